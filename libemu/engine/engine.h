@@ -1,0 +1,115 @@
+// The sequential simulator: a clock, events, and fibers that take turns on one thread.
+//
+// A fiber is a function with a stack of its own, which can stop in the middle and go on later. Each has its
+// own clock and may run ahead of the world: computing for a second is an addition, not a switch. Before it
+// looks at anything that others could still change in the meantime, it calls catch_up().
+//
+// Within one instant the order is fixed: events in the order they were scheduled, then the fibers that they
+// woke, in the order of waking, then the end-of-instant events; and again while any of these makes more.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "libemu/base/quantities.h"
+#include "libemu/engine/event_queue.h"
+
+namespace emu {
+
+class Engine;
+
+struct Fiber {
+  Seconds clock = 0;
+  void* context = nullptr;  // its saved registers, on top of its stack
+  std::int32_t owner = 0;   // the process whose memory must be in place while it runs
+  bool suspended = false;
+  bool finished = false;
+  Event alarm;
+  Engine* engine = nullptr;
+  void (*body)(Fiber&) = nullptr;
+  void (*on_finish)(Fiber&) = nullptr;  // runs off the fiber's stack, so it may release that
+};
+
+class Engine {
+ public:
+  enum class Outcome { Finished, Deadlock, Stopped };
+
+  struct Counters {
+    std::uint64_t events = 0;
+    std::uint64_t switches = 0;
+  };
+
+  // Both run on the engine's own stack.
+  struct Hooks {
+    void (*before_resume)(Fiber&) = nullptr;
+    void (*heartbeat)() = nullptr;  // every few thousand switches
+  };
+
+  Seconds now() const { return queue_.now(); }
+  const Counters& counters() const { return counters_; }
+  std::size_t pending_events() const { return queue_.size(); }
+  void set_hooks(Hooks hooks) { hooks_ = hooks; }
+
+  void schedule(Event& event, Seconds time) { queue_.schedule(event, time); }
+  void cancel(Event& event) { queue_.cancel(event); }
+
+  // Fires the event once everything else at the present time has run. The caller avoids duplicates.
+  void at_end_of_instant(Event& event) { end_of_instant_.push_back(&event); }
+
+  // The fiber starts at once, with the clock, owner and body that it holds.
+  void spawn(Fiber& fiber, std::span<std::byte> stack);
+
+  // Runs until nothing is left to do, or until the next event lies beyond `horizon`.
+  Outcome run(Seconds horizon = kInfinity);
+
+  // Lets a suspended fiber go on, no earlier than the present. Does nothing to any other.
+  void wake(Fiber& fiber) {
+    if (!fiber.suspended) return;
+    fiber.suspended = false;
+    ready_.push_back(&fiber);
+  }
+
+  // Null between fibers. The functions below are for the running fiber alone.
+  Fiber* current() const { return current_; }
+
+  void advance(Seconds duration) {
+    current_->clock += duration;
+    if (current_->clock > horizon_) [[unlikely]]
+      catch_up();
+  }
+
+  // Returns when somebody calls wake().
+  void suspend();
+
+  // Returns when somebody calls wake(), or else when the world reaches `deadline`.
+  void suspend_until(Seconds deadline);
+
+  // Returns when everything that happens before the fiber's clock has happened.
+  void catch_up();
+
+  // Ends the running fiber from any depth. Destructors on its stack do not run.
+  [[noreturn]] void finish_current();
+
+ private:
+  void run_instant();
+  void run_ready_fibers();
+  void resume(Fiber& fiber);
+
+  Fiber* current_ = nullptr;
+  void* scheduler_context_ = nullptr;
+  Seconds horizon_ = kInfinity;
+  Hooks hooks_;
+  Counters counters_;
+  std::size_t unfinished_fibers_ = 0;
+  std::vector<Fiber*> ready_;
+  std::vector<Fiber*> running_;
+  std::vector<Event*> end_of_instant_;
+  std::vector<Event*> ending_;
+  EventQueue queue_;
+
+  friend struct FiberEntry;
+};
+
+}  // namespace emu

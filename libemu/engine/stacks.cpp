@@ -1,0 +1,71 @@
+#include "libemu/engine/stacks.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+
+namespace emu {
+namespace {
+
+constexpr std::size_t kPage = 4096;
+// Wider than a page, so that a function with a sizeable frame cannot step over it.
+constexpr std::size_t kGuardBytes = 16 * kPage;
+// Linux 6.13; Debian 12's headers do not name it.
+constexpr int kMadviseGuardInstall = 102;
+// A protected guard splits the mapping twice, and the default limit is 65,530 mappings for everything.
+constexpr std::size_t kMostProtectedGuards = 16384;
+
+}  // namespace
+
+Stacks::Stacks(std::size_t count, std::size_t bytes_each) : count_(count), bytes_each_(bytes_each) {
+  // An odd number of pages spreads the stacks over the sets of the TLB; one more leaves room to stagger them.
+  stride_ = (((bytes_each + kGuardBytes + kPage - 1) / kPage + 1) | 1) * kPage;
+  void* mapping = mmap(nullptr, count * stride_, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (mapping == MAP_FAILED)
+    throw ResourceError(
+        format("cannot reserve {} stacks of {} bytes: {}.\nLower --stack-size, or lift `ulimit -v`.", count,
+               bytes_each, std::strerror(errno)));
+  base_ = static_cast<std::byte*>(mapping);
+  madvise(base_, count * stride_, MADV_NOHUGEPAGE);
+  install_guards();
+}
+
+Stacks::~Stacks() { munmap(base_, count_ * stride_); }
+
+std::span<std::byte> Stacks::operator[](std::size_t index) const {
+  // Fibers stop at the same depth. Unstaggered, their frames would compete for the same few cache sets.
+  const std::size_t stagger = index % 16 * 128;
+  return {guard(index) + kGuardBytes, stride_ - kGuardBytes - stagger};
+}
+
+std::optional<std::size_t> Stacks::overflowed_at(const void* address) const {
+  const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(address) - base_);
+  if (offset >= count_ * stride_ || offset % stride_ >= kGuardBytes) return std::nullopt;
+  return offset / stride_;
+}
+
+void Stacks::install_guards() {
+  for (std::size_t index = 0; index < count_; ++index) {
+    if (madvise(guard(index), kGuardBytes, kMadviseGuardInstall) == 0) continue;
+    if (mprotect(guard(index), kGuardBytes, PROT_NONE) != 0)
+      throw ResourceError(format("cannot guard stack {}: {}.\nRaise vm.max_map_count.", index, std::strerror(errno)));
+    if (count_ > kMostProtectedGuards) {
+      roving_guard_ = true;
+      guarded_ = index;
+      return;
+    }
+  }
+}
+
+void Stacks::move_guard(std::size_t index) {
+  mprotect(guard(guarded_), kGuardBytes, PROT_READ | PROT_WRITE);
+  EMU_ASSERT(mprotect(guard(index), kGuardBytes, PROT_NONE) == 0);
+  guarded_ = index;
+}
+
+}  // namespace emu

@@ -1,0 +1,88 @@
+// Memory whose contents do not matter takes no room.
+//
+// A shared allocation is garbage throughout, so all ranks get the same addresses: one arena, with a single
+// block mapped over it again and again. A partially shared allocation has private windows, so it needs
+// addresses of its own; they cost nothing until touched, and are kept for the rank's next such allocation.
+// Messages copy the windows and skip the rest. All records are kept outside the folded memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace emu {
+
+struct ByteRange {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+class Folding {
+ public:
+  // A stretch of memory that is either all folded or all private.
+  struct Stretch {
+    std::size_t size;
+    bool folded;
+  };
+
+  explicit Folding(int ranks) : ranks_(ranks) {}
+  ~Folding();
+  Folding(const Folding&) = delete;
+  Folding& operator=(const Folding&) = delete;
+
+  // Both throw ResourceError when the host's addresses or mappings run out.
+  void* allocate_shared(int rank, std::size_t size, std::size_t alignment = kAlignment);
+
+  // `windows` are ascending and disjoint. The result is aligned to 64 bytes. The first window of successive
+  // allocations lands on the same pages, wherever it lies in the buffer, so a moving window leaves none behind.
+  void* allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows);
+
+  // For the start of a live allocation of that rank.
+  void release(int rank, const void* allocation);
+  std::size_t size_of(int rank, const void* allocation) const;
+
+  bool owns(const void* address) const { return reinterpret_cast<std::uintptr_t>(address) - base_ < reserved_; }
+  bool ever_used() const { return reserved_ != 0; }
+
+  // The first stretch of the `size` bytes at an address that we own.
+  Stretch classify(int rank, const void* address, std::size_t size) const {
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - base_;
+    return offset < kArenaBytes ? Stretch{size, true} : classify_partial(rank, offset, size);
+  }
+
+ private:
+  static constexpr std::size_t kAlignment = 64;
+  static constexpr std::size_t kArenaBytes = std::size_t{1} << 41;
+  static constexpr std::size_t kPartialBytes = std::size_t{1} << 46;
+
+  // Like every position below, these are offsets from base_.
+  struct Slot {
+    ByteRange reserved;
+    ByteRange buffer;  // empty while the slot awaits reuse
+    ByteRange first_window;
+    std::vector<ByteRange> later_windows;
+  };
+
+  struct RankRecords {
+    std::vector<Slot> slots;        // ascending
+    std::vector<ByteRange> shared;  // ascending
+  };
+
+  void reserve_addresses();
+  void map_arena_up_to(std::size_t end);
+  Slot& slot_for(int rank, std::size_t before_anchor, std::size_t after_anchor);
+  const Slot* find_slot(int rank, std::size_t offset) const;
+  Stretch classify_partial(int rank, std::size_t offset, std::size_t size) const;
+  std::byte* at(std::size_t offset) const { return reinterpret_cast<std::byte*>(base_ + offset); }
+  std::size_t offset_of(const void* address) const { return reinterpret_cast<std::uintptr_t>(address) - base_; }
+
+  std::uintptr_t base_ = 0;
+  std::size_t reserved_ = 0;
+  std::size_t arena_mapped_ = 0;
+  std::size_t partial_end_ = kArenaBytes;
+  int ranks_;
+  std::vector<RankRecords> records_;
+};
+
+}  // namespace emu

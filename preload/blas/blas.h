@@ -1,0 +1,9 @@
+// Replaces BLAS calls by their cost on the platform, under `--kernels model`.
+#pragma once
+
+namespace emu::shim {
+
+// Runs once, after the profile and before any rank. Throws InputError if the kernels cannot be reached.
+void install_blas();
+
+}  // namespace emu::shim

@@ -1,0 +1,41 @@
+// What the command line asked for. The launcher hands it to the shim through the environment.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libemu/base/quantities.h"
+
+namespace emu {
+
+inline constexpr const char* kSettingsVariable = "EMURUN_SETTINGS";
+
+enum class ComputeMode { Measure, Ignore };
+enum class KernelMode { Run, Model };
+enum class Privatization { Auto, Mmap, Dlopen };
+
+// An empty optional is left to the profile, or to the shim's default.
+struct Settings {
+  int ranks = 0;
+  std::string platform = "default";  // a shipped name, or an absolute path
+  std::string profile = "auto";
+  std::optional<ComputeMode> compute;
+  std::optional<KernelMode> kernels;
+  std::optional<Bytes> fold_above;
+  Privatization privatize = Privatization::Auto;
+  std::optional<Bytes> stack_size;
+  std::uint64_t seed = 0;
+  std::optional<Seconds> stop_at;
+  std::string summary;               // an absolute path, or empty
+  std::vector<std::string> command;  // the program and its arguments, as typed
+  // LD_PRELOAD as the user had it, which is what the application and its children must see.
+  std::optional<std::string> user_preload;
+};
+
+// JSON, with the options' names as keys.
+std::string encode(const Settings& settings);
+Settings decode_settings(const std::string& text);
+
+}  // namespace emu

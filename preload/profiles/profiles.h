@@ -1,0 +1,16 @@
+// A profile adapts one application to emulation: what to fold, what to skip, what to model.
+#pragma once
+
+namespace emu {
+struct Platform;
+struct Settings;
+}  // namespace emu
+
+namespace emu::shim {
+
+// Runs once, before any rank and any constructor of the application. Replaces settings.profile by the name of
+// the profile in force, or "none"; fills in the modes that the profile implies; and patches the program.
+// Throws InputError if that cannot be done safely.
+void apply_profile(Settings& settings, const Platform& platform);
+
+}  // namespace emu::shim

@@ -1,0 +1,104 @@
+// The running emulation, as the interposed functions see it.
+//
+// The shim is also loaded into processes that it does not emulate (wrapper scripts), and is called by
+// constructors before the run starts and by the application's threads. So an interposed function first asks
+// in_application(), and otherwise behaves as the real one.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "libemu/base/quantities.h"
+
+// Marks a function that the application's calls must reach. Everything else in the shim is hidden.
+#define EMU_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace emu {
+class AddressSpaces;
+struct Platform;
+struct Settings;
+}  // namespace emu
+
+namespace emu::shim {
+
+namespace detail {
+enum class Side : char { Outside, Application, Emulator };
+extern __thread Side side __attribute__((tls_model("initial-exec")));
+extern int current_rank;
+extern bool measuring;
+void charge_burst();
+void start_burst();
+}  // namespace detail
+
+// True while a rank's own code runs on the simulator's thread.
+inline bool in_application() { return detail::side == detail::Side::Application; }
+
+inline int current_rank() { return detail::current_rank; }
+
+// Brackets the emulator's work within a call from the application. On entry the rank is charged for what it
+// computed since the last call; until the end, time is not measured and libc is not interposed.
+class EmulatorScope {
+ public:
+  EmulatorScope() : outer_(detail::side) {
+    detail::side = detail::Side::Emulator;
+    if (detail::measuring && outer_ == detail::Side::Application) detail::charge_burst();
+  }
+  ~EmulatorScope() {
+    if (detail::measuring && outer_ == detail::Side::Application) detail::start_burst();
+    detail::side = outer_;
+  }
+  EmulatorScope(const EmulatorScope&) = delete;
+  EmulatorScope& operator=(const EmulatorScope&) = delete;
+
+ private:
+  detail::Side outer_;
+};
+
+// The reverse: brackets a call from the emulator back into the application.
+class ApplicationScope {
+ public:
+  ApplicationScope() : outer_(detail::side) {
+    if (detail::measuring) detail::start_burst();
+    detail::side = detail::Side::Application;
+  }
+  ~ApplicationScope() {
+    detail::side = outer_;
+    if (detail::measuring) detail::charge_burst();
+  }
+  ApplicationScope(const ApplicationScope&) = delete;
+  ApplicationScope& operator=(const ApplicationScope&) = delete;
+
+ private:
+  detail::Side outer_;
+};
+
+// Once the ranks run, `compute` and `kernels` are always set.
+const Settings& settings();
+const Platform& platform();
+AddressSpaces& address_spaces();
+
+// The running rank spends this much simulated time computing. Call it inside an EmulatorScope.
+void charge(Seconds duration);
+
+// Records that the program's numerical results are no longer real, and says so the first time.
+void results_no_longer_real(std::string_view cause);
+
+// Feeds the progress line with the share of the host's work that is done, from 0 to 1.
+void report_progress(double fraction);
+
+// Prints "emurun: <message>" on standard error.
+void notice(std::string_view message);
+
+inline constexpr int kStatusFailure = 1;
+inline constexpr int kStatusBadInput = 2;
+
+// Prints the message, flushes what the ranks wrote, and ends the whole run.
+[[noreturn]] void fail(int status, std::string_view message);
+
+// Sees each malloc() of the application first, with the address that it will return to, and answers null to
+// decline. It runs inside an EmulatorScope. free() knows what to do with memory from Folding.
+using AllocationHook = void* (*)(std::size_t size, const void* call_site);
+void set_allocation_hook(AllocationHook hook);
+
+}  // namespace emu::shim
