@@ -1,8 +1,17 @@
 // Moves messages between hosts, and says what they cost their senders and receivers.
+//
+// A transfer first waits out the latency of its route, using no bandwidth. Then it is a flow, whose rate
+// changes as others come and go, until its last byte is through. docs/network-model.md gives the model.
 #pragma once
 
+#include <memory>
+#include <optional>
+
+#include "libemu/base/pool.h"
 #include "libemu/base/quantities.h"
 #include "libemu/engine/engine.h"
+#include "libemu/net/max_min.h"
+#include "libemu/net/topology.h"
 #include "libemu/platform/platform.h"
 
 namespace emu {
@@ -21,15 +30,71 @@ struct Transfer {
 class Network {
  public:
   Network(Engine& engine, const Platform& platform);
+  Network(const Network&) = delete;  // pending events point to it
+  Network& operator=(const Network&) = delete;
 
-  SendMode mode(HostId from, HostId to, Bytes payload) const;
-  const MessageSegment& segment(HostId from, HostId to, Bytes payload) const;
+  SendMode mode(HostId from, HostId to, Bytes payload) const {
+    const MessageSpec& spec = messages(from, to);
+    if (payload < spec.asynchronous_below) return SendMode::Asynchronous;
+    return payload < spec.detached_below ? SendMode::Detached : SendMode::Rendezvous;
+  }
+
+  const MessageSegment& segment(HostId from, HostId to, Bytes payload) const {
+    const std::vector<MessageSegment>& segments = messages(from, to).segments;
+    std::size_t index = 0;
+    // Counting, unlike searching, has no branch that depends on the size.
+    for (std::size_t i = 1; i < segments.size(); ++i) index += segments[i].from <= payload;
+    return segments[index];
+  }
 
   // How long an empty control message takes. It is the same for all messages between two hosts.
-  Seconds envelope_latency(HostId from, HostId to) const;
+  Seconds envelope_latency(HostId from, HostId to) const {
+    const Seconds latency = from == to ? spec_.loopback.latency : topology_->latency(from, to);
+    return latency * messages(from, to).segments.front().latency_factor;
+  }
 
   // `start` is the present or later. `transfer` must stay in place until it has arrived.
   void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start);
+
+  const MaxMin::Counters& sharing_counters() const { return solver_.counters(); }
+
+ private:
+  // One transfer under way. Its event is first the end of the latency, then the end of the flow.
+  struct alignas(64) Passage : Event, Flow {
+    Network* network = nullptr;
+    Transfer* transfer = nullptr;
+    double bytes_left = 0;  // at the time below
+    Seconds updated = 0;
+  };
+  static_assert(sizeof(Passage) == 128, "a transfer should fill two cache lines");
+
+  struct Resharing : Event {
+    Network* network = nullptr;
+    bool requested = false;
+  };
+
+  const MessageSpec& messages(HostId from, HostId to) const {
+    return from == to ? spec_.local : spec_.remote;
+  }
+
+  Seconds find_route(HostId from, HostId to, Route& route);
+  void begin_flow(Passage& passage);
+  void end_flow(Passage& passage);
+  void deliver(Passage& passage);
+  void request_resharing();
+  void reshare();
+
+  template <void (Network::*Step)(Passage&)>
+  static void fire(Event& event);
+
+  Engine& engine_;
+  NetworkSpec spec_;
+  MaxMin solver_;
+  std::unique_ptr<Topology> topology_;
+  std::optional<LinkId> first_limiter_;   // one for each host, if any
+  std::optional<LinkId> first_loopback_;  // likewise
+  Pool<Passage> passages_;
+  Resharing resharing_;
 };
 
 }  // namespace emu

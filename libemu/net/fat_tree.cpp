@@ -1,0 +1,94 @@
+// A fat tree of any depth, with D-mod-k routing.
+//
+// Hosts are level 0. The nodes of level l that sit above the same hosts form a group: it spans
+// children[0] * ... * children[l-1] hosts and has W(l) = parents[0] * ... * parents[l-1] members. A message
+// climbs until its group spans the destination d, leaving level l by port (d / W(l)) mod (parents * cables),
+// where the parent varies fastest. These choices are the digits of d in a mixed radix, so the message meets
+// member d mod W(l) at each level, going up and coming down, and no switch needs to be represented. The
+// cables above a group are numbered by the member that they reach, plus W(l+1) times their rank among
+// parallel cables. On the way down, the source picks that rank.
+#include <algorithm>
+#include <vector>
+
+#include "libemu/base/error.h"
+#include "libemu/net/divisor.h"
+#include "libemu/net/topology.h"
+
+namespace emu {
+
+namespace {
+
+class FatTree final : public Topology {
+ public:
+  FatTree(const FatTreeSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver) : latency_(link.latency) {
+    EMU_ASSERT(spec.parents.size() == spec.children.size() && spec.cables.size() == spec.children.size());
+    // Only the levels and groups that have traffic get links. Capped products cannot overflow, and a
+    // tree that reaches the cap has too many links for the solver, which says so.
+    constexpr std::int64_t kCap = std::int64_t{1} << 31;
+    std::int64_t span = 1;
+    std::int64_t members = 1;
+    for (std::size_t level = 0; span < hosts; ++level) {
+      EMU_ASSERT(level < spec.children.size());
+      EMU_ASSERT(spec.children[level] > 0 && spec.parents[level] > 0 && spec.cables[level] > 0);
+      members = std::min(members * spec.parents[level], kCap);
+      const std::int64_t cables = std::min(members * spec.cables[level], kCap);
+      const std::int64_t groups = (hosts + span - 1) / span;
+      const LinkId first_link = solver.add_links(2 * groups * cables, link.bandwidth);
+      tiers_.push_back(
+          {Divisor(span), Divisor(cables), Divisor(members), Divisor(spec.cables[level]), first_link});
+      span *= spec.children[level];
+    }
+  }
+
+  Seconds route(HostId from, HostId to, Route& route) override {
+    const unsigned top = height(from, to);
+    for (unsigned level = 0; level < top; ++level) route.append(tiers_[level].uplink(from, to));
+    for (unsigned level = top; level-- > 0;) route.append(tiers_[level].downlink(from, to));
+    return 2 * top * latency_;
+  }
+
+  Seconds latency(HostId from, HostId to) const override { return 2 * height(from, to) * latency_; }
+
+ private:
+  // The cables between one level and the next. The two directions of a cable are neighbouring links.
+  struct Tier {
+    Divisor hosts_per_group;
+    Divisor cables_per_group;
+    Divisor members_above;
+    Divisor parallel_cables;
+    LinkId first_link;
+
+    LinkId link(HostId below, std::uint32_t cable) const {
+      return first_link + 2 * (hosts_per_group.quotient(below) * cables_per_group.value() + cable);
+    }
+
+    LinkId uplink(HostId from, HostId to) const { return link(from, cables_per_group.remainder(to)); }
+
+    LinkId downlink(HostId from, HostId to) const {
+      return link(to, members_above.remainder(to) + members_above.value() * parallel_cables.remainder(from)) +
+             1;
+    }
+  };
+
+  // The level at which a message turns round.
+  unsigned height(HostId from, HostId to) const {
+    unsigned level = 1;
+    for (; level < tiers_.size(); ++level) {
+      const Divisor& group = tiers_[level].hosts_per_group;
+      if (group.quotient(from) == group.quotient(to)) break;
+    }
+    return level;
+  }
+
+  std::vector<Tier> tiers_;
+  Seconds latency_;
+};
+
+}  // namespace
+
+std::unique_ptr<Topology> make_topology(const FatTreeSpec& spec, HostId hosts, LinkSpec link,
+                                        MaxMin& solver) {
+  return std::make_unique<FatTree>(spec, hosts, link, solver);
+}
+
+}  // namespace emu
