@@ -6,13 +6,13 @@
 
 namespace emu {
 
-Network::Network(Engine& engine, const Platform& platform) : engine_(engine), spec_(platform.network) {
+Network::Network(Engine& engine, const Platform& platform)
+    : engine_(engine), hosts_(platform.hosts), spec_(platform.network) {
   EMU_ASSERT(!spec_.remote.segments.empty() && !spec_.local.segments.empty());
-  topology_ =
-      std::visit([&](const auto& shape) { return make_topology(shape, platform.hosts, spec_.link, solver_); },
-                 spec_.topology);
-  if (spec_.host_limiter < kInfinity) first_limiter_ = solver_.add_links(platform.hosts, spec_.host_limiter);
-  if (spec_.loopback_shared) first_loopback_ = solver_.add_links(platform.hosts, spec_.loopback.bandwidth);
+  topology_ = std::visit([&](const auto& shape) { return make_topology(shape, hosts_, spec_.link, solver_); },
+                         spec_.topology);
+  if (spec_.host_limiter < kInfinity) first_limiter_ = solver_.add_links(hosts_, spec_.host_limiter);
+  if (spec_.loopback_shared) first_loopback_ = solver_.add_links(hosts_, spec_.loopback.bandwidth);
   resharing_.network = this;
   resharing_.fire = [](Event& event) { static_cast<Resharing&>(event).network->reshare(); };
 }
@@ -24,6 +24,7 @@ void Network::fire(Event& event) {
 }
 
 void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
+  EMU_ASSERT(from >= 0 && from < hosts_ && to >= 0 && to < hosts_);
   Passage& passage = passages_.acquire();
   passage.network = this;
   passage.transfer = &transfer;

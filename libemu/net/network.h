@@ -88,6 +88,7 @@ class Network {
   static void fire(Event& event);
 
   Engine& engine_;
+  HostId hosts_;
   NetworkSpec spec_;
   MaxMin solver_;
   std::unique_ptr<Topology> topology_;

@@ -1,0 +1,1 @@
+unit_suites += {'net': {'sources': files('network_test.cpp', 'naive_sharing.cpp')}}
