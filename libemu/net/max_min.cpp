@@ -260,7 +260,9 @@ void MaxMin::fill(LinkId link, Crowd& crowd, double level) {
 
 void MaxMin::settle(Flow& flow, LinkId bottleneck, double level) {
   ++counters_.flows_settled;
-  present_level_ = std::max(present_level_, level);
+  // Ties get the very same level, so that like flows end in one instant and cost one solve.
+  if (exceeds(level, present_level_)) present_level_ = level;
+  level = present_level_;
   const bool was_open = flow.bottleneck == kOpen;
   const bool falls = exceeds(flow.level, level);
   const BytesPerSecond old_rate = flow.rate();
