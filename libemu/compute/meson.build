@@ -1,0 +1,1 @@
+libemu_sources += files('kernel_costs.cpp')

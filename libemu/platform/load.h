@@ -12,7 +12,11 @@ namespace emu {
 // fit `ranks`. Throws InputError.
 Platform load_platform(const std::string& source, int ranks);
 
-// The host of each rank: hosts fill in numeric order, one rank to a slot. Throws InputError if they do not fit.
+// A shipped name wins over a file of that name, which "./name" still reaches.
+bool is_shipped_platform(const std::string& source);
+
+// The host of each rank: hosts fill in numeric order, one rank to a slot. Throws InputError if they do not
+// fit.
 std::vector<HostId> place_ranks(const Platform& platform, int ranks);
 
 }  // namespace emu

@@ -1,0 +1,5 @@
+libemu_sources += files('document.cpp', 'load.cpp', 'schema.cpp', 'spelling.cpp', 'toml.cpp', 'units.cpp')
+libemu_sources += shipped_platforms
+
+# Headers only: the shim may not load the shared library into the application.
+libemu_dependencies += dependency('tomlplusplus').partial_dependency(includes: true)

@@ -19,7 +19,7 @@ struct Results {
   std::uint64_t switches = 0;
   Seconds cpu_seconds = 0;
   Seconds wall_seconds = 0;
-  Bytes peak_memory_bytes = 0;  // proportional set size plus page tables
+  Bytes peak_memory_bytes = 0;   // proportional set size plus page tables
   bool results_are_real = true;  // false once memory was folded or a kernel skipped
 };
 

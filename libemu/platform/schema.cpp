@@ -1,0 +1,292 @@
+#include "libemu/platform/schema.h"
+
+#include <limits>
+
+#include "libemu/base/format.h"
+
+namespace emu {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr std::size_t kMostTreeLevels = 32;
+constexpr double kMostCables = 1 << 26;
+constexpr LinkSpec kDefaultLoopback{.bandwidth = 10e9, .latency = 200e-9};
+constexpr Bytes kDefaultDetachedBelow = 65536;
+
+void read_hosts(const Value& table, Platform& platform) {
+  table.allow_keys({"count", "slots", "prefix", "relative_speed"});
+  if (const Value* count = table.find("count")) platform.hosts = count->integer(1, kMostHosts);
+  if (const Value* slots = table.find("slots")) platform.slots_per_host = slots->integer(1, kMostHosts);
+  if (const Value* prefix = table.find("prefix")) platform.host_prefix = prefix->text();
+  if (const Value* speed = table.find("relative_speed")) platform.relative_speed = speed->factor();
+}
+
+std::vector<int> read_levels(const Value& list, std::size_t levels) {
+  if (list.list().size() != levels) {
+    list.fail(
+        format("the list has length {}, but \"children\" has length {}. Give one number for each level.",
+               list.list().size(), levels));
+  }
+  std::vector<int> numbers;
+  for (const Value& number : list.list()) numbers.push_back(number.integer(1, kMostHosts));
+  return numbers;
+}
+
+double count_hosts(const FatTreeSpec& tree) {
+  double hosts = 1;
+  for (const int children : tree.children) hosts *= children;
+  return hosts;
+}
+
+double count_cables(const FatTreeSpec& tree) {
+  double cables = 0;
+  double below = count_hosts(tree);
+  for (std::size_t level = 0; level < tree.children.size(); ++level) {
+    cables += below * tree.parents[level] * tree.cables[level];
+    below = below / tree.children[level] * tree.parents[level];
+  }
+  return cables;
+}
+
+FatTreeSpec read_fat_tree(const Value& table) {
+  table.allow_keys({"children", "parents", "cables"});
+  const Value& children = table.require("children", "children = [20, 320]");
+  const std::size_t levels = children.list().size();
+  if (levels > kMostTreeLevels) {
+    children.fail(format("the tree has {} levels. Use at most {}.", levels, kMostTreeLevels));
+  }
+  FatTreeSpec tree;
+  tree.children = read_levels(children, levels);
+  tree.parents = read_levels(table.require("parents", "parents = [1, 8]"), levels);
+  const Value* cables = table.find("cables");
+  tree.cables = cables != nullptr ? read_levels(*cables, levels) : std::vector<int>(levels, 1);
+  if (count_hosts(tree) > kMostHosts || count_cables(tree) > kMostCables) {
+    table.fail(format("the tree has {} hosts and {} cables. Use at most {} and {}.", count_hosts(tree),
+                      count_cables(tree), kMostHosts, kMostCables));
+  }
+  return tree;
+}
+
+void read_topology(const Value& table, NetworkSpec& network) {
+  const Value* topology = table.find("topology");
+  const Value* tree = table.find("fat_tree");
+  if (topology != nullptr && topology->one_of({"flat", "fat-tree"}) == "fat-tree") {
+    network.topology = read_fat_tree(
+        table.require("fat_tree", "[network.fat_tree] with children = [20, 320] and parents = [1, 8]"));
+  } else if (tree != nullptr && !tree->inherited) {
+    tree->fail("the topology is flat. Set topology = \"fat-tree\" under [network], or remove this table.");
+  }
+}
+
+Seconds read_latency(const Value& value, Sharing sharing) {
+  const Seconds latency = value.time(Range::NotNegative);
+  if (latency == 0 && sharing == Sharing::InverseLatency) {
+    value.fail(
+        "inverse-latency sharing divides by the latency. Write one above zero, or sharing = \"equal\".");
+  }
+  return latency;
+}
+
+void read_loopback(const Value& table, NetworkSpec& network) {
+  table.allow_keys({"bandwidth", "latency", "shared"});
+  if (const Value* bandwidth = table.find("bandwidth")) network.loopback.bandwidth = bandwidth->bandwidth();
+  if (const Value* latency = table.find("latency"))
+    network.loopback.latency = read_latency(*latency, network.sharing);
+  if (const Value* shared = table.find("shared")) network.loopback_shared = shared->flag();
+}
+
+NetworkSpec read_network(const Value& table) {
+  table.allow_keys({"topology", "bandwidth", "latency", "host_limiter", "sharing", "fat_tree", "loopback"});
+  NetworkSpec network;
+  read_topology(table, network);
+  const Value* sharing = table.find("sharing");
+  if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
+    network.sharing = Sharing::InverseLatency;
+  }
+  network.link.bandwidth = table.require("bandwidth", "bandwidth = \"56 Gbit/s\"").bandwidth();
+  network.link.latency = read_latency(table.require("latency", "latency = \"1 us\""), network.sharing);
+  if (const Value* limiter = table.find("host_limiter")) network.host_limiter = limiter->bandwidth();
+  network.loopback = kDefaultLoopback;
+  if (const Value* loopback = table.find("loopback")) read_loopback(*loopback, network);
+  return network;
+}
+
+// A tree decides the number of hosts; a count beside it is only a check.
+void count_tree_hosts(const Value& file, Platform& platform) {
+  const auto* tree = std::get_if<FatTreeSpec>(&platform.network.topology);
+  if (tree == nullptr) return;
+  const auto hosts = static_cast<HostId>(count_hosts(*tree));
+  if (platform.hosts != 0 && platform.hosts != hosts) {
+    file.find("hosts")->find("count")->fail(format(
+        "{} hosts do not match the fat tree, whose \"children\" multiply to {}. Change one or the other, or "
+        "remove the count.",
+        platform.hosts, hosts));
+  }
+  platform.hosts = hosts;
+}
+
+LinearCost read_overhead(const Value& segment, const std::string& call) {
+  LinearCost cost;
+  if (const Value* fixed = segment.find(call)) cost.fixed = fixed->time(Range::NotNegative);
+  if (const Value* slope = segment.find(call + "_per_byte")) cost.per_byte = slope->time_per_byte();
+  return cost;
+}
+
+MessageSegment read_segment(const Value& table) {
+  table.allow_keys({"from", "send", "send_per_byte", "isend", "isend_per_byte", "receive", "receive_per_byte",
+                    "latency_factor", "bandwidth_factor"});
+  MessageSegment segment;
+  segment.from = table.require("from", "from = 0").size();
+  segment.send = read_overhead(table, "send");
+  segment.isend = read_overhead(table, "isend");
+  segment.receive = read_overhead(table, "receive");
+  if (const Value* factor = table.find("latency_factor")) segment.latency_factor = factor->factor();
+  if (const Value* factor = table.find("bandwidth_factor")) segment.bandwidth_factor = factor->factor();
+  return segment;
+}
+
+std::vector<MessageSegment> read_segments(const Value& list) {
+  std::vector<MessageSegment> segments;
+  for (const Value* table : list.tables()) {
+    const MessageSegment segment = read_segment(*table);
+    if (segments.empty() && segment.from != 0) {
+      table->find("from")->fail(
+          format("no segment covers messages below {} bytes. Start the first one at 0.", segment.from));
+    }
+    if (!segments.empty() && segment.from <= segments.back().from) {
+      table->find("from")->fail(
+          format("a segment from {} bytes follows one from {}. List them by increasing size.", segment.from,
+                 segments.back().from));
+    }
+    segments.push_back(segment);
+  }
+  return segments;
+}
+
+void read_message_spec(const Value& table, MessageSpec& spec) {
+  table.allow_keys({"asynchronous_below", "detached_below", "header", "segments"});
+  const Value* asynchronous = table.find("asynchronous_below");
+  if (asynchronous != nullptr) spec.asynchronous_below = asynchronous->size();
+  if (const Value* detached = table.find("detached_below")) spec.detached_below = detached->size();
+  if (spec.asynchronous_below > spec.detached_below) {
+    (asynchronous != nullptr ? *asynchronous : table)
+        .fail(format(
+            "asynchronous_below ({} bytes) exceeds detached_below ({}). Set detached_below at least as high.",
+            spec.asynchronous_below, spec.detached_below));
+  }
+  if (const Value* header = table.find("header")) spec.header = header->size();
+  if (const Value* segments = table.find("segments")) spec.segments = read_segments(*segments);
+}
+
+void read_messages(const Value& table, NetworkSpec& network) {
+  table.allow_keys({"remote", "local"});
+  network.remote = {.detached_below = kDefaultDetachedBelow, .segments = {MessageSegment{}}};
+  if (const Value* remote = table.find("remote")) read_message_spec(*remote, network.remote);
+  // The protocol carries over to the loopback, but not the segments: they were fitted to another link.
+  network.local = network.remote;
+  network.local.segments.assign(1, MessageSegment{});
+  if (const Value* local = table.find("local")) read_message_spec(*local, network.local);
+}
+
+CallCosts read_calls(const Value& table) {
+  table.allow_keys({"probe", "test", "clock"});
+  CallCosts calls;
+  if (const Value* probe = table.find("probe")) calls.probe = probe->time(Range::Positive);
+  if (const Value* test = table.find("test")) calls.test = test->time(Range::Positive);
+  if (const Value* clock = table.find("clock")) calls.clock = clock->time(Range::Positive);
+  return calls;
+}
+
+KernelShape read_bounds(const Value& table) {
+  table.allow_keys({"m", "n", "k"});
+  const auto bound = [&](std::string_view name) -> std::int64_t {
+    const Value* value = table.find(name);
+    return value != nullptr ? value->integer(0, std::int64_t{1} << 53) : -1;
+  };
+  return {bound("m"), bound("n"), bound("k")};
+}
+
+KernelRule read_kernel_rule(const Value& table) {
+  table.allow_keys({"above", "constant", "per_m", "per_n", "per_k", "per_mn", "per_mk", "per_nk", "per_mnk"});
+  const auto term = [&](std::string_view name) {
+    const Value* value = table.find(name);
+    return value != nullptr ? value->time(Range::Any) : 0;
+  };
+  KernelRule rule{.constant = term("constant"),
+                  .per_m = term("per_m"),
+                  .per_n = term("per_n"),
+                  .per_k = term("per_k"),
+                  .per_mn = term("per_mn"),
+                  .per_mk = term("per_mk"),
+                  .per_nk = term("per_nk"),
+                  .per_mnk = term("per_mnk")};
+  const Value* above = table.find("above");
+  if (above != nullptr) rule.above = read_bounds(*above);
+  if (table.entries().size() == (above != nullptr ? 1 : 0)) {
+    table.fail(
+        "the rule gives no cost. Add a term such as per_mnk = \"10 ps\", or constant = 0 for a free kernel.");
+  }
+  return rule;
+}
+
+bool covers(KernelShape earlier, KernelShape later) {
+  return earlier.m <= later.m && earlier.n <= later.n && earlier.k <= later.k;
+}
+
+KernelModel read_kernel(const Value& list) {
+  KernelModel model;
+  const std::vector<const Value*> tables = list.tables();
+  for (const Value* table : tables) {
+    const KernelRule rule = read_kernel_rule(*table);
+    for (const KernelRule& earlier : model.rules) {
+      if (covers(earlier.above, rule.above)) {
+        table->fail(
+            "an earlier rule takes all the calls of this one. Put the rules with higher bounds first.");
+      }
+    }
+    model.rules.push_back(rule);
+  }
+  if (!covers(model.rules.back().above, KernelRule{}.above)) {
+    tables.back()->fail("smaller calls have no cost. End with a rule that has no \"above\".");
+  }
+  return model;
+}
+
+}  // namespace
+
+void check_format_version(const Value& file) {
+  const Value& version = file.require("format", "format = 1 as the first line");
+  if (version.integer(1, std::numeric_limits<int>::max()) > kFormatVersion) {
+    version.fail(
+        format("the file is in format {}, and this emurun reads up to format {}. Use a newer emurun.",
+               version.written, kFormatVersion));
+  }
+}
+
+Platform read_platform(const Value& file) {
+  file.allow_keys({"format", "base", "name", "description", "calibrated", "hosts", "network", "messages",
+                   "calls", "kernels"});
+  // What a base says of itself is not true of a platform that changes it.
+  const auto own = [&](std::string_view name) {
+    const Value* value = file.find(name);
+    return value != nullptr && !value->inherited ? value : nullptr;
+  };
+  Platform platform;
+  if (const Value* name = own("name")) platform.name = name->text();
+  if (const Value* description = own("description")) platform.description = description->text();
+  if (const Value* calibrated = own("calibrated")) platform.calibrated = calibrated->flag();
+
+  if (const Value* hosts = file.find("hosts")) read_hosts(*hosts, platform);
+  platform.network =
+      read_network(file.require("network", R"([network] with bandwidth = "56 Gbit/s" and latency = "1 us")"));
+  count_tree_hosts(file, platform);
+  const Value* messages = file.find("messages");
+  read_messages(messages != nullptr ? *messages : Value{}, platform.network);
+  if (const Value* calls = file.find("calls")) platform.calls = read_calls(*calls);
+  if (const Value* kernels = file.find("kernels")) {
+    for (const Value& kernel : kernels->entries()) platform.kernels.by_name[kernel.key] = read_kernel(kernel);
+  }
+  return platform;
+}
+
+}  // namespace emu

@@ -1,0 +1,103 @@
+#include "preload/launcher/launch.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <sstream>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+
+namespace emu {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kShimName = "libemu-preload.so";
+
+bool is_executable(const fs::path& file) {
+  return access(file.c_str(), X_OK) == 0 && fs::is_regular_file(file);
+}
+
+// Both places are relative to the launcher, so a build tree or an installed prefix can be moved.
+fs::path find_shim() {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  fs::path built = folder.parent_path() / kShimName;
+  fs::path installed =
+      (folder / fs::path(EMURUN_LIBDIR).lexically_relative(EMURUN_BINDIR) / "emurun" / kShimName)
+          .lexically_normal();
+  if (access(installed.c_str(), R_OK) == 0) return installed;
+  if (access(built.c_str(), R_OK) == 0) return built;
+  throw InputError(
+      format("cannot read {} or {}. Build or install emurun again.", installed.string(), built.string()));
+}
+
+// LD_PRELOAD splits at spaces and colons, expands $LIB and the like, and has no escapes. Such a path is
+// reached through a descriptor that the program inherits.
+std::string preloadable_name(const fs::path& library) {
+  if (library.string().find_first_of(" :$") == std::string::npos) return library;
+  constexpr int kAboveShellRedirections = 100;
+  const int descriptor = fcntl(open(library.c_str(), O_RDONLY | O_CLOEXEC), F_DUPFD, kAboveShellRedirections);
+  if (descriptor < 0) {
+    throw InputError(
+        format("cannot preload {}: {}. Move emurun to a path without spaces, colons or dollar signs.",
+               library.string(), std::strerror(errno)));
+  }
+  return format("/proc/self/fd/{}", descriptor);
+}
+
+const char* remedy_for_exec(int cause) {
+  switch (cause) {
+    case E2BIG: return "Shorten the arguments to less than 128 KiB in all.";
+    case ENOENT: return "The file exists, so check the interpreter or loader that it names.";
+    default: return "Name a program built for this machine, or a script that starts with #!.";
+  }
+}
+
+}  // namespace
+
+fs::path find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    if (access(name.c_str(), F_OK) != 0) {
+      throw InputError(format("cannot run {}: {}. Check the path.", name, std::strerror(errno)));
+    }
+    if (!is_executable(name)) {
+      throw InputError(
+          format("cannot run {}: it is not an executable file. Name the program, or use chmod +x.", name));
+    }
+    return name;
+  }
+  const char* path = std::getenv("PATH");
+  // The added colon keeps a last empty entry, which means the current folder.
+  std::istringstream folders(format("{}:", path != nullptr ? path : "/bin:/usr/bin"));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_executable(fs::path(folder) / name)) return fs::path(folder) / name;
+  }
+  throw InputError(format("cannot find the program \"{}\" in PATH. {}", name,
+                          is_executable(name) ? format("Write ./{} for the one in this folder.", name)
+                                              : "Check its name, or give its path."));
+}
+
+void launch(const fs::path& program, Settings settings) {
+  std::string preload = preloadable_name(find_shim());
+  if (const char* theirs = std::getenv("LD_PRELOAD")) {
+    settings.user_preload = theirs;
+    preload += format(":{}", theirs);
+  }
+  setenv("LD_PRELOAD", preload.c_str(), 1);
+  setenv(kSettingsVariable, encode(settings).c_str(), 1);
+
+  std::vector<char*> arguments;
+  arguments.reserve(settings.command.size() + 1);
+  for (std::string& argument : settings.command) arguments.push_back(argument.data());
+  arguments.push_back(nullptr);
+  execv(program.c_str(), arguments.data());
+  const int cause = errno;
+  throw InputError(
+      format("cannot run {}: {}. {}", program.string(), std::strerror(cause), remedy_for_exec(cause)));
+}
+
+}  // namespace emu

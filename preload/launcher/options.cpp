@@ -1,0 +1,170 @@
+#include "preload/launcher/options.h"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+#include "libemu/platform/schema.h"
+#include "libemu/platform/spelling.h"
+#include "libemu/platform/units.h"
+
+namespace emu {
+namespace {
+
+using Text = const std::string&;
+
+constexpr const char* kUsage = "emurun -np N [options] program [arguments]";
+constexpr Bytes kSmallestStack = 16 << 10;
+
+// CLI11's own conversion reads 010 as eight and lets -1 wrap around.
+std::uint64_t whole_number(Text text, std::uint64_t lowest, std::uint64_t highest) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number < lowest || number > highest) {
+    throw InputError(
+        format("\"{}\" is not valid. Write a whole number from {} to {}.", text, lowest, highest));
+  }
+  return number;
+}
+
+Bytes size_from(Text text, Bytes lowest) {
+  const Bytes size = parse_size(text);
+  if (size < lowest) throw InputError(format("\"{}\" is too small. Write at least {} B.", text, lowest));
+  return size;
+}
+
+Seconds positive_time(Text text) {
+  const Seconds time = parse_time(text, BareNumber::InSeconds);
+  if (time <= 0) throw InputError(format("\"{}\" is not positive. Write a time above zero.", text));
+  return time;
+}
+
+template <typename Enum>
+Enum choose(Text text, std::initializer_list<std::pair<std::string_view, Enum>> choices) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, choice] : choices) {
+    if (name == text) return choice;
+    names.push_back(name);
+  }
+  throw InputError(format("\"{}\" is not available. {}", text, suggest(text, names)));
+}
+
+// CLI11 has no long names with a single dash, so mpiexec's -np is --np inside.
+std::string as_documented(Text name) { return name == "--np" ? "-np" : name; }
+
+void declare_options(CLI::App& app, Settings& settings) {
+  const auto option = [&](Text names, Text value, Text help, const std::function<void(Text)>& store) {
+    const std::string name = as_documented(names.substr(names.find("--")));
+    const auto store_or_explain = [=](Text text) {
+      try {
+        store(text);
+      } catch (const InputError& error) {
+        throw InputError(format("{}: {}", name, error.what()));
+      }
+    };
+    // The last one wins, so a user can override what a script sets.
+    app.add_option_function<std::string>(names, store_or_explain, help)->type_name(value)->take_last();
+  };
+  option("-n,--np", "N", "The number of ranks; also written -np",
+         [&](Text text) { settings.ranks = static_cast<int>(whole_number(text, 1, kMostHosts)); });
+  option("--platform", "NAME|FILE", "A shipped platform or a TOML file (default: a generic cluster)",
+         [&](Text text) { settings.platform = text; });
+  option("--profile", "auto|none|NAME", "How to speed up a known application (default: auto)",
+         [&](Text text) { settings.profile = text; });
+  option("--compute", "measure|ignore", "Whether the CPU time of the program's own code is charged",
+         [&](Text text) {
+           settings.compute = choose<ComputeMode>(
+               text, {{"measure", ComputeMode::Measure}, {"ignore", ComputeMode::Ignore}});
+         });
+  option("--kernels", "run|model", "Run BLAS calls, or take their cost from the platform", [&](Text text) {
+    settings.kernels = choose<KernelMode>(text, {{"run", KernelMode::Run}, {"model", KernelMode::Model}});
+  });
+  option("--fold-above", "SIZE", "Fold allocations of this size or more; their contents become garbage",
+         [&](Text text) { settings.fold_above = size_from(text, 1); });
+  option("--privatize", "auto|mmap", "How each rank gets its own global variables", [&](Text text) {
+    settings.privatize =
+        choose<Privatization>(text, {{"auto", Privatization::Auto}, {"mmap", Privatization::Mmap}});
+  });
+  option("--stack-size", "SIZE", "The stack of each rank, as in 8MiB",
+         [&](Text text) { settings.stack_size = size_from(text, kSmallestStack); });
+  option("--seed", "N", "The seed of the random streams (default: 0)",
+         [&](Text text) { settings.seed = whole_number(text, 0, UINT64_MAX); });
+  option("--stop-at", "SECONDS", "End cleanly at this simulated time",
+         [&](Text text) { settings.stop_at = positive_time(text); });
+  option("--summary", "FILE", "Write the results as JSON", [&](Text text) { settings.summary = text; });
+}
+
+[[noreturn]] void unknown_option(const CLI::App& app, Text name) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app.get_options()) names.push_back(as_documented(option->get_name()));
+  throw InputError(format("unknown option {}. {}", name, suggest(name, {names.begin(), names.end()})));
+}
+
+struct Words {
+  std::vector<std::string> options;
+  std::vector<std::string> command;
+};
+
+// CLI11 must never see the program's arguments, which may look like our options.
+Words split_at_program(const CLI::App& app, const std::vector<std::string>& words) {
+  Words split;
+  auto next = words.begin();
+  while (next != words.end() && next->starts_with('-')) {
+    const std::string& word = *next++;
+    if (word == "--") break;
+    const std::size_t equals = word.find('=');
+    const std::string name = word.substr(0, equals);
+    const CLI::Option* option = app.get_option_no_throw(name == "-np" ? "--np" : name);
+    if (option == nullptr) unknown_option(app, name);
+    if (option->get_items_expected_max() == 0) {
+      split.options.push_back(word);
+      continue;
+    }
+    std::string value;
+    if (equals != std::string::npos) {
+      value = word.substr(equals + 1);
+    } else if (next != words.end() && !next->starts_with("--") && *next != "-np" && *next != "-n") {
+      value = *next++;
+    }
+    if (value.empty()) {
+      throw InputError(format("{0} has no value. Write {0} {1}.", name, option->get_type_name()));
+    }
+    split.options.push_back(option->get_name() + "=" + value);
+  }
+  split.command.assign(next, words.end());
+  return split;
+}
+
+struct HelpFormatter : CLI::Formatter {
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    return format("Usage: {}\n", kUsage);
+  }
+};
+
+}  // namespace
+
+std::optional<Settings> parse_command_line(const std::vector<std::string>& words) {
+  Settings settings;
+  CLI::App app("Runs an MPICH program on a simulated cluster, and predicts its time.", "emurun");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_version_flag("--version", "emurun " EMURUN_VERSION);
+  declare_options(app, settings);
+
+  const Words split = split_at_program(app, words);
+  try {
+    app.parse(std::vector<std::string>(split.options.rbegin(), split.options.rend()));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(format("{}. See emurun --help.", error.what()));
+  }
+  if (split.command.empty())
+    throw InputError(format("no program is named. Write {}, or see emurun --help.", kUsage));
+  if (settings.ranks == 0) throw InputError(format("-np must come before the program. Write {}.", kUsage));
+  settings.command = split.command;
+  return settings;
+}
+
+}  // namespace emu

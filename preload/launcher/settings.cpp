@@ -1,0 +1,97 @@
+#include "preload/launcher/settings.h"
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+#include "preload/launcher/json.h"
+
+namespace emu {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(ComputeMode,
+                             {{ComputeMode::Measure, "measure"}, {ComputeMode::Ignore, "ignore"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(KernelMode, {{KernelMode::Run, "run"}, {KernelMode::Model, "model"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Privatization, {{Privatization::Auto, "auto"},
+                                             {Privatization::Mmap, "mmap"},
+                                             {Privatization::Dlopen, "dlopen"}})
+
+namespace {
+
+template <typename T>
+Json optional_to_json(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename T>
+std::optional<T> optional_from_json(const Json& json) {
+  return json.is_null() ? std::nullopt : std::optional(json.get<T>());
+}
+
+std::string bytes_from_json(const Json& json) {
+  if (json.is_string()) return json.get<std::string>();
+  const auto bytes = json.get<std::vector<unsigned char>>();
+  return {bytes.begin(), bytes.end()};
+}
+
+Settings settings_from_json(const Json& json) {
+  Settings settings;
+  settings.ranks = json.at("np").get<int>();
+  settings.platform = bytes_from_json(json.at("platform"));
+  settings.profile = bytes_from_json(json.at("profile"));
+  settings.compute = optional_from_json<ComputeMode>(json.at("compute"));
+  settings.kernels = optional_from_json<KernelMode>(json.at("kernels"));
+  settings.fold_above = optional_from_json<Bytes>(json.at("fold-above"));
+  settings.privatize = json.at("privatize").get<Privatization>();
+  settings.stack_size = optional_from_json<Bytes>(json.at("stack-size"));
+  settings.seed = json.at("seed").get<std::uint64_t>();
+  settings.stop_at = optional_from_json<Seconds>(json.at("stop-at"));
+  settings.summary = bytes_from_json(json.at("summary"));
+  for (const Json& argument : json.at("command")) settings.command.push_back(bytes_from_json(argument));
+  if (json.contains("user-preload")) settings.user_preload = bytes_from_json(json.at("user-preload"));
+  return settings;
+}
+
+}  // namespace
+
+Json bytes_to_json(const std::string& bytes) {
+  Json text = bytes;
+  // The two handlers differ exactly where there is an invalid sequence.
+  const auto dump = [&](Json::error_handler_t handler) { return text.dump(-1, ' ', false, handler); };
+  if (dump(Json::error_handler_t::ignore) == dump(Json::error_handler_t::replace)) return text;
+  return std::vector<unsigned char>(bytes.begin(), bytes.end());
+}
+
+Json options_to_json(const Settings& settings) {
+  Json json;
+  json["np"] = settings.ranks;
+  json["platform"] = bytes_to_json(settings.platform);
+  json["profile"] = bytes_to_json(settings.profile);
+  json["compute"] = optional_to_json(settings.compute);
+  json["kernels"] = optional_to_json(settings.kernels);
+  json["fold-above"] = optional_to_json(settings.fold_above);
+  json["privatize"] = settings.privatize;
+  json["stack-size"] = optional_to_json(settings.stack_size);
+  json["seed"] = settings.seed;
+  json["stop-at"] = optional_to_json(settings.stop_at);
+  json["command"] = Json::array();
+  for (const std::string& argument : settings.command) json["command"].push_back(bytes_to_json(argument));
+  return json;
+}
+
+std::string encode(const Settings& settings) {
+  Json json = options_to_json(settings);
+  json["summary"] = bytes_to_json(settings.summary);
+  if (settings.user_preload) json["user-preload"] = bytes_to_json(*settings.user_preload);
+  return json.dump();
+}
+
+Settings decode_settings(const std::string& text) {
+  try {
+    return settings_from_json(Json::parse(text));
+  } catch (const Json::exception& error) {
+    throw InputError(
+        format("{} is not what this version's launcher writes ({}). Start the program with the emurun "
+               "that was built with this library.",
+               kSettingsVariable, error.what()));
+  }
+}
+
+}  // namespace emu
