@@ -1,0 +1,1 @@
+shim_sources += files('blas.cpp', 'copy.cpp', 'modelled_kernel.cpp', 'real_library.cpp')

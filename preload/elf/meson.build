@@ -1,0 +1,8 @@
+elf_sources = files('executable.cpp', 'patch.cpp')
+elf_dependencies = [
+  dependency('libelf', static: true, include_type: 'system'),
+  dependency('capstone', static: true, include_type: 'system'),
+]
+
+shim_sources += elf_sources
+shim_dependencies += elf_dependencies

@@ -1,0 +1,50 @@
+#include "preload/blas/copy.h"
+
+#include <cstddef>
+#include <cstdlib>
+
+#include "libemu/memory/address_spaces.h"
+#include "preload/runtime/runtime.h"
+
+namespace emu::shim {
+namespace {
+
+enum class Contents { Private, Folded, Mixed };
+
+Contents contents(AddressSpaces& spaces, const double* lowest, std::ptrdiff_t count, std::ptrdiff_t stride) {
+  const std::size_t span = ((count - 1) * std::abs(stride) + 1) * sizeof(double);
+  const Piece first = spaces.resolve(current_rank(), lowest, span, Access::Read);
+  if (first.size < span) return Contents::Mixed;
+  return first.data ? Contents::Private : Contents::Folded;
+}
+
+// BLAS is given a vector's lowest address, and walks it from the other end if the stride is negative.
+std::ptrdiff_t first_index(std::ptrdiff_t count, std::ptrdiff_t stride) {
+  return stride < 0 ? (1 - count) * stride : 0;
+}
+
+}  // namespace
+
+void copy_private_elements(int count, const double* from, int from_stride, double* to, int to_stride) {
+  if (count <= 0) return;
+  AddressSpaces& spaces = address_spaces();
+  const int rank = current_rank();
+  if (from_stride == 1 && to_stride == 1) return spaces.copy(rank, to, rank, from, count * sizeof(double));
+
+  const Contents source = contents(spaces, from, count, from_stride);
+  if (source == Contents::Folded) return;
+  const Contents target = contents(spaces, to, count, to_stride);
+  if (target == Contents::Folded) return;
+
+  const bool all_private = source == Contents::Private && target == Contents::Private;
+  from += first_index(count, from_stride);
+  to += first_index(count, to_stride);
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    if (all_private)
+      to[i * to_stride] = from[i * from_stride];
+    else
+      spaces.copy(rank, to + i * to_stride, rank, from + i * from_stride, sizeof(double));
+  }
+}
+
+}  // namespace emu::shim

@@ -1,0 +1,158 @@
+// Pivots decide how many rows each rank sends in a swap, so they cannot be left to garbage.
+//
+// The rows of a random matrix are interchangeable, so each pivot is equally likely to be any remaining row.
+// We draw it from the seed and the column alone. Its owner enters HPL's search with the largest value, and
+// HPL's own messages carry the result to everybody.
+//
+// From a panel's pivots every rank then derives the same plan of the swap, at a cost quadratic in the panel's
+// width. We let HPL do that once, and give each rank the counts that size its messages. The lists of rows are
+// left unwritten, since only skipped routines read them.
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "libemu/base/random.h"
+#include "preload/blas/modelled_kernel.h"
+#include "preload/launcher/settings.h"
+#include "preload/profiles/hpl/parts.h"
+#include "preload/runtime/runtime.h"
+
+namespace emu::shim::hpl {
+namespace {
+
+void (*original_pipid)(const Panel*, int*, int*);
+void (*original_plindx0)(const Panel*, int, int*, int*, int*, int*);
+void (*original_plindx10)(const Panel*, int, const int*, int*, int*, int*);
+
+constinit ModelledKernel idamax_cost("idamax"), pipid_cost("HPL_pipid"), plindx0_cost("HPL_plindx0"),
+    plindx1_cost("HPL_plindx1"), plindx10_cost("HPL_plindx10");
+
+int draw_pivot(int column, int order) {
+  return column + static_cast<int>(Random(settings().seed, column).below(order - column));
+}
+
+// What HPL_pdmxswp compares and passes on.
+struct Candidate {
+  double value;
+  double index;  // among the rows searched
+  double global_row;
+  double grid_row;
+};
+
+void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candidate* best) {
+  const EmulatorScope scope;
+  const Grid& grid = *panel->grid;
+  const BlockCyclic layout{panel->block, grid.rows};
+  const int pivot = draw_pivot(panel->first_row + column, panel->matrix->order);
+  if (layout.owner(pivot) == grid.my_row) {
+    const int index = layout.count_below(pivot, grid.my_row) - panel->first_local_row - skipped_rows;
+    expect_layout(index >= 0 && index < rows, "the arguments of HPL_dlocmax");
+    *best = {1, static_cast<double>(index), static_cast<double>(pivot), static_cast<double>(grid.my_row)};
+  } else {
+    *best = {0, 0, 0, static_cast<double>(grid.rows)};
+  }
+  idamax_cost.charge({1, rows});
+}
+
+struct SwapPlan {
+  struct Key {
+    int order, block, grid_rows, first_row;
+    bool operator==(const Key&) const = default;
+  };
+
+  Key key{};
+  std::vector<double> pivots;
+  int moves_length = 0;
+  std::vector<int> rows_sent;  // by grid row, in a binary exchange
+  // For a long swap: where each rank's share of U starts, the order of the ranks, and its inverse.
+  std::vector<int> offsets, order, positions;
+};
+
+void make_plan(const Panel& panel, SwapPlan& plan) {
+  const int width = panel.width, grid_rows = panel.grid->rows;
+  plan.pivots.resize(width);
+  for (int i = 0; i < width; ++i) plan.pivots[i] = draw_pivot(panel.first_row + i, panel.matrix->order);
+
+  Panel drawn = panel;
+  drawn.pivots = plan.pivots.data();
+  std::vector<int> moves(4 * width), sources(2 * width), destinations(2 * width);
+  plan.rows_sent.resize(grid_rows);
+  plan.offsets.resize(grid_rows + 1);
+  plan.order.resize(grid_rows);
+  plan.positions.resize(grid_rows);
+  original_pipid(&drawn, &plan.moves_length, moves.data());
+  original_plindx0(&drawn, plan.moves_length, moves.data(), sources.data(), destinations.data(),
+                   plan.rows_sent.data());
+  original_plindx10(&drawn, plan.moves_length, moves.data(), plan.offsets.data(), plan.order.data(),
+                    plan.positions.data());
+}
+
+// Ranks are seldom many steps apart. One that is has its plan made again.
+const SwapPlan& plan_for(const Panel& panel) {
+  static auto& recent = *new std::array<SwapPlan, 64>;
+  SwapPlan& plan = recent[panel.first_row / panel.block % recent.size()];
+  const SwapPlan::Key key{panel.matrix->order, panel.block, panel.grid->rows, panel.first_row};
+  if (plan.key != key) {
+    plan.key = key;
+    make_plan(panel, plan);
+  }
+  return plan;
+}
+
+void copy_long_swap(const SwapPlan& plan, int* offsets, int* order, int* positions) {
+  std::copy(plan.offsets.begin(), plan.offsets.end(), offsets);
+  std::copy(plan.order.begin(), plan.order.end(), order);
+  std::copy(plan.positions.begin(), plan.positions.end(), positions);
+}
+
+void pipid(const Panel* panel, int* moves_length, int* /*moves*/) {
+  const EmulatorScope scope;
+  const SwapPlan& plan = plan_for(*panel);
+  // The shared plan must not hide a search or a broadcast that went wrong.
+  if (std::memcmp(panel->pivots, plan.pivots.data(), panel->width * sizeof(double)) != 0)
+    fail(kStatusFailure,
+         "a rank of HPL received other pivots than the profile hpl drew.\n"
+         "If this HPL is unmodified, that is a bug in emurun; --profile none avoids it.");
+  *moves_length = plan.moves_length;
+  pipid_cost.charge({1, panel->width});
+}
+
+void plindx0(const Panel* panel, int /*moves_length*/, int* /*moves*/, int* /*sources*/,
+             int* /*destinations*/, int* rows_sent) {
+  const EmulatorScope scope;
+  const SwapPlan& plan = plan_for(*panel);
+  std::copy(plan.rows_sent.begin(), plan.rows_sent.end(), rows_sent);
+  plindx0_cost.charge({1, panel->width});
+}
+
+void plindx1(const Panel* panel, int /*moves_length*/, const int* /*moves*/, int* rows_copied,
+             int* /*sources*/, int* /*destinations*/, int* offsets, int* order, int* positions) {
+  const EmulatorScope scope;
+  const SwapPlan& plan = plan_for(*panel);
+  copy_long_swap(plan, offsets, order, positions);
+  *rows_copied = panel->grid->my_row == panel->owner_row ? plan.rows_sent[panel->owner_row] : 0;
+  plindx1_cost.charge({1, panel->width});
+}
+
+void plindx10(const Panel* panel, int /*moves_length*/, const int* /*moves*/, int* offsets, int* order,
+              int* positions) {
+  const EmulatorScope scope;
+  copy_long_swap(plan_for(*panel), offsets, order, positions);
+  plindx10_cost.charge({1, panel->width});
+}
+
+}  // namespace
+
+void patch_pivots(const Binary& binary) {
+  binary.replace(
+      "HPL_dlocmax",
+      {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN", "HPL_pdpanllT", "HPL_pdpanrlN", "HPL_pdpanrlT"},
+      dlocmax);
+  original_pipid = binary.wrap(
+      "HPL_pipid", {"HPL_pdlaswp00N", "HPL_pdlaswp00T", "HPL_pdlaswp01N", "HPL_pdlaswp01T"}, pipid);
+  original_plindx0 = binary.wrap("HPL_plindx0", {"HPL_pdlaswp00N", "HPL_pdlaswp00T"}, plindx0);
+  original_plindx10 = binary.wrap("HPL_plindx10", {"HPL_pdlaswp01N", "HPL_pdlaswp01T"}, plindx10);
+  binary.replace("HPL_plindx1", {"HPL_pdlaswp01N", "HPL_pdlaswp01T"}, plindx1);
+}
+
+}  // namespace emu::shim::hpl
