@@ -1,0 +1,113 @@
+"""Runs the launcher beside a mock of the shim: launcher_test.py EMURUN MOCK_SHIM"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+EMURUN, MOCK_SHIM = sys.argv[1:]
+PLATFORM = "format = 1\n[network]\nbandwidth = '1 GB/s'\nlatency = '1 us'\n"
+
+
+class Launcher(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+        self.install("tree")
+
+    def install(self, name):
+        (self.folder / name / "launcher").mkdir(parents=True)
+        self.emurun = shutil.copy(EMURUN, self.folder / name / "launcher")
+        self.shim = shutil.copy(MOCK_SHIM, self.folder / name / "libemu-preload.so")
+
+    def launch(self, *words, **environment):
+        return subprocess.run(
+            [self.emurun, *words], cwd=self.folder, env=os.environ | environment, capture_output=True, timeout=20
+        )
+
+    def test_the_program_gets_its_arguments_untouched(self):
+        arguments = [b"--help", b"-np", b"3", b"", b"--", b"a b", b"[1,2]", b"\xff"]
+        result = self.launch("-np", "2", "printf", "%s|", *arguments)
+        self.assertEqual(result.stdout, b"|".join(arguments) + b"|")
+        self.assertEqual(result.stderr, b"shim loaded\n")
+
+    def test_the_status_is_the_programs(self):
+        self.assertEqual(self.launch("-n", "1", "--", "sh", "-c", "exit 7").returncode, 7)
+
+    def test_options_reach_the_shim(self):
+        (self.folder / "my cluster.toml").write_text(PLATFORM)
+        options = "-np 1 -np 010 --profile none --compute ignore --kernels=model --fold-above 1MiB --privatize mmap"
+        options += " --stack-size 64K --seed 5 --stop-at 1.5 --summary [a,b]"
+        result = self.launch(*options.split(), "--platform", "my cluster.toml", "printenv", "EMURUN_SETTINGS")
+        settings = json.loads(result.stdout)
+        settings.pop("user-preload", None)
+        expected = {
+            "np": 10,
+            "platform": str(self.folder / "my cluster.toml"),
+            "profile": "none",
+            "compute": "ignore",
+            "kernels": "model",
+            "fold-above": 1 << 20,
+            "privatize": "mmap",
+            "stack-size": 1 << 16,
+            "seed": 5,
+            "stop-at": 1.5,
+            "summary": str(self.folder / "[a,b]"),
+            "command": ["printenv", "EMURUN_SETTINGS"],
+        }
+        self.assertEqual(settings, expected)
+        self.assertEqual(sorted(os.listdir(self.folder)), ["my cluster.toml", "tree"])
+
+    def test_the_shim_comes_before_the_users_preload(self):
+        result = self.launch("-np", "1", "printenv", "LD_PRELOAD", "EMURUN_SETTINGS", LD_PRELOAD="libm.so.6")
+        preload, settings = result.stdout.decode().splitlines()
+        self.assertEqual(preload, f"{self.shim}:libm.so.6")
+        self.assertEqual(json.loads(settings)["user-preload"], "libm.so.6")
+
+    def test_the_shim_loads_from_a_path_with_spaces_and_colons(self):
+        self.install("my tools: new")
+        self.assertEqual(self.launch("-np", "1", "env", "true").stderr, b"shim loaded\n" * 2)
+
+    def test_help_and_version_need_no_program(self):
+        for option, text in [("--help", b"--stop-at"), ("--version", b"emurun ")]:
+            result = self.launch(option)
+            self.assertEqual(result.returncode, 0)
+            self.assertIn(text, result.stdout)
+
+    def test_a_mistake_stops_the_run_before_it_starts(self):
+        (self.folder / "p.toml").write_text(PLATFORM)
+        shutil.copy(shutil.which("true"), self.folder / "local-program")
+        mistakes = {
+            "": "no program",
+            "true -np 2": "-np must come before",
+            "-np": "has no value",
+            "-np 0 true": "from 1 to",
+            "-np 2 --seed -1 true": "from 0 to",
+            "-np 2 --summary --seed 1 true": "--summary has no value",
+            "-np 2 --platfrom x true": 'Did you mean "--platform"',
+            "-np 2 --kernels sample true": "run, model",
+            "-np 2 --stop-at 0 true": "not positive",
+            "-np 2 --stack-size 8 true": "too small",
+            "-np 2 --platform missing.toml true": "no platform file",
+            "-np 2 --platform tree true": "regular TOML file",
+            "-np 6401 --platform stampede true": "-np 6400 or fewer",
+            "-np 2 ./missing": "No such file",
+            "-np 2 ./p.toml": "not an executable",
+            "-np 2 local-program": "Write ./local-program",
+            "-np 2 --summary missing/s.json true": "cannot write",
+            "-np 2 --summary tree true": "regular file",
+            "-np 2 --platform p.toml --summary p.toml true": "would overwrite",
+        }
+        for words, message in mistakes.items():
+            with self.subTest(words):
+                result = self.launch(*words.split())
+                self.assertEqual((result.returncode, result.stdout), (2, b""))
+                self.assertRegex(result.stderr.decode(), r"\Aemurun: .*\n\Z")
+                self.assertIn(message, result.stderr.decode())
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])

@@ -1,0 +1,74 @@
+#include <nlohmann/json.hpp>
+
+#include "preload/launcher/summary.h"
+#include "tests/unit/catch.h"
+#include "tests/unit/platform/scratch.h"
+
+using namespace emu;
+
+TEST_CASE("settings reach the shim unchanged, whatever their bytes", "[settings]") {
+  const Settings sent{.ranks = 6006,
+                      .platform = "/caf\xe9.toml",
+                      .profile = "hpl",
+                      .compute = ComputeMode::Ignore,
+                      .kernels = KernelMode::Model,
+                      .fold_above = Bytes{1} << 40,
+                      .privatize = Privatization::Mmap,
+                      .stack_size = 65536,
+                      .seed = UINT64_MAX,
+                      .stop_at = 0.1,
+                      .summary = "/a b/\u00e9.json",
+                      .command = {"a", "", "\xff\xfe", "\"\n"},
+                      .user_preload = ""};
+  const auto fields = [](const Settings& s) {
+    return std::tie(s.ranks, s.platform, s.profile, s.compute, s.kernels, s.fold_above, s.privatize,
+                    s.stack_size, s.seed, s.stop_at, s.summary, s.command, s.user_preload);
+  };
+  CHECK((fields(decode_settings(encode(sent))) == fields(sent)));
+  CHECK((fields(decode_settings(encode(Settings{}))) == fields(Settings{})));
+  CHECK_THROWS_AS(decode_settings("{}"), InputError);
+}
+
+TEST_CASE("the summary holds the results, the platform and the settings", "[summary]") {
+  const Scratch scratch;
+  Settings settings{.ranks = 4, .kernels = KernelMode::Model, .command = {"xhpl", "\xff"}};
+  settings.summary = scratch.write("summary.json", "an older summary");
+  const Results results{"aborted", 3, 77.5, 5, 6, 7, 8, 1.5, 2.5, 9, false};
+  write_summary(results, settings, {.name = "mine", .calibrated = true});
+
+  auto expected = nlohmann::json::parse(R"({
+    "format": 1, "outcome": "aborted", "exit_status": 3, "simulated_seconds": 77.5, "ranks": 4, "messages": 5,
+    "bytes": 6, "events": 7, "switches": 8, "cpu_seconds": 1.5, "wall_seconds": 2.5, "peak_memory_bytes": 9,
+    "results_are_real": false, "platform": {"name": "mine", "calibrated": true},
+    "settings": {"np": 4, "platform": "default", "profile": "auto", "compute": null, "kernels": "model",
+                 "fold-above": null, "privatize": "auto", "stack-size": null, "seed": 0, "stop-at": null,
+                 "command": ["xhpl", [255]]}})");
+  expected["emurun_version"] = EMURUN_VERSION;
+  CHECK(nlohmann::json::parse(std::ifstream(settings.summary)).dump() == expected.dump());
+  CHECK(std::distance(std::filesystem::directory_iterator(scratch.folder()), {}) == 1);
+
+  settings.summary = scratch.folder() + "/missing/summary.json";
+  CHECK_THROWS_AS(write_summary(results, settings, {}), InputError);
+}
+
+TEST_CASE("durations and sizes read as people write them", "[summary]") {
+  CHECK(describe_duration(0) == "0 s");
+  CHECK(describe_duration(0.0015) == "1.5 ms");
+  CHECK(describe_duration(0.9999) == "1 s");
+  CHECK(describe_duration(77.61) == "77.6 s");
+  CHECK(describe_duration(1205) == "20 min 05 s");
+  CHECK(describe_duration(7505) == "2 h 05 min");
+  CHECK(describe_duration(7199) == "2 h 00 min");
+  CHECK(describe_size(12) == "12 B");
+  CHECK(describe_size(430'000'000) == "430 MB");
+  CHECK(describe_size(999'900'000) == "1 GB");
+}
+
+TEST_CASE("the closing line gives simulated time, host time and memory", "[summary]") {
+  CHECK(closing_line({.outcome = "finished",
+                      .simulated_seconds = 77.625,
+                      .cpu_seconds = 1.5,
+                      .wall_seconds = 2,
+                      .peak_memory_bytes = 25'000'000}) ==
+        "finished after 77.625 s of simulated time; host time 2 s (1.5 s of CPU), memory 25 MB");
+}
