@@ -1,6 +1,10 @@
 // The only file that compiles toml++.
 #define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
+// toml++ 3.3 asserts on typos such as "[[[a]]]" or "a = [1}", just before the checks that report them.
+// Under NDEBUG it would assume those conditions instead, and let the compiler drop the checks.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include "libemu/base/error.h"
@@ -11,6 +15,21 @@ namespace emu {
 namespace {
 
 constexpr int kDeepestNesting = 32;
+
+// toml++ 3.3 limits nested brackets but not dotted keys, on which its recursion overflows the stack.
+void check_dotted_keys(std::string_view text, const std::string& file) {
+  constexpr int kMostDots = 256;
+  int line = 1;
+  int dots = 0;
+  for (const char letter : text) {
+    if (letter == '\n') ++line;
+    if (letter == '\n' || letter == ',') dots = 0;
+    if (letter == '.' && ++dots > kMostDots) {
+      throw InputError(
+          format("{}:{}: more than {} dots. Shorten the key or the line.", file, line, kMostDots));
+    }
+  }
+}
 
 void convert(const toml::node& node, const std::string& file, int depth, Value& value) {
   value.place = format("{}:{}", file, node.source().begin.line);
@@ -49,6 +68,7 @@ void convert(const toml::node& node, const std::string& file, int depth, Value& 
 }  // namespace
 
 Value parse_toml(std::string_view text, const std::string& file) {
+  check_dotted_keys(text, file);
   try {
     Value root;
     convert(toml::parse(text), file, 0, root);

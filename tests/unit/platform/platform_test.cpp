@@ -173,7 +173,12 @@ TEST_CASE("a mistake is reported with its file, line, cause and remedy", "[platf
   const std::string tree = minimal() + "topology = 'fat-tree'\n[network.fat_tree]\n";
   const std::string segments = minimal() + "[[messages.remote.segments]]\n";
   const std::string dgemm = minimal() + "[[kernels.dgemm]]\n";
+  std::string dotted = "a";
+  for (int i = 0; i < 200000; ++i) dotted += ".a";
   const std::vector<Mistake> mistakes = {
+      {"[[[kernels.dgemm]]]", ":1: invalid TOML", "quotes"},
+      {"children = [1, }", ":1: invalid TOML", "quotes"},
+      {"\n[" + dotted + "]", ":2: more than 256 dots", "Shorten"},
       {"", ":1: \"format\" is missing", "format = 1"},
       {"format = 2\nnovelty = 1", ":1: format: the file is in format 2", "newer emurun"},
       {"format = 1\n[network]\nlatency = '1 us'", ":2: network: \"bandwidth\" is missing", "56 Gbit/s"},
@@ -217,7 +222,7 @@ TEST_CASE("a mistake is reported with its file, line, cause and remedy", "[platf
        "first"},
   };
   for (const Mistake& mistake : mistakes) {
-    CAPTURE(mistake.text);
+    CAPTURE(mistake.cause);
     CHECK_THROWS_WITH(load_text(mistake.text), ContainsSubstring(std::string("my.toml") + mistake.cause) &&
                                                    ContainsSubstring(mistake.remedy));
   }
