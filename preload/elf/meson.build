@@ -1,6 +1,7 @@
 elf_sources = files('executable.cpp', 'patch.cpp')
 elf_dependencies = [
-  dependency('libelf', static: true, include_type: 'system'),
+  # Debian's libelf.a cannot go into a shared object. We are done with libelf before any rank starts.
+  dependency('libelf', include_type: 'system'),
   dependency('capstone', static: true, include_type: 'system'),
 ]
 
