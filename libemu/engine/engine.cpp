@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/context/detail/fcontext.hpp>
+#include <cerrno>
 
 namespace emu {
 
@@ -46,6 +47,7 @@ void Engine::spawn(Fiber& fiber, std::span<std::byte> stack) {
 
 Engine::Outcome Engine::run(Seconds horizon) {
   horizon_ = horizon;
+  errno_ = &errno;
   for (;;) {
     run_instant();
     if (queue_.empty()) return unfinished_fibers_ == 0 ? Outcome::Finished : Outcome::Deadlock;
@@ -96,8 +98,11 @@ void Engine::resume(Fiber& fiber) {
 }
 
 void Engine::suspend() {
+  // Fibers share a thread, hence one errno. Each would otherwise wake up with that of the last one to run.
+  const int saved_errno = *errno_;
   current_->suspended = true;
   scheduler_context_ = fcontext::jump_fcontext(scheduler_context_, nullptr).fctx;
+  *errno_ = saved_errno;
 }
 
 void Engine::suspend_until(Seconds deadline) {
@@ -109,6 +114,8 @@ void Engine::suspend_until(Seconds deadline) {
 
 void Engine::catch_up() {
   const Fiber& fiber = *current_;
+  const bool alone = running_.back() == &fiber && ready_.empty() && end_of_instant_.empty();
+  if (alone && fiber.clock < queue_.earliest() && fiber.clock <= horizon_) return;
   do suspend_until(fiber.clock);
   while (now() < fiber.clock);
 }

@@ -86,7 +86,8 @@ class Engine {
   // Returns when somebody calls wake(), or else when the world reaches `deadline`.
   void suspend_until(Seconds deadline);
 
-  // Returns when everything that happens before the fiber's clock has happened.
+  // Returns when everything that happens before the fiber's clock has happened. now() may still be
+  // earlier, if nothing else was to happen in between.
   void catch_up();
 
   // Ends the running fiber from any depth. Destructors on its stack do not run.
@@ -100,6 +101,7 @@ class Engine {
   Fiber* current_ = nullptr;
   void* scheduler_context_ = nullptr;
   Seconds horizon_ = kInfinity;
+  int* errno_ = nullptr;
   Hooks hooks_;
   Counters counters_;
   std::size_t unfinished_fibers_ = 0;

@@ -53,7 +53,8 @@ void Stacks::install_guards() {
   for (std::size_t index = 0; index < count_; ++index) {
     if (madvise(guard(index), kGuardBytes, kMadviseGuardInstall) == 0) continue;
     if (mprotect(guard(index), kGuardBytes, PROT_NONE) != 0)
-      throw ResourceError(format("cannot guard stack {}: {}.\nRaise vm.max_map_count.", index, std::strerror(errno)));
+      throw ResourceError(
+          format("cannot guard stack {}: {}.\nRaise vm.max_map_count.", index, std::strerror(errno)));
     if (count_ > kMostProtectedGuards) {
       roving_guard_ = true;
       guarded_ = index;

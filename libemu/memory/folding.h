@@ -6,6 +6,7 @@
 // Messages copy the windows and skip the rest. All records are kept outside the folded memory.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -35,20 +36,24 @@ class Folding {
   void* allocate_shared(int rank, std::size_t size, std::size_t alignment = kAlignment);
 
   // `windows` are ascending and disjoint. The result is aligned to 64 bytes. The first window of successive
-  // allocations lands on the same pages, wherever it lies in the buffer, so a moving window leaves none behind.
+  // allocations lands on the same pages, wherever it lies in the buffer, so a moving window leaves none
+  // behind.
   void* allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows);
 
   // For the start of a live allocation of that rank.
   void release(int rank, const void* allocation);
   std::size_t size_of(int rank, const void* allocation) const;
 
-  bool owns(const void* address) const { return reinterpret_cast<std::uintptr_t>(address) - base_ < reserved_; }
+  bool owns(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - base_ < reserved_;
+  }
   bool ever_used() const { return reserved_ != 0; }
 
   // The first stretch of the `size` bytes at an address that we own.
   Stretch classify(int rank, const void* address, std::size_t size) const {
     const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - base_;
-    return offset < kArenaBytes ? Stretch{size, true} : classify_partial(rank, offset, size);
+    if (offset >= kArenaBytes) return classify_partial(rank, offset, size);
+    return {std::min(size, kArenaBytes - offset), true};
   }
 
  private:
@@ -75,7 +80,9 @@ class Folding {
   const Slot* find_slot(int rank, std::size_t offset) const;
   Stretch classify_partial(int rank, std::size_t offset, std::size_t size) const;
   std::byte* at(std::size_t offset) const { return reinterpret_cast<std::byte*>(base_ + offset); }
-  std::size_t offset_of(const void* address) const { return reinterpret_cast<std::uintptr_t>(address) - base_; }
+  std::size_t offset_of(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - base_;
+  }
 
   std::uintptr_t base_ = 0;
   std::size_t reserved_ = 0;

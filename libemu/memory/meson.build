@@ -1,0 +1,1 @@
+libemu_sources += files('address_spaces.cpp', 'folding.cpp')

@@ -31,7 +31,7 @@ void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, S
 
   const MessageSegment& costs = segment(from, to, payload);
   const Seconds latency = find_route(from, to, passage.route);
-  const Seconds flow_start = start + costs.latency_factor * latency;
+  const Seconds flow_start = std::max(start + costs.latency_factor * latency, engine_.now());
   // Stretching the message, not the links, leaves what it wastes unavailable to other flows.
   const double bytes = static_cast<double>(payload + messages(from, to).header) / costs.bandwidth_factor;
 

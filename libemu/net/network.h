@@ -53,7 +53,8 @@ class Network {
     return latency * messages(from, to).segments.front().latency_factor;
   }
 
-  // `start` is the present or later. `transfer` must stay in place until it has arrived.
+  // A `start` in the past shortens the latency still to wait, and nothing else.
+  // `transfer` must stay in place until it has arrived.
   void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start);
 
   const MaxMin::Counters& sharing_counters() const { return solver_.counters(); }

@@ -1,0 +1,11 @@
+shim_sources += files(
+  'host_usage.cpp',
+  'loaded_objects.cpp',
+  'measure.cpp',
+  'messages.cpp',
+  'progress.cpp',
+  'ranks.cpp',
+  'run.cpp',
+  'startup.cpp',
+  'swapped_memory.cpp',
+)

@@ -1,0 +1,175 @@
+#include "libemu/memory/folding.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+
+namespace emu {
+namespace {
+
+constexpr std::size_t kPage = 4096;
+// Large enough that a terabyte of arena fits in the default number of mappings; only touched pages count.
+constexpr std::size_t kBlockBytes = std::size_t{64} << 20;
+
+std::size_t round_up(std::size_t value, std::size_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+[[noreturn]] void out_of_addresses(const char* what, std::size_t size) {
+  throw ResourceError(
+      format("cannot map {} bytes for {}: {}.\nFolding needs no limit on addresses (`ulimit -v unlimited`), "
+             "vm.overcommit_memory other than 2, and a mapping (vm.max_map_count) for each 64 MiB that one "
+             "rank folds.",
+             size, what, std::strerror(errno)));
+}
+
+template <typename Ranges>
+auto starting_at(Ranges& ranges, std::size_t offset) {
+  const auto range = std::ranges::lower_bound(ranges, offset, {}, &ByteRange::begin);
+  EMU_ASSERT(range != ranges.end() && range->begin == offset);
+  return range;
+}
+
+}  // namespace
+
+Folding::~Folding() {
+  if (reserved_ != 0) munmap(at(0), reserved_);
+}
+
+void Folding::reserve_addresses() {
+  constexpr std::size_t kBytes = kArenaBytes + kPartialBytes;
+  void* mapping =
+      mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) out_of_addresses("folded memory", kBytes);
+  madvise(mapping, kBytes, MADV_NOHUGEPAGE);
+  madvise(mapping, kBytes, MADV_DONTDUMP);
+  base_ = reinterpret_cast<std::uintptr_t>(mapping);
+  reserved_ = kBytes;
+  records_.resize(ranks_);
+}
+
+void Folding::map_arena_up_to(std::size_t end) {
+  for (; arena_mapped_ < end; arena_mapped_ += kBlockBytes) {
+    // With an old size of 0, mremap maps the same pages again. No descriptor is left for a program to close.
+    void* mapping =
+        arena_mapped_ == 0
+            ? mmap(at(0), kBlockBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0)
+            : mremap(at(0), 0, kBlockBytes, MREMAP_MAYMOVE | MREMAP_FIXED, at(arena_mapped_));
+    if (mapping == MAP_FAILED) out_of_addresses("one rank's folded allocations", end);
+  }
+}
+
+void* Folding::allocate_shared(int rank, std::size_t size, std::size_t alignment) {
+  if (reserved_ == 0) reserve_addresses();
+  alignment = std::max(alignment, kAlignment);
+  size = std::max<std::size_t>(size, 1);
+  const auto aligned = [&](std::size_t offset) { return round_up(base_ + offset, alignment) - base_; };
+
+  std::vector<ByteRange>& live = records_[rank].shared;
+  std::size_t begin = aligned(0);
+  auto next = live.begin();
+  for (; next != live.end() && (begin > next->begin || size > next->begin - begin); ++next)
+    begin = aligned(next->end);
+  if (begin > kArenaBytes || size > kArenaBytes - begin)
+    throw ResourceError(
+        format("rank {} cannot fold {} more bytes: one rank's folded memory is limited to {} bytes.\n"
+               "Spread the problem over more ranks.",
+               rank, size, kArenaBytes));
+  map_arena_up_to(begin + size);
+  live.insert(next, {begin, begin + size});
+  return at(begin);
+}
+
+// A slot is anchored in its middle, where the first window goes.
+Folding::Slot& Folding::slot_for(int rank, std::size_t before_anchor, std::size_t after_anchor) {
+  const std::size_t needed = std::max(before_anchor, after_anchor) + kAlignment;
+  const auto half_size = [](const Slot& slot) { return (slot.reserved.end - slot.reserved.begin) / 2; };
+  std::vector<Slot>& slots = records_[rank].slots;
+  Slot* best = nullptr;
+  for (Slot& slot : slots)
+    if (slot.buffer.end == 0 && half_size(slot) >= needed && (!best || half_size(slot) < half_size(*best)))
+      best = &slot;
+  if (best) return *best;
+
+  // Room for the window to lie anywhere in a somewhat larger buffer, so that the slot is seldom outgrown.
+  const std::size_t size = before_anchor + after_anchor;
+  const std::size_t half = round_up(size + size / 4 + kAlignment, kPage);
+  if (size > kPartialBytes || 2 * half > kArenaBytes + kPartialBytes - partial_end_)
+    throw ResourceError(
+        format("rank {} cannot have {} more partially shared bytes: all ranks together have used the {} "
+               "bytes of addresses set aside for them.\nUse a smaller problem, or fewer such buffers.",
+               rank, size, kPartialBytes));
+  Slot& slot = slots.emplace_back();
+  slot.reserved = {partial_end_, partial_end_ + 2 * half};
+  partial_end_ = slot.reserved.end;
+  return slot;
+}
+
+void* Folding::allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows) {
+  if (reserved_ == 0) reserve_addresses();
+  std::size_t previous_end = 0;
+  for (const ByteRange& window : windows) {
+    EMU_ASSERT(previous_end <= window.begin && window.begin <= window.end && window.end <= size);
+    previous_end = window.end;
+  }
+  size = std::max<std::size_t>(size, 1);
+  const ByteRange first = windows.empty() ? ByteRange{} : windows.front();
+  const std::size_t before_anchor = first.begin / kAlignment * kAlignment;
+
+  Slot& slot = slot_for(rank, before_anchor, size - before_anchor);
+  const std::size_t begin = (slot.reserved.begin + slot.reserved.end) / 2 - before_anchor;
+  slot.buffer = {begin, begin + size};
+  slot.first_window = {begin + first.begin, begin + first.end};
+  slot.later_windows.clear();
+  for (const ByteRange& window : windows.subspan(windows.empty() ? 0 : 1))
+    slot.later_windows.push_back({begin + window.begin, begin + window.end});
+  return at(begin);
+}
+
+const Folding::Slot* Folding::find_slot(int rank, std::size_t offset) const {
+  const std::vector<Slot>& slots = records_[rank].slots;
+  const auto slot = std::ranges::upper_bound(slots, offset, {}, [](const Slot& s) { return s.reserved.end; });
+  return slot != slots.end() && slot->buffer.begin <= offset && offset < slot->buffer.end ? &*slot : nullptr;
+}
+
+void Folding::release(int rank, const void* allocation) {
+  const std::size_t offset = offset_of(allocation);
+  if (offset < kArenaBytes) {
+    std::vector<ByteRange>& live = records_[rank].shared;
+    live.erase(starting_at(live, offset));
+    return;
+  }
+  auto* slot = const_cast<Slot*>(find_slot(rank, offset));
+  EMU_ASSERT(slot && slot->buffer.begin == offset);
+  slot->buffer = {};
+}
+
+std::size_t Folding::size_of(int rank, const void* allocation) const {
+  const std::size_t offset = offset_of(allocation);
+  if (offset < kArenaBytes) return starting_at(records_[rank].shared, offset)->end - offset;
+  const Slot* slot = find_slot(rank, offset);
+  EMU_ASSERT(slot && slot->buffer.begin == offset);
+  return slot->buffer.end - offset;
+}
+
+Folding::Stretch Folding::classify_partial(int rank, std::size_t offset, std::size_t size) const {
+  const Slot* slot = find_slot(rank, offset);
+  if (!slot) return {size, true};
+  const ByteRange* window = &slot->first_window;
+  if (offset >= window->end) {
+    const auto later = std::ranges::upper_bound(slot->later_windows, offset, {}, &ByteRange::end);
+    // A datatype's span may run on into another allocation, so say nothing of what lies beyond this one.
+    if (later == slot->later_windows.end()) return {std::min(size, slot->buffer.end - offset), true};
+    window = &*later;
+  }
+  if (offset < window->begin) return {std::min(size, window->begin - offset), true};
+  return {std::min(size, window->end - offset), false};
+}
+
+}  // namespace emu

@@ -1,0 +1,35 @@
+#include "libemu/mpi/coll/collective.h"
+
+namespace emu::mpi {
+namespace {
+
+void check_length(const Status& status) {
+  if (status.error != ErrorClass::None)
+    raise(status.error,
+          "rank {} contributed more than the {} bytes expected here; the ranks' counts disagree",
+          status.source, status.size);
+}
+
+}  // namespace
+
+void Collective::send(const Buffer& buffer, int to) { mpi::send(address(to), buffer); }
+
+void Collective::receive(const Buffer& buffer, int from) {
+  check_length(mpi::receive(address(from), buffer));
+}
+
+void Collective::exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from) {
+  Request& reception = start_receive(address(from), incoming);
+  send(outgoing, to);
+  check_length(finish(comm.job(), reception));
+}
+
+void Collective::copy(const Buffer& to, const Buffer& from) {
+  mpi::copy(comm.job().spaces, to, from, std::min(to.size(), from.size()));
+}
+
+void Collective::combine(const Op& op, const Buffer& operand, const Buffer& accumulator) {
+  op.apply(comm.job().spaces, operand, accumulator);
+}
+
+}  // namespace emu::mpi

@@ -1,0 +1,42 @@
+#include "libemu/mpi/comm/comm.h"
+
+#include "libemu/base/pool.h"
+#include "libemu/mpi/job.h"
+
+namespace emu::mpi {
+namespace {
+
+Pool<Comm>& pool = *new Pool<Comm>;
+
+}  // namespace
+
+void Context::open(std::vector<Mailbox>& mailboxes) {
+  mailboxes.resize(group->size());
+  for (int rank = 0; rank < group->size(); ++rank) {
+    mailboxes[rank].world_rank = group->world_rank(rank);
+    mailboxes[rank].host = job.process(group->world_rank(rank)).host;
+  }
+}
+
+Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank) {
+  Comm& comm = pool.acquire();
+  comm.rank = rank;
+  comm.size = comm.peers = context->group->size();
+  comm.world_rank = context->group->world_rank(rank);
+  comm.host = context->job.process(comm.world_rank).host;
+  comm.collectives_started = 0;
+  comm.local = comm.remote = context;
+  return &comm;
+}
+
+void recycle(Comm& comm) {
+  comm.local = comm.remote = nullptr;
+  pool.release(comm);
+}
+
+Comm* find_comm(std::uint32_t index) {
+  Comm* comm = pool.find(index);
+  return comm && comm->references > 0 ? comm : nullptr;
+}
+
+}  // namespace emu::mpi

@@ -1,0 +1,86 @@
+// Communicators. What the members have in common exists once, in a Context; each member has a small Comm.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "libemu/base/ref.h"
+#include "libemu/mpi/comm/group.h"
+#include "libemu/mpi/p2p/mailbox.h"
+
+namespace emu::mpi {
+
+class Job;
+
+// Messages inside collectives travel apart, where the program's wildcards cannot catch them.
+enum class Channel : char { User, Collective };
+
+class Context : public std::enable_shared_from_this<Context> {
+ public:
+  Context(Job& job, std::shared_ptr<const Group> group) : job(job), group(std::move(group)) {}
+
+  Mailbox& mailbox(Channel channel, int rank) {
+    std::vector<Mailbox>& mailboxes = mailboxes_[static_cast<int>(channel)];
+    if (mailboxes.empty()) [[unlikely]]
+      open(mailboxes);
+    return mailboxes[rank];
+  }
+
+  // Gives all `attendees` of one collective call the same T, made for the first to come. Sharing a table
+  // this way, and sending hollow messages for the timing, avoids a copy of it for each rank.
+  template <typename T>
+  std::shared_ptr<T> meet(std::int64_t key, int attendees) {
+    Meeting& meeting = meetings_[key];
+    if (!meeting.shared) meeting = {std::make_shared<T>(), attendees};
+    auto shared = std::static_pointer_cast<T>(meeting.shared);
+    if (--meeting.awaited == 0) meetings_.erase(key);
+    return shared;
+  }
+
+  Job& job;
+  const std::shared_ptr<const Group> group;
+
+ private:
+  struct Meeting {
+    std::shared_ptr<void> shared;
+    int awaited = 0;
+  };
+
+  void open(std::vector<Mailbox>& mailboxes);
+
+  std::array<std::vector<Mailbox>, 2> mailboxes_;
+  std::map<std::int64_t, Meeting> meetings_;
+};
+
+struct Comm;
+void recycle(Comm& comm);
+
+struct alignas(64) Comm {
+  std::int32_t references = 0;
+  std::uint32_t pool_index = 0;
+  int rank = 0;
+  int size = 0;
+  int peers = 0;  // how many ranks it can address: `size`, or that of the remote group
+  int world_rank = 0;
+  HostId host = 0;
+  std::uint32_t collectives_started = 0;
+  std::shared_ptr<Context> local;
+  std::shared_ptr<Context> remote;  // the same as `local`, but in an intercommunicator
+
+  Job& job() const { return local->job; }
+};
+
+Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank);
+
+// Null unless this is the index of a live communicator.
+Comm* find_comm(std::uint32_t index);
+
+inline constexpr int kNoColor = -1;
+
+// Collective. Null for the ranks that give kNoColor.
+Ref<Comm> split(Comm& comm, int color, int key);
+
+}  // namespace emu::mpi

@@ -1,0 +1,1 @@
+libemu_sources += files('comm.cpp', 'group.cpp', 'split.cpp')

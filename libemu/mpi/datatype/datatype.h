@@ -1,0 +1,132 @@
+// A datatype says where in memory the bytes of a message are.
+//
+// It is kept as a few runs of equally spaced blocks, however many blocks there are, and any position in the
+// message can be located without walking through those before it. That lets a copy jump over folded memory.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "libemu/base/quantities.h"
+#include "libemu/base/ref.h"
+
+namespace emu::mpi {
+
+using Count = std::int64_t;
+
+// What reductions see in a predefined type.
+enum class Scalar : char {
+  None,
+  Byte,
+  Bool,
+  Logical32,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float,
+  Double,
+  LongDouble,
+  Quad,
+  FloatComplex,
+  DoubleComplex,
+  LongDoubleComplex,
+  QuadComplex,
+  FloatInt,
+  DoubleInt,
+  LongInt,
+  ShortInt,
+  IntInt,
+  LongDoubleInt,
+  FloatFloat,
+  DoubleDouble,
+};
+
+struct Datatype;
+void recycle(Datatype& type);
+
+struct Datatype {
+  struct Run {
+    Bytes position;  // in the message
+    Bytes displacement;
+    Bytes block;  // message bytes in each block
+    Count blocks;
+    Bytes stride;
+    Ref<Datatype> element;  // what a block is an array of; null if a block is plain bytes
+  };
+
+  // The type signature, in order, when it mixes predefined types.
+  struct Field {
+    Count count;
+    Ref<Datatype> type;
+  };
+
+  // `length` contiguous bytes; then `following` more blocks of `block` bytes, each after a `gap`.
+  struct Location {
+    Bytes displacement;
+    Bytes length;
+    Count following = 0;
+    Bytes block = 0;
+    Bytes gap = 0;
+  };
+
+  // `position` counts message bytes through an array of this type.
+  Location locate(Bytes position) const;
+
+  Bytes extent() const { return upper - lower; }
+
+  std::int32_t references = 0;
+  std::uint32_t pool_index = 0;
+  Bytes size = 0;
+  Bytes lower = 0, upper = 0;
+  Bytes true_lower = 0, true_upper = 0;
+  bool contiguous = false;  // one element is one block
+  bool dense = false;       // and so is an array of them
+  bool committed = false;
+  bool predefined = false;
+  bool lower_marked = false,
+       upper_marked = false;  // set by a marker or a resize, which derived types inherit
+  Scalar scalar = Scalar::None;
+  std::int8_t alignment = 1;
+  Datatype* uniform = nullptr;  // the predefined type that it is wholly made of, if there is one
+  std::vector<Run> runs;
+  std::vector<Field> fields;
+};
+
+// Predefined types are never recycled.
+Datatype& make_predefined(Bytes size, int alignment, Scalar scalar);
+Datatype& make_predefined_pair(Datatype& value, Datatype& index, Scalar scalar);
+Datatype& make_bound_marker(bool upper);
+Datatype& byte_type();
+
+// Null unless this is the index of a live type.
+Datatype* find_datatype(std::uint32_t index);
+
+class DatatypeBuilder {
+ public:
+  DatatypeBuilder();
+
+  // Appends `blocks` blocks, `stride` bytes apart, each an array of `length` elements.
+  void add(Bytes displacement, Count length, Datatype& element, Count blocks = 1, Bytes stride = 0);
+
+  // Rounds the extent up as a C compiler would for a struct, unless a marker has fixed it.
+  void pad_to_alignment();
+
+  void resize(Bytes lower, Bytes extent);
+
+  Ref<Datatype> finish();
+
+ private:
+  void extend_bounds(const Datatype& element, Bytes lowest, Bytes highest);
+  void extend_signature(Datatype& element, Count count);
+  void add_run(Datatype::Run run);
+
+  Ref<Datatype> type_;
+  bool has_bounds_ = false;
+};
+
+}  // namespace emu::mpi

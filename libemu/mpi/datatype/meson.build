@@ -1,0 +1,1 @@
+libemu_sources += files('buffer.cpp', 'datatype.cpp', 'op.cpp', 'payload.cpp')

@@ -1,0 +1,76 @@
+// An erroneous MPI call. The bindings turn it into an error code and call the error handler.
+#pragma once
+
+#include <string>
+
+#include "libemu/base/format.h"
+
+namespace emu::mpi {
+
+enum class ErrorClass : char {
+  None,
+  Access,
+  Amode,
+  Argument,
+  Assert,
+  BadFile,
+  Base,
+  Buffer,
+  Comm,
+  Conversion,
+  Count,
+  Dims,
+  Displacement,
+  DuplicateDatarep,
+  File,
+  FileExists,
+  FileInUse,
+  Group,
+  Info,
+  InfoKey,
+  InfoNoKey,
+  InfoValue,
+  InStatus,
+  Io,
+  Keyval,
+  LockType,
+  NoMemory,
+  NoSpace,
+  NoSuchFile,
+  NotSame,
+  Op,
+  Other,
+  Pending,
+  Quota,
+  Rank,
+  ReadOnly,
+  Request,
+  RmaAttach,
+  RmaConflict,
+  RmaFlavor,
+  RmaRange,
+  RmaShared,
+  RmaSync,
+  Root,
+  Size,
+  Tag,
+  Topology,
+  Truncate,
+  Type,
+  UnsupportedDatarep,
+  UnsupportedOperation,
+  Win,
+};
+
+struct Error {
+  ErrorClass kind;
+  std::string message;
+};
+
+template <typename... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void raise(ErrorClass kind, fmt::format_string<Args...> pattern,
+                                                  Args... values) {
+  throw Error{kind, emu::vformat(pattern, fmt::make_format_args(values...))};
+}
+
+}  // namespace emu::mpi

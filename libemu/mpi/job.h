@@ -1,0 +1,80 @@
+// One MPI job: its processes, and the simulated machine under them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "libemu/engine/engine.h"
+#include "libemu/memory/address_spaces.h"
+#include "libemu/mpi/comm/comm.h"
+#include "libemu/mpi/polling.h"
+#include "libemu/net/network.h"
+
+namespace emu::mpi {
+
+enum class Stage : char { Starting, Initialized, Finalized };
+
+struct alignas(64) Process {
+  Fiber fiber;
+  int rank = 0;
+  HostId host = 0;
+  std::int32_t sends_ahead = 0;  // since the world last caught up with it
+  Stage stage = Stage::Starting;
+  bool polling = false;
+  bool dozing = false;
+  const char* last_call = "";  // for reports
+  IdleLoop idle;
+  Ref<Comm> world;
+  Ref<Comm> self;  // made on first use
+};
+
+class Job {
+ public:
+  struct Traffic {
+    std::uint64_t messages = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  // `hosts` gives the host of each rank.
+  Job(const Platform& platform, std::span<const HostId> hosts);
+
+  int size() const { return static_cast<int>(processes_.size()); }
+  Process& process(int rank) { return processes_[rank]; }
+  Comm& self_of(Process& process);
+
+  // Of the running fiber.
+  Process& current() { return processes_[engine.current()->owner]; }
+  Seconds clock() const { return engine.current()->clock; }
+
+  // Reading the clock takes time, or a loop that waits for it would never end.
+  Seconds read_clock();
+
+  // Ends a test or a probe that found nothing. See IdleLoop for the fingerprint.
+  void after_fruitless_poll(std::uint64_t fingerprint);
+
+  // Charges the cost of a test or a probe, and waits for the world, so that the answer is true at that time.
+  void before_poll(Seconds cost);
+
+  // Something happened to that rank, or it did something: if it is polling, it must look again now.
+  void stir(int rank) {
+    if (pollers_ != 0) stir(processes_[rank]);
+  }
+
+  const Platform& platform;
+  Traffic traffic;
+  AddressSpaces spaces;
+  Engine engine;
+  Network network;
+
+ private:
+  void stir(Process& process);
+  void mark_polling(Process& process);
+
+  int pollers_ = 0;
+  std::int64_t patience_;
+  std::vector<Process> processes_;
+};
+
+}  // namespace emu::mpi

@@ -1,0 +1,1 @@
+libemu_sources += files('messages.cpp', 'request.cpp')

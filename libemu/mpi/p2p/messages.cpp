@@ -1,0 +1,265 @@
+#include "libemu/mpi/p2p/messages.h"
+
+#include <algorithm>
+
+#include "libemu/base/pool.h"
+#include "libemu/mpi/datatype/payload.h"
+
+namespace emu::mpi {
+
+// Its event is the arrival of the envelope.
+struct alignas(64) Message : Transfer, Event {
+  Job* job = nullptr;
+  Request* sender = nullptr;  // only in a rendezvous
+  Request* receiver = nullptr;
+  HostId from = 0;
+  SendMode mode = SendMode::Rendezvous;
+  bool arrived = false;
+  bool has_payload = false;
+  Message* next = nullptr;
+
+  Bytes size = 0;
+  int source = 0;
+  int tag = 0;
+  Seconds sent = 0;
+  Mailbox* mailbox = nullptr;
+  std::shared_ptr<Context> context;  // keeps the mailbox while the envelope travels
+  Payload payload;
+};
+
+namespace {
+
+// A sender that is never made to wait would fill the host's memory with messages from the future.
+constexpr int kMostSendsAhead = 256;
+
+Pool<Message>& pool = *new Pool<Message>;
+
+bool fits(int wanted_source, int wanted_tag, int source, int tag) {
+  return (wanted_source == source || wanted_source == kAnySource) &&
+         (wanted_tag == tag || wanted_tag == kAnyTag);
+}
+
+auto fitting(const Address& from) {
+  return [&from](const Message& message) { return fits(from.peer, from.tag, message.source, message.tag); };
+}
+
+Request* take_receive(Mailbox& mailbox, const Message& message) {
+  return mailbox.posted.take([&](const Request& request) {
+    return fits(request.status.source, request.status.tag, message.source, message.tag);
+  });
+}
+
+void conclude(Message& message) {
+  if (message.sender) complete(*message.job, *message.sender);
+  complete(*message.job, *message.receiver);
+  pool.release(message);
+}
+
+void on_arrival(Transfer& transfer) {
+  auto& message = static_cast<Message&>(transfer);
+  message.arrived = true;
+  if (message.receiver) conclude(message);
+}
+
+// `source` is the sender's buffer, or null if the sender has gone on and left a payload.
+void pair(Message& message, const Buffer* source, Request& receiver, HostId to) {
+  Job& job = *message.job;
+  const Bytes size = std::min(message.size, receiver.buffer.size());
+  receiver.status = {size, message.source, message.tag,
+                     size < message.size ? ErrorClass::Truncate : ErrorClass::None};
+  if (source) {
+    copy(job.spaces, receiver.buffer, *source, size);
+  } else if (std::exchange(message.has_payload, false)) {
+    message.payload.deliver(job.spaces, receiver.buffer, size);
+    message.payload.clear();
+  }
+
+  message.receiver = &receiver;
+  if (message.mode != SendMode::Rendezvous)
+    receiver.overhead = job.network.segment(message.from, to, message.size).receive.of(message.size);
+  if (message.mode != SendMode::Asynchronous)
+    job.network.start(message, message.from, to, message.size, std::max(message.sent, receiver.posted));
+  else if (message.arrived)
+    conclude(message);
+}
+
+void pair_waiting(Message& message, Request& receiver, HostId to) {
+  pair(message, message.sender ? &message.sender->buffer : nullptr, receiver, to);
+}
+
+void on_envelope(Event& event) {
+  auto& message = static_cast<Message&>(event);
+  const std::shared_ptr<Context> context = std::move(message.context);
+  Mailbox& mailbox = *message.mailbox;
+  if (Request* receiver = take_receive(mailbox, message))
+    return pair_waiting(message, *receiver, mailbox.host);
+  mailbox.unexpected.push(message);
+  if (mailbox.prober) message.job->engine.wake(*mailbox.prober);
+  message.job->stir(mailbox.world_rank);
+}
+
+Seconds envelope_arrival(const Message& message, const Mailbox& mailbox) {
+  return message.sent + message.job->network.envelope_latency(message.from, mailbox.host);
+}
+
+void dispatch_envelope(Message& message, const std::shared_ptr<Context>& context, Mailbox& mailbox) {
+  message.fire = on_envelope;
+  message.mailbox = &mailbox;
+  message.context = context;
+  message.job->engine.schedule(message, envelope_arrival(message, mailbox));
+}
+
+Mailbox& mailbox_in_arrival_order(const Address& from) {
+  Mailbox& mailbox = from.comm.local->mailbox(from.channel, from.comm.rank);
+  if (std::exchange(mailbox.in_arrival_order, true)) return mailbox;
+
+  std::vector<Message*> waiting;
+  while (Message* message = mailbox.unexpected.take([](const Message&) { return true; }))
+    waiting.push_back(message);
+  std::ranges::stable_sort(waiting, {},
+                           [&](const Message* message) { return envelope_arrival(*message, mailbox); });
+  for (Message* message : waiting) {
+    if (envelope_arrival(*message, mailbox) <= from.comm.job().engine.now())
+      mailbox.unexpected.push(*message);
+    else
+      dispatch_envelope(*message, from.comm.local, mailbox);
+  }
+  return mailbox;
+}
+
+void hold(Request& request, const Buffer& buffer) {
+  request.buffer = buffer;
+  if (!buffer.type->predefined) request.type = buffer.type;
+}
+
+Request& done_request(const Comm& comm, const Status& status) {
+  Request& request = make_request(comm.world_rank);
+  request.status = status;
+  request.done = true;
+  return request;
+}
+
+void limit_lead(Job& job, int rank) {
+  Process& process = job.process(rank);
+  if (++process.sends_ahead < kMostSendsAhead) return;
+  process.sends_ahead = 0;
+  job.engine.catch_up();
+}
+
+// Null if the send is already complete.
+Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool blocking) {
+  if (to.peer == kNobody) return nullptr;
+  Comm& comm = to.comm;
+  Job& job = comm.job();
+  Mailbox& mailbox = comm.remote->mailbox(to.channel, to.peer);
+  const Bytes size = buffer.size();
+  ++job.traffic.messages;
+  job.traffic.bytes += size;
+  job.stir(comm.world_rank);
+
+  SendMode mode =
+      kind == SendKind::Synchronous ? SendMode::Rendezvous : job.network.mode(comm.host, mailbox.host, size);
+  if (kind == SendKind::Buffered && mode == SendMode::Rendezvous) mode = SendMode::Detached;
+  if (mode != SendMode::Rendezvous) limit_lead(job, comm.world_rank);
+  const MessageSegment& costs = job.network.segment(comm.host, mailbox.host, size);
+  if (!blocking)
+    job.engine.advance(costs.isend.of(size));
+  else if (mode != SendMode::Rendezvous || kind == SendKind::Synchronous)
+    job.engine.advance(costs.send.of(size));
+
+  Request* request = mode == SendMode::Rendezvous ? &make_request(comm.world_rank) : nullptr;
+  Message& message = pool.acquire();
+  message.on_arrival = on_arrival;
+  message.job = &job;
+  message.sender = request;
+  message.receiver = nullptr;
+  message.size = size;
+  message.source = comm.rank;
+  message.tag = to.tag;
+  message.from = comm.host;
+  message.mode = mode;
+  message.arrived = false;
+  message.sent = job.clock();
+  if (mode == SendMode::Asynchronous) job.network.start(message, comm.host, mailbox.host, size, message.sent);
+
+  if (Request* receiver = mailbox.in_arrival_order ? nullptr : take_receive(mailbox, message)) {
+    pair(message, &buffer, *receiver, mailbox.host);
+    return request;
+  }
+  if (request) {
+    hold(*request, buffer);
+  } else if (!buffer.hollow) {
+    message.payload.store(job.spaces, buffer);
+    message.has_payload = true;
+  }
+  if (mailbox.in_arrival_order)
+    dispatch_envelope(message, comm.remote, mailbox);
+  else
+    mailbox.unexpected.push(message);
+  return request;
+}
+
+Status status_of(const Message& message) { return {message.size, message.source, message.tag}; }
+
+constexpr Status kFromNobody{0, kNobody, kAnyTag};
+
+}  // namespace
+
+void send(const Address& to, const Buffer& buffer, SendKind kind) {
+  if (Request* request = post_send(to, buffer, kind, true)) finish(to.comm.job(), *request);
+}
+
+Request& start_send(const Address& to, const Buffer& buffer, SendKind kind) {
+  Request* request = post_send(to, buffer, kind, false);
+  return request ? *request : done_request(to.comm, {});
+}
+
+Request& start_receive(const Address& from, const Buffer& buffer) {
+  Comm& comm = from.comm;
+  if (from.peer == kNobody) return done_request(comm, kFromNobody);
+  Job& job = comm.job();
+  job.stir(comm.world_rank);
+  Mailbox& mailbox =
+      from.peer == kAnySource ? mailbox_in_arrival_order(from) : comm.local->mailbox(from.channel, comm.rank);
+
+  Request& request = make_request(comm.world_rank);
+  request.posted = job.clock();
+  if (Message* message = mailbox.unexpected.take(fitting(from))) {
+    request.buffer = buffer;
+    pair_waiting(*message, request, mailbox.host);
+  } else {
+    hold(request, buffer);
+    request.status.source = from.peer;
+    request.status.tag = from.tag;
+    mailbox.posted.push(request);
+  }
+  return request;
+}
+
+Status receive(const Address& from, const Buffer& buffer) {
+  return finish(from.comm.job(), start_receive(from, buffer));
+}
+
+Status probe(const Address& from) {
+  if (from.peer == kNobody) return kFromNobody;
+  Job& job = from.comm.job();
+  Mailbox& mailbox = mailbox_in_arrival_order(from);
+  job.engine.advance(job.platform.calls.probe);
+  for (;;) {
+    if (const Message* message = mailbox.unexpected.find(fitting(from))) return status_of(*message);
+    mailbox.prober = job.engine.current();
+    job.engine.suspend();
+    mailbox.prober = nullptr;
+  }
+}
+
+std::optional<Status> try_probe(const Address& from) {
+  if (from.peer == kNobody) return kFromNobody;
+  Job& job = from.comm.job();
+  const Mailbox& mailbox = mailbox_in_arrival_order(from);
+  job.before_poll(job.platform.calls.probe);
+  const Message* message = mailbox.unexpected.find(fitting(from));
+  return message ? std::optional(status_of(*message)) : std::nullopt;
+}
+
+}  // namespace emu::mpi

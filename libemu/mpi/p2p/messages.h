@@ -1,0 +1,37 @@
+// Point-to-point messages: matching, the data, and what each side pays.
+//
+// A receive that names its source gets the same message whenever either side comes, so the two are paired
+// as soon as both are known, even if one of them lies in the future of the other. The data moves then, once;
+// the network only decides when the two sides may go on.
+//
+// A wildcard or a probe depends on what has arrived by a given time. The first one puts its mailbox in
+// arrival order for good: from then on, envelopes enter it by an event, a latency after they were sent.
+// That latency is the same for all messages between two ranks, so they never overtake each other.
+#pragma once
+
+#include <optional>
+
+#include "libemu/mpi/p2p/request.h"
+
+namespace emu::mpi {
+
+enum class SendKind : char { Standard, Synchronous, Buffered };
+
+struct Address {
+  Comm& comm;
+  int peer;  // may be kNobody; for a receive or a probe, kAnySource too
+  int tag;
+  Channel channel = Channel::User;
+};
+
+void send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard);
+Request& start_send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard);
+
+// A message that is too long fills the buffer, and the status has the error.
+Status receive(const Address& from, const Buffer& buffer);
+Request& start_receive(const Address& from, const Buffer& buffer);
+
+Status probe(const Address& from);
+std::optional<Status> try_probe(const Address& from);
+
+}  // namespace emu::mpi

@@ -1,0 +1,79 @@
+// An operation in progress, and the ways to wait for it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "libemu/mpi/datatype/buffer.h"
+#include "libemu/mpi/error.h"
+#include "libemu/mpi/job.h"
+
+namespace emu::mpi {
+
+inline constexpr int kNobody = -1;
+inline constexpr int kAnySource = -2;
+inline constexpr int kAnyTag = -1;
+
+struct Status {
+  Bytes size = 0;
+  int source = kAnySource;
+  int tag = kAnyTag;
+  ErrorClass error = ErrorClass::None;
+  bool cancelled = false;
+};
+
+struct alignas(64) Request {
+  // What completion and waiting touch comes first, within one cache line.
+  Status status;  // of a receive: the source and tag that it asks for, until it is matched
+  Fiber* waiter = nullptr;
+  Seconds overhead = 0;  // paid by whoever finds it done
+  std::uint32_t pool_index = 0;
+  int owner = 0;  // world rank
+  bool live = false;
+  bool done = false;
+  bool abandoned = false;  // nobody will wait for it, so it is released on completion
+  Request* next = nullptr;
+
+  Buffer buffer;
+  Seconds posted = 0;
+  Ref<Datatype> type;  // the program may free both while the operation is pending
+  Ref<Comm> comm;
+};
+
+Request& make_request(int owner);
+void release(Request& request);
+
+// Null unless this is the index of a live request.
+Request* find_request(std::uint32_t index);
+
+inline void complete(Job& job, Request& request) {
+  request.done = true;
+  if (request.waiter)
+    job.engine.wake(*request.waiter);
+  else if (request.abandoned)
+    release(request);
+  else
+    job.stir(request.owner);
+}
+
+// Blocks until it is done, and pays its overhead. The caller releases it.
+inline void wait(Job& job, Request& request) {
+  while (!request.done) {
+    request.waiter = job.engine.current();
+    job.engine.suspend();
+  }
+  if (request.overhead != 0) job.engine.advance(std::exchange(request.overhead, 0));
+}
+
+// Waits, releases, and returns the status.
+inline Status finish(Job& job, Request& request) {
+  wait(job, request);
+  const Status status = request.status;
+  release(request);
+  return status;
+}
+
+// Blocks until one of them is done. Null entries are skipped; at least one must not be null.
+void wait_for_any(Job& job, std::span<Request* const> requests);
+
+}  // namespace emu::mpi

@@ -1,0 +1,58 @@
+// What every exported MPI function does around its implementation.
+//
+// An implementation is a function named as in the standard, less "MPI_". It takes the ABI's arguments,
+// converts them, and calls libemu. It reports a mistake with mpi::raise(), and may return an error code.
+#pragma once
+
+#include <type_traits>
+
+#include "libemu/base/error.h"
+#include "preload/mpi/errors.h"
+#include "preload/mpi/handles.h"
+#include "preload/runtime/run.h"
+
+namespace emu::shim {
+
+enum class When { Initialized, Anytime };
+
+[[noreturn]] void stop_unsupported(const char* function);
+[[noreturn]] void stop_outside_rank(const char* function);
+[[noreturn]] void stop_uninitialized(const char* function);
+
+template <typename Body>
+auto result_of(Body body) {
+  if constexpr (std::is_void_v<decltype(body())>) {
+    body();
+    return MPI_SUCCESS;
+  } else {
+    return body();
+  }
+}
+
+template <typename Target, typename Handle>
+Target target_behind(const Handle* handle) {
+  return {handle ? *handle : Handle{}};
+}
+
+template <When when, typename Target, typename Body>
+auto serve(const char* function, Target target, Body body) -> decltype(result_of(body)) {
+  if (!in_application()) [[unlikely]]
+    stop_outside_rank(function);
+  const EmulatorScope scope;
+  mpi::Process& process = current_process();
+  process.last_call = function;
+  if (when == When::Initialized && process.stage != mpi::Stage::Initialized) [[unlikely]]
+    stop_uninitialized(function);
+
+  // The handler may switch ranks or throw, so it must run outside the catch block.
+  try {
+    return result_of(body);
+  } catch (mpi::Error& error) {
+    keep_error(std::move(error));
+  } catch (const ResourceError& error) {
+    fail(kStatusFailure, error.what());
+  }
+  return handle_kept_error(function, target);
+}
+
+}  // namespace emu::shim

@@ -1,0 +1,34 @@
+#include "preload/mpi/errors.h"
+
+#include "preload/mpi/binding.h"
+
+namespace emu::shim {
+namespace {
+
+mpi::Error& kept = *new mpi::Error;
+
+}  // namespace
+
+void keep_error(mpi::Error error) { kept = std::move(error); }
+
+int handle_kept_error(const char* function, OnComm) {
+  abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, kept.message));
+}
+
+void stop_uninitialized(const char* function) {
+  const bool early = current_process().stage == mpi::Stage::Starting;
+  abort_run(kStatusFailure, format("rank {} calls {} {}.", current_rank(), function,
+                                   early ? "before MPI_Init" : "after MPI_Finalize"));
+}
+
+void stop_outside_rank(const char* function) {
+  if (emulating())
+    fail(kStatusFailure, format("rank {} calls {} from a thread other than its main one.\n"
+                                "emurun provides MPI_THREAD_FUNNELED: make MPI calls on the main thread.",
+                                current_rank(), function));
+  fail(kStatusBadInput, format("{} is called by a program that did not load MPICH when it started.\n"
+                               "Link the program itself with MPICH's mpicc, and start it with emurun.",
+                               function));
+}
+
+}  // namespace emu::shim

@@ -1,0 +1,89 @@
+#!/usr/bin/env python3
+"""Writes the exported MPI symbols from the table of functions and MPICH's preprocessed header.
+
+Usage: generate_bindings.py TABLE HEADER OUTPUT_FOLDER SOURCE...
+
+Each SOURCE gets NAME.exports.inc, with the wrappers of the functions that it defines. It includes that file
+at its end, so that they are inlined. unsupported.exports.inc has all the other functions.
+"""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+PROTOTYPE = re.compile(r"\b(\w+)\s+(MPIX?_[A-Z][a-z0-9_]*)\s*\(([^()]*)\)[^;{]*;")
+DEFINITION = re.compile(r"^(?:void|int|double|MPI_\w+) ([A-Z][a-z0-9_]*)\(", re.MULTILINE)
+ERROR_TARGETS = {"MPI_Comm": "OnComm", "MPI_Win": "OnWindow", "MPI_File": "OnFile"}
+
+
+@dataclass
+class Prototype:
+    result: str
+    name: str
+    parameters: list[str]
+
+    def arguments(self) -> list[str]:
+        return [re.findall(r"(\w+)\s*(?:\[\w*\])*$", p)[0] for p in self.parameters if p not in ("void", "...")]
+
+    def error_target(self) -> str:
+        """The first communicator, window or file that the call is given gets its errors."""
+        for parameter in self.parameters:
+            match = re.fullmatch(r"(\w+)\s*(\*?)\s*(\w+)", parameter)
+            if not match or match[1] not in ERROR_TARGETS:
+                continue
+            if not match[2]:
+                return f"{ERROR_TARGETS[match[1]]}{{{match[3]}}}"
+            if parameter == self.parameters[0]:
+                return f"target_behind<{ERROR_TARGETS[match[1]]}>({match[3]})"
+        return "OnComm{MPI_COMM_WORLD}"
+
+    def export(self, body: str) -> str:
+        parameters = ", ".join(self.parameters)
+        return (
+            f"EMU_EXPORT {self.result} P{self.name}({parameters}) {{ {body} }}\n"
+            f'EMU_EXPORT {self.result} {self.name}({parameters}) __attribute__((alias("P{self.name}")));\n'
+        )
+
+
+def read_prototypes(header: Path) -> dict[str, Prototype]:
+    found = PROTOTYPE.findall(re.sub(r"^#.*|\btypedef\b[^;]*;", "", header.read_text(), flags=re.MULTILINE))
+    return {name: Prototype(result, name, [" ".join(p.split()) for p in rest.split(",")]) for result, name, rest in found}
+
+
+def read_table(table: Path) -> dict[str, list[str]]:
+    rows = [line.split() for line in table.read_text().splitlines() if line and line[0] not in "#["]
+    return {name: traits for name, *traits in rows}
+
+
+def wrapper(prototype: Prototype, implementation: str, traits: list[str]) -> str:
+    call = f"{implementation}({', '.join(prototype.arguments())})"
+    if "pure" in traits:
+        return prototype.export(f"return result_of([&] {{ return {call}; }});")
+    when = "When::Anytime" if "anytime" in traits else "When::Initialized"
+    return prototype.export(f'return serve<{when}>("{prototype.name}", {prototype.error_target()}, [&] {{ return {call}; }});')
+
+
+def write_if_changed(path: Path, wrappers: list[str]) -> None:
+    text = '#pragma GCC diagnostic ignored "-Wunused-parameter"\nusing namespace emu::shim;\n' + "".join(wrappers)
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def main(table: Path, header: Path, output: Path, *sources: Path) -> None:
+    prototypes = read_prototypes(header)
+    source_of = {name: source.stem for source in sources for name in DEFINITION.findall(source.read_text())}
+    wrappers: dict[str, list[str]] = {source.stem: [] for source in sources}
+    for name, traits in read_table(table).items():
+        implementation = next((trait[1:] for trait in traits if trait[0] == "="), name)
+        if implementation not in source_of:
+            sys.exit(f"{table}: no source defines {implementation}")
+        for symbol in [f"MPI_{name}", f"MPI_{name}_c"][: 1 + ("large" in traits)]:
+            wrappers[source_of[implementation]].append(wrapper(prototypes.pop(symbol), implementation, traits))
+    wrappers["unsupported"] = [rest.export(f'stop_unsupported("{rest.name}");') for rest in prototypes.values()]
+    for stem, texts in wrappers.items():
+        write_if_changed(output / f"{stem}.exports.inc", texts)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,114 @@
+#include "preload/mpi/handles.h"
+
+#include <array>
+#include <complex>
+#include <vector>
+
+namespace emu::shim {
+namespace {
+
+using mpi::Datatype;
+using mpi::Scalar;
+
+class PredefinedTypes {
+ public:
+  PredefinedTypes() {
+    add<char>(Scalar::Int8, {MPI_CHAR, MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INTEGER1, MPI_CHARACTER});
+    add<char>(Scalar::UInt8, {MPI_UNSIGNED_CHAR, MPI_UINT8_T});
+    add<char>(Scalar::Byte, {MPI_BYTE});
+    add<char>(Scalar::None, {MPI_PACKED});
+    add<bool>(Scalar::Bool, {MPI_C_BOOL, MPI_CXX_BOOL});
+    add<wchar_t>(Scalar::None, {MPI_WCHAR});
+    add<short>(Scalar::Int16, {MPI_SHORT, MPI_INT16_T, MPI_INTEGER2});
+    add<short>(Scalar::UInt16, {MPI_UNSIGNED_SHORT, MPI_UINT16_T});
+    add<short>(Scalar::None, {MPIX_C_FLOAT16});
+    add<int>(Scalar::Int32, {MPI_INT, MPI_INT32_T, MPI_INTEGER, MPI_INTEGER4});
+    add<int>(Scalar::UInt32, {MPI_UNSIGNED, MPI_UINT32_T});
+    add<int>(Scalar::Logical32, {MPI_LOGICAL});
+    add<long>(Scalar::Int64,
+              {MPI_LONG, MPI_LONG_LONG, MPI_INT64_T, MPI_INTEGER8, MPI_AINT, MPI_OFFSET, MPI_COUNT});
+    add<long>(Scalar::UInt64, {MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UINT64_T});
+    add<float>(Scalar::Float, {MPI_FLOAT, MPI_REAL, MPI_REAL4});
+    add<double>(Scalar::Double, {MPI_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL8});
+    add<long double>(Scalar::LongDouble, {MPI_LONG_DOUBLE});
+    add<__float128>(Scalar::Quad, {MPI_REAL16});
+    add<float[2]>(Scalar::FloatComplex,
+                  {MPI_C_FLOAT_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_COMPLEX, MPI_COMPLEX8});
+    add<double[2]>(Scalar::DoubleComplex,
+                   {MPI_C_DOUBLE_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX16});
+    add<long double[2]>(Scalar::LongDoubleComplex, {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX});
+    add<__float128[2]>(Scalar::QuadComplex, {MPI_COMPLEX32});
+    add<int[2]>(Scalar::IntInt, {MPI_2INT, MPI_2INTEGER});
+    add<float[2]>(Scalar::FloatFloat, {MPI_2REAL});
+    add<double[2]>(Scalar::DoubleDouble, {MPI_2DOUBLE_PRECISION});
+    add_pair(MPI_FLOAT_INT, MPI_FLOAT, Scalar::FloatInt);
+    add_pair(MPI_DOUBLE_INT, MPI_DOUBLE, Scalar::DoubleInt);
+    add_pair(MPI_LONG_INT, MPI_LONG, Scalar::LongInt);
+    add_pair(MPI_SHORT_INT, MPI_SHORT, Scalar::ShortInt);
+    add_pair(MPI_LONG_DOUBLE_INT, MPI_LONG_DOUBLE, Scalar::LongDoubleInt);
+    add(MPI_LB, mpi::make_bound_marker(false));
+    add(MPI_UB, mpi::make_bound_marker(true));
+  }
+
+  Datatype* find(MPI_Datatype handle) const {
+    const Entry& entry = by_slot_[slot_of(handle)];
+    return entry.handle == handle ? entry.type : nullptr;
+  }
+
+  MPI_Datatype handle_of(const Datatype& type) const { return by_pool_index_[type.pool_index]; }
+
+ private:
+  struct Entry {
+    MPI_Datatype handle = MPI_DATATYPE_NULL;
+    Datatype* type = nullptr;
+  };
+
+  // The low byte numbers them; the pairs, whose top bit is set, start again from 0.
+  static std::size_t slot_of(MPI_Datatype handle) { return (handle & 0x7f) | (handle < 0 ? 0x80 : 0); }
+
+  void add(MPI_Datatype handle, Datatype& type) {
+    by_slot_[slot_of(handle)] = {handle, &type};
+    by_pool_index_.resize(std::max<std::size_t>(by_pool_index_.size(), type.pool_index + 1));
+    by_pool_index_[type.pool_index] = handle;
+  }
+
+  template <typename Like>
+  void add(Scalar scalar, std::initializer_list<MPI_Datatype> handles) {
+    for (const MPI_Datatype handle : handles)
+      add(handle, mpi::make_predefined(sizeof(Like), alignof(Like), scalar));
+  }
+
+  void add_pair(MPI_Datatype handle, MPI_Datatype value, Scalar scalar) {
+    add(handle, mpi::make_predefined_pair(*find(value), *find(MPI_INT), scalar));
+  }
+
+  std::array<Entry, 256> by_slot_;
+  std::vector<MPI_Datatype> by_pool_index_;
+};
+
+const PredefinedTypes& predefined_types() {
+  static const auto& types = *new PredefinedTypes;
+  return types;
+}
+
+}  // namespace
+
+mpi::Datatype& predefined_type_of(MPI_Datatype handle) {
+  if (Datatype* type = predefined_types().find(handle)) return *type;
+  raise(ErrorClass::Type, "{:#x} is not a datatype", static_cast<unsigned>(handle));
+}
+
+MPI_Datatype to_handle(Ref<mpi::Datatype> type) {
+  if (type->predefined) return predefined_types().handle_of(*type);
+  return make_handle(HandleKind::Datatype, type.leak()->pool_index);
+}
+
+const mpi::Op& op_of(MPI_Op handle) {
+  // Builtin lists them in the order of their handles.
+  static_assert(MPI_NO_OP - MPI_MAX == static_cast<int>(mpi::Builtin::Nothing));
+  if (handle >= MPI_MAX && handle <= MPI_NO_OP)
+    return mpi::builtin_op(static_cast<mpi::Builtin>(handle - MPI_MAX));
+  raise(ErrorClass::Op, "{:#x} is not an operation", static_cast<unsigned>(handle));
+}
+
+}  // namespace emu::shim

@@ -1,0 +1,16 @@
+// Every function of MPICH's header that the table lacks. None may pretend to succeed.
+#include "preload/mpi/binding.h"
+
+namespace emu::shim {
+
+void stop_unsupported(const char* function) {
+  if (!in_application()) stop_outside_rank(function);
+  abort_run(kStatusFailure,
+            format("rank {} calls {}, which emurun does not support.\n"
+                   "docs/mpi.md lists what it does; use a build or an input that avoids this call.",
+                   current_rank(), function));
+}
+
+}  // namespace emu::shim
+
+#include "preload/mpi/unsupported.exports.inc"

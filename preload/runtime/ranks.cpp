@@ -1,0 +1,150 @@
+#include "preload/runtime/ranks.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <ranges>
+
+#include "libemu/base/format.h"
+#include "libemu/engine/stacks.h"
+#include "preload/launcher/settings.h"
+#include "preload/libc/exit_handlers.h"
+#include "preload/runtime/loaded_objects.h"
+#include "preload/runtime/swapped_memory.h"
+
+namespace emu::shim {
+
+__thread detail::Side detail::side = detail::Side::Outside;
+int detail::current_rank = -1;
+
+namespace {
+
+constexpr std::size_t kUsualStack = std::size_t{8} << 20;
+// Like mpiexec, give the others a moment to say why the run fails before ending them.
+constexpr Seconds kGraceAfterFailure = 1;
+
+MainFunction program_main;
+std::span<char*> program_arguments;
+Stacks* stacks;
+SwappedMemory* memory;
+int ended_ranks = 0;
+int first_failure = 0;
+int failed_rank = 0;
+Event end_of_grace;
+
+std::size_t stack_size() {
+  if (settings().stack_size) return *settings().stack_size;
+  rlimit limit{};
+  getrlimit(RLIMIT_STACK, &limit);
+  return limit.rlim_cur == RLIM_INFINITY ? 8 * kUsualStack : limit.rlim_cur;
+}
+
+// Programs write into their arguments. The copy lives as long as the rank, so it is never freed.
+char** copy_arguments() {
+  char** copy = new char* [program_arguments.size() + 1] {};
+  std::ranges::transform(program_arguments, copy, strdup);
+  return copy;
+}
+
+void run_rank(Fiber&) {
+  const int count = static_cast<int>(program_arguments.size());
+  char** arguments = copy_arguments();
+  errno = 0;
+  const ApplicationScope scope;
+  for (const LoadedObject& object : loaded_objects())
+    for (const Constructor constructor : object.constructors) constructor(count, arguments, environ);
+  exit_rank(program_main(count, arguments, environ));
+}
+
+void abort_after_failure(Event&) {
+  abort_run(first_failure, format("rank {} ended with status {} without MPI_Finalize, which ends the run.",
+                                  failed_rank, first_failure));
+}
+
+}  // namespace
+
+void create_ranks(MainFunction main, char** arguments) {
+  program_main = main;
+  std::size_t count = 0;
+  while (arguments[count]) ++count;
+  program_arguments = {arguments, count};
+
+  memory = new SwappedMemory(job().size());
+  for (const LoadedObject& object : loaded_objects()) {
+    if (!object.is_private) continue;
+    for (const std::span<std::byte> variables : object.variables()) memory->add(variables);
+    memory->add(object.thread_locals());
+  }
+  job().spaces.set_overlay(memory);
+  catch_exits_inside_libc();
+
+  stacks = new Stacks(job().size(), stack_size());
+  for (int rank = 0; rank < job().size(); ++rank) {
+    Fiber& fiber = job().process(rank).fiber;
+    fiber.body = run_rank;
+    job().engine.spawn(fiber, (*stacks)[rank]);
+  }
+}
+
+void switch_to_owner(Fiber& fiber) {
+  if (fiber.owner == detail::current_rank) return;
+  detail::current_rank = fiber.owner;
+  stacks->ensure_guard(fiber.owner);
+  memory->switch_to(fiber.owner);
+}
+
+std::span<std::byte> current_stack() { return (*stacks)[current_rank()]; }
+
+void exit_rank(int status) {
+  run_exit_handlers(status);
+  for (const LoadedObject& object : loaded_objects() | std::views::reverse)
+    for (const Destructor destructor : object.destructors) destructor();
+  exit_rank_without_handlers(status);
+}
+
+void exit_rank_without_handlers(int status) {
+  const EmulatorScope scope;
+  status &= 0xff;
+  if (status != 0 && first_failure == 0) {
+    first_failure = status;
+    failed_rank = current_rank();
+    if (current_process().stage != mpi::Stage::Finalized) {
+      end_of_grace.fire = abort_after_failure;
+      job().engine.schedule(end_of_grace, job().clock() + kGraceAfterFailure);
+    }
+  }
+  if (++ended_ranks == job().size()) job().engine.cancel(end_of_grace);
+  job().engine.finish_current();
+}
+
+bool all_ranks_ended() { return ended_ranks == job().size(); }
+
+int exit_status_of_ranks() { return first_failure; }
+
+Seconds latest_clock() {
+  Seconds latest = 0;
+  for (int rank = 0; rank < job().size(); ++rank) latest = std::max(latest, job().process(rank).fiber.clock);
+  return latest;
+}
+
+std::string describe_deadlock() {
+  std::map<std::string_view, std::vector<int>> waiting;
+  for (int rank = 0; rank < job().size(); ++rank)
+    if (const mpi::Process& process = job().process(rank); !process.fiber.finished)
+      waiting[process.last_call].push_back(rank);
+
+  std::string report = "deadlock: no rank can go on.";
+  constexpr std::size_t kListed = 8;
+  for (const auto& [call, ranks] : waiting) {
+    report += format("\n  in {}: rank", call);
+    for (const int rank : ranks | std::views::take(kListed)) report += format(" {}", rank);
+    if (ranks.size() > kListed) report += format(" and {} more", ranks.size() - kListed);
+  }
+  if (ended_ranks > 0) report += format("\n  already ended: {} of the {} ranks", ended_ranks, job().size());
+  return report + "\nCheck that each send has its receive. A large send waits for its receive to be posted.";
+}
+
+}  // namespace emu::shim

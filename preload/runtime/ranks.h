@@ -1,0 +1,29 @@
+// The life of a rank: constructors, main(), exit handlers and destructors, on a fiber of its own.
+#pragma once
+
+#include <string>
+
+#include "preload/runtime/run.h"
+
+namespace emu::shim {
+
+void create_ranks(MainFunction main, char** arguments);
+
+// Puts the memory of the fiber's rank in place.
+void switch_to_owner(Fiber& fiber);
+
+std::span<std::byte> current_stack();
+
+// What exit() means for the running rank. Both are called as application code.
+[[noreturn]] void exit_rank(int status);
+[[noreturn]] void exit_rank_without_handlers(int status);
+
+bool all_ranks_ended();
+
+// The first status other than 0 that a rank ended with.
+int exit_status_of_ranks();
+
+Seconds latest_clock();
+std::string describe_deadlock();
+
+}  // namespace emu::shim

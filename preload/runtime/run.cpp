@@ -1,0 +1,135 @@
+#include "preload/runtime/run.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+#include "libemu/platform/load.h"
+#include "preload/blas/blas.h"
+#include "preload/launcher/summary.h"
+#include "preload/libc/allocation.h"
+#include "preload/profiles/profiles.h"
+#include "preload/runtime/host_usage.h"
+#include "preload/runtime/measure.h"
+#include "preload/runtime/progress.h"
+#include "preload/runtime/ranks.h"
+
+namespace emu::shim {
+
+mpi::Job* detail::job = nullptr;
+
+namespace {
+
+// Never destroyed: a rank may be anywhere when the process ends.
+Settings& the_settings = *new Settings;
+Platform& the_platform = *new Platform;
+Results results;
+
+// The application and its children get the environment that the user gave.
+void take_settings_from_environment() {
+  the_settings = decode_settings(std::getenv(kSettingsVariable));
+  unsetenv(kSettingsVariable);
+  if (the_settings.user_preload)
+    setenv("LD_PRELOAD", the_settings.user_preload->c_str(), 1);
+  else
+    unsetenv("LD_PRELOAD");
+}
+
+void set_up(MainFunction main, char** arguments) {
+  take_settings_from_environment();
+  the_platform = load_platform(the_settings.platform, the_settings.ranks);
+  if (!the_platform.calibrated)
+    notice(format("the platform '{}' is uncalibrated: its times are not those of any real machine.",
+                  the_platform.name));
+  detail::job = new mpi::Job(the_platform, place_ranks(the_platform, the_settings.ranks));
+
+  apply_profile(the_settings, the_platform);
+  if (!the_settings.compute) the_settings.compute = ComputeMode::Measure;
+  if (!the_settings.kernels) the_settings.kernels = KernelMode::Run;
+  install_blas();
+  if (the_settings.fold_above) fold_allocations_from(*the_settings.fold_above);
+  if (the_settings.compute == ComputeMode::Measure) start_measuring();
+  create_ranks(main, arguments);
+}
+
+[[noreturn]] void conclude(const char* outcome, int status, Seconds simulated) {
+  std::fflush(nullptr);
+  results.outcome = outcome;
+  results.exit_status = status;
+  results.simulated_seconds = simulated;
+  results.messages = job().traffic.messages;
+  results.bytes = job().traffic.bytes;
+  results.events = job().engine.counters().events;
+  results.switches = job().engine.counters().switches;
+  results.peak_memory_bytes = peak_memory();
+  results.cpu_seconds = host_cpu_time();
+  results.wall_seconds = host_time_since_start();
+  notice(closing_line(results));
+  try {
+    if (!the_settings.summary.empty()) write_summary(results, the_settings, the_platform);
+  } catch (const InputError& error) {
+    fail(status == 0 ? kStatusBadInput : status, error.what());
+  }
+  leave_process(status);
+}
+
+[[noreturn]] void run_ranks() {
+  const Seconds horizon = the_settings.stop_at.value_or(kInfinity);
+  job().engine.set_hooks({switch_to_owner, show_progress});
+  const Engine::Outcome outcome = job().engine.run(horizon);
+  if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
+  if (outcome == Engine::Outcome::Deadlock) {
+    notice(describe_deadlock());
+    conclude("deadlock", exit_status_of_ranks() != 0 ? exit_status_of_ranks() : kStatusFailure,
+             latest_clock());
+  }
+  conclude("finished", exit_status_of_ranks(), latest_clock());
+}
+
+}  // namespace
+
+const Settings& settings() { return the_settings; }
+const Platform& platform() { return the_platform; }
+AddressSpaces& address_spaces() { return job().spaces; }
+
+void charge(Seconds duration) { job().engine.advance(duration); }
+
+void results_no_longer_real(std::string_view cause) {
+  if (std::exchange(results.results_are_real, false))
+    notice(
+        format("{}, so the program's numbers are not a solution: only its timing means something.", cause));
+}
+
+void emulate(MainFunction main, char** arguments) {
+  const EmulatorScope scope;
+  try {
+    set_up(main, arguments);
+    run_ranks();
+  } catch (const InputError& error) {
+    fail(kStatusBadInput, error.what());
+  } catch (const ResourceError& error) {
+    fail(kStatusFailure, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(kStatusFailure,
+         "the host is out of memory.\nUse fewer ranks, or fold large allocations with --fold-above.");
+  }
+}
+
+void abort_run(int status, std::string_view message) {
+  detail::side = detail::Side::Emulator;
+  std::fflush(nullptr);
+  notice(message);
+  conclude("aborted", status, job().engine.current() ? job().clock() : job().engine.now());
+}
+
+void leave_process(int status) {
+  detail::side = detail::Side::Outside;
+  std::fflush(nullptr);
+  _exit(status);
+}
+
+}  // namespace emu::shim

@@ -1,0 +1,55 @@
+// Takes the process over, if it is an MPI program started by emurun. Any other, such as a wrapper script,
+// runs as if we were not there and passes the environment on.
+#include <algorithm>
+#include <string_view>
+
+#include "preload/launcher/settings.h"
+#include "preload/runtime/loaded_objects.h"
+#include "preload/runtime/real.h"
+#include "preload/runtime/run.h"
+
+using emu::shim::MainFunction;
+
+EMU_EXPORT int __libc_start_main(MainFunction main, int argc, char** argv, void (*init)(), void (*fini)(),
+                                 void (*loader_fini)(), void* stack_end);
+
+namespace emu::shim {
+namespace {
+
+bool taken_over = false;
+MainFunction program_main = nullptr;
+
+bool has_settings(char** environment) {
+  for (; *environment; ++environment) {
+    const std::string_view entry = *environment;
+    if (entry.substr(0, entry.find('=')) == kSettingsVariable) return true;
+  }
+  return false;
+}
+
+// `-z initfirst` runs this before the constructors of every other object, libc's included.
+[[gnu::constructor]] void hold_back_constructors(int, char**, char** environment) {
+  if (!has_settings(environment)) return;
+  std::vector<LoadedObject> objects = scan_loaded_objects();
+  if (std::ranges::none_of(objects, needs_mpich)) return;
+  classify(objects);
+  for (LoadedObject& object : objects)
+    if (object.is_private) take_over_initialization(object);
+  loaded_objects() = std::move(objects);
+  taken_over = true;
+}
+
+int emulator_main(int, char** arguments, char**) { emulate(program_main, arguments); }
+
+}  // namespace
+}  // namespace emu::shim
+
+int __libc_start_main(MainFunction main, int argc, char** argv, void (*init)(), void (*fini)(),
+                      void (*loader_fini)(), void* stack_end) {
+  using namespace emu::shim;
+  if (!taken_over) return EMU_REAL(__libc_start_main)(main, argc, argv, init, fini, loader_fini, stack_end);
+  program_main = main;
+  // Programs linked before glibc 2.34 pass an `init` that runs their constructors; each rank does that
+  // instead.
+  return EMU_REAL(__libc_start_main)(emulator_main, argc, argv, nullptr, nullptr, loader_fini, stack_end);
+}

@@ -1,0 +1,187 @@
+#include "preload/runtime/swapped_memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+
+namespace emu::shim {
+namespace {
+
+constexpr std::size_t kPage = 4096;
+constexpr std::size_t kChunk = 256;
+// Comparing this much takes about as long as remapping and the page faults that follow.
+constexpr std::size_t kLargestCopied = std::size_t{256} << 10;
+
+bool holds(std::span<std::byte> memory, const std::byte* address) {
+  return static_cast<std::size_t>(address - memory.data()) < memory.size();
+}
+
+}  // namespace
+
+class SwappedMemory::CopiedRegion {
+ public:
+  CopiedRegion(std::span<std::byte> memory, int ranks)
+      : memory(memory),
+        chunks_((memory.size() + kChunk - 1) / kChunk),
+        shadow_(memory.begin(), memory.end()) {
+    for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
+      // The extra user keeps the initial version from ever being changed in place.
+      live_.push_back(new_version(chunk, &memory[chunk * kChunk], ranks + 1));
+    }
+    newest_ = live_;
+    tables_.reserve(chunks_ * ranks);
+    for (int rank = 0; rank < ranks; ++rank) tables_.insert(tables_.end(), live_.begin(), live_.end());
+  }
+
+  void leave(int rank) {
+    if (std::memcmp(memory.data(), shadow_.data(), memory.size()) == 0) return;
+    for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
+      const std::byte* contents = &memory[chunk * kChunk];
+      if (std::memcmp(contents, &shadow_[chunk * kChunk], length_of(chunk)) == 0) continue;
+      std::memcpy(&shadow_[chunk * kChunk], contents, length_of(chunk));
+      live_[chunk] = table(rank)[chunk] = store(chunk, live_[chunk], contents);
+    }
+  }
+
+  void enter(int rank) {
+    const VersionId* wanted = table(rank);
+    for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
+      if (wanted[chunk] == live_[chunk]) continue;
+      live_[chunk] = wanted[chunk];
+      const std::byte* contents = versions_[wanted[chunk]].data();
+      std::memcpy(&memory[chunk * kChunk], contents, length_of(chunk));
+      std::memcpy(&shadow_[chunk * kChunk], contents, length_of(chunk));
+    }
+  }
+
+  Piece resolve(int rank, const std::byte* address, std::size_t size, Access access) {
+    const std::size_t chunk = (address - memory.data()) / kChunk;
+    const std::size_t within = (address - memory.data()) % kChunk;
+    VersionId& version = table(rank)[chunk];
+    if (access == Access::Write && users_[version] > 1) {
+      --users_[version];
+      version = new_version(chunk, versions_[version].data(), 1);
+    }
+    return {versions_[version].data() + within, std::min(size, length_of(chunk) - within)};
+  }
+
+  const std::span<std::byte> memory;
+
+ private:
+  using VersionId = std::uint32_t;
+
+  VersionId* table(int rank) { return &tables_[rank * chunks_]; }
+  std::size_t length_of(std::size_t chunk) const { return std::min(kChunk, memory.size() - chunk * kChunk); }
+
+  VersionId new_version(std::size_t chunk, const std::byte* contents, int users) {
+    std::memcpy(versions_.emplace_back().data(), contents, length_of(chunk));
+    users_.push_back(users);
+    return static_cast<VersionId>(versions_.size() - 1);
+  }
+
+  // A version with one user stays with it, so that no version is ever left without one and none need be
+  // freed.
+  VersionId store(std::size_t chunk, VersionId old, const std::byte* contents) {
+    if (users_[old] == 1) {
+      std::memcpy(versions_[old].data(), contents, length_of(chunk));
+      return old;
+    }
+    --users_[old];
+    // Ranks run the same code one after the other, so the last one has often just made the same change.
+    VersionId& newest = newest_[chunk];
+    if (std::memcmp(versions_[newest].data(), contents, length_of(chunk)) == 0)
+      ++users_[newest];
+    else
+      newest = new_version(chunk, contents, 1);
+    return newest;
+  }
+
+  std::size_t chunks_;
+  std::vector<std::byte> shadow_;  // what was switched in
+  std::vector<VersionId> live_;    // and its versions
+  std::vector<VersionId> tables_;  // by rank, then by chunk
+  std::vector<VersionId> newest_;
+  std::deque<std::array<std::byte, kChunk>> versions_;
+  std::vector<std::int32_t> users_;
+};
+
+class SwappedMemory::MappedRegion {
+ public:
+  MappedRegion(std::span<std::byte> memory, int ranks) : memory(memory) {
+    void* mapping = mmap(nullptr, memory.size() * ranks, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapping == MAP_FAILED)
+      throw ResourceError(
+          format("cannot reserve {} bytes of global variables for each of {} ranks: {}.\n"
+                 "Use fewer ranks, or lift `ulimit -v`.",
+                 memory.size(), ranks, std::strerror(errno)));
+    copies_ = static_cast<std::byte*>(mapping);
+
+    static constexpr std::array<std::byte, kPage> kZeros{};
+    for (std::size_t page = 0; page < memory.size(); page += kPage) {
+      if (std::memcmp(&memory[page], kZeros.data(), kPage) == 0) continue;
+      for (int rank = 0; rank < ranks; ++rank) std::memcpy(copy_of(rank) + page, &memory[page], kPage);
+    }
+  }
+
+  // With an old size of 0, mremap maps the same pages a second time.
+  void enter(int rank) const {
+    EMU_ASSERT(mremap(copy_of(rank), 0, memory.size(), MREMAP_MAYMOVE | MREMAP_FIXED, memory.data()) !=
+               MAP_FAILED);
+  }
+
+  Piece resolve(int rank, const std::byte* address, std::size_t size) const {
+    const std::size_t offset = address - memory.data();
+    return {copy_of(rank) + offset, std::min(size, memory.size() - offset)};
+  }
+
+  const std::span<std::byte> memory;
+
+ private:
+  std::byte* copy_of(int rank) const { return copies_ + rank * memory.size(); }
+
+  std::byte* copies_;
+};
+
+SwappedMemory::SwappedMemory(int ranks) : ranks_(ranks) {}
+SwappedMemory::~SwappedMemory() = default;
+
+void SwappedMemory::add(std::span<std::byte> memory) {
+  if (memory.size() > kLargestCopied) {
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(memory.data()) % kPage;
+    const std::size_t pages = (memory.size() - head) / kPage * kPage;
+    const MappedRegion& region = mapped_.emplace_back(memory.subspan(head, pages), ranks_);
+    if (resident_ >= 0) region.enter(resident_);
+    add(memory.first(head));
+    add(memory.subspan(head + pages));
+  } else if (!memory.empty()) {
+    copied_.emplace_back(memory, ranks_);
+  }
+}
+
+void SwappedMemory::switch_to(int rank) {
+  for (CopiedRegion& region : copied_) {
+    if (resident_ >= 0) region.leave(resident_);
+    region.enter(rank);
+  }
+  for (const MappedRegion& region : mapped_) region.enter(rank);
+  resident_ = rank;
+}
+
+Piece SwappedMemory::resolve(int rank, std::byte* address, std::size_t size, Access access) {
+  for (CopiedRegion& region : copied_)
+    if (holds(region.memory, address)) return region.resolve(rank, address, size, access);
+  for (const MappedRegion& region : mapped_)
+    if (holds(region.memory, address)) return region.resolve(rank, address, size);
+  return {address, size};
+}
+
+}  // namespace emu::shim

@@ -1,0 +1,38 @@
+// The `mmap` privatization: each rank's variables are switched in at the addresses that the code expects.
+//
+// Small regions are copied, and most of the copying is avoided. They are cut into chunks, and ranks whose
+// chunks are equal share one stored version; so a switch compares the region with what was put there, keeps
+// the chunks that changed, and brings in only those in which the next rank differs. Large regions are mapped
+// from a sparse file instead, which costs the same whatever their size.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "libemu/memory/address_spaces.h"
+
+namespace emu::shim {
+
+class SwappedMemory final : public Overlay {
+ public:
+  explicit SwappedMemory(int ranks);
+  ~SwappedMemory() override;
+
+  // Every rank starts with what the memory holds now.
+  void add(std::span<std::byte> memory);
+
+  void switch_to(int rank);
+  Piece resolve(int rank, std::byte* address, std::size_t size, Access access) override;
+
+ private:
+  class CopiedRegion;
+  class MappedRegion;
+
+  int ranks_;
+  std::vector<CopiedRegion> copied_;
+  std::vector<MappedRegion> mapped_;
+};
+
+}  // namespace emu::shim
