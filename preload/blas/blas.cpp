@@ -20,9 +20,9 @@ namespace emu::shim {
 namespace {
 
 using Ref = const void*;
-using Length = std::size_t;
 using Word = std::int64_t;
 
+constexpr std::size_t kLetter = 1;
 constexpr int kCblasRowMajor = 101;
 constexpr int kCblasLeft = 141;
 
@@ -72,18 +72,28 @@ struct Routine {
   }
 };
 
+template <typename Result>
+struct Call {
+  void* function;
+
+  template <typename... Arguments>
+  Result operator()(Arguments... arguments) const {
+    return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
+  }
+};
+
 }  // namespace
 
 // Each has a local twin for patches to lead to: the exported name would resolve to the executable's own
 // routine. NOLINTBEGIN(bugprone-macro-parentheses)
-#define ROUTINE(Result, symbol, parameters, arguments, modelled)                          \
-  static Result replace_##symbol parameters;                                              \
-  static Routine routine_##symbol{#symbol, reinterpret_cast<Ref>(&replace_##symbol)};     \
-  static Result replace_##symbol parameters {                                             \
-    if (modelling && in_application()) return modelled;                                   \
-    return reinterpret_cast<Result(*) parameters>(routine_##symbol.original()) arguments; \
-  }                                                                                       \
-  EMU_EXPORT Result symbol parameters { return replace_##symbol arguments; }
+#define ROUTINE(Result, symbol, parameters, arguments, modelled)                      \
+  static Result replace_##symbol parameters asm("emu_" #symbol);                      \
+  static Routine routine_##symbol{#symbol, reinterpret_cast<Ref>(&replace_##symbol)}; \
+  static Result replace_##symbol parameters {                                         \
+    if (modelling && in_application()) return modelled;                               \
+    return Call<Result>{routine_##symbol.original()} arguments;                       \
+  }                                                                                   \
+  EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));
 // NOLINTEND(bugprone-macro-parentheses)
 #include "preload/blas/routines.def"
 #undef ROUTINE

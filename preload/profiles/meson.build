@@ -1,6 +1,7 @@
 shim_sources += files(
   'profiles.cpp',
   'hpl/binary.cpp',
+  'hpl/broadcast.cpp',
   'hpl/driver.cpp',
   'hpl/hpl.cpp',
   'hpl/memory.cpp',

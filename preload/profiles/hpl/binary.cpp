@@ -14,8 +14,8 @@ Binary::Binary(const Executable& program) : program_(program) {
   // A compiler that inlines across files at all does so with this tiny function.
   called("HPL_grid_info", {"HPL_pdtest", "HPL_pdtrsv"});
 
-  const auto has = [&](std::string_view name) { return program.imports(name) || program.function(name); };
-  if (!has("dgemm_") && !has("cblas_dgemm"))
+  const auto uses = [&](std::string_view name) { return program.imports(name) || program.function(name); };
+  if (!uses("dgemm_") && !uses("cblas_dgemm"))
     throw InputError("it calls neither dgemm_ nor cblas_dgemm (it needs -DAdd_ or -DHPL_CALL_CBLAS)");
 }
 

@@ -28,6 +28,8 @@ class Binary {
         shim::wrap(called(name, callers), reinterpret_cast<const void*>(replacement)));
   }
 
+  bool has(std::string_view name) const { return program_.function(name).has_value(); }
+
   // All the code of a function.
   std::vector<Function> pieces(std::string_view name) const;
 

@@ -55,6 +55,7 @@ void apply(const Executable& program, Settings& settings) {
     patch_memory(binary);
     patch_pivots(binary);
     patch_skipped(binary);
+    if (settings.compute == ComputeMode::Ignore) patch_broadcast(binary);
   } catch (const InputError& cause) {
     throw InputError(
         format("{} is HPL, but the profile hpl cannot be applied: {}.\n"

@@ -6,7 +6,10 @@
 //
 // HPL rounds these pointers up to its own alignment. Unless ours implies that one, a window is widened to
 // cover wherever its contents may land.
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cstdint>
 
 #include "libemu/base/error.h"
 #include "libemu/memory/address_spaces.h"
@@ -18,6 +21,7 @@ namespace emu::shim::hpl {
 namespace {
 
 constexpr std::size_t kFoldingAlignment = 64;
+constexpr std::size_t kPageSize = 4096;
 constexpr std::size_t kHeaderBytes = 4 * sizeof(double);
 
 enum class Allocator { Garbage, Panel, PivotSearch };
@@ -33,7 +37,8 @@ struct Expected {
   std::size_t width = 0;      // of the panel
   std::size_t alignment = 0;  // in bytes; HPL allocates this much extra
   std::size_t upper_bytes = 0;
-  bool workspace_next = false;  // HPL_pdpanel_init allocates its workspace, then its indices
+  bool workspace_next = false;        // HPL_pdpanel_init allocates its workspace, then its indices
+  std::span<std::byte> pivot_search;  // once it has been allocated
 
   std::size_t slack() const { return kFoldingAlignment % alignment == 0 ? 0 : alignment; }
 };
@@ -87,7 +92,10 @@ void* allocate(std::size_t size, const void* call_site) {
   if (site == state->sites.end()) return nullptr;
   if (site->allocator == Allocator::Garbage) return folding().allocate_shared(current_rank(), size);
   Expected& panel = expected();
-  if (site->allocator == Allocator::PivotSearch) return allocate_pivot_search(size, panel);
+  if (site->allocator == Allocator::PivotSearch) {
+    panel.pivot_search = {static_cast<std::byte*>(allocate_pivot_search(size, panel)), size};
+    return panel.pivot_search.data();
+  }
   if (!panel.workspace_next) return allocate_indices(size);
   panel.workspace_next = false;
   return allocate_panel(size, panel);
@@ -130,6 +138,13 @@ void pdpanel_init(const Grid* grid, const Algorithm* algorithm, int rows, int co
                 "the layout of a panel");
 }
 
+void discard_whole_pages(std::span<std::byte> memory) {
+  const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
+  const std::uintptr_t begin = (address + kPageSize - 1) / kPageSize * kPageSize;
+  const std::uintptr_t end = (address + memory.size()) / kPageSize * kPageSize;
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_DONTNEED);
+}
+
 void pdfact(Panel* panel) {
   if (panel->grid->my_column != panel->owner_column || panel->width <= 0) return original_pdfact(panel);
 
@@ -151,6 +166,8 @@ void pdfact(Panel* panel) {
   const EmulatorScope scope;
   folding().release(current_rank(), panel->triangle);
   panel->triangle = triangle;
+  // Grid columns take turns at this, so pages kept for the next turn would add up over all ranks.
+  discard_whole_pages(expected().pivot_search);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 namespace emu::shim::hpl {
 
+void patch_broadcast(const Binary& binary);
 void patch_driver(const Binary& binary);
 void patch_memory(const Binary& binary);
 void patch_pivots(const Binary& binary);
