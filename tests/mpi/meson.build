@@ -1,0 +1,15 @@
+# Programs that check themselves, and the ranks that they run on.
+foreach name, ranks : {'point_to_point': 4, 'split_and_reduce': 7}
+  program = executable(name, name + '.c', kwargs: mpi_program)
+  test(name, emurun, args: ['-np', ranks.to_string(), program], depends: shim, suite: 'mpi')
+  test(name + ' under mpiexec', mpiexec, args: [mpiexec_options, '-n', ranks.to_string(), program], suite: 'mpi')
+endforeach
+
+test(
+  'runs', python,
+  args: ['-m', 'unittest', 'test_runs'],
+  depends: [emurun, shim, executable('endings', 'endings.c', kwargs: mpi_program), executable('folded', 'folded.c', kwargs: mpi_program)],
+  env: end_to_end_environment,
+  workdir: meson.current_source_dir(),
+  suite: 'mpi',
+)

@@ -1,0 +1,1 @@
+unit_suites += {'engine': {'sources': files('engine_test.cpp')}}

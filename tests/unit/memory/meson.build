@@ -1,0 +1,1 @@
+unit_suites += {'memory': {'sources': files('folding_test.cpp')}}

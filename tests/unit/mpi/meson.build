@@ -1,0 +1,1 @@
+unit_suites += {'mpi': {'sources': files('timing_test.cpp')}}

@@ -1,0 +1,105 @@
+#include "libemu/mpi/coll/collectives.h"
+#include "tests/unit/mpi/small_job.h"
+
+using namespace emu;
+using namespace emu::mpi;
+
+namespace {
+
+Platform with_three_modes(int hosts) {
+  Platform platform = round_figures(hosts);
+  MessageSpec& messages = platform.network.remote;
+  messages.asynchronous_below = 2000;
+  messages.detached_below = 4000;
+  messages.segments[0].send = {0.5, 0};
+  messages.segments[0].isend = {0.125, 0};
+  messages.segments[0].receive = {0.25, 0};
+  return platform;
+}
+
+// Rank 0 sends at time 0; rank 1 posts its receive at `posted`.
+std::vector<Seconds> one_message(Bytes size, Seconds posted, SendKind kind = SendKind::Standard) {
+  return run_job(with_three_modes(2), [&](Comm& world) {
+    if (world.rank == 0) return send({world, 1, 0}, hollow_buffer(size), kind);
+    world.job().engine.advance(posted);
+    receive({world, 0, 0}, hollow_buffer(size));
+  });
+}
+
+using Times = std::vector<Seconds>;
+
+}  // namespace
+
+TEST_CASE("an asynchronous message travels before its receive is posted") {
+  CHECK(one_message(1000, 0) == Times{0.5, 0.5 + 3 + 0.25});
+  CHECK(one_message(1000, 10) == Times{0.5, 10 + 0.25});
+}
+
+TEST_CASE("a detached message frees its sender but waits for its receive") {
+  CHECK(one_message(2000, 10) == Times{0.5, 10 + 4 + 0.25});
+  CHECK(one_message(8000, 10, SendKind::Buffered) == Times{0.5, 10 + 10 + 0.25});
+}
+
+TEST_CASE("a rendezvous holds both sides to the end") {
+  CHECK(one_message(4000, 10) == Times{16, 16});
+  CHECK(one_message(1000, 0, SendKind::Synchronous) == Times{3.5, 3.5});
+}
+
+TEST_CASE("a non-blocking send overlaps with computation") {
+  const Times ends = run_job(with_three_modes(2), [](Comm& world) {
+    if (world.rank == 1) return static_cast<void>(receive({world, 0, 0}, hollow_buffer(4000)));
+    Request& request = start_send({world, 1, 0}, hollow_buffer(4000));
+    world.job().engine.advance(10);
+    finish(world.job(), request);
+  });
+  CHECK(ends == Times{10.125, 6.125});
+}
+
+TEST_CASE("a wildcard takes the message that arrives first, whichever rank the host ran first") {
+  const int receiver = GENERATE(0, 3);
+  std::vector<int> sources;
+  run_job(with_three_modes(4), [&](Comm& world) {
+    if (world.rank == receiver)
+      for (int i = 0; i < 2; ++i) sources.push_back(receive({world, kAnySource, 0}, hollow_buffer(1)).source);
+    if (world.rank != 1 && world.rank != 2) return;
+    world.job().engine.advance(world.rank == 1 ? 20 : 10);
+    send({world, receiver, 0}, hollow_buffer(1));
+  });
+  CHECK(sources == std::vector{2, 1});
+}
+
+TEST_CASE("a spinning probe sees a message when its envelope arrives, after few calls") {
+  int polls = 0;
+  const Times ends = run_job(with_three_modes(2), [&](Comm& world) {
+    if (world.rank == 0) {
+      world.job().engine.advance(100);
+      return send({world, 1, 0}, hollow_buffer(2000));
+    }
+    for (; !try_probe({world, 0, 0}); ++polls) world.job().after_fruitless_poll(0);
+  });
+  CHECK(ends[1] == Approx(100 + 0.5 + 2).margin(1e-6));
+  CHECK(polls < 100);
+}
+
+TEST_CASE("a counted loop of probes costs exactly its calls") {
+  const Platform platform = round_figures(1);
+  const Times ends = run_job(platform, [](Comm& world) {
+    for (int i = 0; i < 100'000 && !try_probe({world, 0, 0}); ++i) world.job().after_fruitless_poll(i);
+  });
+  CHECK(ends[0] == Approx(100'000 * platform.calls.probe));
+}
+
+TEST_CASE("collectives meet their cost formulas on an idle network") {
+  const auto duration = [](int ranks, const std::function<void(Collective&)>& algorithm) {
+    return std::ranges::max(run_job(round_figures(ranks), [&](Comm& world) {
+      Collective call(world);
+      algorithm(call);
+    }));
+  };
+  const Buffer data = hollow_buffer(1000);
+  const Op& op = builtin_op(Builtin::BitwiseOr);
+  CHECK(duration(13, barrier_dissemination) == 4 * 2);
+  CHECK(duration(13, [&](Collective& call) { bcast_binomial(call, data, 5); }) == 4 * 3);
+  CHECK(duration(16, [&](Collective& call) { reduce_binomial(call, data, data, op, 5); }) == 4 * 3);
+  CHECK(duration(16, [&](Collective& call) { allreduce_recursive_doubling(call, data, op); }) == 4 * 3);
+}
