@@ -15,6 +15,7 @@ add_project_arguments(
   '-g1',
   # Predictions must not depend on whether the host's compiler fuses multiplications and additions.
   '-ffp-contract=off',
+  '-fno-plt',
   '-Wno-missing-field-initializers',
   '-DEMURUN_VERSION="@0@"'.format(meson.project_version()),
   language: 'cpp',

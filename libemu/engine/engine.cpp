@@ -11,6 +11,9 @@ namespace fcontext = boost::context::detail;
 
 namespace {
 
+// Fibers woken in greater numbers at once are prefetched as they come up to run, or they would evict each
+// other.
+constexpr std::size_t kLongRun = 32;
 constexpr std::uint64_t kSwitchesPerHeartbeat = 4096;
 
 void ring_alarm(Event& alarm) {
@@ -18,10 +21,20 @@ void ring_alarm(Event& alarm) {
   fiber.engine->wake(fiber);
 }
 
-// With thousands of fibers, a stack has left the cache by the time that its turn comes again.
-void prefetch_stack(const Fiber& fiber) {
-  constexpr int kLines = 10;
-  for (int line = 0; line < kLines; ++line) __builtin_prefetch(static_cast<char*>(fiber.context) + 64 * line);
+// The saved registers, our own frames, and the innermost ones of the program.
+constexpr int kLiveStackLines = 10;
+constexpr int kScannedWords = 48;
+
+// Whatever a fiber is about to use, its innermost frames point to.
+void prefetch_pointees(const Fiber& fiber) {
+  constexpr std::uintptr_t kLowest = std::uintptr_t{1} << 40;
+  constexpr std::uintptr_t kHighest = std::uintptr_t{1} << 47;
+  const auto* words = static_cast<const std::uintptr_t*>(fiber.context);
+  for (int i = 0; i < kScannedWords; ++i) {
+    const std::uintptr_t word = words[i];
+    // Choosing an address costs less than a branch that cannot be predicted.
+    prefetch(word - kLowest < kHighest - kLowest ? reinterpret_cast<const void*>(word) : words);
+  }
 }
 
 }  // namespace
@@ -36,7 +49,9 @@ struct FiberEntry {
 };
 
 void Engine::spawn(Fiber& fiber, std::span<std::byte> stack) {
-  fiber.context = fcontext::make_fcontext(stack.data() + stack.size(), stack.size(), FiberEntry::run);
+  // Prefetching reads this far above the innermost frame, however shallow that is.
+  const std::size_t usable = stack.size() - kLiveStackLines * 64;
+  fiber.context = fcontext::make_fcontext(stack.data() + usable, usable, FiberEntry::run);
   fiber.engine = this;
   fiber.alarm.fire = ring_alarm;
   fiber.suspended = false;
@@ -76,12 +91,23 @@ void Engine::run_instant() {
 
 void Engine::run_ready_fibers() {
   running_.swap(ready_);
-  prefetch_stack(*running_.front());
   for (std::size_t i = 0; i < running_.size(); ++i) {
-    if (i + 1 < running_.size()) prefetch_stack(*running_[i + 1]);
+    if (running_.size() > kLongRun)
+      for (int depth = 0; depth < 3; ++depth)
+        if (i + 3 - depth < running_.size()) prefetch_stack_and_owner(*running_[i + 3 - depth], depth);
     resume(*running_[i]);
   }
   running_.clear();
+}
+
+void Engine::prefetch_fiber(const Fiber& fiber, int depth) const {
+  if (depth == 0 || ready_.size() < kLongRun) prefetch_stack_and_owner(fiber, depth);
+}
+
+void Engine::prefetch_stack_and_owner(const Fiber& fiber, int depth) const {
+  if (depth == 0) return prefetch<2>(&fiber);
+  depth == 1 ? prefetch<kLiveStackLines>(fiber.context) : prefetch_pointees(fiber);
+  if (hooks_.prefetch_owner) hooks_.prefetch_owner(fiber.owner, depth - 1);
 }
 
 void Engine::resume(Fiber& fiber) {

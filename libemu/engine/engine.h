@@ -41,10 +41,11 @@ class Engine {
     std::uint64_t switches = 0;
   };
 
-  // Both run on the engine's own stack.
+  // All run on the engine's own stack.
   struct Hooks {
     void (*before_resume)(Fiber&) = nullptr;
-    void (*heartbeat)() = nullptr;  // every few thousand switches
+    void (*heartbeat)() = nullptr;                           // every few thousand switches
+    void (*prefetch_owner)(int owner, int depth) = nullptr;  // depths 0 and 1, ahead of before_resume
   };
 
   Seconds now() const { return queue_.now(); }
@@ -52,7 +53,9 @@ class Engine {
   std::size_t pending_events() const { return queue_.size(); }
   void set_hooks(Hooks hooks) { hooks_ = hooks; }
 
-  void schedule(Event& event, Seconds time) { queue_.schedule(event, time); }
+  void schedule(Event& event, Seconds time, Prefetcher prefetcher = nullptr) {
+    queue_.schedule(event, time, prefetcher);
+  }
   void cancel(Event& event) { queue_.cancel(event); }
 
   // Fires the event once everything else at the present time has run. The caller avoids duplicates.
@@ -70,6 +73,9 @@ class Engine {
     fiber.suspended = false;
     ready_.push_back(&fiber);
   }
+
+  // For a fiber that will soon be resumed; depths 0 to 2, as for a Prefetcher.
+  void prefetch_fiber(const Fiber& fiber, int depth) const;
 
   // Null between fibers. The functions below are for the running fiber alone.
   Fiber* current() const { return current_; }
@@ -96,6 +102,7 @@ class Engine {
  private:
   void run_instant();
   void run_ready_fibers();
+  void prefetch_stack_and_owner(const Fiber& fiber, int depth) const;
   void resume(Fiber& fiber);
 
   Fiber* current_ = nullptr;

@@ -1,9 +1,13 @@
 // The pending events, ordered by time and then by the order in which they were scheduled.
 //
 // Simulated time never goes back, which allows a radix heap. An event is filed under the highest digit in
-// which its time differs from the present, and moves to a lower digit only when its bucket is the next one
-// due. Buckets are appended to and emptied in order, so simultaneous events stay first in, first out at no
-// cost, and memory is read sequentially where a binary heap would miss the cache at each level.
+// which its time differs from a floor, and moves only when its bucket is the next one; so memory is read
+// sequentially where a binary heap would miss the cache at each level.
+//
+// With thousands of ranks, whatever an event touches has left the cache, and waiting for memory is most of
+// the simulator's time. So the next few events are kept sorted in a line, and each is asked to prefetch its
+// records as it moves up. An event scheduled among those in the line goes to a small binary heap instead:
+// it follows closely on the one that caused it, and its records are still warm.
 #pragma once
 
 #include <array>
@@ -12,6 +16,7 @@
 #include <vector>
 
 #include "libemu/base/error.h"
+#include "libemu/base/prefetch.h"
 #include "libemu/base/quantities.h"
 
 namespace emu {
@@ -25,6 +30,11 @@ struct Event {
   bool pending() const { return ticket != 0; }
 };
 
+// Called with depths 1 to kDeepestPrefetch as the event nears. It prefetches what lies that many pointers
+// away from the event, and may expect anything closer to be in the cache. It must change nothing.
+using Prefetcher = void (*)(const Event&, int depth);
+inline constexpr int kDeepestPrefetch = 5;
+
 class EventQueue {
  public:
   Seconds now() const { return std::bit_cast<Seconds>(now_); }
@@ -32,14 +42,7 @@ class EventQueue {
   std::size_t size() const { return live_; }
 
   // Schedules the event, or moves it if it is pending.
-  void schedule(Event& event, Seconds time) {
-    EMU_ASSERT(time >= now());
-    cancel(event);
-    event.ticket = ++last_ticket_;
-    ++live_;
-    // Adding zero turns -0.0 into 0.0; other non-negative doubles sort as their bits do.
-    file({std::bit_cast<std::uint64_t>(time + 0.0), &event, event.ticket});
-  }
+  void schedule(Event& event, Seconds time, Prefetcher prefetcher = nullptr);
 
   void cancel(Event& event) {
     if (!event.pending()) return;
@@ -50,39 +53,30 @@ class EventQueue {
   }
 
   // The next event of the present instant, or null.
-  Event* pop_due() {
-    while (next_due_ < due_.size()) {
-      const Entry entry = due_[next_due_++];
-      if (next_due_ + kPrefetchDistance < due_.size()) {
-        const auto* ahead = reinterpret_cast<const char*>(due_[next_due_ + kPrefetchDistance].event);
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + 64);
-      }
-      if (entry.is_live()) {
-        entry.event->ticket = 0;
-        --live_;
-        return entry.event;
-      }
-      --stale_;
-    }
-    return nullptr;
-  }
-
-  bool has_due() const { return next_due_ < due_.size(); }
+  Event* pop_due();
 
   // No event comes earlier than this. It is the time of the next one, unless that was cancelled.
   Seconds earliest() const;
 
-  // Moves the present to earliest(). The present instant must be finished and the queue not empty.
+  // Moves the present to earliest(). The queue must not be empty.
   void advance();
 
  private:
   struct Entry {
     std::uint64_t time;
-    Event* event;
     std::uint64_t ticket;
+    Event* event;
+    Prefetcher prefetcher;
+
+    Entry() = default;
+    Entry(std::uint64_t time, std::uint64_t ticket, Event* event, Prefetcher prefetcher)
+        : time(time), ticket(ticket), event(event), prefetcher(prefetcher) {}
 
     bool is_live() const { return event->ticket == ticket; }
+    bool operator<(const Entry& other) const {
+      return time != other.time ? time < other.time : ticket < other.ticket;
+    }
+    bool operator>(const Entry& other) const { return other < *this; }
   };
 
   struct Bucket {
@@ -94,38 +88,23 @@ class EventQueue {
   static constexpr int kDigitValues = 1 << kDigitBits;
   static constexpr int kLevels = (64 + kDigitBits - 1) / kDigitBits;
   static constexpr std::size_t kStaleAllowance = 4096;
-  static constexpr std::size_t kPrefetchDistance = 3;
 
-  void file(const Entry& entry) {
-    if (entry.time == now_) {
-      due_.push_back(entry);
-      return;
-    }
-    const unsigned level = (std::bit_width(entry.time ^ now_) - 1U) / kDigitBits;
-    const unsigned digit = (entry.time >> (level * kDigitBits)) % kDigitValues;
-    Bucket& bucket = buckets_[level][digit];
-    if (bucket.entries.capacity() == 0) adopt_spare_storage(bucket);
-    bucket.entries.push_back(entry);
-    if (entry.time < bucket.earliest) bucket.earliest = entry.time;
-    used_digits_[level] |= std::uint64_t{1} << digit;
-    used_levels_ |= 1U << level;
-  }
-
-  void adopt_spare_storage(Bucket& bucket) {
-    if (spare_storage_.empty()) return;
-    bucket.entries.swap(spare_storage_.back());
-    spare_storage_.pop_back();
-  }
-
+  std::size_t line_length() const { return line_.size() - line_head_; }
+  void file(const Entry& entry);
+  void extend_line();
+  void prefetch_line();
   void mark_empty(unsigned level, unsigned digit);
   void drop_stale_entries();
 
+  // Non-negative doubles sort as their bits do.
   std::uint64_t now_ = 0;
+  std::uint64_t floor_ = 0;  // the buckets hold what is later than this; the line and the heap hold the rest
   std::uint64_t last_ticket_ = 0;
   std::size_t live_ = 0;
   std::size_t stale_ = 0;
-  std::vector<Entry> due_;
-  std::size_t next_due_ = 0;
+  std::vector<Entry> line_;
+  std::size_t line_head_ = 0;
+  std::vector<Entry> latecomers_;
   unsigned used_levels_ = 0;
   std::array<std::uint64_t, kLevels> used_digits_{};
   // Emptied buckets give up their storage, or each of them would come to keep room for every event.

@@ -12,6 +12,8 @@
 #include <span>
 #include <vector>
 
+#include "libemu/base/prefetch.h"
+
 namespace emu {
 
 struct ByteRange {
@@ -54,6 +56,14 @@ class Folding {
     const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - base_;
     if (offset >= kArenaBytes) return classify_partial(rank, offset, size);
     return {std::min(size, kArenaBytes - offset), true};
+  }
+
+  // Starts loading the rank's records: depth 0, then 1.
+  void prefetch_records(int rank, int depth) const {
+    if (reserved_ == 0) return;
+    if (depth == 0) return prefetch(&records_[rank]);
+    const std::span<const Slot> slots = records_[rank].slots;
+    for (const Slot& slot : slots.first(std::min<std::size_t>(slots.size(), 4))) prefetch(&slot);
   }
 
  private:

@@ -19,6 +19,7 @@
 #include <span>
 #include <vector>
 
+#include "libemu/base/prefetch.h"
 #include "libemu/base/quantities.h"
 #include "libemu/net/route.h"
 
@@ -55,6 +56,18 @@ class MaxMin {
 
   // The flow must have a rate.
   void remove(Flow& flow);
+
+  // Starts loading the flow's links (depth 0), their crowds (1) and the lists of these (2).
+  void prefetch_links(const Flow& flow, int depth) const {
+    for (const Hop& hop : flow.route.hops()) {
+      const Link& link = links_[hop.link];
+      if (depth == 0)
+        prefetch(&link);
+      else
+        prefetch(depth == 1 ? static_cast<const void*>(&crowds_[link.crowd])
+                            : crowds_[link.crowd].flows.data());
+    }
+  }
 
   bool needs_solving() const { return !newcomers_.empty() || !relieved_.empty(); }
 

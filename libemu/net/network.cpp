@@ -37,14 +37,15 @@ void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, S
 
   if (bytes == 0) {
     passage.fire = fire<&Network::deliver>;
-    engine_.schedule(passage, flow_start);
+    engine_.schedule(passage, flow_start, prefetch_arrival);
   } else if (from == to && !first_loopback_) {
     passage.fire = fire<&Network::deliver>;
-    engine_.schedule(passage, flow_start + bytes / spec_.loopback.bandwidth);
+    engine_.schedule(passage, flow_start + bytes / spec_.loopback.bandwidth, prefetch_arrival);
   } else {
     passage.bytes_left = bytes;
     passage.weight = spec_.sharing == Sharing::InverseLatency && latency > 0 ? 1 / latency : 1;
     passage.fire = fire<&Network::begin_flow>;
+    solver_.prefetch_links(passage, 0);
     engine_.schedule(passage, flow_start);
   }
 }
@@ -66,7 +67,7 @@ void Network::begin_flow(Passage& passage) {
   passage.updated = engine_.now();
   passage.fire = fire<&Network::end_flow>;
   if (solver_.add(passage))
-    engine_.schedule(passage, passage.updated + passage.bytes_left / passage.rate());
+    engine_.schedule(passage, passage.updated + passage.bytes_left / passage.rate(), prefetch_arrival);
   else
     request_resharing();
 }
@@ -84,6 +85,15 @@ void Network::deliver(Passage& passage) {
   transfer.on_arrival(transfer);
 }
 
+void Network::prefetch_arrival(const Event& event, int depth) {
+  const auto& passage = static_cast<const Passage&>(event);
+  if (depth <= 3) passage.network->solver_.prefetch_links(passage, depth - 1);
+  if (depth == 1)
+    prefetch<2>(passage.transfer);
+  else if (passage.transfer->prefetch)
+    passage.transfer->prefetch(*passage.transfer, depth - 1);
+}
+
 void Network::request_resharing() {
   if (resharing_.requested) return;
   resharing_.requested = true;
@@ -97,7 +107,7 @@ void Network::reshare() {
     auto& passage = static_cast<Passage&>(*flow);
     passage.bytes_left = std::max(0.0, passage.bytes_left - old_rate * (now - passage.updated));
     passage.updated = now;
-    engine_.schedule(passage, now + passage.bytes_left / passage.rate());
+    engine_.schedule(passage, now + passage.bytes_left / passage.rate(), prefetch_arrival);
   }
 }
 

@@ -24,7 +24,8 @@ enum class SendMode : char {
 
 // Embed it in, or derive from it, the record of the message.
 struct Transfer {
-  void (*on_arrival)(Transfer&) = nullptr;  // runs as an event, when the last byte has arrived
+  void (*on_arrival)(Transfer&) = nullptr;                 // runs as an event, when the last byte has arrived
+  void (*prefetch)(const Transfer&, int depth) = nullptr;  // optional; see Prefetcher
 };
 
 class Network {
@@ -82,6 +83,7 @@ class Network {
   void begin_flow(Passage& passage);
   void end_flow(Passage& passage);
   void deliver(Passage& passage);
+  static void prefetch_arrival(const Event& event, int depth);
   void request_resharing();
   void reshare();
 

@@ -28,6 +28,7 @@ class Route {
   }
 
   std::span<Hop> hops() { return {size_ <= kShort ? short_.data() : long_->data(), size_}; }
+  std::span<const Hop> hops() const { return {size_ <= kShort ? short_.data() : long_->data(), size_}; }
 
  private:
   static constexpr std::uint32_t kShort = 6;

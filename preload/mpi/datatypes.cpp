@@ -12,7 +12,7 @@ void Type_create_hvector(Count count, Count length, Bytes stride, MPI_Datatype e
 }
 
 void Type_contiguous(Count count, MPI_Datatype element, MPI_Datatype* result) {
-  Type_create_hvector(1, count, 0, element, result);
+  required(result) = to_handle(mpi::make_array(checked_count(count), type_of(element)));
 }
 
 void Type_vector(Count count, Count length, Count stride, MPI_Datatype element, MPI_Datatype* result) {

@@ -48,7 +48,9 @@ class Prototype:
 
 def read_prototypes(header: Path) -> dict[str, Prototype]:
     found = PROTOTYPE.findall(re.sub(r"^#.*|\btypedef\b[^;]*;", "", header.read_text(), flags=re.MULTILINE))
-    return {name: Prototype(result, name, [" ".join(p.split()) for p in rest.split(",")]) for result, name, rest in found}
+    return {
+        name: Prototype(result, name, [" ".join(p.split()) for p in rest.split(",")]) for result, name, rest in found
+    }
 
 
 def read_table(table: Path) -> dict[str, list[str]]:
@@ -61,7 +63,9 @@ def wrapper(prototype: Prototype, implementation: str, traits: list[str]) -> str
     if "pure" in traits:
         return prototype.export(f"return result_of([&] {{ return {call}; }});")
     when = "When::Anytime" if "anytime" in traits else "When::Initialized"
-    return prototype.export(f'return serve<{when}>("{prototype.name}", {prototype.error_target()}, [&] {{ return {call}; }});')
+    return prototype.export(
+        f'return serve<{when}>("{prototype.name}", {prototype.error_target()}, [&] {{ return {call}; }});'
+    )
 
 
 def write_if_changed(path: Path, wrappers: list[str]) -> None:

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <ranges>
 
 #include "libemu/base/format.h"
 #include "libemu/engine/stacks.h"
@@ -96,12 +95,17 @@ void switch_to_owner(Fiber& fiber) {
   memory->switch_to(fiber.owner);
 }
 
+void prefetch_rank(int rank, int depth) {
+  memory->prefetch_rank(rank, depth);
+  job().spaces.folding().prefetch_records(rank, depth);
+}
+
 std::span<std::byte> current_stack() { return (*stacks)[current_rank()]; }
 
 void exit_rank(int status) {
   run_exit_handlers(status);
-  for (const LoadedObject& object : loaded_objects() | std::views::reverse)
-    for (const Destructor destructor : object.destructors) destructor();
+  for (std::size_t i = loaded_objects().size(); i-- > 0;)
+    for (const Destructor destructor : loaded_objects()[i].destructors) destructor();
   exit_rank_without_handlers(status);
 }
 
@@ -140,7 +144,7 @@ std::string describe_deadlock() {
   constexpr std::size_t kListed = 8;
   for (const auto& [call, ranks] : waiting) {
     report += format("\n  in {}: rank", call);
-    for (const int rank : ranks | std::views::take(kListed)) report += format(" {}", rank);
+    for (std::size_t i = 0; i < std::min(kListed, ranks.size()); ++i) report += format(" {}", ranks[i]);
     if (ranks.size() > kListed) report += format(" and {} more", ranks.size() - kListed);
   }
   if (ended_ranks > 0) report += format("\n  already ended: {} of the {} ranks", ended_ranks, job().size());

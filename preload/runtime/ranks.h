@@ -11,6 +11,7 @@ void create_ranks(MainFunction main, char** arguments);
 
 // Puts the memory of the fiber's rank in place.
 void switch_to_owner(Fiber& fiber);
+void prefetch_rank(int rank, int depth);
 
 std::span<std::byte> current_stack();
 

@@ -79,7 +79,7 @@ void set_up(MainFunction main, char** arguments) {
 
 [[noreturn]] void run_ranks() {
   const Seconds horizon = the_settings.stop_at.value_or(kInfinity);
-  job().engine.set_hooks({switch_to_owner, show_progress});
+  job().engine.set_hooks({switch_to_owner, show_progress, prefetch_rank});
   const Engine::Outcome outcome = job().engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
   if (outcome == Engine::Outcome::Deadlock) {

@@ -7,10 +7,10 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
-#include <deque>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/prefetch.h"
 
 namespace emu::shim {
 namespace {
@@ -56,21 +56,29 @@ class SwappedMemory::CopiedRegion {
     for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
       if (wanted[chunk] == live_[chunk]) continue;
       live_[chunk] = wanted[chunk];
-      const std::byte* contents = versions_[wanted[chunk]].data();
-      std::memcpy(&memory[chunk * kChunk], contents, length_of(chunk));
-      std::memcpy(&shadow_[chunk * kChunk], contents, length_of(chunk));
+      const std::byte* contents = version(wanted[chunk]);
+      copy_chunk(chunk, &memory[chunk * kChunk], contents);
+      copy_chunk(chunk, &shadow_[chunk * kChunk], contents);
+    }
+  }
+
+  void prefetch_rank(int rank, int depth) {
+    const VersionId* wanted = table(rank);
+    for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
+      if (depth == 0 && (chunk % 16 == 0 || chunk + 1 == chunks_)) prefetch(&wanted[chunk]);
+      if (depth == 1 && wanted[chunk] != live_[chunk]) prefetch<kChunk / 64>(version(wanted[chunk]));
     }
   }
 
   Piece resolve(int rank, const std::byte* address, std::size_t size, Access access) {
     const std::size_t chunk = (address - memory.data()) / kChunk;
     const std::size_t within = (address - memory.data()) % kChunk;
-    VersionId& version = table(rank)[chunk];
-    if (access == Access::Write && users_[version] > 1) {
-      --users_[version];
-      version = new_version(chunk, versions_[version].data(), 1);
+    VersionId& id = table(rank)[chunk];
+    if (access == Access::Write && users_[id] > 1) {
+      --users_[id];
+      id = new_version(chunk, version(id), 1);
     }
-    return {versions_[version].data() + within, std::min(size, length_of(chunk) - within)};
+    return {version(id) + within, std::min(size, length_of(chunk) - within)};
   }
 
   const std::span<std::byte> memory;
@@ -78,26 +86,43 @@ class SwappedMemory::CopiedRegion {
  private:
   using VersionId = std::uint32_t;
 
+  static constexpr std::size_t kVersionsPerShelf = 128;
+  struct alignas(64) Shelf {
+    std::byte versions[kVersionsPerShelf][kChunk];
+  };
+
+  std::byte* version(VersionId id) {
+    return shelves_[id / kVersionsPerShelf]->versions[id % kVersionsPerShelf];
+  }
   VersionId* table(int rank) { return &tables_[rank * chunks_]; }
   std::size_t length_of(std::size_t chunk) const { return std::min(kChunk, memory.size() - chunk * kChunk); }
 
+  // Told only that the length is small, GCC would use `rep movsq`, which is slow to start.
+  void copy_chunk(std::size_t chunk, std::byte* to, const std::byte* from) const {
+    std::size_t length = length_of(chunk);
+    asm("" : "+r"(length));
+    std::memcpy(to, from, length);
+  }
+
   VersionId new_version(std::size_t chunk, const std::byte* contents, int users) {
-    std::memcpy(versions_.emplace_back().data(), contents, length_of(chunk));
+    const auto id = static_cast<VersionId>(users_.size());
+    if (id % kVersionsPerShelf == 0) shelves_.push_back(std::make_unique_for_overwrite<Shelf>());
+    std::memcpy(version(id), contents, length_of(chunk));
     users_.push_back(users);
-    return static_cast<VersionId>(versions_.size() - 1);
+    return id;
   }
 
   // A version with one user stays with it, so that no version is ever left without one and none need be
   // freed.
   VersionId store(std::size_t chunk, VersionId old, const std::byte* contents) {
     if (users_[old] == 1) {
-      std::memcpy(versions_[old].data(), contents, length_of(chunk));
+      std::memcpy(version(old), contents, length_of(chunk));
       return old;
     }
     --users_[old];
     // Ranks run the same code one after the other, so the last one has often just made the same change.
     VersionId& newest = newest_[chunk];
-    if (std::memcmp(versions_[newest].data(), contents, length_of(chunk)) == 0)
+    if (std::memcmp(version(newest), contents, length_of(chunk)) == 0)
       ++users_[newest];
     else
       newest = new_version(chunk, contents, 1);
@@ -109,7 +134,7 @@ class SwappedMemory::CopiedRegion {
   std::vector<VersionId> live_;    // and its versions
   std::vector<VersionId> tables_;  // by rank, then by chunk
   std::vector<VersionId> newest_;
-  std::deque<std::array<std::byte, kChunk>> versions_;
+  std::vector<std::unique_ptr<Shelf>> shelves_;
   std::vector<std::int32_t> users_;
 };
 
@@ -174,6 +199,10 @@ void SwappedMemory::switch_to(int rank) {
   }
   for (const MappedRegion& region : mapped_) region.enter(rank);
   resident_ = rank;
+}
+
+void SwappedMemory::prefetch_rank(int rank, int depth) {
+  for (CopiedRegion& region : copied_) region.prefetch_rank(rank, depth);
 }
 
 Piece SwappedMemory::resolve(int rank, std::byte* address, std::size_t size, Access access) {

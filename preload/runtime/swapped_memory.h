@@ -24,6 +24,10 @@ class SwappedMemory final : public Overlay {
   void add(std::span<std::byte> memory);
 
   void switch_to(int rank);
+
+  // Starts loading what switch_to() will read: depth 0, then 1.
+  void prefetch_rank(int rank, int depth);
+
   Piece resolve(int rank, std::byte* address, std::size_t size, Access access) override;
 
  private:

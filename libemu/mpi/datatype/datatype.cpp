@@ -75,6 +75,20 @@ Datatype& byte_type() {
   return type;
 }
 
+Ref<Datatype> make_array(Count count, Datatype& element) {
+  if (!element.predefined || !element.dense || element.size == 0 || count == 0) {
+    DatatypeBuilder builder;
+    builder.add(0, count, element);
+    return builder.finish();
+  }
+  Ref<Datatype> type = blank_type();
+  type->size = type->upper = type->true_upper = count * element.size;
+  type->contiguous = type->dense = true;
+  type->alignment = element.alignment;
+  type->uniform = &element;
+  return type;
+}
+
 Datatype::Location Datatype::locate(Bytes position) const {
   constexpr Count kEndless = INT64_MAX / 2;
   if (dense) return {true_lower + position, kEndless};
@@ -185,6 +199,7 @@ Ref<Datatype> DatatypeBuilder::finish() {
   type.contiguous =
       type.runs.empty() || (type.runs.size() == 1 && type.runs[0].blocks == 1 && !type.runs[0].element);
   type.dense = type.contiguous && (type.size == 0 || type.extent() == type.size);
+  if (type.contiguous) type.runs.clear();
   return std::move(type_);
 }
 

@@ -103,6 +103,9 @@ Datatype& make_predefined_pair(Datatype& value, Datatype& index, Scalar scalar);
 Datatype& make_bound_marker(bool upper);
 Datatype& byte_type();
 
+// The same as a builder would make, for the commonest case and at a fraction of the cost.
+Ref<Datatype> make_array(Count count, Datatype& element);
+
 // Null unless this is the index of a live type.
 Datatype* find_datatype(std::uint32_t index);
 

@@ -61,6 +61,21 @@ void on_arrival(Transfer& transfer) {
   if (message.receiver) conclude(message);
 }
 
+void prefetch_conclusion(const Transfer& transfer, int depth) {
+  const auto& message = static_cast<const Message&>(transfer);
+  for (const Request* request : {message.sender, message.receiver}) {
+    if (!request) continue;
+    if (depth == 1) {
+      prefetch<2>(request);
+    } else if (request->waiter) {
+      message.job->engine.prefetch_fiber(*request->waiter, depth - 2);
+    }
+    if (depth == 2) prefetch<3>(request->buffer.type);
+  }
+  // Ranks that have just talked tend to talk again, to each other or to their neighbours.
+  if (depth == 1) prefetch<3>(displace(message.mailbox, -Bytes{sizeof(Mailbox)}));
+}
+
 // `source` is the sender's buffer, or null if the sender has gone on and left a payload.
 void pair(Message& message, const Buffer* source, Request& receiver, HostId to) {
   Job& job = *message.job;
@@ -104,7 +119,6 @@ Seconds envelope_arrival(const Message& message, const Mailbox& mailbox) {
 
 void dispatch_envelope(Message& message, const std::shared_ptr<Context>& context, Mailbox& mailbox) {
   message.fire = on_envelope;
-  message.mailbox = &mailbox;
   message.context = context;
   message.job->engine.schedule(message, envelope_arrival(message, mailbox));
 }
@@ -170,9 +184,11 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   Request* request = mode == SendMode::Rendezvous ? &make_request(comm.world_rank) : nullptr;
   Message& message = pool.acquire();
   message.on_arrival = on_arrival;
+  message.prefetch = prefetch_conclusion;
   message.job = &job;
   message.sender = request;
   message.receiver = nullptr;
+  message.mailbox = &mailbox;
   message.size = size;
   message.source = comm.rank;
   message.tag = to.tag;
