@@ -82,9 +82,10 @@ void declare_options(CLI::App& app, Settings& settings) {
   });
   option("--fold-above", "SIZE", "Fold allocations of this size or more; their contents become garbage",
          [&](Text text) { settings.fold_above = size_from(text, 1); });
-  option("--privatize", "auto|mmap", "How each rank gets its own global variables", [&](Text text) {
-    settings.privatize =
-        choose<Privatization>(text, {{"auto", Privatization::Auto}, {"mmap", Privatization::Mmap}});
+  option("--privatize", "auto|mmap|dlopen", "How each rank gets its own global variables", [&](Text text) {
+    settings.privatize = choose<Privatization>(
+        text,
+        {{"auto", Privatization::Auto}, {"mmap", Privatization::Mmap}, {"dlopen", Privatization::Dlopen}});
   });
   option("--stack-size", "SIZE", "The stack of each rank, as in 8MiB",
          [&](Text text) { settings.stack_size = size_from(text, kSmallestStack); });

@@ -26,4 +26,4 @@ shim_sources += custom_target(
   output: mpi_export_files,
   command: [python, '@INPUT0@', '@INPUT1@', '@INPUT2@', '@OUTDIR@', files(mpi_bindings)],
 )
-shim_sources += files(mpi_bindings) + files('errors.cpp', 'fingerprint.cpp', 'handles.cpp')
+shim_sources += files(mpi_bindings) + files('abi_variables.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp')

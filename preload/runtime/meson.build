@@ -3,6 +3,7 @@ shim_sources += files(
   'loaded_objects.cpp',
   'measure.cpp',
   'messages.cpp',
+  'per_rank.cpp',
   'progress.cpp',
   'ranks.cpp',
   'run.cpp',

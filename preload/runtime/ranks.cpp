@@ -10,13 +10,19 @@
 #include "libemu/base/format.h"
 #include "libemu/engine/stacks.h"
 #include "preload/launcher/settings.h"
-#include "preload/libc/exit_handlers.h"
+#include "preload/process/exit_handlers.h"
+#include "preload/process/process.h"
 #include "preload/runtime/loaded_objects.h"
+#include "preload/runtime/per_rank.h"
 #include "preload/runtime/swapped_memory.h"
+#include "preload/streams/streams.h"
+#include "preload/threads/threads.h"
+#include "preload/time/time.h"
 
 namespace emu::shim {
 
 __thread detail::Side detail::side = detail::Side::Outside;
+__thread bool detail::on_rank_thread = false;
 int detail::current_rank = -1;
 
 namespace {
@@ -71,6 +77,12 @@ void create_ranks(MainFunction main, char** arguments) {
   while (arguments[count]) ++count;
   program_arguments = {arguments, count};
 
+  prepare_process_state();
+  prepare_streams();
+  prepare_threads();
+  prepare_time();
+  catch_exits_inside_libc();
+
   memory = new SwappedMemory(job().size());
   for (const LoadedObject& object : loaded_objects()) {
     if (!object.is_private) continue;
@@ -78,7 +90,6 @@ void create_ranks(MainFunction main, char** arguments) {
     memory->add(object.thread_locals());
   }
   job().spaces.set_overlay(memory);
-  catch_exits_inside_libc();
 
   stacks = new Stacks(job().size(), stack_size());
   for (int rank = 0; rank < job().size(); ++rank) {
@@ -90,9 +101,11 @@ void create_ranks(MainFunction main, char** arguments) {
 
 void switch_to_owner(Fiber& fiber) {
   if (fiber.owner == detail::current_rank) return;
+  if (detail::current_rank >= 0) run_leave_hooks(detail::current_rank);
   detail::current_rank = fiber.owner;
   stacks->ensure_guard(fiber.owner);
   memory->switch_to(fiber.owner);
+  run_enter_hooks(fiber.owner);
 }
 
 void prefetch_rank(int rank, int depth) {
@@ -100,17 +113,25 @@ void prefetch_rank(int rank, int depth) {
   job().spaces.folding().prefetch_records(rank, depth);
 }
 
+void* address_for_rank(void* address) { return address; }
+
+const Stacks& rank_stacks() { return *stacks; }
 std::span<std::byte> current_stack() { return (*stacks)[current_rank()]; }
+
+void run_destructors() {
+  for (std::size_t i = loaded_objects().size(); i-- > 0;)
+    for (const Destructor destructor : loaded_objects()[i].destructors) destructor();
+}
 
 void exit_rank(int status) {
   run_exit_handlers(status);
-  for (std::size_t i = loaded_objects().size(); i-- > 0;)
-    for (const Destructor destructor : loaded_objects()[i].destructors) destructor();
+  run_destructors();
   exit_rank_without_handlers(status);
 }
 
 void exit_rank_without_handlers(int status) {
   const EmulatorScope scope;
+  run_end_hooks();
   status &= 0xff;
   if (status != 0 && first_failure == 0) {
     first_failure = status;

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "libemu/engine/stacks.h"
 #include "preload/runtime/run.h"
 
 namespace emu::shim {
@@ -13,7 +14,15 @@ void create_ranks(MainFunction main, char** arguments);
 void switch_to_owner(Fiber& fiber);
 void prefetch_rank(int rank, int depth);
 
+void run_leave_hooks(int rank);
+void run_enter_hooks(int rank);
+void run_end_hooks();
+
+const Stacks& rank_stacks();
 std::span<std::byte> current_stack();
+
+// Of the running rank's executable and libraries.
+void run_destructors();
 
 // What exit() means for the running rank. Both are called as application code.
 [[noreturn]] void exit_rank(int status);

@@ -11,7 +11,7 @@
 #include "libemu/platform/load.h"
 #include "preload/blas/blas.h"
 #include "preload/launcher/summary.h"
-#include "preload/libc/allocation.h"
+#include "preload/memory/allocation.h"
 #include "preload/profiles/profiles.h"
 #include "preload/runtime/host_usage.h"
 #include "preload/runtime/measure.h"

@@ -25,6 +25,7 @@ namespace emu::shim {
 namespace detail {
 enum class Side : char { Outside, Application, Emulator };
 extern __thread Side side __attribute__((tls_model("initial-exec")));
+extern __thread bool on_rank_thread __attribute__((tls_model("initial-exec")));
 extern int current_rank;
 extern bool measuring;
 void charge_burst();
@@ -33,6 +34,13 @@ void start_burst();
 
 // True while a rank's own code runs on the simulator's thread.
 inline bool in_application() { return detail::side == detail::Side::Application; }
+
+// True on a thread that a rank started. Such a thread runs only while its rank is the current one. It may not
+// open an EmulatorScope, nor use the job or the engine.
+inline bool on_rank_thread() { return detail::on_rank_thread; }
+
+// True in a rank's own code, on any of its threads.
+inline bool in_rank() { return in_application() || on_rank_thread(); }
 
 inline int current_rank() { return detail::current_rank; }
 

@@ -1,5 +1,5 @@
 // These run from the loader's first allocation on, before any constructor of ours, and on any thread.
-#include "preload/libc/allocation.h"
+#include "preload/memory/allocation.h"
 
 #include <malloc.h>
 
@@ -9,7 +9,7 @@
 #include <cstdint>
 
 #include "libemu/base/error.h"
-#include "preload/libc/glibc_heap.h"
+#include "preload/memory/glibc_heap.h"
 #include "preload/runtime/loaded_objects.h"
 #include "preload/runtime/real.h"
 #include "preload/runtime/run.h"

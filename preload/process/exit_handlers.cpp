@@ -1,4 +1,4 @@
-#include "preload/libc/exit_handlers.h"
+#include "preload/process/exit_handlers.h"
 
 #include <unistd.h>
 

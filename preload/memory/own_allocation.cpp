@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <new>
 
-#include "preload/libc/glibc_heap.h"
+#include "preload/memory/glibc_heap.h"
 #include "preload/runtime/runtime.h"
 
 namespace {

@@ -1,1 +1,0 @@
-shim_sources += files('allocation.cpp', 'clocks.cpp', 'exit_handlers.cpp', 'own_allocation.cpp')

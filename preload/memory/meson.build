@@ -1,0 +1,1 @@
+shim_sources += files('allocation.cpp', 'own_allocation.cpp')

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace emu::shim {
+
+// Runs once, before the first rank starts and before its variables are copied.
+inline void prepare_streams() {}
+
+}  // namespace emu::shim
