@@ -1,0 +1,1 @@
+shim_sources += files('callers.cpp', 'keys.cpp', 'threads.cpp')
