@@ -33,26 +33,6 @@ bool is_always_shared(const LoadedObject& object) {
                              [&](const char* prefix) { return name_of(object).starts_with(prefix); });
 }
 
-ElfW(Dyn) * find_entry(const LoadedObject& object, ElfW(Sxword) tag) {
-  for (ElfW(Dyn)* entry = object.dynamic; entry && entry->d_tag != DT_NULL; ++entry)
-    if (entry->d_tag == tag) return entry;
-  return nullptr;
-}
-
-// The loader adds the base to some of these entries in place, and leaves others relative.
-template <typename T>
-T* address_in(const LoadedObject& object, ElfW(Sxword) tag) {
-  const ElfW(Dyn)* entry = find_entry(object, tag);
-  if (!entry) return nullptr;
-  const ElfW(Addr) address = entry->d_un.d_ptr;
-  return reinterpret_cast<T*>(address < object.base ? object.base + address : address);
-}
-
-const ElfW(Phdr) * find_segment(const LoadedObject& object, ElfW(Word) type) {
-  const auto segment = std::ranges::find(object.segments, type, &ElfW(Phdr)::p_type);
-  return segment == object.segments.end() ? nullptr : &*segment;
-}
-
 std::span<std::byte> memory_of(const LoadedObject& object, const ElfW(Phdr) & segment) {
   return {reinterpret_cast<std::byte*>(object.base + segment.p_vaddr), segment.p_memsz};
 }
@@ -70,7 +50,7 @@ void subtract(std::vector<std::span<std::byte>>& ranges, std::span<std::byte> ho
 }
 
 void protect_relro(const LoadedObject& object, int protection) {
-  const ElfW(Phdr)* relro = find_segment(object, PT_GNU_RELRO);
+  const ElfW(Phdr)* relro = object.segment(PT_GNU_RELRO);
   if (!relro) return;
   const std::uintptr_t begin = (object.base + relro->p_vaddr) & -kPage;
   const std::uintptr_t end = (object.base + relro->p_vaddr + relro->p_memsz) & -kPage;
@@ -80,21 +60,33 @@ void protect_relro(const LoadedObject& object, int protection) {
 void do_nothing() {}
 
 template <typename Function>
-void take_function(LoadedObject& object, ElfW(Sxword) tag, std::vector<Function>& into) {
-  ElfW(Dyn)* entry = find_entry(object, tag);
-  if (!entry) return;
-  into.push_back(reinterpret_cast<Function>(object.base + entry->d_un.d_ptr));
-  entry->d_un.d_ptr = reinterpret_cast<ElfW(Addr)>(&do_nothing) - object.base;
+void list_functions(const LoadedObject& object, ElfW(Sxword) array_tag, ElfW(Sxword) size_tag,
+                    std::vector<Function>& into) {
+  const ElfW(Dyn)* size = object.entry(size_tag);
+  const auto* array = static_cast<const Function*>(object.address_in(array_tag));
+  if (size) into.insert(into.end(), array, array + size->d_un.d_val / sizeof(Function));
 }
 
-template <typename Function>
-void take_array(LoadedObject& object, ElfW(Sxword) array_tag, ElfW(Sxword) size_tag,
-                std::vector<Function>& into) {
-  ElfW(Dyn)* size = find_entry(object, size_tag);
-  if (!size) return;
-  const auto* array = address_in<const Function>(object, array_tag);
-  into.insert(into.end(), array, array + size->d_un.d_val / sizeof(Function));
-  size->d_un.d_val = 0;
+void list_constructors_and_destructors(LoadedObject& object) {
+  list_functions(object, DT_PREINIT_ARRAY, DT_PREINIT_ARRAYSZ, object.constructors);
+  if (void* first = object.address_in(DT_INIT))
+    object.constructors.push_back(reinterpret_cast<Constructor>(first));
+  list_functions(object, DT_INIT_ARRAY, DT_INIT_ARRAYSZ, object.constructors);
+  if (void* last = object.address_in(DT_FINI))
+    object.destructors.push_back(reinterpret_cast<Destructor>(last));
+  list_functions(object, DT_FINI_ARRAY, DT_FINI_ARRAYSZ, object.destructors);
+  std::ranges::reverse(object.destructors);
+}
+
+// The loader reads these entries only when it is about to call what they name.
+void hide_constructors_and_destructors(const LoadedObject& object) {
+  protect_relro(object, PROT_READ | PROT_WRITE);
+  for (const auto tag : {DT_PREINIT_ARRAYSZ, DT_INIT_ARRAYSZ, DT_FINI_ARRAYSZ})
+    if (ElfW(Dyn)* size = object.entry(tag)) size->d_un.d_val = 0;
+  for (const auto tag : {DT_INIT, DT_FINI})
+    if (ElfW(Dyn)* function = object.entry(tag))
+      function->d_un.d_ptr = reinterpret_cast<ElfW(Addr)>(&do_nothing) - object.base;
+  protect_relro(object, PROT_READ);
 }
 
 LoadedObject describe(const dl_phdr_info& info) {
@@ -103,14 +95,54 @@ LoadedObject describe(const dl_phdr_info& info) {
   object.base = info.dlpi_addr;
   object.segments = {info.dlpi_phdr, info.dlpi_phnum};
   object.tls_module = info.dlpi_tls_modid;
-  if (const ElfW(Phdr)* dynamic = find_segment(object, PT_DYNAMIC))
+  if (const ElfW(Phdr)* dynamic = object.segment(PT_DYNAMIC))
     object.dynamic = reinterpret_cast<ElfW(Dyn)*>(object.base + dynamic->p_vaddr);
-  const auto* strings = address_in<const char>(object, DT_STRTAB);
+  const auto* strings = static_cast<const char*>(object.address_in(DT_STRTAB));
   for (const ElfW(Dyn)* entry = object.dynamic; entry && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == DT_SONAME) object.soname = strings + entry->d_un.d_val;
     if (entry->d_tag == DT_NEEDED) object.needed.emplace_back(strings + entry->d_un.d_val);
   }
   return object;
+}
+
+std::vector<LoadedObject> scan_loaded_objects() {
+  std::vector<LoadedObject> objects;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* list) {
+        static_cast<std::vector<LoadedObject>*>(list)->push_back(describe(*info));
+        return 0;
+      },
+      &objects);
+  return objects;
+}
+
+// What none of the others needs is the executable, or was preloaded, or was opened by name.
+void mark_private(std::span<LoadedObject> objects) {
+  std::vector<bool> is_root(objects.size(), true);
+  for (const LoadedObject& object : objects)
+    for (const std::string_view name : object.needed)
+      if (const LoadedObject* needed = find_object(objects, name)) is_root[needed - objects.data()] = false;
+  const std::function<void(LoadedObject*)> mark = [&](LoadedObject* object) {
+    if (!object || object->is_private || is_always_shared(*object)) return;
+    object->is_private = true;
+    for (const std::string_view name : object->needed) mark(find_object(objects, name));
+  };
+  for (std::size_t i = 0; i < objects.size(); ++i)
+    if (is_root[i]) mark(&objects[i]);
+}
+
+// The loader's order: depth first, starting from the last one loaded.
+std::vector<LoadedObject> in_order_of_initialization(std::span<LoadedObject> objects) {
+  std::vector<bool> seen(objects.size());
+  std::vector<LoadedObject> sorted;
+  const std::function<void(const LoadedObject*)> place = [&](const LoadedObject* object) {
+    if (!object || seen[object - objects.data()]) return;
+    seen[object - objects.data()] = true;
+    for (const std::string_view name : object->needed) place(find_object(objects, name));
+    sorted.push_back(*object);
+  };
+  for (std::size_t i = objects.size(); i-- > 0;) place(&objects[i]);
+  return sorted;
 }
 
 }  // namespace
@@ -126,83 +158,105 @@ std::vector<std::span<std::byte>> LoadedObject::variables() const {
   std::vector<std::span<std::byte>> ranges;
   for (const ElfW(Phdr) & segment : segments)
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W)) ranges.push_back(memory_of(*this, segment));
-  if (const ElfW(Phdr)* relro = find_segment(*this, PT_GNU_RELRO)) subtract(ranges, memory_of(*this, *relro));
-  if (const ElfW(Dyn)* relocations = find_entry(*this, DT_PLTRELSZ)) {
+  if (const ElfW(Phdr)* relro = this->segment(PT_GNU_RELRO)) subtract(ranges, memory_of(*this, *relro));
+  if (const ElfW(Dyn)* relocations = entry(DT_PLTRELSZ)) {
     // Three words for the loader, then one for each function that it binds on first use.
     const std::size_t words = 3 + relocations->d_un.d_val / sizeof(ElfW(Rela));
-    subtract(ranges, {address_in<std::byte>(*this, DT_PLTGOT), words * sizeof(void*)});
+    subtract(ranges, {static_cast<std::byte*>(address_in(DT_PLTGOT)), words * sizeof(void*)});
   }
   return ranges;
 }
 
 std::span<std::byte> LoadedObject::thread_locals() const {
-  const ElfW(Phdr)* segment = find_segment(*this, PT_TLS);
+  const ElfW(Phdr)* segment = this->segment(PT_TLS);
   if (!segment || segment->p_memsz == 0) return {};
   const std::size_t module_and_offset[2] = {tls_module, 0};
   return {static_cast<std::byte*>(__tls_get_addr(module_and_offset)), segment->p_memsz};
 }
 
-std::vector<LoadedObject> scan_loaded_objects() {
-  std::vector<LoadedObject> objects;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t, void* list) {
-        static_cast<std::vector<LoadedObject>*>(list)->push_back(describe(*info));
-        return 0;
-      },
-      &objects);
-  return objects;
+const ElfW(Phdr) * LoadedObject::segment(ElfW(Word) type) const {
+  const auto found = std::ranges::find(segments, type, &ElfW(Phdr)::p_type);
+  return found == segments.end() ? nullptr : &*found;
 }
 
-bool needs_mpich(const LoadedObject& object) {
-  return std::ranges::any_of(object.needed, [](std::string_view name) { return name == "libmpich.so.12"; });
+ElfW(Dyn) * LoadedObject::entry(ElfW(Sxword) tag) const {
+  for (ElfW(Dyn)* candidate = dynamic; candidate && candidate->d_tag != DT_NULL; ++candidate)
+    if (candidate->d_tag == tag) return candidate;
+  return nullptr;
 }
 
-void classify(std::vector<LoadedObject>& objects) {
-  const auto for_each_needed = [&](const LoadedObject& object, auto visit) {
-    for (const std::string_view name : object.needed)
-      for (std::size_t i = 0; i < objects.size(); ++i)
-        if (name_of(objects[i]) == name || objects[i].path == name) visit(i);
-  };
-
-  // What nothing needs is the executable, or was preloaded.
-  std::vector<bool> is_root(objects.size(), true);
-  for (const LoadedObject& object : objects)
-    for_each_needed(object, [&](std::size_t i) { is_root[i] = false; });
-  const std::function<void(std::size_t)> mark = [&](std::size_t i) {
-    if (objects[i].is_private || is_always_shared(objects[i])) return;
-    objects[i].is_private = true;
-    for_each_needed(objects[i], mark);
-  };
-  for (std::size_t i = 0; i < objects.size(); ++i)
-    if (is_root[i]) mark(i);
-
-  // The loader's order: depth first, starting from the last one loaded.
-  std::vector<bool> seen(objects.size());
-  std::vector<LoadedObject> sorted;
-  const std::function<void(std::size_t)> place = [&](std::size_t i) {
-    if (seen[i]) return;
-    seen[i] = true;
-    for_each_needed(objects[i], place);
-    sorted.push_back(objects[i]);
-  };
-  for (std::size_t i = objects.size(); i-- > 0;) place(i);
-  objects = std::move(sorted);
-}
-
-void take_over_initialization(LoadedObject& object) {
-  protect_relro(object, PROT_READ | PROT_WRITE);
-  take_array(object, DT_PREINIT_ARRAY, DT_PREINIT_ARRAYSZ, object.constructors);
-  take_function(object, DT_INIT, object.constructors);
-  take_array(object, DT_INIT_ARRAY, DT_INIT_ARRAYSZ, object.constructors);
-  take_function(object, DT_FINI, object.destructors);
-  take_array(object, DT_FINI_ARRAY, DT_FINI_ARRAYSZ, object.destructors);
-  std::ranges::reverse(object.destructors);
-  protect_relro(object, PROT_READ);
+// The loader adds the base to some of these entries in place, and leaves others relative.
+void* LoadedObject::address_in(ElfW(Sxword) tag) const {
+  const ElfW(Dyn)* found = entry(tag);
+  if (!found) return nullptr;
+  return reinterpret_cast<void*>(found->d_un.d_ptr < base ? base + found->d_un.d_ptr : found->d_un.d_ptr);
 }
 
 std::vector<LoadedObject>& loaded_objects() {
   static auto& objects = *new std::vector<LoadedObject>;
   return objects;
+}
+
+const LoadedObject* object_at(const void* address) {
+  for (const LoadedObject& object : loaded_objects())
+    if (object.contains(address)) return &object;
+  return nullptr;
+}
+
+LoadedObject* find_object(std::span<LoadedObject> objects, std::string_view needed_name) {
+  for (LoadedObject& object : objects)
+    if (name_of(object) == needed_name || object.path == needed_name) return &object;
+  return nullptr;
+}
+
+bool process_needs_mpich() {
+  return std::ranges::any_of(scan_loaded_objects(), [](const LoadedObject& object) {
+    return std::ranges::count(object.needed, "libmpich.so.12") != 0;
+  });
+}
+
+std::vector<const LoadedObject*> record_new_objects() {
+  std::vector<LoadedObject>& known = loaded_objects();
+  const bool at_start = known.empty();
+  known.reserve(kMostLoadedObjects);
+  std::vector<LoadedObject> objects = scan_loaded_objects();
+  std::erase_if(objects, [](const LoadedObject& object) { return object_at(object.dynamic) != nullptr; });
+  EMU_ASSERT(known.size() + objects.size() <= kMostLoadedObjects);
+  mark_private(objects);
+
+  std::vector<const LoadedObject*> private_ones;
+  for (LoadedObject& sorted : in_order_of_initialization(objects)) {
+    LoadedObject& object = known.emplace_back(std::move(sorted));
+    object.opened_later = !at_start;
+    if (is_always_shared(object)) continue;
+    list_constructors_and_destructors(object);
+    if (object.is_private) {
+      hide_constructors_and_destructors(object);
+      private_ones.push_back(&object);
+    } else {
+      for (const std::span<std::byte> variables : object.variables())
+        object.initial_variables.emplace_back(variables.begin(), variables.end());
+    }
+  }
+  return private_ones;
+}
+
+void promote_dependencies(const LoadedObject& library, std::vector<const LoadedObject*>& promoted) {
+  std::vector<const LoadedObject*> reached{&library};
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    auto& object = const_cast<LoadedObject&>(*reached[next]);
+    if (is_always_shared(object)) continue;
+    for (const std::string_view name : object.needed)
+      if (const LoadedObject* needed = find_object(loaded_objects(), name);
+          needed && !std::ranges::count(reached, needed))
+        reached.push_back(needed);
+    if (object.is_private) continue;
+    const std::vector<std::span<std::byte>> variables = object.variables();
+    for (std::size_t i = 0; i < variables.size(); ++i)
+      std::ranges::copy(object.initial_variables[i], variables[i].begin());
+    object.is_private = object.opened_later = true;
+    promoted.push_back(&object);
+  }
 }
 
 }  // namespace emu::shim

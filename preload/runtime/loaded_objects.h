@@ -27,10 +27,17 @@ struct LoadedObject {
   ElfW(Dyn) * dynamic = nullptr;
   std::size_t tls_module = 0;
   bool is_private = false;
-  std::vector<Constructor> constructors;  // both in the order of calling
+  bool opened_later = false;
+  std::vector<std::vector<std::byte>> initial_variables;  // kept while it might yet become private
+  std::vector<Constructor> constructors;                  // both in the order of calling
   std::vector<Destructor> destructors;
 
   bool contains(const void* address) const;
+
+  // All are null if it has none of that kind.
+  const ElfW(Phdr) * segment(ElfW(Word) type) const;
+  ElfW(Dyn) * entry(ElfW(Sxword) tag) const;
+  void* address_in(ElfW(Sxword) tag) const;
 
   // Its variables: the writable segments, less the tables that only the loader writes.
   std::vector<std::span<std::byte>> variables() const;
@@ -39,18 +46,22 @@ struct LoadedObject {
   std::span<std::byte> thread_locals() const;
 };
 
-// As they are now, the executable first; none is marked private.
-std::vector<LoadedObject> scan_loaded_objects();
+inline constexpr std::size_t kMostLoadedObjects = 4096;
 
-bool needs_mpich(const LoadedObject& object);
-
-// Marks the private ones, and sorts them so that each follows what it needs.
-void classify(std::vector<LoadedObject>& objects);
-
-// Records the object's constructors and destructors, and keeps the loader from calling them.
-void take_over_initialization(LoadedObject& object);
-
-// Those of the running emulation.
+// Those of the running emulation, each after what it needs. They never move.
 std::vector<LoadedObject>& loaded_objects();
+
+const LoadedObject* object_at(const void* address);
+LoadedObject* find_object(std::span<LoadedObject> objects, std::string_view needed_name);
+
+bool process_needs_mpich();
+
+// Adds to loaded_objects() what the loader has loaded since, which must not have been initialized yet. Keeps
+// the loader from calling the constructors and destructors of the private ones, and returns those.
+std::vector<const LoadedObject*> record_new_objects();
+
+// A library that only shared ones needed becomes private when a rank opens it, or something that needs it.
+// It is put back as it was before its constructors ran, and appended to `promoted`.
+void promote_dependencies(const LoadedObject& library, std::vector<const LoadedObject*>& promoted);
 
 }  // namespace emu::shim

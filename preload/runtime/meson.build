@@ -8,5 +8,4 @@ shim_sources += files(
   'ranks.cpp',
   'run.cpp',
   'startup.cpp',
-  'swapped_memory.cpp',
 )

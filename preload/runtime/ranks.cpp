@@ -10,11 +10,10 @@
 #include "libemu/base/format.h"
 #include "libemu/engine/stacks.h"
 #include "preload/launcher/settings.h"
+#include "preload/privatization/privatization.h"
 #include "preload/process/exit_handlers.h"
 #include "preload/process/process.h"
-#include "preload/runtime/loaded_objects.h"
 #include "preload/runtime/per_rank.h"
-#include "preload/runtime/swapped_memory.h"
 #include "preload/streams/streams.h"
 #include "preload/threads/threads.h"
 #include "preload/time/time.h"
@@ -34,7 +33,6 @@ constexpr Seconds kGraceAfterFailure = 1;
 MainFunction program_main;
 std::span<char*> program_arguments;
 Stacks* stacks;
-SwappedMemory* memory;
 int ended_ranks = 0;
 int first_failure = 0;
 int failed_rank = 0;
@@ -59,9 +57,9 @@ void run_rank(Fiber&) {
   char** arguments = copy_arguments();
   errno = 0;
   const ApplicationScope scope;
-  for (const LoadedObject& object : loaded_objects())
-    for (const Constructor constructor : object.constructors) constructor(count, arguments, environ);
-  exit_rank(program_main(count, arguments, environ));
+  run_constructors({arguments, program_arguments.size()});
+  const auto main = reinterpret_cast<MainFunction>(address_for_rank(reinterpret_cast<void*>(program_main)));
+  exit_rank(main(count, arguments, environ));
 }
 
 void abort_after_failure(Event&) {
@@ -71,7 +69,7 @@ void abort_after_failure(Event&) {
 
 }  // namespace
 
-void create_ranks(MainFunction main, char** arguments) {
+Privatization create_ranks(MainFunction main, char** arguments) {
   program_main = main;
   std::size_t count = 0;
   while (arguments[count]) ++count;
@@ -83,13 +81,7 @@ void create_ranks(MainFunction main, char** arguments) {
   prepare_time();
   catch_exits_inside_libc();
 
-  memory = new SwappedMemory(job().size());
-  for (const LoadedObject& object : loaded_objects()) {
-    if (!object.is_private) continue;
-    for (const std::span<std::byte> variables : object.variables()) memory->add(variables);
-    memory->add(object.thread_locals());
-  }
-  job().spaces.set_overlay(memory);
+  const Privatization privatization = privatize(settings().privatize);
 
   stacks = new Stacks(job().size(), stack_size());
   for (int rank = 0; rank < job().size(); ++rank) {
@@ -97,6 +89,7 @@ void create_ranks(MainFunction main, char** arguments) {
     fiber.body = run_rank;
     job().engine.spawn(fiber, (*stacks)[rank]);
   }
+  return privatization;
 }
 
 void switch_to_owner(Fiber& fiber) {
@@ -104,24 +97,17 @@ void switch_to_owner(Fiber& fiber) {
   if (detail::current_rank >= 0) run_leave_hooks(detail::current_rank);
   detail::current_rank = fiber.owner;
   stacks->ensure_guard(fiber.owner);
-  memory->switch_to(fiber.owner);
+  switch_variables_to(fiber.owner);
   run_enter_hooks(fiber.owner);
 }
 
 void prefetch_rank(int rank, int depth) {
-  memory->prefetch_rank(rank, depth);
+  prefetch_variables(rank, depth);
   job().spaces.folding().prefetch_records(rank, depth);
 }
 
-void* address_for_rank(void* address) { return address; }
-
 const Stacks& rank_stacks() { return *stacks; }
 std::span<std::byte> current_stack() { return (*stacks)[current_rank()]; }
-
-void run_destructors() {
-  for (std::size_t i = loaded_objects().size(); i-- > 0;)
-    for (const Destructor destructor : loaded_objects()[i].destructors) destructor();
-}
 
 void exit_rank(int status) {
   run_exit_handlers(status);

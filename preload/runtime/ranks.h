@@ -4,11 +4,14 @@
 #include <string>
 
 #include "libemu/engine/stacks.h"
+#include "preload/launcher/settings.h"
+#include "preload/privatization/initialization.h"
 #include "preload/runtime/run.h"
 
 namespace emu::shim {
 
-void create_ranks(MainFunction main, char** arguments);
+// Returns the privatization in use.
+Privatization create_ranks(MainFunction main, char** arguments);
 
 // Puts the memory of the fiber's rank in place.
 void switch_to_owner(Fiber& fiber);
@@ -20,9 +23,6 @@ void run_end_hooks();
 
 const Stacks& rank_stacks();
 std::span<std::byte> current_stack();
-
-// Of the running rank's executable and libraries.
-void run_destructors();
 
 // What exit() means for the running rank. Both are called as application code.
 [[noreturn]] void exit_rank(int status);

@@ -53,7 +53,7 @@ void set_up(MainFunction main, char** arguments) {
   install_blas();
   if (the_settings.fold_above) fold_allocations_from(*the_settings.fold_above);
   if (the_settings.compute == ComputeMode::Measure) start_measuring();
-  create_ranks(main, arguments);
+  the_settings.privatize = create_ranks(main, arguments);
 }
 
 [[noreturn]] void conclude(const char* outcome, int status, Seconds simulated) {

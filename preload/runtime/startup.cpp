@@ -1,6 +1,5 @@
 // Takes the process over, if it is an MPI program started by emurun. Any other, such as a wrapper script,
 // runs as if we were not there and passes the environment on.
-#include <algorithm>
 #include <string_view>
 
 #include "preload/launcher/settings.h"
@@ -29,13 +28,8 @@ bool has_settings(char** environment) {
 
 // `-z initfirst` runs this before the constructors of every other object, libc's included.
 [[gnu::constructor]] void hold_back_constructors(int, char**, char** environment) {
-  if (!has_settings(environment)) return;
-  std::vector<LoadedObject> objects = scan_loaded_objects();
-  if (std::ranges::none_of(objects, needs_mpich)) return;
-  classify(objects);
-  for (LoadedObject& object : objects)
-    if (object.is_private) take_over_initialization(object);
-  loaded_objects() = std::move(objects);
+  if (!has_settings(environment) || !process_needs_mpich()) return;
+  record_new_objects();
   taken_over = true;
 }
 

@@ -1,4 +1,4 @@
-#include "preload/runtime/swapped_memory.h"
+#include "preload/privatization/swapped_memory.h"
 
 #include <sys/mman.h>
 
@@ -25,6 +25,11 @@ bool holds(std::span<std::byte> memory, const std::byte* address) {
 }
 
 }  // namespace
+
+bool is_blank_page(const std::byte* page) {
+  static constexpr std::array<std::byte, kPage> kZeros{};
+  return std::memcmp(page, kZeros.data(), kPage) == 0;
+}
 
 class SwappedMemory::CopiedRegion {
  public:
@@ -150,9 +155,8 @@ class SwappedMemory::MappedRegion {
                  memory.size(), ranks, std::strerror(errno)));
     copies_ = static_cast<std::byte*>(mapping);
 
-    static constexpr std::array<std::byte, kPage> kZeros{};
     for (std::size_t page = 0; page < memory.size(); page += kPage) {
-      if (std::memcmp(&memory[page], kZeros.data(), kPage) == 0) continue;
+      if (is_blank_page(&memory[page])) continue;
       for (int rank = 0; rank < ranks; ++rank) std::memcpy(copy_of(rank) + page, &memory[page], kPage);
     }
   }
@@ -168,12 +172,29 @@ class SwappedMemory::MappedRegion {
     return {copy_of(rank) + offset, std::min(size, memory.size() - offset)};
   }
 
+  void before_fork() {
+    void* mapping = mmap(nullptr, memory.size(), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    EMU_ASSERT(mapping != MAP_FAILED);
+    for_child_ = static_cast<std::byte*>(mapping);
+    for (std::size_t page = 0; page < memory.size(); page += kPage)
+      if (!is_blank_page(&memory[page])) std::memcpy(for_child_ + page, &memory[page], kPage);
+  }
+
+  void after_fork(bool in_child) const {
+    if (in_child)
+      mremap(for_child_, memory.size(), memory.size(), MREMAP_MAYMOVE | MREMAP_FIXED, memory.data());
+    else
+      munmap(for_child_, memory.size());
+  }
+
   const std::span<std::byte> memory;
 
  private:
   std::byte* copy_of(int rank) const { return copies_ + rank * memory.size(); }
 
   std::byte* copies_;
+  std::byte* for_child_ = nullptr;
 };
 
 SwappedMemory::SwappedMemory(int ranks) : ranks_(ranks) {}
@@ -203,6 +224,14 @@ void SwappedMemory::switch_to(int rank) {
 
 void SwappedMemory::prefetch_rank(int rank, int depth) {
   for (CopiedRegion& region : copied_) region.prefetch_rank(rank, depth);
+}
+
+void SwappedMemory::before_fork() {
+  for (MappedRegion& region : mapped_) region.before_fork();
+}
+
+void SwappedMemory::after_fork(bool in_child) {
+  for (const MappedRegion& region : mapped_) region.after_fork(in_child);
 }
 
 Piece SwappedMemory::resolve(int rank, std::byte* address, std::size_t size, Access access) {

@@ -15,6 +15,9 @@
 
 namespace emu::shim {
 
+// A page of zeros need not be copied into fresh memory, where it then takes no room.
+bool is_blank_page(const std::byte* page);
+
 class SwappedMemory final : public Overlay {
  public:
   explicit SwappedMemory(int ranks);
@@ -29,6 +32,10 @@ class SwappedMemory final : public Overlay {
   void prefetch_rank(int rank, int depth);
 
   Piece resolve(int rank, std::byte* address, std::size_t size, Access access) override;
+
+  // Large regions are shared mappings, through which a child process would write into its parent's variables.
+  void before_fork();
+  void after_fork(bool in_child);
 
  private:
   class CopiedRegion;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace emu::shim {
+
+// What a copied image must call in place of that function. It is the same for all but a few of the loader's.
+std::uintptr_t loader_call_for_copies(std::uintptr_t function);
+
+}  // namespace emu::shim
