@@ -20,8 +20,6 @@ namespace emu::shim {
 namespace {
 
 constexpr std::uintptr_t kPage = 4096;
-// For threads' stacks, large allocations and folding.
-constexpr std::int64_t kMappingsKeptFree = 8192;
 
 // libc's variables that are constant, or that the interposed functions carry to and from each copy.
 constexpr std::string_view kHarmlessVariables[] = {
@@ -102,7 +100,7 @@ std::string obstacle_in(const LoadedObject& object) {
 
 }  // namespace
 
-std::string CopiedImages::obstacle(std::span<const LoadedObject* const> objects) const {
+std::string CopiedImages::obstacle(std::span<const LoadedObject* const> objects, double share_of_mappings) const {
   std::int64_t mappings = 0;
   for (const Image& image : images_) mappings += 2 * std::ssize(code_of(*image.object)) * ranks_;
   for (const LoadedObject* object : objects) {
@@ -112,7 +110,7 @@ std::string CopiedImages::obstacle(std::span<const LoadedObject* const> objects)
   }
   std::int64_t limit = 0;
   std::ifstream("/proc/sys/vm/max_map_count") >> limit;
-  if (mappings + kMappingsKeptFree > limit)
+  if (static_cast<double>(mappings) > share_of_mappings * static_cast<double>(limit))
     return format("the copies would take {} mappings, and vm.max_map_count is {}", mappings, limit);
   return {};
 }

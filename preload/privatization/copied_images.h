@@ -21,7 +21,7 @@ class CopiedImages {
   explicit CopiedImages(int ranks) : ranks_(ranks) { images_.reserve(kMostLoadedObjects); }
 
   // Why these objects cannot be copied for that many ranks; empty if they can.
-  std::string obstacle(std::span<const LoadedObject* const> objects) const;
+  std::string obstacle(std::span<const LoadedObject* const> objects, double share_of_mappings) const;
 
   // They may refer to each other and to those added before. Throws ResourceError.
   void add(std::span<const LoadedObject* const> objects);

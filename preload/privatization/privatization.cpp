@@ -11,8 +11,11 @@
 namespace emu::shim {
 namespace {
 
-// With fewer bytes of variables, comparing them at each switch costs less than the copies' cold code does.
-constexpr std::size_t kWorthCopying = std::size_t{128} << 10;
+// Fewer bytes of variables are swapped in a fraction of a microsecond, which is not worth the copies' memory.
+constexpr std::size_t kWorthCopying = std::size_t{16} << 10;
+// Of the mappings that the kernel allows. Threads, large allocations and folding need the rest.
+constexpr double kShareOfMappingsIfAsked = 0.9;
+constexpr double kShareOfMappingsByChoice = 0.4;
 
 SwappedMemory* swapped = nullptr;
 CopiedImages* copies = nullptr;
@@ -52,7 +55,7 @@ Privatization privatize(Privatization wanted) {
   const bool worth_it = job().size() > 1 && bytes_of_variables(objects) >= kWorthCopying;
   if (wanted == Privatization::Dlopen || (wanted == Privatization::Auto && worth_it)) {
     auto candidate = std::make_unique<CopiedImages>(job().size());
-    const std::string obstacle = candidate->obstacle(objects);
+    const std::string obstacle = candidate->obstacle(objects, wanted == Privatization::Auto ? kShareOfMappingsByChoice : kShareOfMappingsIfAsked);
     if (obstacle.empty()) copies = candidate.release();
     if (!copies && wanted == Privatization::Dlopen) refuse_copies(obstacle);
   }
@@ -63,7 +66,7 @@ Privatization privatize(Privatization wanted) {
 }
 
 void privatize_more(std::span<const LoadedObject* const> objects) {
-  if (const std::string obstacle = copies ? copies->obstacle(objects) : ""; !obstacle.empty())
+  if (const std::string obstacle = copies ? copies->obstacle(objects, kShareOfMappingsIfAsked) : ""; !obstacle.empty())
     refuse_copies(obstacle);
   add(objects);
 }
