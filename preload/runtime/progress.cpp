@@ -1,14 +1,12 @@
 #include "preload/runtime/progress.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
 
 #include "libemu/base/format.h"
 #include "preload/launcher/summary.h"
 #include "preload/runtime/host_usage.h"
 #include "preload/runtime/run.h"
+#include "preload/streams/streams.h"
 
 namespace emu::shim {
 namespace {
@@ -57,9 +55,9 @@ void show_progress() {
   }
   if (now < next_line) return;
 
-  if (isatty(STDERR_FILENO)) {
+  if (real_stderr_is_terminal()) {
     // The cursor goes back to the margin, so that the program's next line overwrites this one.
-    dprintf(STDERR_FILENO, "\033[Kemurun: %s\r", progress_line(now).c_str());
+    write_to_real_stderr("\033[Kemurun: " + progress_line(now) + "\r");
     line_is_showing = true;
     next_line = now + kTerminalPeriod;
   } else if (now >= kShortestLogPeriod) {
@@ -69,7 +67,7 @@ void show_progress() {
 }
 
 void erase_progress_line() {
-  if (std::exchange(line_is_showing, false)) dprintf(STDERR_FILENO, "\033[K");
+  if (std::exchange(line_is_showing, false)) write_to_real_stderr("\033[K");
 }
 
 }  // namespace emu::shim

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <new>
 
@@ -17,6 +16,7 @@
 #include "preload/runtime/measure.h"
 #include "preload/runtime/progress.h"
 #include "preload/runtime/ranks.h"
+#include "preload/streams/streams.h"
 
 namespace emu::shim {
 
@@ -57,7 +57,7 @@ void set_up(MainFunction main, char** arguments) {
 }
 
 [[noreturn]] void conclude(const char* outcome, int status, Seconds simulated) {
-  std::fflush(nullptr);
+  flush_all_ranks();
   results.outcome = outcome;
   results.exit_status = status;
   results.simulated_seconds = simulated;
@@ -121,14 +121,14 @@ void emulate(MainFunction main, char** arguments) {
 
 void abort_run(int status, std::string_view message) {
   detail::side = detail::Side::Emulator;
-  std::fflush(nullptr);
+  flush_all_ranks();
   notice(message);
   conclude("aborted", status, job().engine.current() ? job().clock() : job().engine.now());
 }
 
 void leave_process(int status) {
   detail::side = detail::Side::Outside;
-  std::fflush(nullptr);
+  flush_all_ranks();
   _exit(status);
 }
 

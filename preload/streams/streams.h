@@ -1,8 +1,22 @@
+// Standard streams of its own for each rank, in three layers: stdio_state.h has libc's FILEs, descriptors.h
+// what 0, 1 and 2 refer to, and lines.h merges the output that is not redirected.
 #pragma once
+
+#include <string_view>
 
 namespace emu::shim {
 
 // Runs once, before the first rank starts and before its variables are copied.
-inline void prepare_streams() {}
+void prepare_streams();
+
+// Writes out all that the ranks still hold, unfinished lines too. For the end of the run.
+void flush_all_ranks();
+
+// Call it before the running rank starts a child, which would otherwise be able to read rank 0's input.
+void prepare_streams_for_child();
+
+// The run's own standard error, whatever the running rank has done to descriptor 2.
+void write_to_real_stderr(std::string_view text);
+bool real_stderr_is_terminal();
 
 }  // namespace emu::shim

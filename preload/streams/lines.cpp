@@ -1,0 +1,94 @@
+#include "preload/streams/lines.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <mutex>
+#include <string>
+
+#include "preload/runtime/per_rank.h"
+#include "preload/runtime/progress.h"
+#include "preload/streams/descriptors.h"
+#include "preload/streams/streams.h"
+
+namespace emu::shim {
+namespace {
+
+constexpr std::size_t kLongestLine = std::size_t{1} << 20;  // binary output may never have a newline
+constexpr int kNobody = -1;
+
+struct Unfinished {
+  std::recursive_mutex mutex;  // a signal handler may print too
+  std::array<std::string, 2> lines;
+
+  std::string& of(int output) { return lines[output - STDOUT_FILENO]; }
+};
+PerRank<Unfinished> unfinished;
+
+// The rank whose line has come out without its newline. A terminal shows both outputs in one place.
+int& rank_in_mid_line(int output) {
+  static const bool merged = is_same_file(real_descriptor(STDOUT_FILENO), real_descriptor(STDERR_FILENO));
+  static std::array<int, 2> ranks = {kNobody, kNobody};
+  return ranks[merged ? 0 : output - STDOUT_FILENO];
+}
+
+// The system call, since write() would let a thread be cancelled in the middle of our work.
+bool write_fully(int output, std::string_view text) {
+  while (!text.empty()) {
+    const long written = syscall(SYS_write, real_descriptor(output), text.data(), text.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) text.remove_prefix(written);
+  }
+  return true;
+}
+
+bool write_as(int rank, int output, std::string_view text) {
+  if (text.empty()) return true;
+  int& last = rank_in_mid_line(output);
+  if (last != kNobody && last != rank) write_fully(output, "\n");
+  last = text.ends_with('\n') ? kNobody : rank;
+  return write_fully(output, text);
+}
+
+}  // namespace
+
+ssize_t write_lines(int output, std::string_view text) {
+  const auto size = static_cast<ssize_t>(text.size());
+  erase_progress_line();
+  const std::scoped_lock lock(unfinished->mutex);
+  std::string& held = unfinished->of(output);
+  std::size_t ready = text.rfind('\n') + 1;  // 0 if there is none
+  if ((ready == 0 ? held.size() : 0) + text.size() - ready > kLongestLine) ready = text.size();
+
+  bool succeeded = true;
+  if (ready > 0) {
+    const std::string_view head = text.substr(0, ready);
+    succeeded = write_as(current_rank(), output, held.empty() ? head : held.append(head));
+    std::string().swap(held);
+  }
+  held.append(text.substr(ready));
+  return succeeded ? size : -1;
+}
+
+void write_unfinished_lines(int rank) {
+  Unfinished* own = unfinished.find(rank);
+  if (!own) return;
+  // The lock may belong to a thread that will never run again.
+  const std::unique_lock lock(own->mutex, std::try_to_lock);
+  if (!lock) return;
+  for (const int output : {STDOUT_FILENO, STDERR_FILENO})
+    write_as(rank, output, std::exchange(own->of(output), {}));
+}
+
+void show_prompt(int descriptor) {
+  if (descriptor != STDIN_FILENO || !ranks_own_streams()) return;
+  const int error = errno;
+  if (isatty(descriptor)) write_unfinished_lines(current_rank());
+  errno = error;
+}
+
+void write_to_real_stderr(std::string_view text) { write_as(kNobody, STDERR_FILENO, text); }
+
+}  // namespace emu::shim

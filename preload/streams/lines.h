@@ -1,0 +1,18 @@
+// Merges what the ranks write to the run's standard output and error, a whole line at a time.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string_view>
+
+namespace emu::shim {
+
+// As write(), for the running rank; `output` is 1 or 2. What follows the last newline is held back.
+ssize_t write_lines(int output, std::string_view text);
+
+void write_unfinished_lines(int rank);
+
+// Call it before a read: whoever types rank 0's input must see the question.
+void show_prompt(int descriptor);
+
+}  // namespace emu::shim
