@@ -1,6 +1,7 @@
 #include "preload/streams/stdio_state.h"
 
 #include <dlfcn.h>
+#include <stdio_ext.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -174,6 +175,14 @@ void prepare_stdio() {
     new_files[i].save_wide(*new_variables.standard[i]);
   }
   add_switch_hook({leave, enter});
+}
+
+void flush_open_files() {
+  for (FILE* file = _IO_list_all; file; file = file->_chain) {
+    if (ftrylockfile(file) != 0) continue;
+    if (__fpending(file) > 0) fflush_unlocked(file);
+    funlockfile(file);
+  }
 }
 
 bool has_used_stdio(int rank) { return rank_stdio.find(rank) != nullptr; }

@@ -9,6 +9,9 @@ namespace emu::shim {
 
 void prepare_stdio();
 
+// As fflush(NULL), but without waiting for a FILE that another thread holds, perhaps in an endless read.
+void flush_open_files();
+
 // As of the last time that the rank was switched out.
 bool has_used_stdio(int rank);
 

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <utility>
 
 #include "preload/runtime/per_rank.h"
@@ -15,7 +14,7 @@ namespace emu::shim {
 namespace {
 
 void end_rank() {
-  std::fflush(nullptr);
+  flush_open_files();
   write_unfinished_lines(current_rank());
   release_descriptors();
 }
@@ -27,7 +26,7 @@ void flush_waiting_ranks() {
     Fiber& fiber = job().process(rank).fiber;
     if (fiber.finished || !has_used_stdio(rank)) continue;
     switch_to_owner(fiber);
-    std::fflush(nullptr);
+    flush_open_files();
   }
   switch_to_owner(job().process(running).fiber);
 }
@@ -41,7 +40,7 @@ void prepare_streams() {
 }
 
 void flush_all_ranks() {
-  std::fflush(nullptr);
+  flush_open_files();
   static bool flushed = false;  // a switch may itself fail, and come back here
   if (!ranks_own_streams() || std::exchange(flushed, true)) return;
   if (!on_rank_thread()) flush_waiting_ranks();

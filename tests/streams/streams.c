@@ -1,6 +1,7 @@
 // Uses the standard streams in the way that its argument names. test_streams.py checks what comes out.
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -78,6 +79,23 @@ static void input(void) {
   if (rank == 2) CHECK(getchar() == 'i');
 }
 
+static void* read_for_ever(void* file) {
+  fgetc(file);
+  return NULL;
+}
+
+static void blocked_reader(void) {
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  FILE* file = fdopen(ends[0], "r");
+  pthread_t thread;
+  CHECK(file && pthread_create(&thread, NULL, read_for_ever, file) == 0);
+  while (ftrylockfile(file) == 0) {
+    funlockfile(file);
+    sched_yield();
+  }
+}
+
 // Leaves output in a buffer among the rank's variables.
 static void unflushed(void) {
   FILE* file = fopen(own_file("data"), "w");
@@ -102,6 +120,7 @@ int main(int argc, char** argv) {
     input();
   else
     unflushed();
+  if (strcmp(name, "reader") == 0) blocked_reader();
   if (strcmp(name, "abort") == 0 && rank == 1) MPI_Abort(MPI_COMM_WORLD, 7);
   if (strcmp(name, "deadlock") == 0) MPI_Recv(NULL, 0, MPI_INT, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   while (strcmp(name, "endless") == 0) barrier();

@@ -63,6 +63,7 @@ class Streams(TestEachWay):
             self.assert_lines(result.stdout, [f"{rank} unfinished" for rank in range(3)])
 
         self.each_way(3, STREAMS, "finish", check=check_files)
+        self.emulated(3, STREAMS, "reader", check=check, timeout=30)
         self.emulated(3, STREAMS, "abort", check=check, status=7)
         self.emulated(3, STREAMS, "deadlock", check=check, status=1)
         self.emulated(3, STREAMS, "endless", check=check, options=["--stop-at", 0.01, "--compute", "ignore"])
