@@ -1,0 +1,8 @@
+# The first run downloads and configures MPICH's test suite. The whole of it: scripts/mpich-suite
+test(
+  'quick', find_program('../../scripts/mpich-suite'),
+  args: ['--quick', '--emurun', emurun],
+  depends: shim,
+  suite: 'mpich',
+  timeout: 900,
+)
