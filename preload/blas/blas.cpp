@@ -15,6 +15,7 @@
 #include "preload/elf/patch.h"
 #include "preload/launcher/settings.h"
 #include "preload/runtime/runtime.h"
+#include "preload/threads/parking.h"
 
 namespace emu::shim {
 namespace {
@@ -59,6 +60,17 @@ void copy(ModelledKernel& kernel, int count, const double* from, int from_stride
   kernel.charge(vector_shape(count));
 }
 
+[[gnu::noinline]] void enter_from_thread(const char* symbol) {
+  if (modelling)
+    abort_from_thread(
+        kStatusFailure,
+        format("rank {} calls {} from a thread other than its main one, where it cannot be modelled.\n"
+               "Give each rank one thread (OMP_NUM_THREADS=1), or compute for real with "
+               "--profile none --kernels run.",
+               current_rank(), symbol));
+  park_if_wanted();
+}
+
 struct Routine {
   const char* symbol;
   const void* replacement;
@@ -91,6 +103,7 @@ struct Call {
   static Routine routine_##symbol{#symbol, reinterpret_cast<Ref>(&replace_##symbol)}; \
   static Result replace_##symbol parameters {                                         \
     if (modelling && in_application()) return modelled;                               \
+    if (on_rank_thread()) enter_from_thread(#symbol);                                 \
     return Call<Result>{routine_##symbol.original()} arguments;                       \
   }                                                                                   \
   EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));
@@ -131,6 +144,7 @@ void patch_static_blas(const Executable& program) {
 }  // namespace
 
 void install_blas() {
+  keep_blas_on_one_core();
   if (settings().kernels != KernelMode::Model) return;
   const Executable program;
   try {

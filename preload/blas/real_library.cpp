@@ -3,11 +3,15 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "libemu/base/format.h"
-#include "preload/runtime/runtime.h"
+#include "preload/launcher/settings.h"
+#include "preload/runtime/loaded_objects.h"
+#include "preload/runtime/run.h"
 
 namespace emu::shim {
 namespace {
@@ -29,10 +33,33 @@ const void* library_of(const void* address) {
   return info.dli_fbase;
 }
 
+bool is_measured() { return emulating() && settings().compute == ComputeMode::Measure; }
+
+// Built for OpenMP, OpenBLAS uses the team of the rank that calls it, if ranks have an OpenMP runtime each.
+bool uses_threads_of_rank() {
+  constexpr int kOpenMp = 2;
+  const auto kind = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "openblas_get_parallel"));
+  const void* runtime = dlsym(RTLD_NEXT, "omp_get_max_threads");
+  return kind && kind() == kOpenMp && std::ranges::any_of(loaded_objects(), [&](const LoadedObject& object) {
+           return object.is_private && object.contains(runtime);
+         });
+}
+
+void set_blas_threads(int count) {
+  if (is_measured() && !uses_threads_of_rank()) count = 1;
+  reinterpret_cast<void (*)(int)>(find_real_routine("openblas_set_num_threads"))(count);
+}
+
 }  // namespace
 
+void keep_blas_on_one_core() {
+  if (is_measured() && dlsym(RTLD_NEXT, "openblas_set_num_threads") && !uses_threads_of_rank())
+    set_blas_threads(1);
+}
+
 void* find_real_routine(const char* symbol) {
-  const EmulatorScope scope;
+  std::optional<EmulatorScope> scope;
+  if (in_application()) scope.emplace();
   if (void* routine = dlsym(RTLD_NEXT, symbol)) return routine;
 
   // A plug-in's calls come to us, but RTLD_NEXT does not see the BLAS that was opened privately with it.
@@ -51,3 +78,6 @@ void* find_real_routine(const char* symbol) {
 }
 
 }  // namespace emu::shim
+
+EMU_EXPORT void openblas_set_num_threads(int count) { emu::shim::set_blas_threads(count); }
+EMU_EXPORT void openblas_set_num_threads_(const int* count) { emu::shim::set_blas_threads(*count); }

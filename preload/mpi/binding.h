@@ -9,6 +9,7 @@
 #include "libemu/base/error.h"
 #include "preload/mpi/errors.h"
 #include "preload/mpi/handles.h"
+#include "preload/mpi/on_thread.h"
 #include "preload/runtime/run.h"
 
 namespace emu::shim {
@@ -17,6 +18,7 @@ enum class When { Initialized, Anytime };
 
 [[noreturn]] void stop_unsupported(const char* function);
 [[noreturn]] void stop_outside_rank(const char* function);
+[[noreturn]] void stop_after_error_on_thread(const char* function, const mpi::Error& error);
 [[noreturn]] void stop_uninitialized(const char* function);
 
 template <typename Body>
@@ -32,6 +34,16 @@ auto result_of(Body body) {
 template <typename Target, typename Handle>
 Target target_behind(const Handle* handle) {
   return {handle ? *handle : Handle{}};
+}
+
+template <typename Body>
+[[gnu::cold, gnu::noinline]] auto serve_on_thread(const char* function, Body body)
+    -> decltype(result_of(body)) {
+  try {
+    return result_of(body);
+  } catch (const mpi::Error& error) {
+    stop_after_error_on_thread(function, error);
+  }
 }
 
 template <When when, typename Target, typename Body>

@@ -1,6 +1,7 @@
 #include "preload/mpi/errors.h"
 
 #include "preload/mpi/binding.h"
+#include "preload/threads/parking.h"
 
 namespace emu::shim {
 namespace {
@@ -13,6 +14,10 @@ void keep_error(mpi::Error error) { kept = std::move(error); }
 
 int handle_kept_error(const char* function, OnComm) {
   abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, kept.message));
+}
+
+void stop_after_error_on_thread(const char* function, const mpi::Error& error) {
+  abort_from_thread(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, error.message));
 }
 
 void stop_uninitialized(const char* function) {

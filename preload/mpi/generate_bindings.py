@@ -63,9 +63,11 @@ def wrapper(prototype: Prototype, implementation: str, traits: list[str]) -> str
     if "pure" in traits:
         return prototype.export(f"return result_of([&] {{ return {call}; }});")
     when = "When::Anytime" if "anytime" in traits else "When::Initialized"
-    return prototype.export(
-        f'return serve<{when}>("{prototype.name}", {prototype.error_target()}, [&] {{ return {call}; }});'
-    )
+    body = f'return serve<{when}>("{prototype.name}", {prototype.error_target()}, [&] {{ return {call}; }});'
+    if "threads" in traits:
+        on_thread = f'serve_on_thread("{prototype.name}", [&] {{ return on_thread::{call}; }})'
+        body = f"if (on_rank_thread()) return {on_thread}; {body}"
+    return prototype.export(body)
 
 
 def write_if_changed(path: Path, wrappers: list[str]) -> None:

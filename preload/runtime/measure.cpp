@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <ctime>
 
 #include "preload/runtime/real.h"
@@ -17,8 +16,6 @@ bool detail::measuring = false;
 
 namespace {
 
-using Nanoseconds = std::int64_t;
-
 constexpr Nanoseconds kLongBurst = 20'000;
 // The clock is coarse, so an empty burst may read short. Carrying that over keeps the sum unbiased.
 constexpr double kLargestCredit = 100;
@@ -26,6 +23,8 @@ constexpr double kLargestCredit = 100;
 Nanoseconds burst_start = 0;
 Nanoseconds checked_at = 0;
 Nanoseconds off_cpu_when_checked = 0;
+Nanoseconds earlier_in_burst = 0;
+Nanoseconds (*end_burst_of_threads)() = nullptr;
 double reading_cost = 0;
 double owed = 0;
 Seconds simulated_per_nanosecond = 0;
@@ -59,9 +58,22 @@ Nanoseconds off_cpu_since_last_check(Nanoseconds now) {
 }
 
 void detail::charge_burst() {
-  owed = std::max(owed + static_cast<double>(end_burst()) - reading_cost, -kLargestCredit);
+  Nanoseconds length = end_burst();
+  if (end_burst_of_threads) [[unlikely]]
+    length = std::max(length + std::exchange(earlier_in_burst, 0), end_burst_of_threads());
+  owed = std::max(owed + static_cast<double>(length) - reading_cost, -kLargestCredit);
   if (owed > 0) charge(std::exchange(owed, 0) * simulated_per_nanosecond);
 }
+
+void measure_threads_with(Nanoseconds (*end_burst)()) { end_burst_of_threads = end_burst; }
+
+Nanoseconds burst_so_far() {
+  earlier_in_burst += end_burst();
+  detail::start_burst();
+  return earlier_in_burst;
+}
+
+void lengthen_burst(Nanoseconds waited) { earlier_in_burst += waited; }
 
 void start_measuring() {
   std::array<Nanoseconds, 2048> empty_bursts{};

@@ -1,1 +1,9 @@
-shim_sources += files('callers.cpp', 'keys.cpp', 'threads.cpp')
+shim_sources += files(
+  'callers.cpp',
+  'cores.cpp',
+  'interruption.cpp',
+  'keys.cpp',
+  'parking.cpp',
+  'thread_time.cpp',
+  'threads.cpp',
+)

@@ -1,0 +1,34 @@
+// Reads, from the registers of a thread that a signal has interrupted, whether it may be stopped there.
+#pragma once
+
+#include <ucontext.h>
+
+namespace emu::shim {
+
+struct FutexWait {
+  const volatile int* address = nullptr;
+  int value = 0;
+
+  bool is_over() const { return address && *address != value; }
+};
+
+struct Interruption {
+  bool can_stop = false;
+  FutexWait wait;
+  // A worker of an OpenMP runtime, waiting without a timeout on memory that no other rank sees.
+  bool is_idle_worker = false;
+};
+
+// With `insist`, a write that blocks will do too, although stdio may hold a lock around it.
+Interruption examine(const mcontext_t& context, bool insist);
+
+// Makes a system call that the signal broke off start again, where the kernel would return EINTR.
+void hide_interruption(mcontext_t& context);
+
+// The thread goes on as if the system call that it was about to repeat had returned this.
+void complete_system_call(mcontext_t& context, long result);
+
+// Goes past libc and whatever is interposed on it, and leaves errno alone.
+long system_call(long number, long first = 0, long second = 0, long third = 0, long fourth = 0);
+
+}  // namespace emu::shim

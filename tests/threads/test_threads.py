@@ -1,0 +1,70 @@
+import os
+
+from support import BUILD
+from support.runs import emurun
+from support.ways import TestEachWay
+
+HELPERS = BUILD / "tests/threads/helpers"
+OPENMP = BUILD / "tests/threads/openmp"
+PLAIN = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "GOMP_", "OPENBLAS_"))}
+
+
+class Threads(TestEachWay):
+    def prints(self, text):
+        return lambda result, _: self.assertEqual(result.stdout, text)
+
+    def says(self, pattern):
+        return lambda result, _: self.assertRegex(result.stderr, pattern)
+
+    def test_threads_see_their_rank(self):
+        self.each_way(3, HELPERS, "basics")
+
+    def test_each_rank_has_its_own_keys(self):
+        self.each_way(3, HELPERS, "keys")
+
+    def test_threads_that_spin_allocate_and_wait_during_mpi_calls(self):
+        self.each_way(3, HELPERS, "busy")
+
+    def test_ended_ranks_give_their_threads_back(self):
+        self.emulated(200, HELPERS, "abandon")
+
+    def test_main_thread_leaves_first(self):
+        def check(result, _):
+            self.assertEqual(sorted(result.stdout.splitlines()), ["outlived 0", "outlived 1"])
+
+        self.each_way(2, HELPERS, "outlive", check=check)
+
+    def test_abort_from_a_thread(self):
+        self.each_way(2, HELPERS, "abort", status=7)
+
+    def test_communication_from_a_thread_is_refused(self):
+        self.emulated(2, HELPERS, "barrier", status=1, check=self.says("MPI_Barrier from a thread"))
+
+    def test_running_out_of_threads(self):
+        self.emulated(1, HELPERS, "huge-stack", status=1, check=self.says("cannot start a thread.*\n.*OMP_NUM_THREADS"))
+
+    def test_openmp_reduction(self):
+        self.each_way(3, OPENMP, "four", check=self.prints(f"threads 4 total {3 * 500500 + 3000}\n"))
+
+    def test_mpi_inside_a_parallel_region(self):
+        self.each_way(3, OPENMP, "inside")
+
+    def test_omp_num_threads(self):
+        environment = PLAIN | {"OMP_NUM_THREADS": "3"}
+        self.each_way(1, OPENMP, "default", environment=environment, check=self.prints("threads 3 total 500500\n"))
+
+    def test_4096_ranks_with_nothing_set(self):
+        total = 4096 * 500500 + 1000 * 4096 * 4095 // 2
+        result = emurun(4096, OPENMP, "default", folder=self.folder, environment=PLAIN)
+        self.assertEqual(result.stdout, f"threads 1 total {total}\n")
+
+    def test_a_burst_costs_its_longest_chain_of_work(self):
+        self.emulated(1, OPENMP, "charges")
+
+    def test_a_rank_is_one_core(self):
+        self.emulated(2, OPENMP, "one-core", environment=PLAIN | {"OPENBLAS_NUM_THREADS": "2"})
+
+    def test_blas_on_a_thread_runs_but_is_not_modelled(self):
+        self.each_way(2, OPENMP, "blas")
+        refusal = self.says("dscal_ from a thread.*\n.*--kernels run")
+        self.emulated(2, OPENMP, "blas", options=("--kernels", "model"), status=1, check=refusal)
