@@ -6,3 +6,11 @@ test(
   suite: 'mpich',
   timeout: 900,
 )
+
+test(
+  'judging', python,
+  args: ['-m', 'unittest', 'test_judging'],
+  env: {'PYTHONPATH': meson.project_source_root() / 'scripts'},
+  workdir: meson.current_source_dir(),
+  suite: 'mpich',
+)
