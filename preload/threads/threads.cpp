@@ -161,7 +161,9 @@ EMU_EXPORT void pthread_exit(void* result) {
   __builtin_unreachable();
 }
 
-EMU_EXPORT void thrd_exit(int result) { pthread_exit(reinterpret_cast<void*>(static_cast<std::intptr_t>(result))); }
+EMU_EXPORT void thrd_exit(int result) {
+  pthread_exit(reinterpret_cast<void*>(static_cast<std::intptr_t>(result)));
+}
 
 EMU_EXPORT int thrd_create(thrd_t* handle, thrd_start_t start, void* argument) {
   if (!called_by_rank(__builtin_return_address(0))) return EMU_REAL(thrd_create)(handle, start, argument);

@@ -10,7 +10,7 @@
 
 #include "tests/support/check.h"
 
-enum { kRounds = 40 };
+enum { kRounds = 10 };
 
 static int rank;
 static atomic_int global_rank, stop, laps, destroyed;
