@@ -106,18 +106,21 @@ int create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(v
 // A process whose main thread has left lives until its last thread ends.
 [[noreturn]] void outlive_threads() {
   run_key_destructors();
-  const auto any_left = [](Team& team) {
-    const std::lock_guard lock(team.mutex);
-    return !team.threads.empty();
-  };
   constexpr timespec kWhile{0, 1'000'000};
-  while (any_left(*teams)) system_call(SYS_nanosleep, reinterpret_cast<long>(&kWhile));
+  while (rank_has_threads()) system_call(SYS_nanosleep, reinterpret_cast<long>(&kWhile));
   exit_rank(0);
 }
 
 Team* own_team() { return in_rank() ? teams.find(current_rank()) : nullptr; }
 
 }  // namespace
+
+bool rank_has_threads() {
+  Team* team = teams.find(current_rank());
+  if (!team) return false;
+  const std::lock_guard lock(team->mutex);
+  return !team->threads.empty();
+}
 
 void prepare_threads() {
   find_shared_code();

@@ -1,5 +1,4 @@
 // OpenMP, with C++ streams and threads. The first argument names the case.
-#include <omp.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +8,12 @@
 #include <thread>
 
 #include "tests/support/check.h"
+
+// clang-tidy does not find the <omp.h> of GCC.
+extern "C" int omp_get_max_threads();
+extern "C" int omp_get_num_procs();
+extern "C" int omp_get_num_threads();
+extern "C" int omp_get_thread_num();
 
 extern "C" void dscal_(const int* count, const double* factor, double* vector, const int* stride);
 extern "C" int openblas_get_num_threads();
