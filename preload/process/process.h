@@ -3,6 +3,6 @@
 namespace emu::shim {
 
 // Runs once, before the first rank starts and before its variables are copied.
-inline void prepare_process_state() {}
+void prepare_process_state();
 
 }  // namespace emu::shim

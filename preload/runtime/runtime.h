@@ -5,6 +5,7 @@
 // in_application(), and otherwise behaves as the real one.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -30,6 +31,8 @@ extern int current_rank;
 extern bool measuring;
 void charge_burst();
 void start_burst();
+extern std::atomic<int> waiting_signals;
+void deliver_waiting_signals();
 }  // namespace detail
 
 // True while a rank's own code runs on the simulator's thread.
@@ -50,17 +53,29 @@ class EmulatorScope {
  public:
   EmulatorScope() : outer_(detail::side) {
     detail::side = detail::Side::Emulator;
+    if (has_unusual_arithmetic()) [[unlikely]]
+      __builtin_ia32_ldmxcsr(kUsualModes);
     if (detail::measuring && outer_ == detail::Side::Application) detail::charge_burst();
   }
   ~EmulatorScope() {
     if (detail::measuring && outer_ == detail::Side::Application) detail::start_burst();
+    if (has_unusual_arithmetic()) [[unlikely]]
+      __builtin_ia32_ldmxcsr(arithmetic_);
     detail::side = outer_;
+    if (detail::waiting_signals.load(std::memory_order_relaxed) != 0 && in_application()) [[unlikely]]
+      detail::deliver_waiting_signals();
   }
   EmulatorScope(const EmulatorScope&) = delete;
   EmulatorScope& operator=(const EmulatorScope&) = delete;
 
  private:
+  // A rank's rounding mode must not move the clock, nor its traps fire on the simulator's infinities.
+  static constexpr unsigned kUsualModes = 0x1f80;
+  static constexpr unsigned kExceptionFlags = 0x3f;
+  bool has_unusual_arithmetic() const { return (arithmetic_ & ~kExceptionFlags) != kUsualModes; }
+
   detail::Side outer_;
+  unsigned arithmetic_ = __builtin_ia32_stmxcsr();
 };
 
 // The reverse: brackets a call from the emulator back into the application.
