@@ -102,6 +102,8 @@ class Tree:
                 includes.append(self.top / "f77/attr")
             objects.append(f"{source.name}.o")
             options = ["-w", "-g1", "-DHAVE_CONFIG_H", *flags, *(f"-I{path}" for path in includes)]
+            if source.suffix in (".f", ".f90"):
+                options.append("-fcray-pointer")
             call(COMPILERS[source.suffix], *options, "-c", source, "-o", objects[-1], folder=folder)
         return objects
 
