@@ -236,7 +236,8 @@ static void children(void) {
   CHECK(posix_spawnp(NULL, "sh", NULL, NULL, (char*[]){"sh", "-c", "exit $0", digit, NULL}, environ) == 0);
   FILE* output = popen("echo x", "r");
   others_run();
-  CHECK(fgetc(output) == 'x' && fgetc(output) == '\n' && pclose(output) == 0);
+  char line[8];
+  CHECK(same(fgets(line, sizeof line, output), "x\n") && pclose(output) == 0);
   CHECK(wait(&status) > 0 && WEXITSTATUS(status) == rank);
 }
 
