@@ -10,6 +10,7 @@ import math
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -64,10 +65,12 @@ def run(test: Test, launcher: list[str], binary: Path, cpu_limit: int) -> Verdic
         output = log.read(OUTPUT_BYTES).decode(errors="replace")
     cpu_seconds = usage.ru_utime + usage.ru_stime
     failure = why_failed(test, status, output)
+    # mpiexec kills the other ranks when one reaches the limit, and ORs their signals.
+    killed = status < 0 or status == signal.SIGXCPU | signal.SIGKILL
     if status == TIMED_OUT:
         failure = f"still running after {WALL_SECONDS} s"
-    elif "CPU time limit exceeded" in output or (status < 0 and cpu_seconds > 0.95 * cpu_limit):
-        failure = f"over the limit of {cpu_limit} s of CPU for a process"
+    elif "CPU time limit exceeded" in output or (killed and cpu_seconds > 0.95 * cpu_limit):
+        failure = "over the limit on CPU time"
     return Verdict(failure, cpu_seconds, f"$ {shlex.join(command)}\n{output}")
 
 
