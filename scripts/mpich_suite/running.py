@@ -22,6 +22,8 @@ MPICH_CPU_SECONDS = 10  # shared evenly among the ranks
 EMURUN_CPU_SECONDS = 30
 WALL_SECONDS = 300  # for a run that hangs without using the CPU
 TIMED_OUT = 124
+# mpiexec kills the other ranks when one reaches the limit, and ORs their signals.
+OUT_OF_CPU = (-signal.SIGXCPU, signal.SIGXCPU | signal.SIGKILL)
 OUTPUT_BYTES = 200_000
 
 
@@ -33,6 +35,8 @@ class Verdict:
 
 
 def why_failed(test: Test, status: int, output: str) -> str | None:
+    if status < 0:
+        return f"ended by signal {-status} ({signal.strsignal(-status)})"
     lines = output.splitlines()
     notes = [line for line in lines if line.startswith("emurun: ")]
     if test.expects_failure:
@@ -65,11 +69,9 @@ def run(test: Test, launcher: list[str], binary: Path, cpu_limit: int) -> Verdic
         output = log.read(OUTPUT_BYTES).decode(errors="replace")
     cpu_seconds = usage.ru_utime + usage.ru_stime
     failure = why_failed(test, status, output)
-    # mpiexec kills the other ranks when one reaches the limit, and ORs their signals.
-    killed = status < 0 or status == signal.SIGXCPU | signal.SIGKILL
     if status == TIMED_OUT:
         failure = f"still running after {WALL_SECONDS} s"
-    elif "CPU time limit exceeded" in output or (killed and cpu_seconds > 0.95 * cpu_limit):
+    elif "CPU time limit exceeded" in output or (failure and status in OUT_OF_CPU):
         failure = "over the limit on CPU time"
     return Verdict(failure, cpu_seconds, f"$ {shlex.join(command)}\n{output}")
 

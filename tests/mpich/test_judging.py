@@ -18,9 +18,10 @@ class Judging(unittest.TestCase):
         for status, output in [(1, " No Errors\n"), (0, ""), (0, " No Errors\n" * 2), (0, "got 3\n No Errors\n")]:
             self.assertIsNotNone(why_failed(PLAIN, status, output), output)
 
-    def test_an_unsupported_call_is_not_the_expected_failure(self):
+    def test_a_kill_or_an_unsupported_call_is_not_the_expected_failure(self):
         self.assertIsNone(why_failed(FATAL, 1, "Fatal error\n"))
         self.assertIsNotNone(why_failed(FATAL, 0, ""))
+        self.assertIsNotNone(why_failed(FATAL, -24, ""))
         self.assertIsNotNone(why_failed(FATAL, 1, "emurun: rank 0 calls MPI_X, which emurun does not support.\n"))
 
     def test_variants_by_control_variable_count_once(self):
