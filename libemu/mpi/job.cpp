@@ -29,17 +29,40 @@ void Job::mark_polling(Process& process) {
 void Job::stir(Process& process) {
   if (!std::exchange(process.polling, false)) return;
   --pollers_;
-  process.idle.interrupt();
+  engine.current() == &process.fiber ? process.idle.leave() : process.idle.interrupt();
   if (process.dozing) engine.wake(process.fiber);
+}
+
+void Job::pass_time(Process& process, Seconds cost) {
+  mark_polling(process);
+  const Seconds duration = process.idle.after_idle_call(clock(), cost, patience_);
+  process.idle.spent(duration);
+  engine.advance(duration);
 }
 
 Seconds Job::read_clock() {
   Process& process = current();
-  mark_polling(process);
-  const Seconds cost = process.idle.after_clock_read(clock(), platform.calls.clock, patience_);
-  process.idle.spent(cost);
-  engine.advance(cost);
+  pass_time(process, platform.calls.clock);
+  process.idle.saw_clock();
+  // It may be watching the clock while it waits for another rank to write a file.
+  if (++process.clock_reads == 0) engine.catch_up();
   return clock();
+}
+
+void Job::sleep(Seconds duration) {
+  current().idle.slept(duration);
+  engine.advance(duration);
+  engine.catch_up();
+}
+
+void Job::yield() {
+  pass_time(current(), platform.calls.test);
+  engine.catch_up();
+}
+
+bool Job::holds(const void* address) const {
+  const auto within = [address](const void* begin, const void* end) { return address >= begin && address < end; };
+  return within(this, this + 1) || within(processes_.data(), processes_.data() + processes_.size());
 }
 
 void Job::before_poll(Seconds cost) {
@@ -48,16 +71,16 @@ void Job::before_poll(Seconds cost) {
   engine.catch_up();
 }
 
-void Job::after_fruitless_poll(std::uint64_t fingerprint) {
+void Job::after_fruitless_poll(const Fingerprint& fingerprint) {
   Process& process = current();
   mark_polling(process);
   const Seconds start = clock();
   const Seconds doze = process.idle.after_poll(start, fingerprint, patience_);
   if (doze == 0) return;
   process.dozing = true;
-  engine.suspend_until(start + doze);
+  doze == kInfinity ? engine.suspend() : engine.suspend_until(start + doze);
   process.dozing = false;
-  process.idle.spent(clock() - start);
+  process.idle.dozed(clock() - start);
 }
 
 }  // namespace emu::mpi

@@ -24,6 +24,7 @@ struct alignas(64) Process {
   Stage stage = Stage::Starting;
   bool polling = false;
   bool dozing = false;
+  std::uint8_t clock_reads = 0;  // wraps around
   const char* last_call = "";  // for reports
   IdleLoop idle;
   Ref<Comm> world;
@@ -51,8 +52,15 @@ class Job {
   // Reading the clock takes time, or a loop that waits for it would never end.
   Seconds read_clock();
 
-  // Ends a test or a probe that found nothing. See IdleLoop for the fingerprint.
-  void after_fruitless_poll(std::uint64_t fingerprint);
+  // Both let the other ranks catch up, since the caller may be waiting for one of them outside MPI.
+  void sleep(Seconds duration);
+  void yield();
+
+  // Ends a test or a probe that found nothing.
+  void after_fruitless_poll(const Fingerprint& fingerprint);
+
+  // Whether that address is in the job's own records, which change whenever time passes.
+  bool holds(const void* address) const;
 
   // Charges the cost of a test or a probe, and waits for the world, so that the answer is true at that time.
   void before_poll(Seconds cost);
@@ -71,6 +79,7 @@ class Job {
  private:
   void stir(Process& process);
   void mark_polling(Process& process);
+  void pass_time(Process& process, Seconds cost);
 
   int pollers_ = 0;
   std::int64_t patience_;

@@ -2,8 +2,11 @@
 
 namespace emu::shim {
 
-// Ends a test or a probe that found nothing. It tells the job where the program stands, by a hash of its
-// registers and innermost stack frames, so that a loop which goes nowhere can be skipped.
+// Ends a test or a probe that found nothing. It tells the job where the program stands, by hashes of its
+// registers and memory, so that a loop which goes nowhere can be skipped.
 void after_fruitless_poll();
+
+// Tells the user, once, if the running rank's time includes skips that should not have been made.
+void report_wrongly_skipped_polls();
 
 }  // namespace emu::shim

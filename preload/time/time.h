@@ -3,6 +3,6 @@
 namespace emu::shim {
 
 // Runs once, before the first rank starts and before its variables are copied.
-inline void prepare_time() {}
+void prepare_time();
 
 }  // namespace emu::shim

@@ -1,0 +1,39 @@
+// Simulated time as a rank's code sees it, on any of its threads. All but the conversions need in_rank().
+#pragma once
+
+#include <sys/time.h>
+
+#include <ctime>
+
+#include "libemu/base/quantities.h"
+
+namespace emu::shim {
+
+void start_calendar();
+
+bool is_cpu_clock(clockid_t clock);
+timespec read_clock(clockid_t clock);
+
+// Negative once that clock has passed the deadline.
+Seconds time_until(clockid_t clock, const timespec& deadline);
+
+void sleep_for(Seconds duration);
+
+// The calling thread has waited this long in the kernel, in vain.
+void count_real_wait(Seconds duration);
+
+// Whether another thread of the rank could end a wait of the calling one.
+bool has_company();
+
+timespec to_timespec(Seconds duration);
+inline timeval to_timeval(const timespec& time) { return {time.tv_sec, time.tv_nsec / 1000}; }
+inline Seconds to_seconds(const timespec& time) {
+  return static_cast<Seconds>(time.tv_sec) + 1e-9 * static_cast<Seconds>(time.tv_nsec);
+}
+
+// What is not valid is left to the real function, to refuse in its own way.
+inline bool is_valid(const timespec* time) {
+  return time && time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < 1'000'000'000;
+}
+
+}  // namespace emu::shim
