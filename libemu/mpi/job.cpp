@@ -61,7 +61,9 @@ void Job::yield() {
 }
 
 bool Job::holds(const void* address) const {
-  const auto within = [address](const void* begin, const void* end) { return address >= begin && address < end; };
+  const auto within = [address](const void* begin, const void* end) {
+    return address >= begin && address < end;
+  };
   return within(this, this + 1) || within(processes_.data(), processes_.data() + processes_.size());
 }
 

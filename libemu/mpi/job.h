@@ -25,7 +25,7 @@ struct alignas(64) Process {
   bool polling = false;
   bool dozing = false;
   std::uint8_t clock_reads = 0;  // wraps around
-  const char* last_call = "";  // for reports
+  const char* last_call = "";    // for reports
   IdleLoop idle;
   Ref<Comm> world;
   Ref<Comm> self;  // made on first use

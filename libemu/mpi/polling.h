@@ -54,7 +54,7 @@ class IdleLoop {
  private:
   struct Loop {
     std::int64_t polls = 0;
-    std::int64_t idle_calls = 0;  // since the last poll
+    std::int64_t idle_calls = 0;    // since the last poll
     std::int64_t saw_clock_at = 0;  // after that many polls
     Seconds started = 0;
     Seconds recent_work = 0;

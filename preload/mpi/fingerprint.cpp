@@ -1,11 +1,15 @@
 #include "preload/mpi/fingerprint.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
+#include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "preload/runtime/loaded_objects.h"
 #include "preload/runtime/per_rank.h"
@@ -20,7 +24,6 @@ using Memory = std::span<const std::byte>;
 constexpr std::size_t kNearBytes = 1024;
 constexpr std::size_t kBytesPerHeapObject = 256;
 
-const std::byte* const heap_start = static_cast<const std::byte*>(sbrk(0));
 // Of the poll in progress, from the saved registers up.
 Memory live_stack;
 
@@ -40,8 +43,21 @@ Word add_to_hash(Word hash, Memory memory) {
 
 Memory near_stack() { return live_stack.first(std::min(kNearBytes, live_stack.size())); }
 
+// The loader allocates before any code of ours runs, so only the kernel knows where the break started.
+const std::byte* find_heap_start() {
+  constexpr int kStartBrkField = 47;
+  std::array<char, 2048> text{};
+  const int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+  EMU_ASSERT(read(file, text.data(), text.size() - 1) > 0);
+  close(file);
+  const char* field = std::strrchr(text.data(), ')');  // ends the second, which may hold spaces
+  for (int number = 2; number < kStartBrkField; ++number) field = std::strchr(field, ' ') + 1;
+  return std::bit_cast<const std::byte*>(std::strtoul(field, nullptr, 10));
+}
+
 // The heap is everybody's, so we only look at the start of what these words point to.
 Word add_heap_objects(Word hash, Memory pointers) {
+  static const std::byte* const heap_start = find_heap_start();
   const auto* heap_end = static_cast<const std::byte*>(sbrk(0));
   for (std::size_t offset = 0; offset + sizeof(Word) <= pointers.size(); offset += sizeof(Word)) {
     const auto* object = std::bit_cast<const std::byte*>(word_at(pointers, offset));

@@ -35,15 +35,17 @@ bool overflowed_stack(const siginfo_t& fault, const ucontext_t& context) {
 std::string describe(const siginfo_t& fault, const ucontext_t& context, bool in_emulator) {
   const std::string what = format("SIG{} at address {}", sigabbrev_np(fault.si_signo), fault.si_addr);
   if (current_rank() < 0 || !job().engine.current())
-    return format("crashed between ranks with {}.\nA buffer given to MPI may be too short, or already freed.", what);
+    return format("crashed between ranks with {}.\nA buffer given to MPI may be too short, or already freed.",
+                  what);
   const mpi::Process& process = current_process();
   const std::string who = format("rank {} on {}, at {:.6g} s of simulated time,", process.rank,
                                  platform().host_name(process.host), process.fiber.clock);
   if (overflowed_stack(fault, context))
-    return format("{} overflowed its stack of {} KiB.\nRaise --stack-size, unless it recurses without end.", who,
-                  rank_stacks().bytes_each() / 1024);
+    return format("{} overflowed its stack of {} KiB.\nRaise --stack-size, unless it recurses without end.",
+                  who, rank_stacks().bytes_each() / 1024);
   if (*process.last_call == '\0') return format("{} crashed with {}.", who, what);
-  return format("{} crashed with {}, {} {}.", who, what, in_emulator ? "in or after" : "after", process.last_call);
+  return format("{} crashed with {}, {} {}.", who, what, in_emulator ? "in or after" : "after",
+                process.last_call);
 }
 
 void report_crash(int signal, siginfo_t* fault, void* context) {

@@ -1,4 +1,5 @@
-// The clocks that a rank reads are the simulated ones. Calls inside libc bypass us, so each has its own entry.
+// The clocks that a rank reads are the simulated ones. Calls inside libc bypass us, so each has its own
+// entry.
 #include <sys/resource.h>
 #include <sys/timeb.h>
 #include <sys/times.h>
@@ -73,7 +74,8 @@ EMU_EXPORT std::clock_t times(tms* usage) noexcept {
 EMU_EXPORT int getrusage(int who, rusage* usage) noexcept {
   const int result = EMU_REAL(getrusage)(who, usage);
   if (result != 0 || !in_rank() || who == RUSAGE_CHILDREN) return result;
-  usage->ru_utime = to_timeval(read_clock(who == RUSAGE_THREAD ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID));
+  usage->ru_utime =
+      to_timeval(read_clock(who == RUSAGE_THREAD ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID));
   usage->ru_stime = {};
   return 0;
 }

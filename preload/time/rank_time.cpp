@@ -4,8 +4,10 @@
 #include "preload/time/rank_time.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <cstring>
 
 #include "preload/launcher/settings.h"
 #include "preload/runtime/per_rank.h"
@@ -33,7 +35,9 @@ std::time_t epoch = kFixedEpoch;
 PerRank<std::atomic<Seconds>> rank_slept;
 __thread ThreadClock thread_clock __attribute__((tls_model("initial-exec")));
 
-Seconds rank_clock() { return std::atomic_ref(current_process().fiber.clock).load(std::memory_order_relaxed); }
+Seconds rank_clock() {
+  return std::atomic_ref(current_process().fiber.clock).load(std::memory_order_relaxed);
+}
 
 Seconds read_thread_clock() {
   timespec cpu{};
@@ -74,9 +78,16 @@ void sleep_on_thread(Seconds duration) {
   thread_clock.slept += duration;
 }
 
-void sleep_on_engine(Seconds duration) {
+[[gnu::noinline]] void sleep_on_engine(Seconds duration) {
   *rank_slept += duration;
   job().sleep(duration);
+}
+
+// Times left on the dead stack would show through the padding of a later poll's frames, and make a loop
+// that goes nowhere look as if it counted.
+[[gnu::noinline]] void wipe_dead_stack() {
+  std::array<std::byte, 512> dead;
+  explicit_bzero(dead.data(), dead.size());
 }
 
 }  // namespace
@@ -108,6 +119,7 @@ void sleep_for(Seconds duration) {
   // It may be waiting for one of its threads, which needs real time to get anywhere.
   if (has_company()) nap(duration);
   duration > 0 ? sleep_on_engine(duration) : job().yield();
+  wipe_dead_stack();
 }
 
 void count_real_wait(Seconds duration) {

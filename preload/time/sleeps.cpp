@@ -84,8 +84,9 @@ EMU_EXPORT void thrd_yield() { sched_yield(); }
 
 EMU_EXPORT int select(int count, fd_set* read, fd_set* write, fd_set* except, timeval* timeout) {
   const Seconds seconds = timeout ? to_seconds({timeout->tv_sec, timeout->tv_usec * 1000}) : -1;
-  const int ready = wait_for_descriptors(watches_any(count, {read, write, except}), seconds,
-                                         [&] { return EMU_REAL(select)(count, read, write, except, timeout); });
+  const int ready = wait_for_descriptors(watches_any(count, {read, write, except}), seconds, [&] {
+    return EMU_REAL(select)(count, read, write, except, timeout);
+  });
   if (ready == 0 && timeout) *timeout = {};
   return ready;
 }

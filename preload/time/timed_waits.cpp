@@ -61,13 +61,13 @@ int c11_result(int error) {
 
 }  // namespace
 
-#define EMU_TIMED_LOCK(timed, clocked, Lock)                                                       \
-  EMU_EXPORT int clocked(Lock* lock, clockid_t clock, const timespec* deadline) noexcept {         \
-    return wait_until(clock, deadline,                                                             \
-                      [&](const timespec* end) { return EMU_REAL(clocked)(lock, clock, end); });   \
-  }                                                                                                \
-  EMU_EXPORT int timed(Lock* lock, const timespec* deadline) noexcept {                            \
-    return clocked(lock, CLOCK_REALTIME, deadline);                                                \
+#define EMU_TIMED_LOCK(timed, clocked, Lock)                                                     \
+  EMU_EXPORT int clocked(Lock* lock, clockid_t clock, const timespec* deadline) noexcept {       \
+    return wait_until(clock, deadline,                                                           \
+                      [&](const timespec* end) { return EMU_REAL(clocked)(lock, clock, end); }); \
+  }                                                                                              \
+  EMU_EXPORT int timed(Lock* lock, const timespec* deadline) noexcept {                          \
+    return clocked(lock, CLOCK_REALTIME, deadline);                                              \
   }
 
 EMU_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t)
@@ -81,11 +81,13 @@ EMU_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t
   });
 }
 
-EMU_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* deadline) {
+EMU_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+                                      const timespec* deadline) {
   return pthread_cond_clockwait(condition, mutex, clock_of(*condition), deadline);
 }
 
-EMU_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock, const timespec* deadline) {
+EMU_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock,
+                                    const timespec* deadline) {
   return wait_until(clock, deadline, [&](const timespec* end) {
     return EMU_REAL(pthread_clockjoin_np)(thread, result, clock, end);
   });

@@ -8,6 +8,7 @@
 #include "libemu/base/format.h"
 #include "preload/runtime/real.h"
 #include "preload/runtime/run.h"
+#include "preload/threads/parking.h"
 
 using namespace emu::shim;
 
@@ -15,12 +16,15 @@ namespace {
 
 void refuse_if(bool arms, const char* function) {
   if (!arms || !in_rank()) return;
-  abort_run(kStatusFailure, emu::format("rank {} calls {}, which is not supported: timers do not run in simulated "
-                                        "time.\nTurn the program's timer off; --stop-at can limit the run.",
-                                        current_rank(), function));
+  const auto stop = on_rank_thread() ? abort_from_thread : abort_run;
+  stop(kStatusFailure, emu::format("rank {} calls {}, which is not supported: timers do not run in simulated "
+                                   "time.\nTurn the program's timer off; --stop-at can limit the run.",
+                                   current_rank(), function));
 }
 
-bool arms(const itimerspec* timer) { return timer && (timer->it_value.tv_sec != 0 || timer->it_value.tv_nsec != 0); }
+bool arms(const itimerspec* timer) {
+  return timer && (timer->it_value.tv_sec != 0 || timer->it_value.tv_nsec != 0);
+}
 
 }  // namespace
 

@@ -1,0 +1,135 @@
+// Loops that poll, bursts of work and crashes. The argument names the case.
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tests/support/check.h"
+
+static const char* name;
+static int global_count;
+
+static int is(const char* wanted) { return strcmp(name, wanted) == 0; }
+
+static int probe(void) {
+  int found = 0;
+  MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  return found;
+}
+
+static int test(MPI_Request* request) {
+  int done = 0;
+  MPI_Test(request, &done, MPI_STATUS_IGNORE);
+  return done;
+}
+
+static void poll_for_late_message(void) {
+  if (world_rank() == 0) {
+    sleep(1);
+    for (int rank = 1; rank < world_size(); ++rank)
+      for (int tag = 0; tag < 3; ++tag) MPI_Send(NULL, 0, MPI_INT, rank, tag, MPI_COMM_WORLD);
+    return;
+  }
+  MPI_Request requests[3];
+  int index = 0;
+  int done = 0;
+  long polls = 0;
+  while (is("probe") && !probe()) continue;
+  for (int tag = 0; tag < 3; ++tag) MPI_Irecv(NULL, 0, MPI_INT, 0, tag, MPI_COMM_WORLD, &requests[tag]);
+  if (is("test"))
+    while (!test(requests)) continue;
+  if (is("any"))
+    while (!done) MPI_Testany(3, requests, &index, &done, MPI_STATUS_IGNORE);
+  if (is("turns"))
+    while (!test(&requests[index])) index = (index + 1) % 3;
+  if (is("usleep"))
+    while (!test(requests)) usleep(1);
+  if (is("timeout"))
+    while (!test(requests)) CHECK(MPI_Wtime() < 2);
+  if (is("count"))
+    while (!test(requests)) ++polls;
+  CHECK_NEAR(MPI_Wtime(), 1.005, 0.005);
+  CHECK(polls > 0 || !is("count"));
+  MPI_Waitall(3, requests, (MPI_Status[3]){0});
+}
+
+// Each of the 40,000 probes costs 100 ns.
+static void count_in_vain(void) {
+  int* heap_count = calloc(1, sizeof(int));
+  for (int count = 0; count < 10000; ++count) probe();
+  for (volatile int count = 0; count < 10000; ++count) probe();
+  for (global_count = 0; global_count < 10000; ++global_count) probe();
+  for (volatile int* count = heap_count; *count < 10000; ++*count) probe();
+  free(heap_count);
+  CHECK_NEAR(MPI_Wtime(), 4e-3, 1e-5);
+}
+
+static double host_cpu_time(void) {
+  struct timespec time;
+  syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+// About half a microsecond of dependent multiplications.
+static void burst(void) {
+  unsigned long value = 3;
+  for (int i = 0; i < 500; ++i) __asm__ volatile("imul %0, %0" : "+r"(value));
+}
+
+// On a platform whose cores are half as fast as the host's. The reference is taken in turns, for a host
+// whose speed varies.
+static void measure_bursts(void) {
+  double reference = 0;
+  double charged = 0;
+  for (int turn = 0; turn < 100; ++turn) {
+    reference -= host_cpu_time();
+    for (int i = 0; i < 10000; ++i) burst();
+    reference += host_cpu_time();
+    charged -= MPI_Wtime();
+    for (int i = 0; i < 10000; ++i) {
+      burst();
+      probe();
+    }
+    charged += MPI_Wtime() - 10000 * 1e-7;
+  }
+  CHECK_NEAR(charged / reference, 2, 0.5);
+}
+
+static int recurse(int depth) {  // NOLINT(misc-no-recursion)
+  volatile char frame[256] = {0};
+  return depth < 0 ? 0 : recurse(depth + 1) + frame[0];
+}
+
+__attribute__((noinline)) static void use_large_array(void) {
+  volatile char array[6 << 20];
+  for (size_t i = 0; i < sizeof array; i += 512) array[i] = (char)world_rank();
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (size_t i = 0; i < sizeof array; i += 512) CHECK(array[i] == world_rank());
+}
+
+int main(int count, char** arguments) {
+  MPI_Init(&count, &arguments);
+  name = arguments[1];
+  if (is("vain")) {
+    count_in_vain();
+  } else if (is("forever")) {
+    while (!probe()) continue;
+  } else if (is("bursts")) {
+    measure_bursts();
+  } else if (is("array")) {
+    use_large_array();
+  } else if (is("recursion")) {
+    if (world_rank() == 3) recurse(0);
+  } else if (is("fault")) {
+    sleep(2);
+    if (world_rank() == 1) {
+      printf("last words");
+      *(volatile char*)arguments[count] = 0;
+    }
+  } else if (is("alarm")) {
+    alarm(1);
+  } else {
+    poll_for_late_message();
+  }
+  MPI_Finalize();
+}
