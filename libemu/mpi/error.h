@@ -65,6 +65,9 @@ enum class ErrorClass : char {
 struct Error {
   ErrorClass kind;
   std::string message;
+  // Only the bindings know what these mean. 0 leaves them to be derived from the kind and from the call.
+  int bindings_code = 0;
+  int bindings_object = 0;
 };
 
 template <typename... Args>

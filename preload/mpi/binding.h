@@ -31,9 +31,9 @@ auto result_of(Body body) {
   }
 }
 
-template <typename Target, typename Handle>
-Target target_behind(const Handle* handle) {
-  return {handle ? *handle : Handle{}};
+template <typename Handle>
+int number_behind(const Handle* handle) {
+  return handle ? number_of(*handle) : MPI_COMM_WORLD;
 }
 
 template <typename Body>
@@ -46,8 +46,8 @@ template <typename Body>
   }
 }
 
-template <When when, typename Target, typename Body>
-auto serve(const char* function, Target target, Body body) -> decltype(result_of(body)) {
+template <When when, typename Body>
+auto serve(const char* function, int object, Body body) -> decltype(result_of(body)) {
   if (!in_application()) [[unlikely]]
     stop_outside_rank(function);
   const EmulatorScope scope;
@@ -64,7 +64,7 @@ auto serve(const char* function, Target target, Body body) -> decltype(result_of
   } catch (const ResourceError& error) {
     fail(kStatusFailure, error.what());
   }
-  return handle_kept_error(function, target);
+  return handle_kept_error(function, object);
 }
 
 }  // namespace emu::shim

@@ -10,9 +10,17 @@ mpi::Error& kept = *new mpi::Error;
 
 }  // namespace
 
+int error_code(const mpi::Error& error) {
+  return error.bindings_code != 0 ? error.bindings_code : MPI_ERR_OTHER;
+}
+
+mpi::Error callback_error(int code) {
+  return {ErrorClass::Other, format("a callback returned the error {}", code), code};
+}
+
 void keep_error(mpi::Error error) { kept = std::move(error); }
 
-int handle_kept_error(const char* function, OnComm) {
+int handle_kept_error(const char* function, int) {
   abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, kept.message));
 }
 

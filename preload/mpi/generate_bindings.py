@@ -14,7 +14,6 @@ from pathlib import Path
 
 PROTOTYPE = re.compile(r"\b(\w+)\s+(MPIX?_[A-Z][a-z0-9_]*)\s*\(([^()]*)\)[^;{]*;")
 DEFINITION = re.compile(r"^(?:void|int|double|MPI_\w+) ([A-Z][a-z0-9_]*)\(", re.MULTILINE)
-ERROR_TARGETS = {"MPI_Comm": "OnComm", "MPI_Win": "OnWindow", "MPI_File": "OnFile"}
 
 
 @dataclass
@@ -28,15 +27,16 @@ class Prototype:
 
     def error_target(self) -> str:
         """The first communicator, window or file that the call is given gets its errors."""
+        on_file = self.name.startswith(("MPI_File_", "MPI_Register_datarep"))
         for parameter in self.parameters:
             match = re.fullmatch(r"(\w+)\s*(\*?)\s*(\w+)", parameter)
-            if not match or match[1] not in ERROR_TARGETS:
+            if not match or match[1] not in (("MPI_File",) if on_file else ("MPI_Comm", "MPI_Win")):
                 continue
             if not match[2]:
-                return f"{ERROR_TARGETS[match[1]]}{{{match[3]}}}"
+                return f"number_of({match[3]})"
             if parameter == self.parameters[0]:
-                return f"target_behind<{ERROR_TARGETS[match[1]]}>({match[3]})"
-        return "OnComm{MPI_COMM_WORLD}"
+                return f"number_behind({match[3]})"
+        return "number_of(MPI_FILE_NULL)" if on_file else "MPI_COMM_WORLD"
 
     def export(self, body: str) -> str:
         parameters = ", ".join(self.parameters)
@@ -82,10 +82,13 @@ def main(table: Path, header: Path, output: Path, *sources: Path) -> None:
     wrappers: dict[str, list[str]] = {source.stem: [] for source in sources}
     for name, traits in read_table(table).items():
         implementation = next((trait[1:] for trait in traits if trait[0] == "="), name)
+        if f"MPI_{name}" not in prototypes:
+            sys.exit(f"{table}: MPICH has no MPI_{name}")
         if implementation not in source_of:
-            sys.exit(f"{table}: no source defines {implementation}")
-        for symbol in [f"MPI_{name}", f"MPI_{name}_c"][: 1 + ("large" in traits)]:
-            wrappers[source_of[implementation]].append(wrapper(prototypes.pop(symbol), implementation, traits))
+            continue
+        for symbol in [f"MPI_{name}", f"MPI_{name}_c"]:
+            if symbol in prototypes:
+                wrappers[source_of[implementation]].append(wrapper(prototypes.pop(symbol), implementation, traits))
     wrappers["unsupported"] = [rest.export(f'stop_unsupported("{rest.name}");') for rest in prototypes.values()]
     for stem, texts in wrappers.items():
         write_if_changed(output / f"{stem}.exports.inc", texts)

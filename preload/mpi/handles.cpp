@@ -103,12 +103,4 @@ MPI_Datatype to_handle(Ref<mpi::Datatype> type) {
   return make_handle(HandleKind::Datatype, type.leak()->pool_index);
 }
 
-const mpi::Op& op_of(MPI_Op handle) {
-  // Builtin lists them in the order of their handles.
-  static_assert(MPI_NO_OP - MPI_MAX == static_cast<int>(mpi::Builtin::Nothing));
-  if (handle >= MPI_MAX && handle <= MPI_NO_OP)
-    return mpi::builtin_op(static_cast<mpi::Builtin>(handle - MPI_MAX));
-  raise(ErrorClass::Op, "{:#x} is not an operation", static_cast<unsigned>(handle));
-}
-
 }  // namespace emu::shim

@@ -5,7 +5,6 @@
 
 #include <cstdint>
 
-#include "libemu/mpi/datatype/op.h"
 #include "libemu/mpi/p2p/messages.h"
 #include "preload/mpi/abi.h"
 #include "preload/runtime/run.h"
@@ -16,7 +15,20 @@ using mpi::Count;
 using mpi::ErrorClass;
 using mpi::raise;
 
-enum class HandleKind : std::uint32_t { Comm = 0x84000000, Datatype = 0xcc000000, Request = 0xac000000 };
+enum class HandleKind : std::uint32_t {
+  Comm = 0x84000000,
+  Group = 0x88000000,
+  Datatype = 0xcc000000,
+  File = 0x90000000,  // an MPI_File is a pointer, whose value is such a handle
+  ErrorHandler = 0x94000000,
+  Op = 0x98000000,
+  Info = 0x9c000000,
+  Window = 0xa0000000,
+  Keyval = 0xa4000000,
+  Request = 0xac000000,
+  PersistentRequest = 0xec000000,
+  Message = 0xb0000000,
+};
 
 inline constexpr std::uint32_t kIndexMask = 0x03ffffff;
 
@@ -29,6 +41,9 @@ inline int make_handle(HandleKind kind, std::uint32_t index) {
 inline std::uint32_t index_in(int handle, HandleKind kind) {
   return static_cast<std::uint32_t>(handle) ^ static_cast<std::uint32_t>(kind);
 }
+
+inline int number_of(MPI_File file) { return static_cast<int>(reinterpret_cast<std::intptr_t>(file)); }
+inline int number_of(int handle) { return handle; }
 
 // An array of counts or displacements, from either form of a call.
 class Counts {
@@ -102,20 +117,6 @@ inline mpi::Buffer buffer_of(const void* address, Count count, MPI_Datatype hand
   return mpi::make_buffer(job().spaces, current_rank(), address, checked_count(count), type);
 }
 
-const mpi::Op& op_of(MPI_Op handle);
-
-// Null for MPI_REQUEST_NULL.
-inline mpi::Request* request_of(MPI_Request handle) {
-  mpi::Request* request = mpi::find_request(index_in(handle, HandleKind::Request));
-  if (request && request->owner == current_rank()) return request;
-  if (handle == MPI_REQUEST_NULL) return nullptr;
-  raise(ErrorClass::Request, "{:#x} is not a request", static_cast<unsigned>(handle));
-}
-
-inline MPI_Request to_handle(const mpi::Request& request) {
-  return make_handle(HandleKind::Request, request.pool_index);
-}
-
 static_assert(mpi::kNobody == MPI_PROC_NULL && mpi::kAnySource == MPI_ANY_SOURCE &&
                   mpi::kAnyTag == MPI_ANY_TAG,
               "ranks and tags are passed on unconverted");
@@ -134,12 +135,17 @@ inline Bytes size_in(const MPI_Status& status) {
          static_cast<std::uint32_t>(status.count_lo);
 }
 
-// Stores the status of a finished operation, and raises its error if it has one.
+// For a receive whose status has one.
+inline mpi::Error error_in(const mpi::Status& status) {
+  return {status.error,
+          format("the message from rank {} with tag {} is longer than the {} bytes of its receive",
+                 status.source, status.tag, status.size)};
+}
+
+// Stores the status of a finished receive, and raises its error if it has one.
 inline void report(const mpi::Status& from, MPI_Status* to) {
   store(from, to);
-  if (from.error == ErrorClass::Truncate)
-    raise(from.error, "the message from rank {} with tag {} is longer than the {} bytes of its receive",
-          from.source, from.tag, from.size);
+  if (from.error != ErrorClass::None) throw error_in(from);
 }
 
 }  // namespace emu::shim

@@ -1,13 +1,13 @@
 # Each of these ends by including the exports that are generated for it.
-mpi_bindings = [
-  'collectives.cpp',
-  'communicators.cpp',
-  'completion.cpp',
-  'datatypes.cpp',
-  'environment.cpp',
-  'point_to_point.cpp',
-  'unsupported.cpp',
-]
+mpi_bindings = files('environment.cpp', 'unsupported.cpp')
+
+subdir('objects')
+subdir('datatype')
+subdir('p2p')
+subdir('comm')
+subdir('coll')
+subdir('rma')
+subdir('io')
 
 mpi_prototypes = custom_target(
   input: 'abi.h',
@@ -24,6 +24,6 @@ shim_sources += custom_target(
   'mpi-exports',
   input: ['generate_bindings.py', 'functions.txt', mpi_prototypes, mpi_bindings],
   output: mpi_export_files,
-  command: [python, '@INPUT0@', '@INPUT1@', '@INPUT2@', '@OUTDIR@', files(mpi_bindings)],
+  command: [python, '@INPUT0@', '@INPUT1@', '@INPUT2@', '@OUTDIR@', mpi_bindings],
 )
-shim_sources += files(mpi_bindings) + files('abi_variables.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp')
+shim_sources += mpi_bindings + files('abi_variables.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp')

@@ -16,6 +16,7 @@ struct alignas(64) Message : Transfer, Event {
   SendMode mode = SendMode::Rendezvous;
   bool arrived = false;
   bool has_payload = false;
+  bool reserved = false;
   Message* next = nullptr;
 
   Bytes size = 0;
@@ -25,6 +26,7 @@ struct alignas(64) Message : Transfer, Event {
   Mailbox* mailbox = nullptr;
   std::shared_ptr<Context> context;  // keeps the mailbox while the envelope travels
   Payload payload;
+  std::uint32_t pool_index = 0;
 };
 
 namespace {
@@ -141,7 +143,10 @@ Mailbox& mailbox_in_arrival_order(const Address& from) {
   return mailbox;
 }
 
-void hold(Request& request, const Buffer& buffer) {
+void hold(Request& request, const Buffer& buffer, const Address& address) {
+  request.status.source = address.peer;
+  request.status.tag = address.tag;
+  request.comm = &address.comm;
   request.buffer = buffer;
   if (!buffer.type->predefined) request.type = buffer.type;
 }
@@ -203,7 +208,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
     return request;
   }
   if (request) {
-    hold(*request, buffer);
+    hold(*request, buffer, to);
   } else if (!buffer.hollow) {
     message.payload.store(job.spaces, buffer);
     message.has_payload = true;
@@ -244,9 +249,7 @@ Request& start_receive(const Address& from, const Buffer& buffer) {
     request.buffer = buffer;
     pair_waiting(*message, request, mailbox.host);
   } else {
-    hold(request, buffer);
-    request.status.source = from.peer;
-    request.status.tag = from.tag;
+    hold(request, buffer, from);
     mailbox.posted.push(request);
   }
   return request;
@@ -276,6 +279,46 @@ std::optional<Status> try_probe(const Address& from) {
   job.before_poll(job.platform.calls.probe);
   const Message* message = mailbox.unexpected.find(fitting(from));
   return message ? std::optional(status_of(*message)) : std::nullopt;
+}
+
+std::uint32_t reserve_message(const Address& from) {
+  Message* message = mailbox_in_arrival_order(from).unexpected.take(fitting(from));
+  EMU_ASSERT(message);
+  message->reserved = true;
+  message->context = from.comm.local;
+  return message->pool_index;
+}
+
+Request* receive_reserved(std::uint32_t number, const Buffer& buffer) {
+  Message* message = pool.find(number);
+  if (!message || !message->reserved || message->mailbox->world_rank != message->job->current().rank)
+    return nullptr;
+  message->reserved = false;
+  const std::shared_ptr<Context> context = std::move(message->context);
+  Request& request = make_request(message->mailbox->world_rank);
+  request.posted = message->job->clock();
+  request.buffer = buffer;
+  pair_waiting(*message, request, message->mailbox->host);
+  return &request;
+}
+
+void cancel(Job& job, Request& request) {
+  job.engine.catch_up();
+  if (request.done || !request.comm) return;
+  Comm& comm = *request.comm;
+  const auto is_ours = [&](const Request& posted) { return &posted == &request; };
+  if (!comm.local->mailbox(Channel::User, comm.rank).posted.take(is_ours)) {
+    // The withdrawal of a send follows its envelope.
+    Mailbox& mailbox = comm.remote->mailbox(Channel::User, request.status.source);
+    job.engine.advance(job.network.envelope_latency(comm.host, mailbox.host));
+    job.engine.catch_up();
+    Message* message =
+        mailbox.unexpected.take([&](const Message& waiting) { return waiting.sender == &request; });
+    if (!message) return;
+    pool.release(*message);
+  }
+  request.status = {.cancelled = true};
+  complete(job, request);
 }
 
 }  // namespace emu::mpi

@@ -34,4 +34,14 @@ Request& start_receive(const Address& from, const Buffer& buffer);
 Status probe(const Address& from);
 std::optional<Status> try_probe(const Address& from);
 
+// Takes the message that a probe has just found out of other receives' reach, and returns its number.
+std::uint32_t reserve_message(const Address& from);
+
+// Null unless that is the number of a message reserved by the running rank.
+Request* receive_reserved(std::uint32_t number, const Buffer& buffer);
+
+// Completes a send or a receive as cancelled, if it has not been matched yet. A send that has returned its
+// buffer is complete already.
+void cancel(Job& job, Request& request);
+
 }  // namespace emu::mpi

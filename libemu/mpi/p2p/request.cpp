@@ -18,7 +18,7 @@ Request& make_request(int owner) {
   request.overhead = 0;
   request.owner = owner;
   request.live = true;
-  request.done = request.abandoned = false;
+  request.done = request.abandoned = request.generalized = false;
   return request;
 }
 
@@ -26,12 +26,13 @@ void release(Request& request) {
   request.live = false;
   request.type = nullptr;
   request.comm = nullptr;
+  request.failure = nullptr;
   pool.release(request);
 }
 
-Request* find_request(std::uint32_t index) {
+Request* find_request(std::uint32_t index, bool even_abandoned) {
   Request* request = pool.find(index);
-  return request && request->live && !request->abandoned ? request : nullptr;
+  return request && request->live && (even_abandoned || !request->abandoned) ? request : nullptr;
 }
 
 void wait_for_any(Job& job, std::span<Request* const> requests) {

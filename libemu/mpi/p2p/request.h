@@ -24,27 +24,30 @@ struct Status {
 
 struct alignas(64) Request {
   // What completion and waiting touch comes first, within one cache line.
-  Status status;  // of a receive: the source and tag that it asks for, until it is matched
+  Status status;  // until it is matched: the peer and the tag that it names
   Fiber* waiter = nullptr;
   Seconds overhead = 0;  // paid by whoever finds it done
   std::uint32_t pool_index = 0;
   int owner = 0;  // world rank
   bool live = false;
   bool done = false;
-  bool abandoned = false;  // nobody will wait for it, so it is released on completion
+  bool abandoned = false;    // nobody will wait for it, so it is released on completion
+  bool generalized = false;  // the program completes it
+  int bindings_object = 0;
   Request* next = nullptr;
 
   Buffer buffer;
   Seconds posted = 0;
   Ref<Datatype> type;  // the program may free both while the operation is pending
   Ref<Comm> comm;
+  std::unique_ptr<Error> failure;  // of work in the background
 };
 
 Request& make_request(int owner);
 void release(Request& request);
 
 // Null unless this is the index of a live request.
-Request* find_request(std::uint32_t index);
+Request* find_request(std::uint32_t index, bool even_abandoned = false);
 
 inline void complete(Job& job, Request& request) {
   request.done = true;

@@ -6,6 +6,14 @@
 namespace emu::shim {
 namespace {
 
+const mpi::Op& op_of(MPI_Op handle) {
+  // Builtin lists them in the order of their handles.
+  static_assert(MPI_NO_OP - MPI_MAX == static_cast<int>(mpi::Builtin::Nothing));
+  if (handle >= MPI_MAX && handle <= MPI_NO_OP)
+    return mpi::builtin_op(static_cast<mpi::Builtin>(handle - MPI_MAX));
+  raise(ErrorClass::Op, "{:#x} is not an operation", static_cast<unsigned>(handle));
+}
+
 int checked_root(const mpi::Comm& comm, int root) {
   if (root < 0 || root >= comm.size)
     raise(ErrorClass::Root, "there is no root {} in a communicator of {}", root, comm.size);

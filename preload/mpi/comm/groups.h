@@ -1,0 +1,14 @@
+// Handles of groups.
+#pragma once
+
+#include "libemu/mpi/comm/group.h"
+#include "preload/mpi/abi.h"
+
+namespace emu::shim {
+
+std::shared_ptr<const mpi::Group> group_of(MPI_Group handle);
+
+// MPI_GROUP_EMPTY if it has no member.
+MPI_Group to_handle(std::shared_ptr<const mpi::Group> group);
+
+}  // namespace emu::shim
