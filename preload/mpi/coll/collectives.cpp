@@ -2,17 +2,19 @@
 #include "libemu/mpi/coll/collectives.h"
 
 #include "preload/mpi/binding.h"
+#include "preload/mpi/coll/ops.h"
 
 namespace emu::shim {
-namespace {
 
-const mpi::Op& op_of(MPI_Op handle) {
+std::shared_ptr<const mpi::Op> op_of(MPI_Op handle) {
   // Builtin lists them in the order of their handles.
   static_assert(MPI_NO_OP - MPI_MAX == static_cast<int>(mpi::Builtin::Nothing));
   if (handle >= MPI_MAX && handle <= MPI_NO_OP)
-    return mpi::builtin_op(static_cast<mpi::Builtin>(handle - MPI_MAX));
+    return {std::shared_ptr<void>(), &mpi::builtin_op(static_cast<mpi::Builtin>(handle - MPI_MAX))};
   raise(ErrorClass::Op, "{:#x} is not an operation", static_cast<unsigned>(handle));
 }
+
+namespace {
 
 int checked_root(const mpi::Comm& comm, int root) {
   if (root < 0 || root >= comm.size)
@@ -21,7 +23,7 @@ int checked_root(const mpi::Comm& comm, int root) {
 }
 
 const mpi::Op& checked_op(MPI_Op handle, MPI_Datatype type) {
-  const mpi::Op& op = op_of(handle);
+  const mpi::Op& op = *op_of(handle);
   op.check(type_of(type));
   return op;
 }

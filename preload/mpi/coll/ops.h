@@ -1,0 +1,14 @@
+// Handles of reduction operations.
+#pragma once
+
+#include <memory>
+
+#include "libemu/mpi/datatype/op.h"
+#include "preload/mpi/abi.h"
+
+namespace emu::shim {
+
+// The program may free an operation while a call that uses it is pending, hence the shared ownership.
+std::shared_ptr<const mpi::Op> op_of(MPI_Op handle);
+
+}  // namespace emu::shim
