@@ -86,6 +86,24 @@ void* Folding::allocate_shared(int rank, std::size_t size, std::size_t alignment
   return at(begin);
 }
 
+// Small slots are kept together: between large ones, each would need page tables of its own.
+ByteRange Folding::take_addresses(int rank, std::size_t size) {
+  constexpr std::size_t kLargestSmallSlot = std::size_t{1} << 20;
+  const auto extend = [&](std::size_t bytes) {
+    if (bytes > kArenaBytes + kPartialBytes - partial_end_)
+      throw ResourceError(
+          format("rank {} cannot have another partially shared buffer: all ranks together have used the {} "
+                 "bytes of addresses set aside for them.\nUse a smaller problem, or fewer such buffers.",
+                 rank, kPartialBytes));
+    partial_end_ += bytes;
+    return ByteRange{partial_end_ - bytes, partial_end_};
+  };
+  if (size > kLargestSmallSlot) return extend(size);
+  if (size > small_slots_.end - small_slots_.begin) small_slots_ = extend(kBlockBytes);
+  small_slots_.begin += size;
+  return {small_slots_.begin - size, small_slots_.begin};
+}
+
 // A slot is anchored in its middle, where the first window goes.
 Folding::Slot& Folding::slot_for(int rank, std::size_t before_anchor, std::size_t after_anchor) {
   const std::size_t needed = std::max(before_anchor, after_anchor) + kAlignment;
@@ -99,16 +117,10 @@ Folding::Slot& Folding::slot_for(int rank, std::size_t before_anchor, std::size_
 
   // Room for the window to lie anywhere in a somewhat larger buffer, so that the slot is seldom outgrown.
   const std::size_t size = before_anchor + after_anchor;
-  const std::size_t half = round_up(size + size / 4 + kAlignment, kPage);
-  if (size > kPartialBytes || 2 * half > kArenaBytes + kPartialBytes - partial_end_)
-    throw ResourceError(
-        format("rank {} cannot have {} more partially shared bytes: all ranks together have used the {} "
-               "bytes of addresses set aside for them.\nUse a smaller problem, or fewer such buffers.",
-               rank, size, kPartialBytes));
-  Slot& slot = slots.emplace_back();
-  slot.reserved = {partial_end_, partial_end_ + 2 * half};
-  partial_end_ = slot.reserved.end;
-  return slot;
+  const ByteRange reserved = take_addresses(rank, 2 * round_up(size + size / 4 + kAlignment, kPage));
+  const auto later =
+      std::ranges::upper_bound(slots, reserved.begin, {}, [](const Slot& s) { return s.reserved.begin; });
+  return *slots.insert(later, {.reserved = reserved});
 }
 
 void* Folding::allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows) {

@@ -86,6 +86,7 @@ class Folding {
 
   void reserve_addresses();
   void map_arena_up_to(std::size_t end);
+  ByteRange take_addresses(int rank, std::size_t size);
   Slot& slot_for(int rank, std::size_t before_anchor, std::size_t after_anchor);
   const Slot* find_slot(int rank, std::size_t offset) const;
   Stretch classify_partial(int rank, std::size_t offset, std::size_t size) const;
@@ -98,6 +99,7 @@ class Folding {
   std::size_t reserved_ = 0;
   std::size_t arena_mapped_ = 0;
   std::size_t partial_end_ = kArenaBytes;
+  ByteRange small_slots_;  // what is left of the stretch that they are cut from
   int ranks_;
   std::vector<RankRecords> records_;
 };

@@ -15,6 +15,7 @@
 
 extern "C" FILE* _IO_list_all;
 EMU_EXPORT int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* object) noexcept;
+#include "preload/streams/streams.h"
 
 namespace emu::shim {
 
@@ -83,6 +84,7 @@ pid_t ready_child(int events, bool block) {
 }
 
 int spawn(auto real, pid_t* pid, auto... arguments) {
+  prepare_streams_for_child();
   pid_t child = 0;
   const int error = real(&child, arguments...);
   if (error != 0) return error;

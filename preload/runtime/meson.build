@@ -1,4 +1,5 @@
 shim_sources += files(
+  'crashes.cpp',
   'host_usage.cpp',
   'loaded_objects.cpp',
   'measure.cpp',

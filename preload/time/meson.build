@@ -1,2 +1,1 @@
 shim_sources += files('clocks.cpp', 'rank_time.cpp', 'sleeps.cpp', 'time.cpp', 'timed_waits.cpp', 'timers.cpp')
-shim_sources += files('../runtime/crashes.cpp')

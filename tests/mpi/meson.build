@@ -1,8 +1,11 @@
 # Programs that check themselves, and the ranks that they run on.
-foreach name, ranks : {'point_to_point': 4, 'split_and_reduce': 7}
+foreach name, ranks : {'point_to_point': 4, 'split_and_reduce': 7, 'requests': 2}
   program = executable(name, name + '.c', kwargs: mpi_program)
   test(name, emurun, args: ['-np', ranks.to_string(), program], depends: shim, suite: 'mpi')
   test(name + ' under mpiexec', mpiexec, args: [mpiexec_options, '-n', ranks.to_string(), program], suite: 'mpi')
+  if name == 'requests'
+    test('cancelling a send', emurun, args: ['-np', '2', program, 'sends'], depends: shim, suite: 'mpi')
+  endif
 endforeach
 
 test(

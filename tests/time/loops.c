@@ -95,6 +95,33 @@ static void measure_bursts(void) {
   CHECK_NEAR(charged / reference, 2, 0.5);
 }
 
+// The wait lasts a second of a core that is 20 times slower than the host's. If no time was skipped, the
+// CPU time of the work done meanwhile accounts for it.
+static void work_between_polls(const char* call) {
+  if (world_rank() == 0) {
+    sleep(1);
+    MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    return;
+  }
+  MPI_Request request = MPI_REQUEST_NULL;
+  const int probing = strcmp(call, "probe") == 0;
+  if (!probing) MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+  const double start = MPI_Wtime();
+  double worked = 0;
+  for (int done = 0, index = 0; !done;) {
+    worked -= host_cpu_time();
+    for (int i = 0; i < 100; ++i) burst();
+    worked += host_cpu_time();
+    if (strcmp(call, "any") == 0)
+      MPI_Testany(1, &request, &index, &done, MPI_STATUS_IGNORE);
+    else
+      done = probing ? probe() : test(&request);
+  }
+  CHECK_NEAR(MPI_Wtime(), 1.1, 0.1);
+  CHECK_NEAR(20 * worked / (MPI_Wtime() - start), 1, 0.2);
+  if (probing) MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static int recurse(int depth) {  // NOLINT(misc-no-recursion)
   volatile char frame[256] = {0};
   return depth < 0 ? 0 : recurse(depth + 1) + frame[0];
@@ -116,6 +143,8 @@ int main(int count, char** arguments) {
     while (!probe()) continue;
   } else if (is("bursts")) {
     measure_bursts();
+  } else if (is("work")) {
+    work_between_polls(arguments[2]);
   } else if (is("array")) {
     use_large_array();
   } else if (is("recursion")) {

@@ -10,6 +10,7 @@ PROGRAMS = BUILD / "tests/time"
 LOOPS = PROGRAMS / "loops"
 BUILDS = (LOOPS, PROGRAMS / "loops-O0")
 IGNORE = ("--compute", "ignore")
+SLOW_LINK = 'network.bandwidth = "1 MB/s"'
 
 
 class Time(TestEachWay):
@@ -22,10 +23,10 @@ class Time(TestEachWay):
         return ["--platform", path]
 
     def test_clocks_and_sleeps(self):
-        self.emulated(2, PROGRAMS / "clocks", options=[*IGNORE, *self.platform('network.bandwidth = "1 MB/s"')])
+        self.emulated(2, PROGRAMS / "clocks", options=[*IGNORE, *self.platform(SLOW_LINK)])
 
     def test_fortran_clocks(self):
-        self.emulated(2, PROGRAMS / "clocks-fortran", options=IGNORE)
+        self.emulated(2, PROGRAMS / "clocks-fortran", options=[*IGNORE, *self.platform(SLOW_LINK)])
 
     def test_spins_end_at_the_arrival_and_are_skipped(self):
         def is_cheap(run, _):
@@ -35,6 +36,17 @@ class Time(TestEachWay):
         for program, loop in product(BUILDS, ("probe", "test", "any", "turns", "usleep")):
             with self.subTest(program=program.name, loop=loop):
                 self.emulated(4, program, loop, options=IGNORE, check=is_cheap)
+
+    def test_spins_are_skipped_when_computation_is_measured_too(self):
+        def is_cheap(run, _):
+            self.assertLess(run.summary["switches"], 3 * 100_000)
+
+        for loop in ("probe", "test", "any"):
+            self.emulated(4, LOOPS, loop, check=is_cheap)
+
+    def test_work_between_polls_is_not_inflated(self):
+        for call in ("probe", "test", "any"):
+            self.emulated(2, LOOPS, "work", call, options=self.platform("hosts.relative_speed = 0.05"))
 
     def test_a_thousand_ranks_spin(self):
         run = emurun(1000, *IGNORE, LOOPS, "test", folder=self.folder)
