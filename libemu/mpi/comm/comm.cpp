@@ -26,11 +26,15 @@ Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank) {
   comm.host = context->job.process(comm.world_rank).host;
   comm.collectives_started = 0;
   comm.local = comm.remote = context;
+  comm.is_first_side = false;
+  comm.bindings_hints = 0;
   return &comm;
 }
 
 void recycle(Comm& comm) {
   comm.local = comm.remote = nullptr;
+  comm.local_side = nullptr;
+  comm.layout = nullptr;
   pool.release(comm);
 }
 

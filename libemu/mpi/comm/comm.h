@@ -56,6 +56,7 @@ class Context : public std::enable_shared_from_this<Context> {
 };
 
 struct Comm;
+struct Layout;
 void recycle(Comm& comm);
 
 struct alignas(64) Comm {
@@ -70,7 +71,13 @@ struct alignas(64) Comm {
   std::shared_ptr<Context> local;
   std::shared_ptr<Context> remote;  // the same as `local`, but in an intercommunicator
 
+  Ref<Comm> local_side;        // of an intercommunicator: an intracommunicator over its local group
+  bool is_first_side = false;  // true on exactly one side of an intercommunicator
+  std::uint8_t bindings_hints = 0;
+  std::shared_ptr<const Layout> layout;  // its virtual topology, if it has one
+
   Job& job() const { return local->job; }
+  bool is_inter() const { return local != remote; }
 };
 
 Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank);
@@ -78,9 +85,41 @@ Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank);
 // Null unless this is the index of a live communicator.
 Comm* find_comm(std::uint32_t index);
 
+// The constructors are collective, and send the messages that a real library's would. They return null to a
+// rank that is left out.
+
 inline constexpr int kNoColor = -1;
 
-// Collective. Null for the ranks that give kNoColor.
 Ref<Comm> split(Comm& comm, int color, int key);
+Ref<Comm> duplicate(Comm& comm);
+
+// `copy` is set at once, but may not be used before the request is done.
+Request& start_duplicate(Comm& comm, Ref<Comm>& copy);
+
+// In an intracommunicator, ranks may give different groups if those are disjoint.
+Ref<Comm> create(Comm& comm, const SharedGroup& group);
+
+// Collective over the members of `group` alone.
+Ref<Comm> create_among(Comm& comm, const SharedGroup& group);
+
+// How the leader of one group reaches that of the other.
+struct Bridge {
+  Comm* comm = nullptr;
+  int remote_leader = 0;
+  int tag = 0;
+};
+
+// `bridge` matters on the leader alone.
+Ref<Comm> create_intercomm(Comm& comm, int leader, const Bridge& bridge);
+Ref<Comm> merge(Comm& intercomm, bool high);
+
+struct Neighbours {
+  std::vector<int> sources, destinations;
+  bool cartesian = false;
+};
+
+// In the order of the neighbourhood collectives, with kNobody beyond the edges of a grid. Raises an error if
+// the communicator has no topology.
+Neighbours neighbours_of(const Comm& comm);
 
 }  // namespace emu::mpi

@@ -1,1 +1,1 @@
-libemu_sources += files('comm.cpp', 'group.cpp', 'split.cpp')
+libemu_sources += files('comm.cpp', 'constructors.cpp', 'group.cpp', 'layout.cpp')
