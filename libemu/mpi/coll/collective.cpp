@@ -32,4 +32,21 @@ void Collective::combine(const Op& op, const Buffer& operand, const Buffer& accu
   op.apply(comm.job().spaces, operand, accumulator);
 }
 
+void Batch::send(const Buffer& buffer, int to) {
+  requests_.push_back(&start_send(call_.address(to), buffer));
+}
+
+void Batch::receive(const Buffer& buffer, int from) {
+  requests_.push_back(&start_receive(call_.address(from), buffer));
+}
+
+void Batch::finish() {
+  Status failed;
+  for (Request* request : requests_)
+    if (const Status status = mpi::finish(call_.comm.job(), *request); status.error != ErrorClass::None)
+      failed = status;
+  requests_.clear();
+  check_length(failed);
+}
+
 }  // namespace emu::mpi

@@ -1,7 +1,1 @@
-libemu_sources += files(
-  'allreduce_recursive_doubling.cpp',
-  'barrier_dissemination.cpp',
-  'bcast_binomial.cpp',
-  'collective.cpp',
-  'reduce_binomial.cpp',
-)
+libemu_sources += files('algorithms.cpp', 'collective.cpp', 'selection.cpp')

@@ -140,6 +140,7 @@ class BuiltinOp final : public Op {
   BuiltinOp(Builtin which) : which_(which) {}
 
   bool commutative() const override { return !moves_only(); }
+  bool predefined() const override { return true; }
 
   void check(const Datatype& type) const override {
     if (!moves_only() && type.size != 0 && !(type.uniform && kernel_for(which_, type.uniform->scalar)))

@@ -9,6 +9,7 @@ class Op {
  public:
   virtual ~Op() = default;
   virtual bool commutative() const = 0;
+  virtual bool predefined() const { return false; }
 
   // Raises an error if the operation is not defined on this type.
   virtual void check(const Datatype& type) const = 0;

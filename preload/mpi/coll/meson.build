@@ -1,1 +1,1 @@
-mpi_bindings += files('collectives.cpp')
+mpi_bindings += files('collectives.cpp', 'ops.cpp')

@@ -28,6 +28,16 @@ std::vector<Seconds> one_message(Bytes size, Seconds posted, SendKind kind = Sen
 
 using Times = std::vector<Seconds>;
 
+Seconds duration(int ranks, const std::function<void(Collective&)>& algorithm) {
+  return std::ranges::max(run_job(round_figures(ranks), [&](Comm& world) {
+    Collective call(world);
+    algorithm(call);
+  }));
+}
+
+// The time of one message of that many thousand bytes.
+Seconds message_of(int thousands) { return 2 + thousands; }
+
 }  // namespace
 
 TEST_CASE("an asynchronous message travels before its receive is posted") {
@@ -90,16 +100,56 @@ TEST_CASE("a counted loop of probes costs exactly its calls") {
 }
 
 TEST_CASE("collectives meet their cost formulas on an idle network") {
-  const auto duration = [](int ranks, const std::function<void(Collective&)>& algorithm) {
-    return std::ranges::max(run_job(round_figures(ranks), [&](Comm& world) {
-      Collective call(world);
-      algorithm(call);
-    }));
-  };
   const Buffer data = hollow_buffer(1000);
   const Op& op = builtin_op(Builtin::BitwiseOr);
   CHECK(duration(13, barrier_dissemination) == 4 * 2);
   CHECK(duration(13, [&](Collective& call) { bcast_binomial(call, data, 5); }) == 4 * 3);
   CHECK(duration(16, [&](Collective& call) { reduce_binomial(call, data, data, op, 5); }) == 4 * 3);
   CHECK(duration(16, [&](Collective& call) { allreduce_recursive_doubling(call, data, op); }) == 4 * 3);
+}
+
+TEST_CASE("collectives that move blocks meet their cost formulas") {
+  const Buffer own = hollow_buffer(1000);
+  const Blocks all(hollow_buffer(8000), 1000);
+  const Seconds doubling = message_of(1) + message_of(2) + message_of(4);
+  CHECK(duration(8, [&](Collective& call) { gather_binomial(call, own, all, 5); }) == doubling);
+  CHECK(duration(8, [&](Collective& call) { scatter_binomial(call, all, own, 5); }) == doubling);
+  CHECK(duration(7, [&](Collective& call) { gather_linear(call, own, all, 5); }) == Approx(message_of(6)));
+  CHECK(duration(7, [&](Collective& call) { scatter_linear(call, all, own, 5); }) == Approx(message_of(6)));
+  CHECK(duration(8, [&](Collective& call) { allgather_recursive_doubling(call, all); }) == doubling);
+  CHECK(duration(7, [&](Collective& call) { allgather_ring(call, all); }) == 6 * message_of(1));
+  CHECK(duration(7, [&](Collective& call) { allgather_bruck(call, all); }) ==
+        message_of(1) + message_of(2) + message_of(3));
+  CHECK(duration(8, [&](Collective& call) { alltoall_bruck(call, all, all); }) == 3 * message_of(4));
+  CHECK(duration(7, [&](Collective& call) { alltoall_scattered(call, all, all); }) == Approx(message_of(6)));
+  CHECK(duration(7, [&](Collective& call) { alltoall_pairwise(call, all, all); }) == 6 * message_of(1));
+  CHECK(duration(7, [&](Collective& call) { alltoall_in_place(call, all); }) == (2 * 7 - 3) * message_of(1));
+}
+
+TEST_CASE("collectives that cut a long buffer meet their cost formulas") {
+  const Buffer data = hollow_buffer(8000);
+  const Buffer share = hollow_buffer(1000);
+  const Shares shares{1000, {}};
+  const Op& op = builtin_op(Builtin::BitwiseOr);
+  const Seconds halving = message_of(4) + message_of(2) + message_of(1);
+  CHECK(duration(8, [&](Collective& call) {
+          bcast_scatter_allgather(call, data, 5, Allgather::RecursiveDoubling);
+        }) == 2 * halving);
+  CHECK(duration(8, [&](Collective& call) { bcast_scatter_allgather(call, data, 5, Allgather::Ring); }) ==
+        halving + 7 * message_of(1));
+  CHECK(duration(8, [&](Collective& call) { reduce_halving_gather(call, data, data, op, 5); }) ==
+        2 * halving);
+  CHECK(duration(8, [&](Collective& call) { allreduce_halving_doubling(call, data, op); }) == 2 * halving);
+  CHECK(duration(9, [&](Collective& call) { allreduce_halving_doubling(call, data, op); }) ==
+        2 * halving + 2 * message_of(8));
+  CHECK(duration(8, [&](Collective& call) { reduce_scatter_halving(call, data, shares, share, op); }) ==
+        halving);
+  CHECK(duration(8, [&](Collective& call) { reduce_scatter_pairwise(call, data, shares, share, op); }) ==
+        7 * message_of(1));
+  CHECK(duration(8, [&](Collective& call) {
+          reduce_scatter_through_leader(call, data, shares, share, op);
+        }) == Approx(3 * message_of(8) + message_of(7)));
+  CHECK(duration(8, [&](Collective& call) {
+          scan_recursive_doubling(call, data, data, op, Prefix::Exclusive);
+        }) == 3 * message_of(8));
 }

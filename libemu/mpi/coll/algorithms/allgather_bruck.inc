@@ -1,0 +1,18 @@
+// Cost: T(b) + T(2b) + T(4b) + ... over ceil(log2 p) rounds, of which the last carries only what is missing.
+// A rank holds the blocks of those that follow it, and doubles them in each round.
+#include "libemu/mpi/coll/bundle.h"
+#include "libemu/mpi/coll/collectives.h"
+
+namespace emu::mpi {
+
+void allgather_bruck(Collective& call, const Blocks& all) {
+  for (int distance = 1; distance < call.size; distance *= 2) {
+    const int number = std::min(distance, call.size - distance);
+    const Bundle ours(call, all, call.rank, number);
+    const Bundle theirs(call, all, call.after(distance), number);
+    call.exchange(ours.pack(), call.before(distance), theirs.buffer(), call.after(distance));
+    theirs.unpack();
+  }
+}
+
+}  // namespace emu::mpi

@@ -1,0 +1,32 @@
+// Cost: log2(p) T(pb/2) for a power of two. A block that has to go d ranks ahead makes one hop for each bit
+// of d, and all those that make the same hop travel together.
+#include "libemu/mpi/coll/bundle.h"
+#include "libemu/mpi/coll/collectives.h"
+
+namespace emu::mpi {
+
+void alltoall_bruck(Collective& call, const Blocks& outgoing, const Blocks& incoming) {
+  AddressSpaces& spaces = call.comm.job().spaces;
+  const Bytes block = incoming[0].size();
+  const bool hollow = outgoing.whole().hollow && incoming.whole().hollow;
+  const Scratch held = packing_space(call.size * block, hollow);
+  const Blocks by_distance(held, block);
+  call.copy(held, Bundle(call, outgoing, call.rank, call.size).pack());
+
+  for (int bit = 1; bit < call.size; bit *= 2) {
+    const int hopping = call.size / (2 * bit) * bit + std::max(call.size % (2 * bit) - bit, 0);
+    const Scratch leaving = packing_space(hopping * block, hollow);
+    const Scratch arriving(leaving.buffer());
+    const auto for_each_run = [&](auto visit) {
+      for (int first = bit; first < call.size && !hollow; first += 2 * bit)
+        visit(by_distance.span(first, bit), (first - bit) / 2 * block);
+    };
+    for_each_run([&](const Buffer& run, Bytes at) { copy(spaces, leaving, run, run.size(), at); });
+    call.exchange(leaving, call.after(bit), arriving, call.before(bit));
+    for_each_run([&](const Buffer& run, Bytes at) { copy(spaces, run, arriving, run.size(), 0, at); });
+  }
+  for (int distance = 0; distance < call.size && !hollow; ++distance)
+    call.copy(incoming[call.before(distance)], by_distance[distance]);
+}
+
+}  // namespace emu::mpi

@@ -1,0 +1,80 @@
+// Several blocks that travel as one message.
+#pragma once
+
+#include <optional>
+
+#include "libemu/mpi/coll/blocks.h"
+#include "libemu/mpi/coll/collective.h"
+
+namespace emu::mpi {
+
+// A temporary for packed data. A hollow one takes no memory.
+inline Scratch packing_space(Bytes size, bool hollow) {
+  return Scratch(hollow ? hollow_buffer(size) : raw_buffer(nullptr, size));
+}
+
+// `number` blocks from `first` on, going round after that of the last peer. They are used where they are if
+// they lie back to back, and otherwise packed.
+class Bundle {
+ public:
+  Bundle(Collective& call, const Blocks& blocks, int first, int number)
+      : spaces_(call.comm.job().spaces),
+        blocks_(blocks),
+        first_(first),
+        number_(number),
+        peers_(call.comm.peers) {
+    if (blocks.regular() && first + number <= peers_) {
+      buffer_ = blocks.span(first, number);
+      return;
+    }
+    Bytes size = 0;
+    bool hollow = true;
+    for_each_part([&](const Buffer& part, Bytes position) {
+      size = position + part.size();
+      hollow = hollow && part.hollow;
+    });
+    buffer_ = packed_.emplace(packing_space(size, hollow));
+  }
+
+  const Buffer& buffer() const { return buffer_; }
+
+  // Before sending.
+  const Buffer& pack() const {
+    if (packed_)
+      for_each_part(
+          [&](const Buffer& part, Bytes position) { copy(spaces_, buffer_, part, part.size(), position); });
+    return buffer_;
+  }
+
+  // After receiving.
+  void unpack() const {
+    if (packed_)
+      for_each_part([&](const Buffer& part, Bytes position) {
+        copy(spaces_, part, buffer_, part.size(), 0, position);
+      });
+  }
+
+ private:
+  template <typename Visit>
+  void for_each_part(Visit visit) const {
+    Bytes position = 0;
+    for (int done = 0; done < number_;) {
+      const int block = (first_ + done) % peers_;
+      const int length = blocks_.regular() ? std::min(number_ - done, peers_ - block) : 1;
+      const Buffer part = blocks_.regular() ? blocks_.span(block, length) : blocks_[block];
+      visit(part, position);
+      position += part.size();
+      done += length;
+    }
+  }
+
+  AddressSpaces& spaces_;
+  const Blocks& blocks_;
+  int first_;
+  int number_;
+  int peers_;
+  Buffer buffer_;
+  std::optional<Scratch> packed_;
+};
+
+}  // namespace emu::mpi
