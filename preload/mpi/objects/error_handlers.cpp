@@ -1,0 +1,193 @@
+// Error handlers, and the calls about error codes.
+#include <unordered_map>
+
+#include "preload/mpi/binding.h"
+#include "preload/mpi/objects/annotations.h"
+#include "preload/mpi/objects/handle_table.h"
+#include "preload/mpi/objects/internal.h"
+#include "preload/runtime/per_rank.h"
+
+namespace emu::shim {
+namespace {
+
+constexpr int kNullFile = 0;
+
+using AnyFunction = void (*)();
+using HandlerFunction = void (*)(void* object, int* code, ...);
+using CxxCaller = void (*)(int kind, void* object, int* code, AnyFunction function);
+
+struct UserHandler {
+  HandleKind serves;
+  AnyFunction function;
+  CxxCaller cxx_caller = nullptr;
+  int references = 1;
+};
+
+struct Handlers {
+  HandleTable<UserHandler, HandleKind::ErrorHandler> table;
+  std::unordered_map<int, MPI_Errhandler> by_object;
+};
+
+PerRank<Handlers> handlers;
+mpi::Error& kept = *new mpi::Error;
+
+bool is_file(int object) { return object == kNullFile || index_in(object, HandleKind::File) <= kIndexMask; }
+
+bool is_fatal(MPI_Errhandler handler) {
+  return handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT;
+}
+
+// MPICH's C++ library throws by itself, when it gets a code back.
+bool is_predefined(MPI_Errhandler handler) {
+  return is_fatal(handler) || handler == MPI_ERRORS_RETURN || handler == MPIR_ERRORS_THROW_EXCEPTIONS;
+}
+
+UserHandler& user_handler_of(MPI_Errhandler handle) {
+  if (UserHandler* handler = handlers->table.find(handle)) return *handler;
+  raise(ErrorClass::Argument, "{:#x} is not an error handler", static_cast<unsigned>(handle));
+}
+
+MPI_Errhandler retain(MPI_Errhandler handler) {
+  if (!is_predefined(handler)) ++user_handler_of(handler).references;
+  return handler;
+}
+
+void release(MPI_Errhandler handler) {
+  if (!is_predefined(handler) && --user_handler_of(handler).references == 0) handlers->table.remove(handler);
+}
+
+bool has_handler(int object) {
+  const Handlers* own = handlers.find(current_rank());
+  return own && own->by_object.contains(object);
+}
+
+MPI_Errhandler handler_of(int object) {
+  if (has_handler(object)) return handlers->by_object[object];
+  return is_file(object) ? MPI_ERRORS_RETURN : MPI_ERRORS_ARE_FATAL;
+}
+
+void attach(int object, MPI_Errhandler handler) {
+  retain(handler);
+  forget_error_handler(object);
+  handlers->by_object[object] = handler;
+}
+
+// Returns the code, which the handler may change.
+int run_user_handler(int object, int code) {
+  const UserHandler handler = user_handler_of(handler_of(object));
+  // Wide enough for an MPI_File; the low half is the handle of anything else, and Fortran's of a file.
+  std::intptr_t argument = object;
+  const int cxx_kind = handler.serves == HandleKind::Comm ? 0 : handler.serves == HandleKind::File ? 1 : 2;
+  const ApplicationScope scope;
+  if (handler.cxx_caller)
+    handler.cxx_caller(cxx_kind, &argument, &code, handler.function);
+  else
+    reinterpret_cast<HandlerFunction>(handler.function)(&argument, &code);
+  return code;
+}
+
+template <typename Function>
+void create(HandleKind serves, Function* function, MPI_Errhandler* handle) {
+  if (!function) raise(ErrorClass::Argument, "the handler's function is null");
+  required(handle) = handlers->table.add({serves, reinterpret_cast<AnyFunction>(function)});
+}
+
+void set(HandleKind kind, int object, MPI_Errhandler handler) {
+  check_object(kind, object);
+  if (!is_predefined(handler) && user_handler_of(handler).serves != kind)
+    raise(ErrorClass::Argument, "the error handler was made for another kind of object");
+  attach(object, handler);
+}
+
+void get(HandleKind kind, int object, MPI_Errhandler* handler) {
+  check_object(kind, object);
+  required(handler) = retain(handler_of(object));
+}
+
+int call(HandleKind kind, int object, int code) {
+  check_object(kind, object);
+  const MPI_Errhandler handler = handler_of(object);
+  if (is_fatal(handler))
+    abort_run(kStatusFailure, format("rank {}: {}: the program raises the error {}, \"{}\".", current_rank(),
+                                     current_process().last_call, code, describe_code(code)));
+  if (!is_predefined(handler)) run_user_handler(object, code);
+  return handler == MPIR_ERRORS_THROW_EXCEPTIONS ? code : MPI_SUCCESS;
+}
+
+void Comm_create_errhandler(MPI_Comm_errhandler_function* function, MPI_Errhandler* handler) {
+  create(HandleKind::Comm, function, handler);
+}
+void Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler handler) { set(HandleKind::Comm, comm, handler); }
+void Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler* handler) { get(HandleKind::Comm, comm, handler); }
+int Comm_call_errhandler(MPI_Comm comm, int code) { return call(HandleKind::Comm, comm, code); }
+
+void Win_create_errhandler(MPI_Win_errhandler_function* function, MPI_Errhandler* handler) {
+  create(HandleKind::Window, function, handler);
+}
+void Win_set_errhandler(MPI_Win window, MPI_Errhandler handler) { set(HandleKind::Window, window, handler); }
+void Win_get_errhandler(MPI_Win window, MPI_Errhandler* handler) { get(HandleKind::Window, window, handler); }
+int Win_call_errhandler(MPI_Win window, int code) { return call(HandleKind::Window, window, code); }
+
+void File_create_errhandler(MPI_File_errhandler_function* function, MPI_Errhandler* handler) {
+  create(HandleKind::File, function, handler);
+}
+void File_set_errhandler(MPI_File file, MPI_Errhandler handler) {
+  set(HandleKind::File, number_of(file), handler);
+}
+void File_get_errhandler(MPI_File file, MPI_Errhandler* handler) {
+  get(HandleKind::File, number_of(file), handler);
+}
+int File_call_errhandler(MPI_File file, int code) { return call(HandleKind::File, number_of(file), code); }
+
+void Errhandler_free(MPI_Errhandler* handler) {
+  release(required(handler));
+  *handler = MPI_ERRHANDLER_NULL;
+}
+
+void Error_class(int code, int* error_class) { required(error_class) = class_of_code(code); }
+
+void Error_string(int code, char* text, int* length) {
+  required(length) = write_text(describe_code(code), text, MPI_MAX_ERROR_STRING);
+}
+
+void Add_error_class(int* error_class) { required(error_class) = add_error_class(); }
+void Add_error_code(int error_class, int* code) { required(code) = add_error_code(error_class); }
+void Add_error_string(int code, const char* text) { set_error_string(code, &required(text)); }
+
+}  // namespace
+
+void inherit_error_handler(int parent, int child) {
+  if (child != MPI_COMM_NULL && (has_handler(parent) || is_file(child))) attach(child, handler_of(parent));
+}
+
+void forget_error_handler(int object) {
+  if (has_handler(object)) release(handlers->by_object.extract(object).mapped());
+}
+
+void keep_error(mpi::Error error) { kept = std::move(error); }
+
+int handle_kept_error(const char* function, int object) {
+  const mpi::Error error = std::move(kept);
+  if (error.bindings_object != 0) object = error.bindings_object;
+  // A communicator or window that was left zero must not pass for MPI_FILE_NULL, whose errors return.
+  const std::string_view name = function;
+  if (object == kNullFile && !name.starts_with("MPI_File_") && !name.starts_with("MPI_Register_datarep"))
+    object = MPI_COMM_WORLD;
+  // As in MPICH, this serves both invalid handles and objects that were never given a handler.
+  if (!has_handler(object))
+    object = is_file(object) || name.starts_with("MPI_File_") ? kNullFile : MPI_COMM_WORLD;
+  const MPI_Errhandler handler = handler_of(object);
+  if (is_fatal(handler) || current_process().stage != mpi::Stage::Initialized)
+    abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, error.message));
+  return is_predefined(handler) ? error_code(error) : run_user_handler(object, error_code(error));
+}
+
+EMU_EXPORT void MPII_Errhandler_set_cxx(MPI_Errhandler handler, AnyFunction caller) {
+  serve<When::Initialized>("MPI::Create_errhandler", MPI_COMM_WORLD, [&] {
+    user_handler_of(handler).cxx_caller = reinterpret_cast<CxxCaller>(caller);
+  });
+}
+
+}  // namespace emu::shim
+
+#include "preload/mpi/error_handlers.exports.inc"
