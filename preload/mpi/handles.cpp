@@ -38,16 +38,18 @@ class PredefinedTypes {
                    {MPI_C_DOUBLE_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX16});
     add<long double[2]>(Scalar::LongDoubleComplex, {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX});
     add<__float128[2]>(Scalar::QuadComplex, {MPI_COMPLEX32});
-    add<int[2]>(Scalar::IntInt, {MPI_2INT, MPI_2INTEGER});
-    add<float[2]>(Scalar::FloatFloat, {MPI_2REAL});
-    add<double[2]>(Scalar::DoubleDouble, {MPI_2DOUBLE_PRECISION});
+    add_pair(MPI_2INT, MPI_INT, Scalar::IntInt);
+    add_pair(MPI_2INTEGER, MPI_INTEGER, Scalar::IntInt, MPI_INTEGER);
+    add_pair(MPI_2REAL, MPI_REAL, Scalar::FloatFloat, MPI_REAL);
+    add_pair(MPI_2DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, Scalar::DoubleDouble, MPI_DOUBLE_PRECISION);
     add_pair(MPI_FLOAT_INT, MPI_FLOAT, Scalar::FloatInt);
     add_pair(MPI_DOUBLE_INT, MPI_DOUBLE, Scalar::DoubleInt);
     add_pair(MPI_LONG_INT, MPI_LONG, Scalar::LongInt);
     add_pair(MPI_SHORT_INT, MPI_SHORT, Scalar::ShortInt);
     add_pair(MPI_LONG_DOUBLE_INT, MPI_LONG_DOUBLE, Scalar::LongDoubleInt);
-    add(MPI_LB, mpi::make_bound_marker(false));
-    add(MPI_UB, mpi::make_bound_marker(true));
+    for (const MPI_Datatype marker : {MPI_LB, MPI_UB}) add(marker, mpi::make_predefined(0, 1, Scalar::None));
+    find(MPI_LONG)->external_size = find(MPI_UNSIGNED_LONG)->external_size = 4;
+    find(MPI_WCHAR)->external_size = 2;
   }
 
   Datatype* find(MPI_Datatype handle) const {
@@ -78,8 +80,8 @@ class PredefinedTypes {
       add(handle, mpi::make_predefined(sizeof(Like), alignof(Like), scalar));
   }
 
-  void add_pair(MPI_Datatype handle, MPI_Datatype value, Scalar scalar) {
-    add(handle, mpi::make_predefined_pair(*find(value), *find(MPI_INT), scalar));
+  void add_pair(MPI_Datatype handle, MPI_Datatype value, Scalar scalar, MPI_Datatype index = MPI_INT) {
+    add(handle, mpi::make_predefined_pair(*find(value), *find(index), scalar));
   }
 
   std::array<Entry, 256> by_slot_;
@@ -100,6 +102,7 @@ mpi::Datatype& predefined_type_of(MPI_Datatype handle) {
 
 MPI_Datatype to_handle(Ref<mpi::Datatype> type) {
   if (type->predefined) return predefined_types().handle_of(*type);
+  ++type->handles;
   return make_handle(HandleKind::Datatype, type.leak()->pool_index);
 }
 

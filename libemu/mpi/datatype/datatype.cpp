@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libemu/base/pool.h"
+#include "libemu/mpi/error.h"
 
 namespace emu::mpi {
 namespace {
@@ -13,20 +14,31 @@ Pool<Datatype>& pool = *new Pool<Datatype>;
 Ref<Datatype> blank_type() {
   Datatype& type = pool.acquire();
   type.size = type.lower = type.upper = type.true_lower = type.true_upper = 0;
-  type.committed = type.lower_marked = type.upper_marked = false;
+  type.committed = false;
   type.alignment = 1;
   type.uniform = nullptr;
   return &type;
 }
 
-// A marked bound wins over an unmarked one; between equals, the outer one wins.
-template <typename Outer>
-void merge_bound(Bytes& bound, bool& marked, Bytes other, bool other_marked, Outer outer) {
-  if (marked == other_marked)
-    bound = outer(bound, other);
-  else if (other_marked)
-    bound = other;
-  marked |= other_marked;
+// Takes up to `count` elements of the type off the front of `size` bytes, and counts their basic elements.
+Count take_elements(const Datatype& type, Count count, Bytes& size) {
+  if (type.uniform && type.uniform != &type)
+    return take_elements(*type.uniform, count * (type.size / type.uniform->size), size);
+  const Count whole = std::min(count, size / type.size);
+  size -= whole * type.size;
+  if (type.fields.empty()) return whole;
+
+  const auto take_fields = [&](Bytes& left) {
+    Count elements = 0;
+    for (const Datatype::Field& field : type.fields) {
+      const bool last = left <= field.count * field.type->size;
+      elements += take_elements(*field.type, field.count, left);
+      if (last) break;
+    }
+    return elements;
+  };
+  Bytes one = type.size;
+  return (whole > 0 ? whole * take_fields(one) : 0) + (whole < count && size > 0 ? take_fields(size) : 0);
 }
 
 }  // namespace
@@ -34,7 +46,30 @@ void merge_bound(Bytes& bound, bool& marked, Bytes other, bool other_marked, Out
 void recycle(Datatype& type) {
   type.runs.clear();
   type.fields.clear();
+  if (std::exchange(type.has_arguments, false)) {
+    type.argument_storage->integers.clear();
+    type.argument_storage->wide_integers.clear();
+    type.argument_storage->types.clear();
+  }
   pool.release(type);
+}
+
+Datatype::Arguments& Datatype::arguments() {
+  if (!argument_storage) argument_storage = std::make_unique<Arguments>();
+  has_arguments = true;
+  return *argument_storage;
+}
+
+Count elements_in(const Datatype& type, Bytes size) {
+  const Count elements = type.size == 0 ? 0 : take_elements(type, size / type.size + 1, size);
+  return size == 0 ? elements : -1;
+}
+
+Bytes checked_product(Count count, Bytes size) {
+  Bytes product = 0;
+  if (__builtin_mul_overflow(count, size, &product))
+    raise(ErrorClass::Argument, "the datatype is too large: {} times {} does not fit 64 bits", count, size);
+  return product;
 }
 
 Datatype* find_datatype(std::uint32_t index) {
@@ -48,6 +83,7 @@ Datatype& make_predefined(Bytes size, int alignment, Scalar scalar) {
   type.contiguous = type.dense = type.committed = type.predefined = true;
   type.scalar = scalar;
   type.alignment = static_cast<std::int8_t>(alignment);
+  type.external_size = static_cast<std::int8_t>(size);
   type.uniform = &type;
   return type;
 }
@@ -61,12 +97,7 @@ Datatype& make_predefined_pair(Datatype& value, Datatype& index, Scalar scalar) 
   type.committed = type.predefined = true;
   type.scalar = scalar;
   type.uniform = &type;
-  return type;
-}
-
-Datatype& make_bound_marker(bool upper) {
-  Datatype& type = make_predefined(0, 1, Scalar::None);
-  (upper ? type.upper_marked : type.lower_marked) = true;
+  type.fields = {{1, &value}, {1, &index}};
   return type;
 }
 
@@ -76,13 +107,13 @@ Datatype& byte_type() {
 }
 
 Ref<Datatype> make_array(Count count, Datatype& element) {
-  if (!element.predefined || !element.dense || element.size == 0 || count == 0) {
+  if (!is_plain_array(count, element)) {
     DatatypeBuilder builder;
     builder.add(0, count, element);
     return builder.finish();
   }
   Ref<Datatype> type = blank_type();
-  type->size = type->upper = type->true_upper = count * element.size;
+  type->size = type->upper = type->true_upper = checked_product(count, element.size);
   type->contiguous = type->dense = true;
   type->alignment = element.alignment;
   type->uniform = &element;
@@ -114,38 +145,44 @@ DatatypeBuilder::DatatypeBuilder() : type_(blank_type()) {}
 
 void DatatypeBuilder::add(Bytes displacement, Count length, Datatype& element, Count blocks, Bytes stride) {
   if (length == 0 || blocks == 0) return;
-  const Bytes across_block = (length - 1) * element.extent();
-  const Bytes across_run = (blocks - 1) * stride;
-  extend_bounds(element, displacement + std::min<Bytes>(across_block, 0) + std::min<Bytes>(across_run, 0),
-                displacement + std::max<Bytes>(across_block, 0) + std::max<Bytes>(across_run, 0));
+  const Bytes across_block = checked_product(length - 1, element.extent());
+  const Bytes across_run = checked_product(blocks - 1, stride);
+  const Bytes lowest = displacement + std::min<Bytes>(across_block, 0) + std::min<Bytes>(across_run, 0);
+  const Bytes highest = displacement + std::max<Bytes>(across_block, 0) + std::max<Bytes>(across_run, 0);
+  extend_bounds(element, lowest, highest);
   if (element.size == 0) return;
+  extend_true_bounds(element, lowest, highest);
+  const Bytes size = checked_product(checked_product(length, blocks), element.size);
   extend_signature(element, length * blocks);
 
   const Bytes block = length * element.size;
   if (element.dense || (element.contiguous && length == 1))
     add_run({type_->size, displacement + element.true_lower, block, blocks, stride, nullptr});
+  else if (element.contiguous && blocks == 1)
+    add_run(
+        {type_->size, displacement + element.true_lower, element.size, length, element.extent(), nullptr});
   else
     add_run({type_->size, displacement, block, blocks, stride, &element});
-  type_->size += block * blocks;
+  type_->size += size;
 }
 
 void DatatypeBuilder::extend_bounds(const Datatype& element, Bytes lowest, Bytes highest) {
-  const auto min = [](Bytes a, Bytes b) { return std::min(a, b); };
-  const auto max = [](Bytes a, Bytes b) { return std::max(a, b); };
   Datatype& type = *type_;
-  if (element.size == 0 && !element.lower_marked && !element.upper_marked) return;
-  if (!has_bounds_) {
-    type.lower = lowest + element.lower;
-    type.upper = highest + element.upper;
-    has_bounds_ = true;
-  }
-  merge_bound(type.lower, type.lower_marked, lowest + element.lower, element.lower_marked, min);
-  merge_bound(type.upper, type.upper_marked, highest + element.upper, element.upper_marked, max);
-  if (element.size == 0) return;
+  const bool first = !std::exchange(has_bounds_, true);
+  type.lower = std::min(first ? INT64_MAX : type.lower, lowest + element.lower);
+  type.upper = std::max(first ? INT64_MIN : type.upper, highest + element.upper);
+  align_like(element);
+}
+
+void DatatypeBuilder::extend_true_bounds(const Datatype& element, Bytes lowest, Bytes highest) {
+  Datatype& type = *type_;
   const bool first = type.size == 0;
-  type.true_lower = first ? lowest + element.true_lower : min(type.true_lower, lowest + element.true_lower);
-  type.true_upper = first ? highest + element.true_upper : max(type.true_upper, highest + element.true_upper);
-  type.alignment = std::max(type.alignment, element.alignment);
+  type.true_lower = std::min(first ? INT64_MAX : type.true_lower, lowest + element.true_lower);
+  type.true_upper = std::max(first ? INT64_MIN : type.true_upper, highest + element.true_upper);
+}
+
+void DatatypeBuilder::align_like(const Datatype& element) {
+  type_->alignment = std::max(type_->alignment, element.alignment);
 }
 
 void DatatypeBuilder::extend_signature(Datatype& element, Count count) {
@@ -183,15 +220,13 @@ void DatatypeBuilder::add_run(Datatype::Run run) {
 }
 
 void DatatypeBuilder::pad_to_alignment() {
-  if (type_->lower_marked || type_->upper_marked) return;
-  if (const Bytes excess = type_->extent() & (type_->alignment - 1))
-    type_->upper += type_->alignment - excess;
+  if (const Bytes excess = type_->extent() % type_->alignment) type_->upper += type_->alignment - excess;
 }
 
 void DatatypeBuilder::resize(Bytes lower, Bytes extent) {
   type_->lower = lower;
   type_->upper = lower + extent;
-  type_->lower_marked = type_->upper_marked = has_bounds_ = true;
+  has_bounds_ = true;
 }
 
 Ref<Datatype> DatatypeBuilder::finish() {

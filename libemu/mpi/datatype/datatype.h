@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "libemu/base/quantities.h"
@@ -49,7 +50,8 @@ enum class Scalar : char {
 struct Datatype;
 void recycle(Datatype& type);
 
-struct Datatype {
+// Two cache lines: programs make and free types for every message, on thousands of ranks.
+struct alignas(64) Datatype {
   struct Run {
     Bytes position;  // in the message
     Bytes displacement;
@@ -59,7 +61,7 @@ struct Datatype {
     Ref<Datatype> element;  // what a block is an array of; null if a block is plain bytes
   };
 
-  // The type signature, in order, when it mixes predefined types.
+  // The type signature, in order, when it mixes predefined types or is a predefined pair.
   struct Field {
     Count count;
     Ref<Datatype> type;
@@ -74,10 +76,20 @@ struct Datatype {
     Bytes gap = 0;
   };
 
+  // What the program passed to the constructor, so that it can ask for it again.
+  struct Arguments {
+    std::vector<int> integers;
+    std::vector<Count> wide_integers;
+    std::vector<Ref<Datatype>> types;
+  };
+
   // `position` counts message bytes through an array of this type.
   Location locate(Bytes position) const;
 
   Bytes extent() const { return upper - lower; }
+
+  // Empty at first. Its storage outlives the type, to serve the next.
+  Arguments& arguments();
 
   std::int32_t references = 0;
   std::uint32_t pool_index = 0;
@@ -88,27 +100,44 @@ struct Datatype {
   bool dense = false;       // and so is an array of them
   bool committed = false;
   bool predefined = false;
-  bool lower_marked = false,
-       upper_marked = false;  // set by a marker or a resize, which derived types inherit
   Scalar scalar = Scalar::None;
   std::int8_t alignment = 1;
-  Datatype* uniform = nullptr;  // the predefined type that it is wholly made of, if there is one
+  std::int8_t external_size = 0;  // of a predefined type other than a pair, in external32
+  Datatype* uniform = nullptr;    // the predefined type that it is wholly made of, if there is one
   std::vector<Run> runs;
   std::vector<Field> fields;
+  std::unique_ptr<Arguments> argument_storage;
+  bool has_arguments = false;
+
+  // Only the bindings know what these mean.
+  bool large_counts = false;
+  std::int8_t combiner = 0;
+  std::int32_t handles = 0;
 };
 
 // Predefined types are never recycled.
 Datatype& make_predefined(Bytes size, int alignment, Scalar scalar);
 Datatype& make_predefined_pair(Datatype& value, Datatype& index, Scalar scalar);
-Datatype& make_bound_marker(bool upper);
 Datatype& byte_type();
+
+// Whether the size and `uniform` of such an array tell what it was made from.
+inline bool is_plain_array(Count count, const Datatype& element) {
+  return element.predefined && element.dense && element.size > 0 && count > 0;
+}
 
 // The same as a builder would make, for the commonest case and at a fraction of the cost.
 Ref<Datatype> make_array(Count count, Datatype& element);
 
+// How many basic elements the first `size` bytes of an array of this type hold; -1 if they end inside one.
+Count elements_in(const Datatype& type, Bytes size);
+
+// Raises an error if the product does not fit.
+Bytes checked_product(Count count, Bytes size);
+
 // Null unless this is the index of a live type.
 Datatype* find_datatype(std::uint32_t index);
 
+// Bounds are as MPICH gives them: those of a resized element count like any others, and do not stick.
 class DatatypeBuilder {
  public:
   DatatypeBuilder();
@@ -116,15 +145,26 @@ class DatatypeBuilder {
   // Appends `blocks` blocks, `stride` bytes apart, each an array of `length` elements.
   void add(Bytes displacement, Count length, Datatype& element, Count blocks = 1, Bytes stride = 0);
 
-  // Rounds the extent up as a C compiler would for a struct, unless a marker has fixed it.
+  // Widens the bounds as an element would, but adds no data.
+  void cover(Bytes displacement, const Datatype& element) {
+    extend_bounds(element, displacement, displacement);
+  }
+
+  void align_like(const Datatype& element);
+
+  // Rounds the extent up as a C compiler would for a struct.
   void pad_to_alignment();
 
   void resize(Bytes lower, Bytes extent);
+
+  Bytes lower() const { return type_->lower; }
+  Bytes upper() const { return type_->upper; }
 
   Ref<Datatype> finish();
 
  private:
   void extend_bounds(const Datatype& element, Bytes lowest, Bytes highest);
+  void extend_true_bounds(const Datatype& element, Bytes lowest, Bytes highest);
   void extend_signature(Datatype& element, Count count);
   void add_run(Datatype::Run run);
 

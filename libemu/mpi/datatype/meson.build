@@ -1,1 +1,1 @@
-libemu_sources += files('buffer.cpp', 'datatype.cpp', 'op.cpp', 'payload.cpp')
+libemu_sources += files('arrays.cpp', 'buffer.cpp', 'datatype.cpp', 'external32.cpp', 'op.cpp', 'payload.cpp')

@@ -1,1 +1,1 @@
-mpi_bindings += files('datatypes.cpp')
+mpi_bindings += files('datatypes.cpp', 'packing.cpp')
