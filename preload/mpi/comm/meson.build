@@ -1,1 +1,1 @@
-mpi_bindings += files('communicators.cpp')
+mpi_bindings += files('communicators.cpp', 'groups.cpp', 'topologies.cpp')
