@@ -1,0 +1,13 @@
+program = executable('communicators', 'communicators.c', kwargs: mpi_program)
+test('communicators', emurun, args: ['-np', '2000', '-ppn', '4', program, '4'], depends: shim, suite: 'comm')
+test('communicators under mpiexec', mpiexec, args: [mpiexec_options, '-n', '6', program, '6'], suite: 'comm')
+
+test(
+  'costs', emurun,
+  args: [
+    ['-np', '8', '-ppn', '1', '--platform', files('platform.toml'), '--compute', 'ignore'],
+    executable('constructor-costs', 'costs.c', kwargs: mpi_program),
+  ],
+  depends: shim,
+  suite: 'comm',
+)
