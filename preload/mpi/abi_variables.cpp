@@ -7,12 +7,15 @@ extern "C" {
 namespace {
 int unweighted;
 int weights_empty;
+int all_tool_handles;
 }  // namespace
 
 int* const MPI_UNWEIGHTED = &unweighted;
 int* const MPI_WEIGHTS_EMPTY = &weights_empty;
 int* MPIR_C_MPI_UNWEIGHTED;
 int* MPIR_C_MPI_WEIGHTS_EMPTY;
+
+MPIR_T_pvar_handle_s* const MPI_T_PVAR_ALL_HANDLES = reinterpret_cast<MPI_T_pvar_handle>(&all_tool_handles);
 
 MPI_Fint* MPI_F_STATUS_IGNORE;
 MPI_Fint* MPI_F_STATUSES_IGNORE;
