@@ -1,0 +1,1 @@
+libemu_sources += files('locks.cpp', 'transport.cpp', 'window.cpp')

@@ -1,0 +1,1 @@
+mpi_bindings += files('one_sided.cpp', 'windows.cpp')
