@@ -5,15 +5,20 @@ namespace emu::mpi {
 
 void reduce_scatter_pairwise(Collective& call, const Buffer& contribution, const Shares& shares,
                              const Buffer& result, const Op& op) {
-  const Scratch partial(result);
+  // In place, the start of the buffer is still to be sent, so the result grows in the rank's own share.
+  const bool in_place = result.base == contribution.base;
+  const Buffer own = shares.of(contribution, call.rank, call.rank + 1);
+  const Buffer& partial = in_place ? own : result;
   const Scratch incoming(result);
-  call.copy(partial, shares.of(contribution, call.rank, call.rank + 1));
+  if (!in_place) call.copy(partial, own);
   for (int distance = 1; distance < call.size; ++distance) {
     const int to = call.after(distance);
     call.exchange(shares.of(contribution, to, to + 1), to, incoming, call.before(distance));
     call.combine(op, incoming, partial);
   }
-  call.copy(result, partial);
+  if (!in_place) return;
+  call.copy(incoming, partial);  // which may overlap the result
+  call.copy(result, incoming);
 }
 
 }  // namespace emu::mpi
