@@ -61,8 +61,9 @@ Datatype::Arguments& Datatype::arguments() {
 }
 
 Count elements_in(const Datatype& type, Bytes size) {
-  const Count elements = type.size == 0 ? 0 : take_elements(type, size / type.size + 1, size);
-  return size == 0 ? elements : -1;
+  if (type.size == 0) return size == 0 ? 0 : -1;
+  if (type.predefined && type.dense && size % type.size != 0) return -1;
+  return take_elements(type, size / type.size + 1, size);
 }
 
 Bytes checked_product(Count count, Bytes size) {

@@ -1,5 +1,6 @@
 #include "libemu/mpi/datatype/external32.h"
 
+#include <cstring>
 #include <vector>
 
 namespace emu::mpi {
@@ -10,7 +11,16 @@ struct Number {
   Bytes native_size;
   Bytes external_size;
   bool is_signed;
+  bool is_long_double;  // which travels as an IEEE quadruple
 };
+
+template <typename From, typename To>
+void convert_in_place(std::byte* bytes) {
+  From from;
+  std::memcpy(&from, bytes, sizeof from);
+  const auto to = static_cast<To>(from);
+  std::memcpy(bytes, &to, sizeof to);
+}
 
 bool is_complex(Scalar scalar) {
   return scalar == Scalar::FloatComplex || scalar == Scalar::DoubleComplex ||
@@ -25,7 +35,8 @@ void for_each_number(const Datatype& type, Count count, const Visit& visit) {
     for_each_number(*type.uniform, count * (type.size / type.uniform->size), visit);
   } else if (type.fields.empty()) {
     const int parts = is_complex(type.scalar) ? 2 : 1;
-    const Number number{type.size / parts, type.external_size / parts, type.scalar == Scalar::Int64};
+    const Number number{type.size / parts, type.external_size / parts, type.scalar == Scalar::Int64,
+                        type.scalar == Scalar::LongDouble || type.scalar == Scalar::LongDoubleComplex};
     for (Count i = 0; i < count * parts; ++i) visit(number);
   } else {
     for (Count i = 0; i < count; ++i)
@@ -45,12 +56,12 @@ Bytes external_size(const Datatype& type) {
   return size;
 }
 
-// As in MPICH, a long double keeps the processor's format, with its bytes reversed.
 void pack_external(AddressSpaces& spaces, const Buffer& from, std::byte* to) {
   std::vector<std::byte> native(from.size());
   copy(spaces, raw_buffer(native.data(), from.size()), from, from.size());
-  const std::byte* next = native.data();
+  std::byte* next = native.data();
   for_each_number(*from.type, from.count, [&](const Number& number) {
+    if (number.is_long_double) convert_in_place<long double, __float128>(next);
     to = std::reverse_copy(next, next + number.external_size, to);
     next += number.native_size;
   });
@@ -63,6 +74,7 @@ void unpack_external(AddressSpaces& spaces, const std::byte* from, const Buffer&
   for_each_number(*to.type, to.count, [&](const Number& number) {
     const bool negative = number.is_signed && *from >= std::byte{0x80};
     next = std::reverse_copy(from, from + number.external_size, next);
+    if (number.is_long_double) convert_in_place<__float128, long double>(next - number.external_size);
     next = std::fill_n(next, number.native_size - number.external_size,
                        negative ? std::byte{0xff} : std::byte{0});
     from += number.external_size;

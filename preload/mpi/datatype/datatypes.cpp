@@ -27,7 +27,7 @@ std::span<const T> array_of(const T* values, Count count) {
 }
 
 Count checked_length(Count length) {
-  if (length < 0) raise(ErrorClass::Argument, "the block length {} is negative", length);
+  if (length < 0) raise(ErrorClass::Count, "the block length {} is negative", length);
   return length;
 }
 
@@ -73,11 +73,19 @@ void Type_contiguous(Int count, MPI_Datatype handle, MPI_Datatype* result) {
     required(result) = publish(std::move(type), MPI_COMBINER_CONTIGUOUS, kLarge<Int>, count, &element);
 }
 
-// In MPICH, empty blocks have the bounds of one element, here and in make_equal_blocks().
+// When all blocks have one length and it is 0, MPICH still lets their positions count towards the bounds.
+void add_empty_block(DatatypeBuilder& builder, Bytes displacement, const Datatype& element) {
+  builder.cover(displacement + element.lower, type_of(MPI_LB));
+  builder.align_like(element);
+}
+
 Ref<Datatype> make_vector(Count count, Count length, Bytes stride, Datatype& element) {
   DatatypeBuilder builder;
   builder.add(0, checked_length(length), element, checked_count(count), stride);
-  if (count > 0 && length == 0) builder.cover(0, element);
+  if (count > 0 && length == 0) {
+    add_empty_block(builder, 0, element);
+    add_empty_block(builder, mpi::checked_product(count - 1, stride), element);
+  }
   return builder.finish();
 }
 
@@ -126,7 +134,7 @@ MPI_Datatype make_equal_blocks(int combiner, Int count, Int length,
   checked_length(length);
   DatatypeBuilder builder;
   for (const Displacement displacement : displacements) {
-    if (length == 0) builder.cover(displacement * unit, element);
+    if (length == 0) add_empty_block(builder, displacement * unit, element);
     builder.add(displacement * unit, length, element);
   }
   return publish(builder.finish(), combiner, kLarge<Int>, count, length, displacements, &element);
@@ -155,6 +163,8 @@ void Type_create_struct(Int count, const Int* length_array, const Bytes* displac
   DatatypeBuilder builder;
   const Bytes* lower = nullptr;
   const Bytes* upper = nullptr;
+  const Datatype* previous = nullptr;
+  bool mixed = false;
   for (Int i = 0; i < count; ++i) {
     if (types[i] == MPI_LB) {
       lower = &displacements[i];
@@ -163,10 +173,12 @@ void Type_create_struct(Int count, const Int* length_array, const Bytes* displac
     } else {
       Datatype& element = type_of(types[i]);
       builder.add(displacements[i], checked_length(lengths[i]), element);
-      builder.align_like(element);
+      mixed |= previous && previous != &element;
+      previous = &element;
     }
   }
-  builder.pad_to_alignment();
+  // MPICH builds a struct of a single type as MPI_Type_create_hindexed would, without padding.
+  if (mixed) builder.pad_to_alignment();
   const Bytes start = lower ? *lower : builder.lower();
   builder.resize(start, (upper ? *upper : builder.upper()) - start);
 
@@ -344,11 +356,12 @@ void Type_commit(const MPI_Datatype* handle) { type_of(required(handle)).committ
 // MPI_Type_get_contents gives out further handles to a type. Its attributes go with the last.
 void Type_free(MPI_Datatype* handle) {
   Datatype& type = type_of(required(handle));
-  if (type.predefined || is_fortran_kind(type))
-    raise(ErrorClass::Type, "a predefined datatype cannot be freed");
+  if (type.predefined) raise(ErrorClass::Type, "a predefined datatype cannot be freed");
   if (type.handles == 0) raise(ErrorClass::Type, "the datatype has already been freed");
-  if (type.handles == 1) forget_annotations(*handle);
-  release_handle(type);
+  if (!is_fortran_kind(type)) {
+    if (type.handles == 1) forget_annotations(*handle);
+    release_handle(type);
+  }
   *handle = MPI_DATATYPE_NULL;
 }
 

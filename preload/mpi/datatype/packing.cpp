@@ -50,10 +50,10 @@ mpi::Buffer take_packed(const void* packed, Int& position, Bytes size) {
   return mpi::make_buffer(job().spaces, current_rank(), start, size, mpi::byte_type());
 }
 
-void check_room(Bytes capacity, Bytes position, Bytes size) {
-  if (size > checked_count(capacity) - position)
-    raise(ErrorClass::Argument, "{} bytes do not fit at position {} of a packed buffer of {}", size, position,
-          capacity);
+// Programs that give the room left, and not the size of the whole buffer, work under MPICH.
+void check_room(Bytes capacity, Bytes size) {
+  if (size > checked_count(capacity))
+    raise(ErrorClass::Argument, "{} bytes do not fit a packed buffer of {}", size, capacity);
 }
 
 template <typename Int>
@@ -61,8 +61,8 @@ void Pack(const void* data, Int count, MPI_Datatype type, void* packed, Int capa
           MPI_Comm comm) {
   comm_of(comm);
   const mpi::Buffer from = buffer_of(data, count, type);
-  check_room(capacity, required(position), from.size());
-  mpi::copy(job().spaces, take_packed(packed, *position, from.size()), from, from.size());
+  check_room(capacity, from.size());
+  mpi::copy(job().spaces, take_packed(packed, required(position), from.size()), from, from.size());
 }
 
 // MPICH stops quietly after `size` bytes, counted from the position.
@@ -89,8 +89,8 @@ void Pack_external(const char* /*representation*/, const void* data, Count count
                    void* packed, Bytes capacity, Bytes* position) {
   const mpi::Buffer from = buffer_of(data, count, type);
   const Bytes size = count * mpi::external_size(*from.type);
-  check_room(capacity, required(position), size);
-  const mpi::Buffer to = take_packed(packed, *position, size);
+  check_room(capacity, size);
+  const mpi::Buffer to = take_packed(packed, required(position), size);
   if (from.hollow || to.hollow) return;
   std::vector<std::byte> external(size);
   mpi::pack_external(job().spaces, from, external.data());
