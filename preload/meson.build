@@ -2,6 +2,7 @@
 shim_sources = []
 shim_dependencies = []
 
+subdir('aliases')
 subdir('launcher')
 subdir('runtime')
 subdir('elf')
@@ -29,7 +30,8 @@ shim = shared_module(
     '-Wl,-soname,libmpich.so.12',
     '-Wl,--version-script,' + meson.current_source_dir() / 'exports.map',
   ],
-  link_depends: 'exports.map',
+  # The aliases are not linked in, but no run works without them.
+  link_depends: ['exports.map', aliases],
   install: true,
   install_dir: get_option('libdir') / 'emurun',
 )

@@ -1,7 +1,6 @@
 elf_sources = files('executable.cpp', 'patch.cpp')
 elf_dependencies = [
-  # Debian's libelf.a cannot go into a shared object. We are done with libelf before any rank starts.
-  dependency('libelf', include_type: 'system'),
+  libelf,
   dependency('capstone', static: true, include_type: 'system'),
 ]
 

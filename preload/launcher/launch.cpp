@@ -35,10 +35,10 @@ fs::path find_shim() {
       format("cannot read {} or {}. Build or install emurun again.", installed.string(), built.string()));
 }
 
-// LD_PRELOAD splits at spaces and colons, expands $LIB and the like, and has no escapes. Such a path is
-// reached through a descriptor that the program inherits.
+// The loader's variables split at spaces, colons or semicolons, expand $LIB and the like, and have no
+// escapes. Such a path is reached through a descriptor that the program inherits.
 std::string preloadable_name(const fs::path& library) {
-  if (library.string().find_first_of(" :$") == std::string::npos) return library;
+  if (library.string().find_first_of(" :;$") == std::string::npos) return library;
   constexpr int kAboveShellRedirections = 100;
   const int descriptor = fcntl(open(library.c_str(), O_RDONLY | O_CLOEXEC), F_DUPFD, kAboveShellRedirections);
   if (descriptor < 0) {
@@ -82,12 +82,20 @@ fs::path find_program(const std::string& name) {
 }
 
 void launch(const fs::path& program, Settings settings) {
-  std::string preload = preloadable_name(find_shim());
+  const fs::path shim = find_shim();
+  settings.aliases = preloadable_name(shim.parent_path() / "aliases");
+  // Preloaded, this alias also wins over a real MPICH in the program's run path. Those for Fortran and C++
+  // are only searched for, since they bring their languages' libraries with them.
+  std::string preload = format("{}:{}/libmpi.so.12", preloadable_name(shim), settings.aliases);
   if (const char* theirs = std::getenv("LD_PRELOAD")) {
     settings.user_preload = theirs;
     preload += format(":{}", theirs);
   }
   setenv("LD_PRELOAD", preload.c_str(), 1);
+  const char* library_path = std::getenv("LD_LIBRARY_PATH");
+  settings.user_has_library_path = library_path != nullptr;
+  const std::string rest = library_path && *library_path ? format(":{}", library_path) : "";
+  setenv("LD_LIBRARY_PATH", (settings.aliases + rest).c_str(), 1);
   setenv(kSettingsVariable, encode(settings).c_str(), 1);
 
   std::vector<char*> arguments;

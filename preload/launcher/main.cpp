@@ -7,7 +7,9 @@
 #include "libemu/platform/load.h"
 #include "preload/launcher/launch.h"
 #include "preload/launcher/options.h"
+#include "preload/launcher/program.h"
 #include "preload/launcher/whole_file.h"
+#include "preload/launcher/wrapper.h"
 
 namespace emu {
 namespace {
@@ -26,9 +28,30 @@ void check_summary(const std::string& summary, std::initializer_list<fs::path> i
   check_writable(summary);
 }
 
-void run(Settings settings) {
+void say(std::string_view message) {
+  for (std::size_t begin = 0, end = 0; begin < message.size(); begin = end + 1) {
+    end = std::min(message.find('\n', begin), message.size());
+    std::fputs(format("emurun: {}\n", message.substr(begin, end - begin)).c_str(), stderr);
+  }
+}
+
+int run_as_wrapper(const fs::path& program, Settings settings) {
+  const auto [status, emulated] = supervise_wrapper([&](const std::string& ticket) {
+    settings.ticket = ticket;
+    launch(program, settings);
+  });
+  if (emulated) return status;
+  say(format(
+      "nothing was simulated: {} ran once, as a wrapper, and started no program that is dynamically linked "
+      "with MPICH. Name such a program, or a wrapper that starts one and keeps its environment.",
+      program.string()));
+  return status != 0 ? status : kInputErrorStatus;
+}
+
+int run(Settings settings) {
   place_ranks(load_platform(settings.platform, settings.ranks), settings.ranks);
   const fs::path program = find_program(settings.command.front());
+  const bool asks_for_mpich = inspect_program(program);
 
   // Paths become absolute, because the program or a wrapper may change folder.
   if (!is_shipped_platform(settings.platform)) settings.platform = fs::absolute(settings.platform);
@@ -37,6 +60,7 @@ void run(Settings settings) {
     settings.summary = fs::weakly_canonical(fs::absolute(settings.summary));
     check_summary(settings.summary, {program, settings.platform});
   }
+  if (!asks_for_mpich) return run_as_wrapper(program, std::move(settings));
   launch(program, std::move(settings));
 }
 
@@ -45,13 +69,13 @@ void run(Settings settings) {
 
 int main(int argc, char** argv) {
   try {
-    if (const auto settings = emu::parse_command_line({argv + 1, argv + argc})) emu::run(*settings);
-    return 0;
+    const auto settings = emu::parse_command_line({argv + 1, argv + argc});
+    return settings ? emu::run(*settings) : 0;
   } catch (const emu::InputError& error) {
-    std::fprintf(stderr, "emurun: %s\n", error.what());
+    emu::say(error.what());
   } catch (const std::filesystem::filesystem_error& error) {
-    std::fprintf(stderr, "emurun: cannot reach %s: %s. Check the path and its permissions.\n",
-                 error.path1().c_str(), error.code().message().c_str());
+    emu::say(emu::format("cannot reach {}: {}. Check the path and its permissions.", error.path1().string(),
+                         error.code().message()));
   }
   return emu::kInputErrorStatus;
 }

@@ -1,9 +1,11 @@
 # What the launcher and the shim both need, compiled once.
 nlohmann_json = dependency('nlohmann_json')
+# Debian's libelf.a cannot go into a shared object. We are done with libelf before any rank starts.
+libelf = dependency('libelf', include_type: 'system')
 run_records = declare_dependency(
   link_with: static_library(
-    'run-records', 'settings.cpp', 'summary.cpp', 'whole_file.cpp',
-    dependencies: [libemu.partial_dependency(includes: true), nlohmann_json],
+    'run-records', 'program.cpp', 'settings.cpp', 'summary.cpp', 'whole_file.cpp',
+    dependencies: [libemu.partial_dependency(includes: true), libelf, nlohmann_json],
     include_directories: project_root,
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,
@@ -12,7 +14,7 @@ run_records = declare_dependency(
 shim_dependencies += run_records
 
 emurun = executable(
-  'emurun', 'main.cpp', 'launch.cpp', 'options.cpp',
+  'emurun', 'main.cpp', 'launch.cpp', 'options.cpp', 'wrapper.cpp',
   dependencies: [run_records, libemu, dependency('CLI11')],
   cpp_args: [
     '-DEMURUN_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),

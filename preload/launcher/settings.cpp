@@ -46,6 +46,9 @@ Settings settings_from_json(const Json& json) {
   settings.summary = bytes_from_json(json.at("summary"));
   for (const Json& argument : json.at("command")) settings.command.push_back(bytes_from_json(argument));
   if (json.contains("user-preload")) settings.user_preload = bytes_from_json(json.at("user-preload"));
+  settings.aliases = bytes_from_json(json.at("aliases"));
+  settings.user_has_library_path = json.at("user-has-library-path").get<bool>();
+  settings.ticket = bytes_from_json(json.at("ticket"));
   return settings;
 }
 
@@ -80,6 +83,9 @@ std::string encode(const Settings& settings) {
   Json json = options_to_json(settings);
   json["summary"] = bytes_to_json(settings.summary);
   if (settings.user_preload) json["user-preload"] = bytes_to_json(*settings.user_preload);
+  json["aliases"] = bytes_to_json(settings.aliases);
+  json["user-has-library-path"] = settings.user_has_library_path;
+  json["ticket"] = bytes_to_json(settings.ticket);
   return json.dump();
 }
 

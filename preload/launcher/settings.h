@@ -32,6 +32,10 @@ struct Settings {
   std::vector<std::string> command;  // the program and its arguments, as typed
   // LD_PRELOAD as the user had it, which is what the application and its children must see.
   std::optional<std::string> user_preload;
+  // The folder that the launcher put at the front of LD_LIBRARY_PATH, and whether the user had that variable.
+  std::string aliases;
+  bool user_has_library_path = false;
+  std::string ticket;  // a file for the shim to remove when it takes a program over, or empty
 };
 
 // JSON, with the options' names as keys.

@@ -4,7 +4,7 @@
 Usage: generate_bindings.py TABLE HEADER OUTPUT_FOLDER SOURCE...
 
 Each SOURCE gets NAME.exports.inc, with the wrappers of the functions that it defines. It includes that file
-at its end, so that they are inlined. unsupported.exports.inc has all the other functions.
+at its end, so that they are inlined. unsupported.exports.inc has all the other functions, and their names.
 """
 
 import re
@@ -90,6 +90,8 @@ def main(table: Path, header: Path, output: Path, *sources: Path) -> None:
             if symbol in prototypes:
                 wrappers[source_of[implementation]].append(wrapper(prototypes.pop(symbol), implementation, traits))
     wrappers["unsupported"] = [rest.export(f'stop_unsupported("{rest.name}");') for rest in prototypes.values()]
+    names = ", ".join(f'"{name}"' for name in prototypes)
+    wrappers["unsupported"].append(f"constexpr const char* kUnsupportedFunctions[] = {{{names}}};\n")
     for stem, texts in wrappers.items():
         write_if_changed(output / f"{stem}.exports.inc", texts)
 

@@ -1,4 +1,6 @@
 // Every function of MPICH's header that the table lacks. None may pretend to succeed.
+#include "preload/mpi/unsupported.h"
+
 #include "preload/mpi/binding.h"
 
 namespace emu::shim {
@@ -6,7 +8,7 @@ namespace emu::shim {
 void stop_unsupported(const char* function) {
   if (!in_application()) stop_outside_rank(function);
   abort_run(kStatusFailure,
-            format("rank {} calls {}, which emurun does not support.\n"
+            format("rank {} calls {}, which emurun does not support. "
                    "docs/mpi.md lists what it does; use a build or an input that avoids this call.",
                    current_rank(), function));
 }
@@ -14,3 +16,5 @@ void stop_unsupported(const char* function) {
 }  // namespace emu::shim
 
 #include "preload/mpi/unsupported.exports.inc"
+
+std::span<const char* const> emu::shim::unsupported_functions() { return kUnsupportedFunctions; }

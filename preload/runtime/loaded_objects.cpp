@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "libemu/base/error.h"
+#include "preload/launcher/program.h"
 
 extern "C" void* __tls_get_addr(const std::size_t module_and_offset[2]);
 
@@ -105,17 +106,6 @@ LoadedObject describe(const dl_phdr_info& info) {
   return object;
 }
 
-std::vector<LoadedObject> scan_loaded_objects() {
-  std::vector<LoadedObject> objects;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t, void* list) {
-        static_cast<std::vector<LoadedObject>*>(list)->push_back(describe(*info));
-        return 0;
-      },
-      &objects);
-  return objects;
-}
-
 // What none of the others needs is the executable, or was preloaded, or was opened by name.
 void mark_private(std::span<LoadedObject> objects) {
   std::vector<bool> is_root(objects.size(), true);
@@ -152,6 +142,34 @@ bool LoadedObject::contains(const void* address) const {
   return std::ranges::any_of(segments, [&](const ElfW(Phdr) & segment) {
     return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
   });
+}
+
+// Only the hash tables tell how many there are. In GNU's, the last chain ends with an odd word.
+std::span<const ElfW(Sym)> LoadedObject::symbols() const {
+  const auto* table = static_cast<const ElfW(Sym)*>(address_in(DT_SYMTAB));
+  if (const auto* hash = static_cast<const std::uint32_t*>(address_in(DT_HASH))) return {table, hash[1]};
+  const auto* hash = static_cast<const std::uint32_t*>(address_in(DT_GNU_HASH));
+  if (!hash) return {};
+  const std::uint32_t first_hashed = hash[1];
+  const std::size_t filter_words = hash[2];
+  const std::span buckets(hash + 4 + 2 * filter_words, hash[0]);
+  std::size_t last = std::ranges::max(buckets);
+  if (last >= first_hashed) {
+    const std::uint32_t* chains = buckets.data() + buckets.size();
+    while (chains[last - first_hashed] % 2 == 0) ++last;
+    return {table, last + 1};
+  }
+  // With nothing exported, the table is a dummy; but every import has a relocation.
+  for (const auto& [address, size] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)})
+    if (const ElfW(Dyn)* bytes = entry(size))
+      for (const ElfW(Rela) & relocation : std::span(static_cast<const ElfW(Rela)*>(address_in(address)),
+                                                     bytes->d_un.d_val / sizeof(ElfW(Rela))))
+        last = std::max<std::size_t>(last, ELF64_R_SYM(relocation.r_info));
+  return {table, last + 1};
+}
+
+const char* LoadedObject::name_of(const ElfW(Sym) & symbol) const {
+  return static_cast<const char*>(address_in(DT_STRTAB)) + symbol.st_name;
 }
 
 std::vector<std::span<std::byte>> LoadedObject::variables() const {
@@ -209,10 +227,33 @@ LoadedObject* find_object(std::span<LoadedObject> objects, std::string_view need
   return nullptr;
 }
 
+std::vector<LoadedObject> scan_loaded_objects() {
+  std::vector<LoadedObject> objects;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* list) {
+        static_cast<std::vector<LoadedObject>*>(list)->push_back(describe(*info));
+        return 0;
+      },
+      &objects);
+  return objects;
+}
+
+std::vector<const LoadedObject*> dependencies_of_executable(std::span<LoadedObject> scanned) {
+  std::vector<const LoadedObject*> reached{scanned.data()};
+  for (std::size_t next = 0; next < reached.size(); ++next)
+    for (const std::string_view name : reached[next]->needed)
+      if (const LoadedObject* needed = find_object(scanned, name);
+          needed && !std::ranges::count(reached, needed))
+        reached.push_back(needed);
+  reached.erase(reached.begin());
+  return reached;
+}
+
+// A preloaded profiling library needs MPICH too, and does not make a shell an MPI program.
 bool process_needs_mpich() {
-  return std::ranges::any_of(scan_loaded_objects(), [](const LoadedObject& object) {
-    return std::ranges::count(object.needed, "libmpich.so.12") != 0;
-  });
+  std::vector<LoadedObject> objects = scan_loaded_objects();
+  return std::ranges::any_of(dependencies_of_executable(objects),
+                             [](const LoadedObject* object) { return is_mpich_library(object->soname); });
 }
 
 std::vector<const LoadedObject*> record_new_objects() {

@@ -39,6 +39,10 @@ struct LoadedObject {
   ElfW(Dyn) * entry(ElfW(Sxword) tag) const;
   void* address_in(ElfW(Sxword) tag) const;
 
+  // What it imports and exports.
+  std::span<const ElfW(Sym)> symbols() const;
+  const char* name_of(const ElfW(Sym) & symbol) const;
+
   // Its variables: the writable segments, less the tables that only the loader writes.
   std::vector<std::span<std::byte>> variables() const;
 
@@ -53,6 +57,12 @@ std::vector<LoadedObject>& loaded_objects();
 
 const LoadedObject* object_at(const void* address);
 LoadedObject* find_object(std::span<LoadedObject> objects, std::string_view needed_name);
+
+// Whatever is in the process now, in the loader's order, so the executable comes first.
+std::vector<LoadedObject> scan_loaded_objects();
+
+// Breadth first, as the loader searches them. What is merely preloaded is not among them.
+std::vector<const LoadedObject*> dependencies_of_executable(std::span<LoadedObject> scanned);
 
 bool process_needs_mpich();
 

@@ -1,6 +1,7 @@
 shim_sources += files(
   'crashes.cpp',
   'host_usage.cpp',
+  'linkage.cpp',
   'loaded_objects.cpp',
   'measure.cpp',
   'messages.cpp',

@@ -10,6 +10,8 @@ import unittest
 from pathlib import Path
 
 EMURUN, MOCK_SHIM = sys.argv[1:]
+# The mock emulates nothing, and the launcher says so after any program that it takes for a wrapper.
+NO_RUN = b"emurun: nothing was simulated"
 PLATFORM = "format = 1\n[network]\nbandwidth = '1 GB/s'\nlatency = '1 us'\n"
 
 
@@ -22,6 +24,9 @@ class Launcher(unittest.TestCase):
         (self.folder / name / "launcher").mkdir(parents=True)
         self.emurun = shutil.copy(EMURUN, self.folder / name / "launcher")
         self.shim = shutil.copy(MOCK_SHIM, self.folder / name / "libemu-preload.so")
+        self.aliases = self.folder / name / "aliases"
+        self.aliases.mkdir()
+        (self.aliases / "libmpi.so.12").symlink_to(self.shim)
 
     def launch(self, *words, **environment):
         return subprocess.run(
@@ -32,7 +37,7 @@ class Launcher(unittest.TestCase):
         arguments = [b"--help", b"-np", b"3", b"", b"--", b"a b", b"[1,2]", b"\xff"]
         result = self.launch("-np", "2", "printf", "%s|", *arguments)
         self.assertEqual(result.stdout, b"|".join(arguments) + b"|")
-        self.assertEqual(result.stderr, b"shim loaded\n")
+        self.assertEqual(result.stderr.split(NO_RUN)[0], b"shim loaded\n")
 
     def test_the_status_is_the_programs(self):
         self.assertEqual(self.launch("-n", "1", "--", "sh", "-c", "exit 7").returncode, 7)
@@ -43,7 +48,8 @@ class Launcher(unittest.TestCase):
         options += " --stack-size 64K --seed 5 --stop-at 1.5 --summary [a,b]"
         result = self.launch(*options.split(), "--platform", "my cluster.toml", "printenv", "EMURUN_SETTINGS")
         settings = json.loads(result.stdout)
-        settings.pop("user-preload", None)
+        for internal in ("user-preload", "aliases", "user-has-library-path", "ticket"):
+            settings.pop(internal, None)
         expected = {
             "np": 10,
             "platform": str(self.folder / "my cluster.toml"),
@@ -64,12 +70,12 @@ class Launcher(unittest.TestCase):
     def test_the_shim_comes_before_the_users_preload(self):
         result = self.launch("-np", "1", "printenv", "LD_PRELOAD", "EMURUN_SETTINGS", LD_PRELOAD="libm.so.6")
         preload, settings = result.stdout.decode().splitlines()
-        self.assertEqual(preload, f"{self.shim}:libm.so.6")
+        self.assertEqual(preload, f"{self.shim}:{self.aliases}/libmpi.so.12:libm.so.6")
         self.assertEqual(json.loads(settings)["user-preload"], "libm.so.6")
 
     def test_the_shim_loads_from_a_path_with_spaces_and_colons(self):
         self.install("my tools: new")
-        self.assertEqual(self.launch("-np", "1", "env", "true").stderr, b"shim loaded\n" * 2)
+        self.assertEqual(self.launch("-np", "1", "env", "true").stderr.split(NO_RUN)[0], b"shim loaded\n" * 2)
 
     def test_help_and_version_need_no_program(self):
         for option, text in [("--help", b"--stop-at"), ("--version", b"emurun ")]:

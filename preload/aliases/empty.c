@@ -1,0 +1,1 @@
+// An alias has a name and a dependency, and no code.

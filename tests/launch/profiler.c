@@ -1,0 +1,19 @@
+// A PMPI library, as a user would write one.
+#include <mpi.h>
+#include <stdio.h>
+
+static int calls;
+
+int MPI_Comm_size(MPI_Comm comm, int* size) {
+  ++calls;
+  return PMPI_Comm_size(comm, size);
+}
+
+int MPI_Close_port(const char* port) { return PMPI_Close_port(port); }
+
+int MPI_Finalize(void) {
+  int rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  printf("rank %d counted %d\n", rank, calls);
+  return PMPI_Finalize();
+}
