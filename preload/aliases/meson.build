@@ -6,8 +6,7 @@ foreach alias, library : {'mpi': 'mpich', 'mpifort': 'mpichfort', 'mpicxx': 'mpi
     alias, 'empty.c',
     name_suffix: 'so.12',
     dependencies: meson.get_compiler('c').find_library(library),
-    override_options: 'b_asneeded=false',
-    link_args: ['-Wl,-soname,lib@0@.so.12'.format(alias)],
+    link_args: ['-Wl,--no-as-needed', '-Wl,-soname,lib@0@.so.12'.format(alias)],
     install: true,
     install_dir: get_option('libdir') / 'emurun/aliases',
   )
