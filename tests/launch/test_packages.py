@@ -1,6 +1,7 @@
 """Programs that others wrote, and mostly built, pass their own checks."""
 
 import hashlib
+import inspect
 import os
 import re
 import shutil
@@ -15,14 +16,15 @@ SCALAPACK = Path("/usr/lib/x86_64-linux-gnu/scalapack/mpich-tests")
 
 
 class Debian(TestInFolder):
-    def check_scalapack(self, program, data):
+    def check_scalapack(self, program, data, skipped=0):
         shutil.copy(SCALAPACK / data, self.folder)
         output = emurun(4, SCALAPACK / program, folder=self.folder).stdout
-        totals = re.findall(r"Finished +(\d+) tests", output)
-        self.assertTrue(totals, output[-2000:])
-        self.assertNotIn("0", totals)
-        self.assertEqual(re.findall(r"(\d+) tests completed and passed", output), totals)
-        self.assertNotIn("FAILED", output)
+        counts = re.search(r"Finished +(\d+) tests.*\n +(\d+) tests completed and passed", output)
+        self.assertTrue(counts, output[-2000:])
+        total, passed = map(int, counts.groups())
+        self.assertGreater(passed, 0)
+        self.assertEqual(passed, total - skipped)
+        self.assertIn(f" {skipped} tests skipped", output)
 
     def test_scalapack_lu(self):
         self.check_scalapack("xdlu", "LU.dat")
@@ -31,7 +33,8 @@ class Debian(TestInFolder):
         self.check_scalapack("xdllt", "LLT.dat")
 
     def test_scalapack_qr(self):
-        self.check_scalapack("xdqr", "QR.dat")
+        # It finds these cases of its own input illegal under mpiexec too.
+        self.check_scalapack("xdqr", "QR.dat", skipped=32)
 
     def test_netpipe_finds_its_messages_intact(self):
         # Left alone, it repeats each size for a fixed time, which is cheap only on a real network.
@@ -66,7 +69,7 @@ def compile_hpcc(hpl):
 
 def build_hpcc():
     """The folder with the program and its sample input, which the first test that asks builds."""
-    folder = BUILD / "hpcc" / hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
+    folder = BUILD / "hpcc" / hashlib.sha256(inspect.getsource(compile_hpcc).encode()).hexdigest()[:12]
     if not (folder / "hpcc").exists():
         folder.mkdir(parents=True, exist_ok=True)
         tarball = run([ROOT / "scripts/fetch-debian-source", "hpcc"], ROOT).stdout.strip()
