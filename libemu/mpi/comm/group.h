@@ -19,7 +19,7 @@ class Ranks {
     int position;  // of `first` in the sequence
 
     int last() const { return first + (count - 1) * stride; }
-    auto operator<=>(const Run&) const = default;
+    auto operator<=>(const Run&) const = default;  // NOLINT(modernize-use-nullptr): misreads <=>
   };
 
   void append(int rank);
@@ -29,7 +29,7 @@ class Ranks {
   std::span<const Run> runs() const { return runs_; }
   const Run& run_at(int position) const;
 
-  auto operator<=>(const Ranks&) const = default;
+  auto operator<=>(const Ranks&) const = default;  // NOLINT(modernize-use-nullptr): misreads <=>
 
  private:
   std::vector<Run> runs_;
