@@ -42,7 +42,8 @@ static void check_annotations(void) {
   MPI_Comm_create_keyval(MPI_COMM_DUP_FN, on_delete, &key, NULL);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, &rank);
   MPI_Type_set_name(MPI_INT, own);
-  MPI_Add_error_code(MPI_ERR_IO, &code);
+  MPI_Add_error_class(&code);
+  MPI_Add_error_code(code, &code);
   MPI_Add_error_string(code, own);
   MPI_Barrier(MPI_COMM_WORLD);
 
