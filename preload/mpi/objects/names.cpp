@@ -110,11 +110,6 @@ void Win_get_name(MPI_Win window, char* name, int* length) { get(HandleKind::Win
 
 }  // namespace
 
-// Without the one-sided bindings, no handle is a window's.
-[[gnu::weak]] const WindowAttributes& window_attributes(MPI_Win handle) {
-  raise(ErrorClass::Win, "{:#x} is not a window", static_cast<unsigned>(handle));
-}
-
 std::span<const NamedType> named_types() { return kNamedTypes; }
 
 void forget_name(int object) {
