@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <ranges>
 
 #include "libemu/mpi/coll/collectives.h"
 
@@ -38,10 +37,9 @@ struct Window::Table {
   bool is_attached(int rank, const std::byte* address) const {
     const auto regions = attached.find(rank);
     if (regions == attached.end()) return false;
-    const std::ranges::subrange below(regions->second.begin(), regions->second.upper_bound(address));
-    return std::ranges::any_of(below | std::views::reverse, [&](const auto& region) {
-      return address < displace(region.first, region.second);
-    });
+    const auto nearest = std::make_reverse_iterator(regions->second.upper_bound(address));
+    return std::any_of(nearest, regions->second.rend(),
+                       [&](const auto& region) { return address < displace(region.first, region.second); });
   }
 
   // All ranks are in one process, so any memory outside their variables is shared already.

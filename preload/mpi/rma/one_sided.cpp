@@ -205,7 +205,8 @@ PerRank<Spin> spins;
 [[gnu::noinline]] void before_possible_doze() {
   constexpr Seconds kHopeless = 1e7;  // from then on it may doze for good, and be reported as a deadlock
   mpi::IdleLoop& idle = current_process().idle;
-  if (++spins->calls_since_doze > mpi::IdleLoop::patience(job().size()) / 2) {
+  const bool gives_up = spins->last_call < kHopeless && job().clock() >= kHopeless;
+  if (gives_up || ++spins->calls_since_doze > mpi::IdleLoop::patience(job().size()) / 2) {
     spins->calls_since_doze = 0;
     idle.interrupt();
   }
