@@ -1,5 +1,10 @@
 contents = executable('window_contents', 'window_contents.c', kwargs: mpi_program)
-test('window_contents', emurun, args: ['-np', '2000', contents], depends: shim, suite: 'mpi')
+test(
+  'window_contents', emurun,
+  args: ['-np', '2000', '--platform', files('eight_slots.toml'), contents],
+  depends: shim,
+  suite: 'mpi',
+)
 test('window_contents under mpiexec', mpiexec, args: [mpiexec_options, '-n', '3', contents], suite: 'mpi')
 
 test(

@@ -58,6 +58,29 @@ static void elect_one(MPI_Win window) {
   CHECK(winners == 1);
 }
 
+static void share_within_host(void) {
+  MPI_Comm host;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int place = 0;
+  int places = 0;
+  MPI_Comm_rank(host, &place);
+  MPI_Comm_size(host, &places);
+  CHECK(places > 1);
+  volatile int* own = NULL;
+  MPI_Win window;
+  MPI_Win_allocate_shared(sizeof(int), sizeof(int), MPI_INFO_NULL, host, (void*)&own, &window);
+  *own = 0;
+  MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+  MPI_Barrier(host);
+  // Segments are contiguous, so a count can be handed down from the last by plain stores.
+  while (place + 1 < places && own[1] == 0) MPI_Win_sync(window);
+  *own = place + 1 < places ? own[1] + 1 : 1;
+  MPI_Win_unlock_all(window);
+  CHECK(*own == places - place);
+  MPI_Win_free(&window);
+  MPI_Comm_free(&host);
+}
+
 int main(void) {
   MPI_Init(NULL, NULL);
   rank = world_rank();
@@ -69,5 +92,6 @@ int main(void) {
   count_under_lock(window);
   elect_one(window);
   MPI_Win_free(&window);
+  share_within_host();
   MPI_Finalize();
 }

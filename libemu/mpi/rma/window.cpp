@@ -54,7 +54,8 @@ struct Window::Table {
     memory.reset(std::calloc(total + kPageBytes, 1));
     if (!memory) raise(ErrorClass::NoMemory, "there is no memory for a shared window of {} bytes", total);
     std::byte* next = displace(nullptr, whole_pages(reinterpret_cast<Bytes>(memory.get())));
-    for (Segment& segment : segments) segment.base = std::exchange(next, next + room(segment));
+    for (Segment& segment : segments)
+      if (!spread || segment.size > 0) segment.base = std::exchange(next, next + room(segment));
   }
 
   std::vector<Segment> segments;
