@@ -71,6 +71,13 @@ struct CallCosts {
   Seconds clock = 1e-8;
 };
 
+// The file system behind MPI-IO. The defaults are round figures, and describe no real one.
+struct StorageSpec {
+  Seconds latency = 1e-4;           // of each operation
+  BytesPerSecond bandwidth = 1e10;  // for all the ranks together
+  bool assumed = true;              // the file leaves one of them out
+};
+
 struct Platform {
   std::string name;
   std::string description;
@@ -84,6 +91,7 @@ struct Platform {
 
   NetworkSpec network;
   CallCosts calls;
+  StorageSpec storage;
   KernelCosts kernels;
 
   std::string host_name(HostId host) const { return host_prefix + std::to_string(host); }

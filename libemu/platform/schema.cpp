@@ -197,6 +197,17 @@ CallCosts read_calls(const Value& table) {
   return calls;
 }
 
+StorageSpec read_storage(const Value& table) {
+  table.allow_keys({"latency", "bandwidth"});
+  const Value* latency = table.find("latency");
+  const Value* bandwidth = table.find("bandwidth");
+  StorageSpec storage;
+  if (latency != nullptr) storage.latency = latency->time(Range::Positive);
+  if (bandwidth != nullptr) storage.bandwidth = bandwidth->bandwidth();
+  storage.assumed = latency == nullptr || bandwidth == nullptr;
+  return storage;
+}
+
 KernelShape read_bounds(const Value& table) {
   table.allow_keys({"m", "n", "k"});
   const auto bound = [&](std::string_view name) -> std::int64_t {
@@ -265,7 +276,7 @@ void check_format_version(const Value& file) {
 
 Platform read_platform(const Value& file) {
   file.allow_keys({"format", "base", "name", "description", "calibrated", "hosts", "network", "messages",
-                   "calls", "kernels"});
+                   "calls", "storage", "kernels"});
   // What a base says of itself is not true of a platform that changes it.
   const auto own = [&](std::string_view name) {
     const Value* value = file.find(name);
@@ -283,6 +294,7 @@ Platform read_platform(const Value& file) {
   const Value* messages = file.find("messages");
   read_messages(messages != nullptr ? *messages : Value{}, platform.network);
   if (const Value* calls = file.find("calls")) platform.calls = read_calls(*calls);
+  if (const Value* storage = file.find("storage")) platform.storage = read_storage(*storage);
   if (const Value* kernels = file.find("kernels")) {
     for (const Value& kernel : kernels->entries()) platform.kernels.by_name[kernel.key] = read_kernel(kernel);
   }

@@ -1,0 +1,1 @@
+libemu_sources += files('file.cpp', 'storage.cpp', 'view.cpp')

@@ -1,0 +1,1 @@
+mpi_bindings += files('files.cpp')
