@@ -37,8 +37,7 @@ class Debian(TestInFolder):
         self.check_scalapack("xdqr", "QR.dat", skipped=32)
 
     def test_netpipe_finds_its_messages_intact(self):
-        # Left alone, it repeats each size for a fixed time, which is cheap only on a real network.
-        result = emurun(2, "NPmpich2", "-i", "-n", "20", folder=self.folder)
+        result = emurun(2, "NPmpich2", "-i", folder=self.folder)
         checks = re.findall(r"(\d+) bytes +\d+ times --> +(.*)", result.stderr)
         self.assertEqual({verdict for _, verdict in checks}, {"Integrity check passed"}, result)
         self.assertGreater(int(checks[-1][0]), 4 << 20)
