@@ -7,7 +7,8 @@ Job::Job(const Platform& platform, std::span<const HostId> hosts)
       spaces(static_cast<int>(hosts.size())),
       network(engine, platform),
       patience_(IdleLoop::patience(static_cast<int>(hosts.size()))),
-      processes_(hosts.size()) {
+      processes_(hosts.size()),
+      flow_controls_(hosts.size()) {
   for (int rank = 0; rank < size(); ++rank) {
     processes_[rank].rank = processes_[rank].fiber.owner = rank;
     processes_[rank].host = hosts[rank];

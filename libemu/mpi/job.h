@@ -9,6 +9,7 @@
 #include "libemu/engine/engine.h"
 #include "libemu/memory/address_spaces.h"
 #include "libemu/mpi/comm/comm.h"
+#include "libemu/mpi/p2p/flow_control.h"
 #include "libemu/mpi/polling.h"
 #include "libemu/net/network.h"
 
@@ -43,6 +44,7 @@ class Job {
 
   int size() const { return static_cast<int>(processes_.size()); }
   Process& process(int rank) { return processes_[rank]; }
+  FlowControl& flow_into(int rank) { return flow_controls_[rank]; }
   Comm& self_of(Process& process);
 
   // Of the running fiber.
@@ -84,6 +86,7 @@ class Job {
   int pollers_ = 0;
   std::int64_t patience_;
   std::vector<Process> processes_;
+  std::vector<FlowControl> flow_controls_;
 };
 
 }  // namespace emu::mpi

@@ -45,6 +45,8 @@ class IdleLoop {
   // Something happened to the rank, which may be what it waited for.
   void interrupt() { loop_ = {}; }
 
+  std::int64_t polls_in_a_row() const { return loop_.polls; }
+
   // The rank went on to something else of its own accord.
   void leave();
 

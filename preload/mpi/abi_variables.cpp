@@ -12,8 +12,8 @@ int all_tool_handles;
 
 int* const MPI_UNWEIGHTED = &unweighted;
 int* const MPI_WEIGHTS_EMPTY = &weights_empty;
-int* MPIR_C_MPI_UNWEIGHTED;
-int* MPIR_C_MPI_WEIGHTS_EMPTY;
+int* MPIR_C_MPI_UNWEIGHTED = &unweighted;
+int* MPIR_C_MPI_WEIGHTS_EMPTY = &weights_empty;
 
 MPIR_T_pvar_handle_s* const MPI_T_PVAR_ALL_HANDLES = reinterpret_cast<MPI_T_pvar_handle>(&all_tool_handles);
 

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from mpich_suite.testlists import Test
-from mpich_suite.tree import Tree
+from mpich_suite.tree import ROOT, Tree
 
 MPICH_CPU_SECONDS = 10  # shared evenly among the ranks
 EMURUN_CPU_SECONDS = 30
@@ -77,7 +77,9 @@ def run(test: Test, launcher: list[str], binary: Path, cpu_limit: int) -> Verdic
 
 
 def under_emurun(tree: Tree, test: Test, emurun: Path, patience: float) -> Verdict:
-    return run(test, [str(emurun)], tree.binary(test.program), math.ceil(patience * EMURUN_CPU_SECONDS))
+    # The tests of shared windows prove nothing unless ranks share a host.
+    platform = ["--platform", str(ROOT / "tests/rma/eight_slots.toml")] if "rma" in test.program.split("/") else []
+    return run(test, [str(emurun), *platform], tree.binary(test.program), math.ceil(patience * EMURUN_CPU_SECONDS))
 
 
 def record_of(tree: Tree, test: Test) -> Path:

@@ -198,7 +198,8 @@ int main(int count, char** arguments) {
   if (!strcmp(name, "abort")) pthread_join(start(call_abort, 0), NULL);
   if (!strcmp(name, "barrier")) pthread_join(start(call_barrier, 0), NULL);
   if (!strcmp(name, "huge-stack")) huge_stack();
-  MPI_Finalize();
+  // MPI_Finalize waits for all, and in that case ranks must end one after the other.
+  if (strcmp(name, "abandon") != 0) MPI_Finalize();
   if (!strcmp(name, "outlive")) {
     start(outlive_main, 0);
     stop = 1;

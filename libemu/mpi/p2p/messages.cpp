@@ -22,6 +22,8 @@ struct alignas(64) Message : Transfer, Event {
   Bytes size = 0;
   int source = 0;
   int tag = 0;
+  int world_source = 0;
+  int counted_at = kNobody;  // the rank whose flow control awaits its arrival
   Seconds sent = 0;
   Mailbox* mailbox = nullptr;
   std::shared_ptr<Context> context;  // keeps the mailbox while the envelope travels
@@ -57,9 +59,19 @@ void conclude(Message& message) {
   pool.release(message);
 }
 
+void start_transfer(Message& message, Seconds start) {
+  Job& job = *message.job;
+  const Mailbox& to = *message.mailbox;
+  const bool counted =
+      job.flow_into(to.world_rank)
+          .start(job.network, message.world_source, {&message, message.from, to.host, message.size, start});
+  message.counted_at = counted ? to.world_rank : kNobody;
+}
+
 void on_arrival(Transfer& transfer) {
   auto& message = static_cast<Message&>(transfer);
   message.arrived = true;
+  if (message.counted_at != kNobody) message.job->flow_into(message.counted_at).arrived(message.job->network);
   if (message.receiver) conclude(message);
 }
 
@@ -74,6 +86,7 @@ void prefetch_conclusion(const Transfer& transfer, int depth) {
     }
     if (depth == 2) prefetch<3>(request->buffer.type);
   }
+  if (depth == 1 && message.counted_at != kNobody) prefetch(&message.job->flow_into(message.counted_at));
   // Ranks that have just talked tend to talk again, to each other or to their neighbours.
   if (depth == 1) prefetch<3>(displace(message.mailbox, -Bytes{sizeof(Mailbox)}));
 }
@@ -95,7 +108,7 @@ void pair(Message& message, const Buffer* source, Request& receiver, HostId to) 
   if (message.mode != SendMode::Rendezvous)
     receiver.overhead = job.network.segment(message.from, to, message.size).receive.of(message.size);
   if (message.mode != SendMode::Asynchronous)
-    job.network.start(message, message.from, to, message.size, std::max(message.sent, receiver.posted));
+    start_transfer(message, std::max(message.sent, receiver.posted));
   else if (message.arrived)
     conclude(message);
 }
@@ -196,12 +209,13 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   message.mailbox = &mailbox;
   message.size = size;
   message.source = comm.rank;
+  message.world_source = comm.world_rank;
   message.tag = to.tag;
   message.from = comm.host;
   message.mode = mode;
   message.arrived = false;
   message.sent = job.clock();
-  if (mode == SendMode::Asynchronous) job.network.start(message, comm.host, mailbox.host, size, message.sent);
+  if (mode == SendMode::Asynchronous) start_transfer(message, message.sent);
 
   if (Request* receiver = mailbox.in_arrival_order ? nullptr : take_receive(mailbox, message)) {
     pair(message, &buffer, *receiver, mailbox.host);

@@ -7,6 +7,12 @@
 namespace emu::shim {
 namespace {
 
+// Packing is the program's work wherever it is done, so it is measured like the program's own code.
+void copy_as_work(const mpi::Buffer& to, const mpi::Buffer& from) {
+  const ApplicationScope scope;
+  mpi::copy(job().spaces, to, from, from.size());
+}
+
 void Type_size(MPI_Datatype handle, CountResult size) { size.set(type_of(handle).size); }
 void Type_extent(MPI_Datatype handle, Bytes* extent) { required(extent) = type_of(handle).extent(); }
 void Type_lb(MPI_Datatype handle, Bytes* lower) { required(lower) = type_of(handle).lower; }
@@ -62,7 +68,7 @@ void Pack(const void* data, Int count, MPI_Datatype type, void* packed, Int capa
   comm_of(comm);
   const mpi::Buffer from = buffer_of(data, count, type);
   check_room(capacity, from.size());
-  mpi::copy(job().spaces, take_packed(packed, required(position), from.size()), from, from.size());
+  copy_as_work(take_packed(packed, required(position), from.size()), from);
 }
 
 // MPICH stops quietly after `size` bytes, counted from the position.
@@ -72,7 +78,7 @@ void Unpack(const void* packed, Int size, Int* position, void* data, Int count, 
   comm_of(comm);
   const mpi::Buffer to = buffer_of(data, count, type);
   const mpi::Buffer from = take_packed(packed, required(position), std::min(checked_count(size), to.size()));
-  mpi::copy(job().spaces, to, from, from.size());
+  copy_as_work(to, from);
 }
 
 void Pack_size(Count count, MPI_Datatype type, MPI_Comm comm, CountResult size) {

@@ -257,8 +257,25 @@ void Win_unlock_all(MPI_Win handle) {
   poll(handle, [](mpi::Window& window) { window.unlock_all(); });
 }
 
+// A rank runs ahead of the others between its calls, and no plain store can be held back until its time.
+void warn_of_spin_on_shared_memory(const mpi::Window& window) {
+  constexpr std::int64_t kSpin = 8;
+  static bool warned = false;
+  if (window.flavor() != mpi::Flavor::Shared || current_process().idle.polls_in_a_row() < kSpin ||
+      std::exchange(warned, true))
+    return;
+  notice(
+      format("warning: rank {} spins on a shared window, where it may see a store too early, so the "
+             "prediction may be "
+             "too short. Call MPI_Win_sync just before storing the flag.",
+             current_rank()));
+}
+
 void Win_sync(MPI_Win handle) {
-  poll(handle, [](mpi::Window& window) { window.sync(); });
+  poll(handle, [](mpi::Window& window) {
+    warn_of_spin_on_shared_memory(window);
+    window.sync();
+  });
 }
 
 }  // namespace

@@ -70,6 +70,23 @@ TEST_CASE("a non-blocking send overlaps with computation") {
   CHECK(ends == Times{10.125, 6.125});
 }
 
+TEST_CASE("a burst to one rank keeps the link full, a window of messages at a time") {
+  constexpr int kMessages = 10 * FlowControl::kWindow;
+  Seconds first_arrival = 0;
+  const Times ends = run_job(round_figures(2), [&](Comm& world) {
+    std::vector<Request*> requests(kMessages);
+    for (Request*& request : requests)
+      request = world.rank == 0 ? &start_send({world, 1, 0}, hollow_buffer(1000))
+                                : &start_receive({world, 0, 0}, hollow_buffer(1000));
+    for (Request* request : requests) {
+      finish(world.job(), *request);
+      if (first_arrival == 0) first_arrival = world.job().clock();
+    }
+  });
+  CHECK(first_arrival == Approx(2 + FlowControl::kWindow));
+  CHECK(ends[1] == Approx(2 + kMessages));
+}
+
 TEST_CASE("a wildcard takes the message that arrives first, whichever rank the host ran first") {
   const int receiver = GENERATE(0, 3);
   std::vector<int> sources;
