@@ -85,7 +85,7 @@ def main(table: Path, header: Path, output: Path, *sources: Path) -> None:
         if f"MPI_{name}" not in prototypes:
             sys.exit(f"{table}: MPICH has no MPI_{name}")
         if implementation not in source_of:
-            continue
+            sys.exit(f"{table}: no source defines {implementation}")
         for symbol in [f"MPI_{name}", f"MPI_{name}_c"]:
             if symbol in prototypes:
                 wrappers[source_of[implementation]].append(wrapper(prototypes.pop(symbol), implementation, traits))
