@@ -38,9 +38,11 @@ void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, S
   if (bytes == 0) {
     passage.fire = fire<&Network::deliver>;
     engine_.schedule(passage, flow_start, prefetch_arrival);
-  } else if (from == to && !first_loopback_) {
+  } else if (!spec_.contention || (from == to && !first_loopback_)) {
+    const BytesPerSecond rate =
+        from == to ? spec_.loopback.bandwidth : std::min(spec_.link.bandwidth, spec_.host_limiter);
     passage.fire = fire<&Network::deliver>;
-    engine_.schedule(passage, flow_start + bytes / spec_.loopback.bandwidth, prefetch_arrival);
+    engine_.schedule(passage, flow_start + bytes / rate, prefetch_arrival);
   } else {
     passage.bytes_left = bytes;
     passage.weight = spec_.sharing == Sharing::InverseLatency && latency > 0 ? 1 / latency : 1;

@@ -58,6 +58,7 @@ class Network {
   // `transfer` must stay in place until it has arrived.
   void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start);
 
+  bool has_contention() const { return spec_.contention; }
   const MaxMin::Counters& sharing_counters() const { return solver_.counters(); }
 
  private:

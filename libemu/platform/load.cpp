@@ -1,23 +1,21 @@
 #include "libemu/platform/load.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/platform/overrides.h"
 #include "libemu/platform/schema.h"
 #include "libemu/platform/shipped.h"
 #include "libemu/platform/spelling.h"
+#include "libemu/platform/text_file.h"
 
 namespace emu {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uintmax_t kLargestFile = 16 << 20;
 constexpr int kMostBases = 16;
 
 const ShippedPlatform* find_shipped(const std::string& name) {
@@ -35,29 +33,6 @@ const ShippedPlatform* find_shipped(const std::string& name) {
                                               : suggest(fs::path(source).filename().string(), names)));
 }
 
-std::string read_text(const std::string& source) {
-  if (const ShippedPlatform* shipped = find_shipped(source)) return std::string(shipped->text);
-
-  // Pipes fail here too, as they must: the launcher and the shim each read the file.
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(source, error);
-  if (error == std::errc::no_such_file_or_directory) no_such_platform(source);
-  if (error) {
-    throw InputError(
-        format("cannot read the platform {}: {}. Name a regular TOML file.", source, error.message()));
-  }
-  if (size > kLargestFile) {
-    throw InputError(
-        format("{} exceeds {} MiB, the limit for a platform. Check the path.", source, kLargestFile >> 20));
-  }
-  std::string text(size, '\0');
-  if (!std::ifstream(source, std::ios::binary).read(text.data(), static_cast<std::streamsize>(size))) {
-    throw InputError(
-        format("cannot read the platform {}: {}. Check its permissions.", source, std::strerror(errno)));
-  }
-  return text;
-}
-
 Value parse_with_bases(const std::string& source, const std::string& text, int depth) {
   Value file = parse_toml(text, is_shipped_platform(source) ? format("shipped platform {}", source) : source);
   check_format_version(file);
@@ -72,7 +47,7 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
                                       : (fs::path(source).parent_path() / base->text()).string();
   std::string base_text;
   try {
-    base_text = read_text(base_source);
+    base_text = platform_text(base_source);
   } catch (const InputError& error) {
     base->fail(error.what());
   }
@@ -80,31 +55,27 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
   return file;
 }
 
-HostId hosts_needed(const Platform& platform, int ranks) { return (ranks - 1) / platform.slots_per_host + 1; }
-
 }  // namespace
 
 bool is_shipped_platform(const std::string& source) { return find_shipped(source) != nullptr; }
 
-Platform load_platform(const std::string& source, int ranks) {
-  Platform platform = read_platform(parse_with_bases(source, read_text(source), 0));
-  if (platform.name.empty()) platform.name = fs::path(source).stem().string();
-  if (platform.hosts == 0) platform.hosts = hosts_needed(platform, ranks);
-  return platform;
+std::string platform_text(const std::string& source) {
+  if (const ShippedPlatform* shipped = find_shipped(source)) return std::string(shipped->text);
+  std::error_code error;
+  if (!fs::exists(source, error) && !error) no_such_platform(source);
+  return read_text_file(source, "platform");
 }
 
-std::vector<HostId> place_ranks(const Platform& platform, int ranks) {
-  const std::int64_t slots = std::int64_t{platform.hosts} * platform.slots_per_host;
-  if (ranks > slots) {
-    throw InputError(format(
-        "cannot place {} ranks: the platform {} has {} slots ({} hosts of {}). Use -np {} or fewer, or a "
-        "platform with at least {} such hosts.",
-        ranks, platform.name, slots, platform.hosts, platform.slots_per_host, slots,
-        hosts_needed(platform, ranks)));
-  }
-  std::vector<HostId> hosts(ranks);
-  for (int rank = 0; rank < ranks; ++rank) hosts[rank] = rank / platform.slots_per_host;
-  return hosts;
+Platform load_platform(const std::string& source, std::span<const std::string> assignments,
+                       NetworkModel model) {
+  Value file = parse_with_bases(source, platform_text(source), 0);
+  // The measurements were not made on a machine that has been changed.
+  if (!assignments.empty()) apply_assignment(file, "calibrated=false");
+  for (const std::string& assignment : assignments) apply_assignment(file, assignment);
+  Platform platform = read_platform(file);
+  if (platform.name.empty()) platform.name = fs::path(source).stem().string();
+  apply_model(platform.network, model);
+  return platform;
 }
 
 }  // namespace emu

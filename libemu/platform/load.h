@@ -1,22 +1,22 @@
-// Turns the user's choice of platform into a Platform, and places ranks on it.
+// Turns the user's choice of platform into a Platform.
 #pragma once
 
+#include <span>
 #include <string>
-#include <vector>
 
 #include "libemu/platform/platform.h"
 
 namespace emu {
 
-// `source` is a shipped platform's name or a file's path. A platform that gives no number of hosts grows to
-// fit `ranks`. Throws InputError.
-Platform load_platform(const std::string& source, int ranks);
+// `source` is a shipped platform's name or a file's path, and `assignments` are those of --set. The result
+// has no hosts if it leaves their number to place_ranks(). Throws InputError.
+Platform load_platform(const std::string& source, std::span<const std::string> assignments = {},
+                       NetworkModel model = NetworkModel::Hybrid);
+
+// As it is written, comments included.
+std::string platform_text(const std::string& source);
 
 // A shipped name wins over a file of that name, which "./name" still reaches.
 bool is_shipped_platform(const std::string& source);
-
-// The host of each rank: hosts fill in numeric order, one rank to a slot. Throws InputError if they do not
-// fit.
-std::vector<HostId> place_ranks(const Platform& platform, int ranks);
 
 }  // namespace emu

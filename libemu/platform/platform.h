@@ -53,6 +53,8 @@ struct MessageSpec {
 // How flows that meet on a link divide it.
 enum class Sharing { Equal, InverseLatency };
 
+enum class NetworkModel { Hybrid, Fluid, LogGps };
+
 struct NetworkSpec {
   std::variant<FlatSpec, FatTreeSpec> topology;
   LinkSpec link;
@@ -60,6 +62,7 @@ struct NetworkSpec {
   LinkSpec loopback;                        // between ranks of one host
   bool loopback_shared = false;             // otherwise each flow gets the whole bandwidth
   Sharing sharing = Sharing::Equal;
+  bool contention = true;  // otherwise every flow has its links to itself
   MessageSpec remote;
   MessageSpec local;  // over the loopback
 };

@@ -49,16 +49,19 @@ int run_as_wrapper(const fs::path& program, Settings settings) {
 }
 
 int run(Settings settings) {
-  place_ranks(load_platform(settings.platform, settings.ranks), settings.ranks);
+  Platform platform = load_platform(settings.platform, settings.assignments);
+  place_ranks(platform, settings.ranks, settings.placement);
   const fs::path program = find_program(settings.command.front());
   const bool asks_for_mpich = inspect_program(program);
 
   // Paths become absolute, because the program or a wrapper may change folder.
   if (!is_shipped_platform(settings.platform)) settings.platform = fs::absolute(settings.platform);
+  std::string& hostfile = settings.placement.hostfile;
+  if (!hostfile.empty()) hostfile = fs::absolute(hostfile);
   if (!settings.summary.empty()) {
     // With links resolved, the summary replaces the file that a link points to, and not the link.
     settings.summary = fs::weakly_canonical(fs::absolute(settings.summary));
-    check_summary(settings.summary, {program, settings.platform});
+    check_summary(settings.summary, {program, settings.platform, hostfile});
   }
   if (!asks_for_mpich) return run_as_wrapper(program, std::move(settings));
   launch(program, std::move(settings));

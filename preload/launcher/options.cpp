@@ -2,10 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cstdio>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/platform/load.h"
 #include "libemu/platform/schema.h"
+#include "libemu/platform/shipped.h"
 #include "libemu/platform/spelling.h"
 #include "libemu/platform/units.h"
 
@@ -50,8 +53,9 @@ Enum choose(Text text, std::initializer_list<std::pair<std::string_view, Enum>> 
   throw InputError(format("\"{}\" is not available. {}", text, suggest(text, names)));
 }
 
-// CLI11 has no long names with a single dash, so mpiexec's -np is --np inside.
-std::string as_documented(Text name) { return name == "--np" ? "-np" : name; }
+// CLI11 has no long names with a single dash, so mpiexec's -np and -ppn have two inside.
+std::string as_documented(Text name) { return name == "--np" || name == "--ppn" ? name.substr(1) : name; }
+std::string as_declared(Text name) { return name == "-np" || name == "-ppn" ? "-" + name : name; }
 
 void declare_options(CLI::App& app, Settings& settings) {
   const auto option = [&](Text names, Text value, Text help, const std::function<void(Text)>& store) {
@@ -70,6 +74,25 @@ void declare_options(CLI::App& app, Settings& settings) {
          [&](Text text) { settings.ranks = static_cast<int>(whole_number(text, 1, kMostHosts)); });
   option("--platform", "NAME|FILE", "A shipped platform or a TOML file (default: a generic cluster)",
          [&](Text text) { settings.platform = text; });
+  option("--ppn", "K", "Ranks on each host, whatever its slots; also written -ppn", [&](Text text) {
+    settings.placement.ranks_per_host = static_cast<int>(whole_number(text, 1, kMostHosts));
+  });
+  option("--hostfile", "FILE", "The hosts to use: HOST or HOST:COUNT on each line",
+         [&](Text text) { settings.placement.hostfile = text; });
+  app.add_option(
+         "--set",
+         [&](const CLI::results_t& assignments) {
+           settings.assignments = assignments;
+           return true;
+         },
+         "Override a value of the platform, as in network.latency=2us; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->take_all();
+  option("--network", "hybrid|fluid|loggps", "The network model (default: hybrid)", [&](Text text) {
+    settings.network = choose<NetworkModel>(
+        text,
+        {{"hybrid", NetworkModel::Hybrid}, {"fluid", NetworkModel::Fluid}, {"loggps", NetworkModel::LogGps}});
+  });
   option("--profile", "auto|none|NAME", "How to speed up a known application (default: auto)",
          [&](Text text) { settings.profile = text; });
   option("--compute", "measure|ignore", "Whether the CPU time of the program's own code is charged",
@@ -96,6 +119,22 @@ void declare_options(CLI::App& app, Settings& settings) {
   option("--summary", "FILE", "Write the results as JSON", [&](Text text) { settings.summary = text; });
 }
 
+void declare_questions(CLI::App& app) {
+  const auto list = [] {
+    for (const ShippedPlatform& shipped : shipped_platforms())
+      std::puts(
+          format("{:<16}{}", shipped.name, load_platform(std::string(shipped.name)).description).c_str());
+    throw CLI::Success();
+  };
+  const auto show = [](Text source) {
+    std::fputs(platform_text(source).c_str(), stdout);
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--list-platforms", list, "List the shipped platforms and exit");
+  app.add_option_function<std::string>("--show-platform", show, "Print a platform's file and exit")
+      ->type_name("NAME");
+}
+
 [[noreturn]] void unknown_option(const CLI::App& app, Text name) {
   std::vector<std::string> names;
   for (const CLI::Option* option : app.get_options()) names.push_back(as_documented(option->get_name()));
@@ -116,7 +155,7 @@ Words split_at_program(const CLI::App& app, const std::vector<std::string>& word
     if (word == "--") break;
     const std::size_t equals = word.find('=');
     const std::string name = word.substr(0, equals);
-    const CLI::Option* option = app.get_option_no_throw(name == "-np" ? "--np" : name);
+    const CLI::Option* option = app.get_option_no_throw(as_declared(name));
     if (option == nullptr) unknown_option(app, name);
     if (option->get_items_expected_max() == 0) {
       split.options.push_back(word);
@@ -125,7 +164,7 @@ Words split_at_program(const CLI::App& app, const std::vector<std::string>& word
     std::string value;
     if (equals != std::string::npos) {
       value = word.substr(equals + 1);
-    } else if (next != words.end() && !next->starts_with("--") && *next != "-np" && *next != "-n") {
+    } else if (next != words.end() && !as_declared(*next).starts_with("--") && *next != "-n") {
       value = *next++;
     }
     if (value.empty()) {
@@ -151,6 +190,7 @@ std::optional<Settings> parse_command_line(const std::vector<std::string>& words
   app.formatter(std::make_shared<HelpFormatter>());
   app.set_version_flag("--version", "emurun " EMURUN_VERSION);
   declare_options(app, settings);
+  declare_questions(app);
 
   const Words split = split_at_program(app, words);
   try {

@@ -12,6 +12,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(KernelMode, {{KernelMode::Run, "run"}, {KernelMode:
 NLOHMANN_JSON_SERIALIZE_ENUM(Privatization, {{Privatization::Auto, "auto"},
                                              {Privatization::Mmap, "mmap"},
                                              {Privatization::Dlopen, "dlopen"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(NetworkModel, {{NetworkModel::Hybrid, "hybrid"},
+                                            {NetworkModel::Fluid, "fluid"},
+                                            {NetworkModel::LogGps, "loggps"}})
 
 namespace {
 
@@ -35,6 +38,10 @@ Settings settings_from_json(const Json& json) {
   Settings settings;
   settings.ranks = json.at("np").get<int>();
   settings.platform = bytes_from_json(json.at("platform"));
+  for (const Json& assignment : json.at("set")) settings.assignments.push_back(bytes_from_json(assignment));
+  settings.network = json.at("network").get<NetworkModel>();
+  settings.placement.ranks_per_host = optional_from_json<int>(json.at("ppn"));
+  if (!json.at("hostfile").is_null()) settings.placement.hostfile = bytes_from_json(json.at("hostfile"));
   settings.profile = bytes_from_json(json.at("profile"));
   settings.compute = optional_from_json<ComputeMode>(json.at("compute"));
   settings.kernels = optional_from_json<KernelMode>(json.at("kernels"));
@@ -66,6 +73,12 @@ Json options_to_json(const Settings& settings) {
   Json json;
   json["np"] = settings.ranks;
   json["platform"] = bytes_to_json(settings.platform);
+  json["set"] = Json::array();
+  for (const std::string& assignment : settings.assignments) json["set"].push_back(bytes_to_json(assignment));
+  json["network"] = settings.network;
+  json["ppn"] = optional_to_json(settings.placement.ranks_per_host);
+  json["hostfile"] =
+      settings.placement.hostfile.empty() ? Json() : bytes_to_json(settings.placement.hostfile);
   json["profile"] = bytes_to_json(settings.profile);
   json["compute"] = optional_to_json(settings.compute);
   json["kernels"] = optional_to_json(settings.kernels);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "libemu/base/quantities.h"
+#include "libemu/platform/placement.h"
 
 namespace emu {
 
@@ -20,6 +20,9 @@ enum class Privatization { Auto, Mmap, Dlopen };
 struct Settings {
   int ranks = 0;
   std::string platform = "default";  // a shipped name, or an absolute path
+  std::vector<std::string> assignments;
+  NetworkModel network = NetworkModel::Hybrid;
+  Placement placement;
   std::string profile = "auto";
   std::optional<ComputeMode> compute;
   std::optional<KernelMode> kernels;

@@ -41,11 +41,12 @@ void take_settings_from_environment() {
 
 void set_up(MainFunction main, char** arguments) {
   take_settings_from_environment();
-  the_platform = load_platform(the_settings.platform, the_settings.ranks);
+  the_platform = load_platform(the_settings.platform, the_settings.assignments, the_settings.network);
+  const std::vector<HostId> hosts = place_ranks(the_platform, the_settings.ranks, the_settings.placement);
   if (!the_platform.calibrated)
-    notice(format("the platform '{}' is uncalibrated: its times are not those of any real machine.",
-                  the_platform.name));
-  detail::job = new mpi::Job(the_platform, place_ranks(the_platform, the_settings.ranks));
+    notice(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",
+                  the_platform.name, the_settings.assignments.empty() ? "" : ", as changed by --set,"));
+  detail::job = new mpi::Job(the_platform, hosts);
 
   apply_profile(the_settings, the_platform);
   if (!the_settings.compute) the_settings.compute = ComputeMode::Measure;

@@ -10,8 +10,8 @@ endforeach
 
 test(
   'runs', python,
-  args: ['-m', 'unittest', 'test_runs'],
-  depends: [emurun, shim, executable('endings', 'endings.c', kwargs: mpi_program), executable('folded', 'folded.c', kwargs: mpi_program)],
+  args: ['-m', 'unittest', 'test_runs', 'test_machines'],
+  depends: [emurun, shim, executable('gather_times', 'gather_times.c', kwargs: mpi_program), executable('endings', 'endings.c', kwargs: mpi_program), executable('folded', 'folded.c', kwargs: mpi_program)],
   env: end_to_end_environment,
   workdir: meson.current_source_dir(),
   suite: 'mpi',

@@ -26,7 +26,7 @@ class FlowControl {
   // True if the transfer was counted, and arrived() must be called at its end.
   bool start(Network& network, int sender, const Departure& departure) {
     if (travelling_ == 0) sender_ = sender;
-    const bool counted = sender == sender_;
+    const bool counted = sender == sender_ && network.has_contention();
     if (counted && travelling_ == kWindow) [[unlikely]] {
       if (!waiting_) waiting_ = std::make_unique<std::deque<Departure>>();
       waiting_->push_back(departure);

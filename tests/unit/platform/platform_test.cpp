@@ -1,4 +1,5 @@
 #include "libemu/platform/load.h"
+#include "libemu/platform/placement.h"
 #include "libemu/platform/shipped.h"
 #include "libemu/platform/units.h"
 #include "tests/unit/catch.h"
@@ -11,8 +12,14 @@ namespace {
 // Four lines, so that what a test appends starts on line 5, inside [network].
 std::string minimal() { return "format = 1\n[network]\nbandwidth = '8 Gbit/s'\nlatency = '2 us'\n"; }
 
+Platform load_for(const std::string& source, int ranks) {
+  Platform platform = load_platform(source);
+  place_ranks(platform, ranks);
+  return platform;
+}
+
 Platform load_text(const std::string& text, int ranks = 4) {
-  return load_platform(Scratch().write("my.toml", text), ranks);
+  return load_for(Scratch().write("my.toml", text), ranks);
 }
 
 Seconds cost(const Platform& platform, const char* kernel, KernelShape shape) {
@@ -231,8 +238,8 @@ TEST_CASE("a mistake is reported with its file, line, cause and remedy", "[platf
 TEST_CASE("a platform takes what it lacks from its base, except the claim to be calibrated", "[platform]") {
   const Scratch scratch;
   scratch.write("slow.toml", "format = 1\nbase = 'stampede'\nnetwork.bandwidth = '1 GB/s'");
-  const Platform platform = load_platform(
-      scratch.write("flat.toml", "format = 1\nbase = 'slow.toml'\nnetwork.topology = 'flat'"), 3);
+  const Platform platform =
+      load_for(scratch.write("flat.toml", "format = 1\nbase = 'slow.toml'\nnetwork.topology = 'flat'"), 3);
   CHECK(platform.name == "flat");
   CHECK_FALSE(platform.calibrated);
   CHECK(platform.hosts == 3);
@@ -242,7 +249,7 @@ TEST_CASE("a platform takes what it lacks from its base, except the claim to be 
 }
 
 TEST_CASE("ranks fill the hosts in order, and must fit", "[platform]") {
-  const Platform grown = load_text(minimal() + "[hosts]\nslots = 2", 5);
+  Platform grown = load_text(minimal() + "[hosts]\nslots = 2", 5);
   CHECK(grown.hosts == 3);
   CHECK(place_ranks(grown, 5) == std::vector<HostId>{0, 0, 1, 1, 2});
   CHECK(place_ranks(grown, 6).back() == 2);
@@ -252,14 +259,14 @@ TEST_CASE("ranks fill the hosts in order, and must fit", "[platform]") {
 
 TEST_CASE("every shipped platform loads under its own name", "[shipped]") {
   for (const ShippedPlatform& shipped : shipped_platforms()) {
-    const Platform platform = load_platform(std::string(shipped.name), 1);
+    const Platform platform = load_for(std::string(shipped.name), 1);
     CHECK(platform.name == shipped.name);
     CHECK_FALSE(platform.description.empty());
   }
 }
 
 TEST_CASE("the default platform grows, and multiplies matrices at 1 Tflop/s", "[shipped]") {
-  const Platform platform = load_platform("default", 6006);
+  Platform platform = load_for("default", 6006);
   CHECK_FALSE(platform.calibrated);
   CHECK(place_ranks(platform, 6006).back() == 6005);
   CHECK(cost(platform, "dgemm", {10000, 10000, 5000}) == near(1));
@@ -267,7 +274,7 @@ TEST_CASE("the default platform grows, and multiplies matrices at 1 Tflop/s", "[
 }
 
 TEST_CASE("both Stampedes have the paper's network and SimGrid's defaults", "[shipped]") {
-  const Platform platform = load_platform(GENERATE("stampede", "stampede-cpu"), 64);
+  const Platform platform = load_for(GENERATE("stampede", "stampede-cpu"), 64);
   CHECK(platform.calibrated);
   CHECK(platform.hosts == 20 * 320);
   CHECK(platform.slots_per_host == 1);
@@ -291,7 +298,7 @@ TEST_CASE("both Stampedes have the paper's network and SimGrid's defaults", "[sh
 }
 
 TEST_CASE("Stampede offloads only the calls that exceed every bound", "[shipped]") {
-  const Platform phi = load_platform("stampede", 1);
+  const Platform phi = load_for("stampede", 1);
   CHECK(cost(phi, "dgemm", {1281, 1281, 257}) == near(1281. * 1281 * 257 * 1.981e-12));
   CHECK(cost(phi, "dgemm", {1280, 1281, 257}) == near(1280. * 1281 * 257 * 1.029e-11));
   CHECK(cost(phi, "dgemm", {1281, 1280, 257}) == near(1281. * 1280 * 257 * 1.029e-11));
@@ -301,7 +308,7 @@ TEST_CASE("Stampede offloads only the calls that exceed every bound", "[shipped]
   CHECK(cost(phi, "dtrsm", {1000, 512, 512}) == near(1000. * 512 * 512 * 9.882e-12));
   CHECK(cost(phi, "dgemm", {0, 5000, 1024}) == 0);
 
-  const Platform cpu = load_platform("stampede-cpu", 1);
+  const Platform cpu = load_for("stampede-cpu", 1);
   CHECK(cost(cpu, "dgemm", {10000000, 10000000, 1000000}) == near(1e20 * 1.029e-11));
   CHECK(cost(cpu, "dtrsm", {1000, 1000, 1000}) == near(1e9 * 9.882e-12));
 }

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+
+namespace emu {
+
+// `kind` is what messages call the file. Pipes fail, as they must: the launcher and the shim each read it.
+inline std::string read_text_file(const std::string& path, std::string_view kind) {
+  constexpr std::uintmax_t kLargestFile = 16 << 20;
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error)
+    throw InputError(format("cannot read the {} {}: {}. Name a regular file.", kind, path, error.message()));
+  if (size > kLargestFile)
+    throw InputError(
+        format("{} exceeds {} MiB, the limit for a {}. Check the path.", path, kLargestFile >> 20, kind));
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(size)))
+    throw InputError(format("cannot read the {} {}: {}. Check its permissions.", kind, path,
+                            std::generic_category().message(errno)));
+  return text;
+}
+
+}  // namespace emu
