@@ -100,7 +100,8 @@ std::string obstacle_in(const LoadedObject& object) {
 
 }  // namespace
 
-std::string CopiedImages::obstacle(std::span<const LoadedObject* const> objects, double share_of_mappings) const {
+std::string CopiedImages::obstacle(std::span<const LoadedObject* const> objects,
+                                   double share_of_mappings) const {
   std::int64_t mappings = 0;
   for (const Image& image : images_) mappings += 2 * std::ssize(code_of(*image.object)) * ranks_;
   for (const LoadedObject* object : objects) {

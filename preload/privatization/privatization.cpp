@@ -55,7 +55,8 @@ Privatization privatize(Privatization wanted) {
   const bool worth_it = job().size() > 1 && bytes_of_variables(objects) >= kWorthCopying;
   if (wanted == Privatization::Dlopen || (wanted == Privatization::Auto && worth_it)) {
     auto candidate = std::make_unique<CopiedImages>(job().size());
-    const std::string obstacle = candidate->obstacle(objects, wanted == Privatization::Auto ? kShareOfMappingsByChoice : kShareOfMappingsIfAsked);
+    const std::string obstacle = candidate->obstacle(
+        objects, wanted == Privatization::Auto ? kShareOfMappingsByChoice : kShareOfMappingsIfAsked);
     if (obstacle.empty()) copies = candidate.release();
     if (!copies && wanted == Privatization::Dlopen) refuse_copies(obstacle);
   }
@@ -66,7 +67,8 @@ Privatization privatize(Privatization wanted) {
 }
 
 void privatize_more(std::span<const LoadedObject* const> objects) {
-  if (const std::string obstacle = copies ? copies->obstacle(objects, kShareOfMappingsIfAsked) : ""; !obstacle.empty())
+  if (const std::string obstacle = copies ? copies->obstacle(objects, kShareOfMappingsIfAsked) : "";
+      !obstacle.empty())
     refuse_copies(obstacle);
   add(objects);
 }

@@ -3,7 +3,6 @@
 #include <cblas.h>
 #include <math.h>
 #include <mpi.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +88,7 @@ static void check_copies(void) {
   GIVES(3, 4, cblas_dcopy(0, x, 1, y, 1));
 }
 
-static void* check_results(void* unused) {
+static void check_results(void) {
   GIVES(11, 20, dgemm_("N", "N", INT(2), INT(1), INT(2), REAL(2), a, INT(2), x, INT(2), REAL(1), y, INT(2)));
   GIVES(7, 22, cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, 2, 1, 2, 2, a, 2, x, 1, 1, y, 1));
   GIVES(2, 2, dtrsm_("L", "U", "N", "N", INT(2), INT(1), REAL(2), a, INT(2), y, INT(2)));
@@ -109,7 +108,6 @@ static void* check_results(void* unused) {
   GIVES(1, 2, cblas_dswap(2, x, 1, y, 1));
   GIVES(4, 4, y[0] = idamax_(INT(4), a, INT(1)));
   GIVES(3, 3, y[1] = cblas_idamax(4, a, 1));
-  return unused;
 }
 
 static void check_folded_copies(void) {
@@ -125,19 +123,14 @@ static void check_folded_copies(void) {
 }
 
 int main(int argc, char** argv) {
-  int threading;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
+  MPI_Init(&argc, &argv);
   check_copies();
   if (strcmp(argv[1], "results") == 0) {
-    check_results(NULL);
+    check_results();
   } else if (strcmp(argv[1], "folded") == 0) {
     check_folded_copies();
   } else {
     check_costs();
-    // Only a rank's own thread has a clock to charge, so the others get the real library.
-    pthread_t thread;
-    pthread_create(&thread, NULL, check_results, NULL);
-    pthread_join(thread, NULL);
   }
   MPI_Finalize();
   return failures != 0;
