@@ -62,11 +62,12 @@ int c11_result(int error) {
 }  // namespace
 
 #define EMU_TIMED_LOCK(timed, clocked, Lock)                                                     \
-  EMU_EXPORT int clocked(Lock* lock, clockid_t clock, const timespec* deadline) noexcept {       \
+  EMU_EXPORT int clocked(std::add_pointer_t<Lock> lock, clockid_t clock,                         \
+                         const timespec* deadline) noexcept {                                    \
     return wait_until(clock, deadline,                                                           \
                       [&](const timespec* end) { return EMU_REAL(clocked)(lock, clock, end); }); \
   }                                                                                              \
-  EMU_EXPORT int timed(Lock* lock, const timespec* deadline) noexcept {                          \
+  EMU_EXPORT int timed(std::add_pointer_t<Lock> lock, const timespec* deadline) noexcept {       \
     return clocked(lock, CLOCK_REALTIME, deadline);                                              \
   }
 

@@ -1,5 +1,4 @@
 // Every clock shows simulated time, and every sleep and timed wait passes it.
-#include <omp.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/resource.h>
@@ -15,6 +14,9 @@
 #include <vector>
 
 #include "tests/support/check.h"
+
+// clang-tidy has no omp.h of its own.
+extern "C" double omp_get_wtime();
 
 namespace {
 
