@@ -43,13 +43,21 @@ Count take_elements(const Datatype& type, Count count, Bytes& size) {
 
 }  // namespace
 
+// Room for a few items is kept for the next type. Were more kept, every pooled type would end up as large as
+// the largest that the program ever makes.
+template <typename T>
+static void empty(std::vector<T>& items) {
+  constexpr std::size_t kMostKept = 32;
+  items.capacity() > kMostKept ? std::vector<T>().swap(items) : items.clear();
+}
+
 void recycle(Datatype& type) {
-  type.runs.clear();
-  type.fields.clear();
+  empty(type.runs);
+  empty(type.fields);
   if (std::exchange(type.has_arguments, false)) {
-    type.argument_storage->integers.clear();
-    type.argument_storage->wide_integers.clear();
-    type.argument_storage->types.clear();
+    empty(type.argument_storage->integers);
+    empty(type.argument_storage->wide_integers);
+    empty(type.argument_storage->types);
   }
   pool.release(type);
 }
