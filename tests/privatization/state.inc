@@ -9,7 +9,8 @@ int* pointer = &plain;
 struct Announced {
   std::vector<int> values{-1, 2, 3};
   Announced() { std::cout << PLACE " built\n"; }
-  ~Announced() { std::cout << PLACE " destroyed by " << values[0] << std::endl; }
+  // In one piece, since mpiexec would mix the pieces of different ranks.
+  ~Announced() { std::cout << PLACE " destroyed by " + std::to_string(values[0]) + "\n" << std::flush; }
 } announced;
 
 const Probe kProbe{
