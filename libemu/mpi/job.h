@@ -15,6 +15,8 @@
 
 namespace emu::mpi {
 
+class Selection;
+
 enum class Stage : char { Starting, Initialized, Finalized };
 
 struct alignas(64) Process {
@@ -77,6 +79,7 @@ class Job {
   AddressSpaces spaces;
   Engine engine;
   Network network;
+  std::shared_ptr<Selection> selection;  // of the algorithms of collectives
 
  private:
   void stir(Process& process);

@@ -51,11 +51,20 @@ class MaxMin {
   // Returns the first of `count` consecutive numbers.
   LinkId add_links(std::int64_t count, BytesPerSecond capacity);
 
+  std::size_t link_count() const { return links_.size(); }
+  BytesPerSecond capacity(LinkId link) const { return capacities_[links_[link].kind]; }
+
+  // For a link that no flow crosses, and that add_links() made alone.
+  void set_capacity(LinkId link, BytesPerSecond capacity) { capacities_[links_[link].kind] = capacity; }
+
   // True if the flow is alone on its links, and so has its rate already. Otherwise solve() gives it one.
   bool add(Flow& flow);
 
   // The flow must have a rate.
   void remove(Flow& flow);
+
+  // For a flow that is in the network. True if it is alone, and so has its new rate already.
+  bool reweigh(Flow& flow, double weight);
 
   // Starts loading the flow's links (depth 0), their crowds (1) and the lists of these (2).
   void prefetch_links(const Flow& flow, int depth) const {

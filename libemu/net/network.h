@@ -5,13 +5,11 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "libemu/base/pool.h"
 #include "libemu/base/quantities.h"
 #include "libemu/engine/engine.h"
 #include "libemu/net/max_min.h"
-#include "libemu/net/topology.h"
 #include "libemu/platform/platform.h"
 
 namespace emu {
@@ -28,11 +26,12 @@ struct Transfer {
   void (*prefetch)(const Transfer&, int depth) = nullptr;  // optional; see Prefetcher
 };
 
+class Traffic;
+
 class Network {
  public:
   Network(Engine& engine, const Platform& platform);
-  Network(const Network&) = delete;  // pending events point to it
-  Network& operator=(const Network&) = delete;
+  ~Network();
 
   SendMode mode(HostId from, HostId to, Bytes payload) const {
     const MessageSpec& spec = messages(from, to);
@@ -49,57 +48,22 @@ class Network {
   }
 
   // How long an empty control message takes. It is the same for all messages between two hosts.
-  Seconds envelope_latency(HostId from, HostId to) const {
-    const Seconds latency = from == to ? spec_.loopback.latency : topology_->latency(from, to);
-    return latency * messages(from, to).segments.front().latency_factor;
-  }
+  Seconds envelope_latency(HostId from, HostId to) const;
 
   // A `start` in the past shortens the latency still to wait, and nothing else.
   // `transfer` must stay in place until it has arrived.
   void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start);
 
   bool has_contention() const { return spec_.contention; }
-  const MaxMin::Counters& sharing_counters() const { return solver_.counters(); }
+  const MaxMin::Counters& sharing_counters() const;
 
  private:
-  // One transfer under way. Its event is first the end of the latency, then the end of the flow.
-  struct alignas(64) Passage : Event, Flow {
-    Network* network = nullptr;
-    Transfer* transfer = nullptr;
-    double bytes_left = 0;  // at the time below
-    Seconds updated = 0;
-  };
-  static_assert(sizeof(Passage) == 128, "a transfer should fill two cache lines");
-
-  struct Resharing : Event {
-    Network* network = nullptr;
-    bool requested = false;
-  };
-
   const MessageSpec& messages(HostId from, HostId to) const {
     return from == to ? spec_.local : spec_.remote;
   }
 
-  Seconds find_route(HostId from, HostId to, Route& route);
-  void begin_flow(Passage& passage);
-  void end_flow(Passage& passage);
-  void deliver(Passage& passage);
-  static void prefetch_arrival(const Event& event, int depth);
-  void request_resharing();
-  void reshare();
-
-  template <void (Network::*Step)(Passage&)>
-  static void fire(Event& event);
-
-  Engine& engine_;
-  HostId hosts_;
   NetworkSpec spec_;
-  MaxMin solver_;
-  std::unique_ptr<Topology> topology_;
-  std::optional<LinkId> first_limiter_;   // one for each host, if any
-  std::optional<LinkId> first_loopback_;  // likewise
-  Pool<Passage> passages_;
-  Resharing resharing_;
+  std::unique_ptr<Traffic> traffic_;
 };
 
 }  // namespace emu

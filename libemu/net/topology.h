@@ -11,20 +11,33 @@
 
 namespace emu {
 
-// In both functions the two hosts differ.
+// The two hosts are the same only on a platform without a loopback.
 class Topology {
  public:
   virtual ~Topology() = default;
 
-  // Appends the links that one message crosses, and returns the sum of their latencies. It is not const,
-  // so that a topology may choose among routes.
+  // Appends the shared links that one message crosses, and returns the sum of the latencies on its way. It is
+  // not const, so that a topology may choose among routes.
   virtual Seconds route(HostId from, HostId to, Route& route) = 0;
 
   // Of the shortest route.
   virtual Seconds latency(HostId from, HostId to) const = 0;
+
+  // The narrowest of the links on the way that limit each flow without being shared.
+  virtual BytesPerSecond ceiling(HostId /*from*/, HostId /*to*/) const { return kInfinity; }
+  virtual bool has_ceilings() const { return false; }
+
+  // An adaptive topology may give two messages between the same hosts different routes. It is asked for each
+  // at the simulated time when the message leaves, and is told of its arrival. The route may by then hold
+  // links that are not the topology's.
+  virtual bool is_adaptive() const { return false; }
+  virtual void seed(std::uint64_t /*seed*/) {}
+  virtual void release(const Route& /*route*/) {}
 };
 
-// One overload, and one file, for each alternative of NetworkSpec::topology.
+std::unique_ptr<Topology> make_topology(const Platform& platform, MaxMin& solver);
+
+// One overload, and one file, for each alternative of TopologySpec.
 std::unique_ptr<Topology> make_topology(const FlatSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver);
 std::unique_ptr<Topology> make_topology(const FatTreeSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver);
 

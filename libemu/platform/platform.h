@@ -2,29 +2,13 @@
 #pragma once
 
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "libemu/base/quantities.h"
 #include "libemu/compute/kernel_costs.h"
+#include "libemu/platform/topologies.h"
 
 namespace emu {
-
-// A cable: one link in each direction.
-struct LinkSpec {
-  BytesPerSecond bandwidth = 0;
-  Seconds latency = 0;
-};
-
-// Every host has one cable to a switch that never limits.
-struct FlatSpec {};
-
-// Levels are listed from the hosts upwards. Routing is D-mod-k.
-struct FatTreeSpec {
-  std::vector<int> children;  // of a switch at this level
-  std::vector<int> parents;   // of a host or switch one level below
-  std::vector<int> cables;    // in parallel between such a pair
-};
 
 struct LinearCost {
   Seconds fixed = 0;
@@ -56,13 +40,18 @@ enum class Sharing { Equal, InverseLatency };
 enum class NetworkModel { Hybrid, Fluid, LogGps };
 
 struct NetworkSpec {
-  std::variant<FlatSpec, FatTreeSpec> topology;
+  TopologySpec topology;
   LinkSpec link;
   BytesPerSecond host_limiter = kInfinity;  // caps what a host sends plus what it receives
   LinkSpec loopback;                        // between ranks of one host
   bool loopback_shared = false;             // otherwise each flow gets the whole bandwidth
+  bool has_loopback = true;                 // otherwise local messages take the topology's route too
   Sharing sharing = Sharing::Equal;
+  Bytes sharing_bytes =
+      0;                   // inverse-latency sharing counts the time of so many bytes on each link as latency
+  Bytes window = 0;        // a flow moves at most so much in a round trip; 0 for no limit
   bool contention = true;  // otherwise every flow has its links to itself
+  double batching = 0;     // the fraction of a transfer's time by which resharing may lag; 0 is exact
   MessageSpec remote;
   MessageSpec local;  // over the loopback
 };
@@ -81,23 +70,46 @@ struct StorageSpec {
   bool assumed = true;              // the file leaves one of them out
 };
 
+// Consecutive hosts that differ from the others. What is 0 is the platform's.
+struct HostGroup {
+  HostId first = 0;
+  HostId count = 0;
+  int slots = 0;
+  double relative_speed = 0;
+  double kernel_speed = 1;                    // divides the costs of modelled kernels
+  BytesPerSecond card_bandwidth = kInfinity;  // caps each direction of its network card
+};
+
+// Which algorithms collectives use: the machine's MPI library decides that.
+struct CollectiveSpec {
+  std::string rules = "mpich";      // a shipped set, or a path
+  std::vector<std::string> forced;  // as in "alltoallv=ring:4"
+};
+
 struct Platform {
   std::string name;
   std::string description;
   bool calibrated = false;
+  std::vector<std::string> notices;  // what its file asks for and the model cannot honour
+  std::uint64_t seed = 0;            // of whatever in it is random
 
   HostId hosts = 0;
   int slots_per_host = 1;
   std::string host_prefix = "node-";
   // The speed of a simulated core over that of the core which runs emurun. Measured time is divided by it.
   double relative_speed = 1;
+  std::vector<std::string> host_names;  // if they are not the prefix and a number
+  std::vector<HostGroup> host_groups;   // ascending, and none overlaps another
 
   NetworkSpec network;
   CallCosts calls;
   StorageSpec storage;
   KernelCosts kernels;
+  CollectiveSpec collectives;
 
-  std::string host_name(HostId host) const { return host_prefix + std::to_string(host); }
+  std::string host_name(HostId host) const;
+  // With the platform's values in place of zeros. Every host has one.
+  HostGroup group_of(HostId host) const;
 };
 
 }  // namespace emu

@@ -43,6 +43,16 @@ Seconds positive_time(Text text) {
   return time;
 }
 
+double fraction(Text text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string_view unit(end, text.data() + text.size());
+  if (unit == "%") number /= 100;
+  if (error != std::errc() || !(unit.empty() || unit == "%") || !(number >= 0 && number <= 0.5))
+    throw InputError(format("\"{}\" is not valid. Write a fraction from 0 to 0.5, as in 0.02 or 2%.", text));
+  return number;
+}
+
 template <typename Enum>
 Enum choose(Text text, std::initializer_list<std::pair<std::string_view, Enum>> choices) {
   std::vector<std::string_view> names;
@@ -93,6 +103,9 @@ void declare_options(CLI::App& app, Settings& settings) {
         text,
         {{"hybrid", NetworkModel::Hybrid}, {"fluid", NetworkModel::Fluid}, {"loggps", NetworkModel::LogGps}});
   });
+  option("--batch-sharing", "FRACTION",
+         "Approximate: let resharing lag by this fraction of a transfer's time",
+         [&](Text text) { settings.batch_sharing = fraction(text); });
   option("--profile", "auto|none|NAME", "How to speed up a known application (default: auto)",
          [&](Text text) { settings.profile = text; });
   option("--compute", "measure|ignore", "Whether the CPU time of the program's own code is charged",

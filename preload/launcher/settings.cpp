@@ -40,6 +40,8 @@ Settings settings_from_json(const Json& json) {
   settings.platform = bytes_from_json(json.at("platform"));
   for (const Json& assignment : json.at("set")) settings.assignments.push_back(bytes_from_json(assignment));
   settings.network = json.at("network").get<NetworkModel>();
+  settings.batch_sharing = json.at("batch-sharing").get<double>();
+  for (const Json& choice : json.at("coll")) settings.collectives.push_back(bytes_from_json(choice));
   settings.placement.ranks_per_host = optional_from_json<int>(json.at("ppn"));
   if (!json.at("hostfile").is_null()) settings.placement.hostfile = bytes_from_json(json.at("hostfile"));
   settings.profile = bytes_from_json(json.at("profile"));
@@ -76,6 +78,9 @@ Json options_to_json(const Settings& settings) {
   json["set"] = Json::array();
   for (const std::string& assignment : settings.assignments) json["set"].push_back(bytes_to_json(assignment));
   json["network"] = settings.network;
+  json["batch-sharing"] = settings.batch_sharing;
+  json["coll"] = Json::array();
+  for (const std::string& choice : settings.collectives) json["coll"].push_back(bytes_to_json(choice));
   json["ppn"] = optional_to_json(settings.placement.ranks_per_host);
   json["hostfile"] =
       settings.placement.hostfile.empty() ? Json() : bytes_to_json(settings.placement.hostfile);

@@ -42,6 +42,9 @@ void take_settings_from_environment() {
 void set_up(MainFunction main, char** arguments) {
   take_settings_from_environment();
   the_platform = load_platform(the_settings.platform, the_settings.assignments, the_settings.network);
+  the_platform.seed = the_settings.seed;
+  the_platform.network.batching = the_settings.batch_sharing;
+  for (const std::string& text : the_platform.notices) notice(text);
   const std::vector<HostId> hosts = place_ranks(the_platform, the_settings.ranks, the_settings.placement);
   if (!the_platform.calibrated)
     notice(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",

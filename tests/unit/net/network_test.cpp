@@ -7,6 +7,7 @@
 
 #include "libemu/base/random.h"
 #include "libemu/net/divisor.h"
+#include "libemu/net/topology.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/net/naive_sharing.h"
 

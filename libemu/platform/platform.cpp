@@ -1,0 +1,20 @@
+#include "libemu/platform/platform.h"
+
+#include <algorithm>
+
+namespace emu {
+
+std::string Platform::host_name(HostId host) const {
+  return host_names.empty() ? host_prefix + std::to_string(host) : host_names[host];
+}
+
+HostGroup Platform::group_of(HostId host) const {
+  const auto after = std::ranges::upper_bound(host_groups, host, {}, &HostGroup::first);
+  const bool listed = after != host_groups.begin() && host < after[-1].first + after[-1].count;
+  HostGroup group = listed ? after[-1] : HostGroup{.first = host, .count = 1};
+  if (group.slots == 0) group.slots = slots_per_host;
+  if (group.relative_speed == 0) group.relative_speed = relative_speed;
+  return group;
+}
+
+}  // namespace emu
