@@ -75,6 +75,29 @@ void MaxMin::remove(Flow& flow) {
   }
 }
 
+bool MaxMin::reweigh(Flow& flow, double weight) {
+  if (flow.bottleneck != kNew) {
+    bool alone = true;
+    for (const Hop& hop : flow.route.hops()) {
+      if (!links_[hop.link].crowd) continue;
+      alone = false;
+      Crowd& crowd = crowds_[links_[hop.link].crowd];
+      crowd.load -= flow.rate();
+      relieve(hop.link, crowd);
+    }
+    if (alone) {
+      flow.weight = weight;
+      flow.level = capacity(flow.bottleneck) / weight;
+      return true;
+    }
+    flow.level = 0;
+    flow.bottleneck = kNew;
+    newcomers_.push_back(&flow);
+  }
+  flow.weight = weight;
+  return false;
+}
+
 void MaxMin::form_crowd(LinkId link) {
   if (spare_crowds_.empty()) {
     spare_crowds_.push_back(crowds_.size());

@@ -440,7 +440,86 @@ TEST_CASE("finishing times equal those of a naive simulation, and repeat exactly
     REQUIRE(distance(result.arrivals, naive::finishing_times(capacities, flows)) < 1e-9);
     REQUIRE(result.events == 2 * sends.size());
     REQUIRE(run(platform, sends).arrivals == result.arrivals);
+
+    // Bundles change the work and not the times, and neither do batches of one change.
+    platform.slots_per_host = 2;
+    REQUIRE(distance(run(platform, sends).arrivals, result.arrivals) < 1e-9);
+    platform.network.batching = 1e-12;
+    REQUIRE(distance(run(platform, sends).arrivals, result.arrivals) < 1e-7);
   }
+}
+
+TEST_CASE("transfers between the same two hosts cost one rate each, however many they are", "[solver]") {
+  Platform platform = cluster(3);
+  platform.slots_per_host = 100;
+  std::vector<Send> sends;
+  std::vector<naive::Flow> flows;
+  for (int i = 0; i < 200; ++i) {
+    sends.push_back({i % 2, 2, 1000 + 7 * i, 0.01 * i});
+    flows.push_back({{0}, 1, 1 + 0.01 * i, 1000.0 + 7 * i});
+  }
+  const Run result = run(platform, sends);
+  CHECK(distance(result.arrivals, naive::finishing_times({100}, flows)) < 1e-9);
+  // Each start and each end changes the two bundles, and nothing else.
+  CHECK(result.sharing.rates_changed <= 2 * 2 * sends.size());
+}
+
+TEST_CASE("batched sharing stays within its lag of the exact times", "[solver]") {
+  Platform platform = cluster(64, FatTreeSpec{{8, 8}, {1, 2}, {1, 1}});
+  Random random(1);
+  std::vector<Send> sends;
+  for (int i = 0; i < 2000; ++i) {
+    sends.push_back({static_cast<HostId>(random.below(64)), static_cast<HostId>(random.below(64)),
+                     static_cast<Bytes>(1000 + random.below(9000)), 2000 * random.uniform()});
+  }
+  const std::vector<Seconds> exact = run(platform, sends).arrivals;
+  platform.network.batching = 0.02;
+  const std::vector<Seconds> batched = run(platform, sends).arrivals;
+  CHECK(batched != exact);
+  // The lag is a fraction of the mean duration, so a short transfer may be further off than the mean.
+  double durations = 0;
+  double errors = 0;
+  for (std::size_t i = 0; i < sends.size(); ++i) {
+    durations += exact[i] - sends[i].start;
+    errors += std::abs(batched[i] - exact[i]);
+  }
+  CAPTURE(errors / durations);
+  CHECK(errors < 0.02 * durations);
+  CHECK(std::abs(std::ranges::max(batched) / std::ranges::max(exact) - 1) < 0.02);
+}
+
+TEST_CASE("a window limits each flow to so much in a round trip", "[network]") {
+  Platform platform = cluster(3);
+  platform.network.window = 60;  // over 2 s: 30 B/s
+  for (const int slots : {1, 2}) {
+    platform.slots_per_host = slots;
+    check_arrivals(platform, {{0, 1, 300}, {0, 1, 300}, {0, 2, 600}}, {11, 11, 21});
+    // Four flows get 25 B/s each, and the last goes on at 30.
+    check_arrivals(platform, {{0, 1, 100}, {0, 1, 100}, {0, 1, 100}, {0, 2, 400}}, {5, 5, 5, 15});
+  }
+}
+
+TEST_CASE("a slow card limits its host in each direction", "[network]") {
+  Platform platform = cluster(4);
+  platform.host_groups = {{.first = 1, .count = 1, .card_bandwidth = 20}};
+  check_arrivals(platform, {{0, 1, 100}, {1, 2, 200}, {0, 3, 400}}, {6, 11, 6});
+  platform.network.contention = false;
+  check_arrivals(platform, {{0, 1, 100}, {2, 1, 100}, {0, 3, 400}}, {6, 6, 5});
+}
+
+TEST_CASE("without a loopback, local messages share the host's cable", "[network]") {
+  Platform platform = cluster(2);
+  platform.network.has_loopback = false;
+  check_arrivals(platform, {{0, 0, 100}, {0, 1, 100}}, {3, 3});
+}
+
+TEST_CASE("sharing bytes count as latency in the weights", "[network]") {
+  Platform platform = cluster(4, FatTreeSpec{{2, 2}, {1, 1}, {1, 1}});
+  platform.host_groups = {{.first = 0, .count = 1, .card_bandwidth = 100}};
+  platform.network.sharing = Sharing::InverseLatency;
+  platform.network.sharing_bytes = 100;
+  // 1 s and three links against 2 s and five: weights of 1/4 and 1/7, so 7/11 and 4/11 of the card.
+  check_arrivals(platform, {{0, 1, 700, 1}, {0, 2, 400, 0}}, {13, 13});
 }
 
 TEST_CASE("flows too short for the clock to resolve still end", "[solver]") {

@@ -1,0 +1,86 @@
+// Each transfer is a flow of the solver, with an event for its end that moves whenever its rate changes.
+#include "libemu/base/pool.h"
+#include "libemu/net/carrier.h"
+
+namespace emu {
+namespace {
+
+class FlowCarrier final : public Carrier {
+ public:
+  using Carrier::Carrier;
+
+  void carry(const Shipment& shipment) override {
+    Passage& passage = passages_.acquire();
+    passage.carrier = this;
+    passage.transfer = shipment.transfer;
+    passage.bytes_left = shipment.bytes;
+    const Paths::Path path = paths_.find(shipment.from, shipment.to, passage.route);
+    passage.weight = path.weight;
+    passage.fire = fire<&FlowCarrier::begin_flow>;
+    solver_.prefetch_links(passage, 0);
+    engine_.schedule(passage, shipment.end_of_latency(path.latency, engine_.now()));
+  }
+
+ private:
+  // Its event is first the end of the latency, then the end of the flow.
+  struct alignas(64) Passage : Event, Flow {
+    FlowCarrier* carrier = nullptr;
+    Transfer* transfer = nullptr;
+    double bytes_left = 0;  // at the time below
+    Seconds updated = 0;
+  };
+  static_assert(sizeof(Passage) == 128, "a transfer should fill two cache lines");
+
+  template <void (FlowCarrier::*Step)(Passage&)>
+  static void fire(Event& event) {
+    auto& passage = static_cast<Passage&>(event);
+    (passage.carrier->*Step)(passage);
+  }
+
+  void begin_flow(Passage& passage) {
+    passage.updated = engine_.now();
+    passage.fire = fire<&FlowCarrier::end_flow>;
+    if (solver_.add(passage))
+      schedule_end(passage);
+    else
+      request_resharing();
+  }
+
+  void schedule_end(Passage& passage) {
+    engine_.schedule(passage, passage.updated + passage.bytes_left / passage.rate(), prefetch_arrival);
+  }
+
+  // The event alone decides that a flow is over, so no remainder left by rounding can keep it alive.
+  void end_flow(Passage& passage) {
+    solver_.remove(passage);
+    if (solver_.needs_solving()) request_resharing();
+    paths_.release(passage.route);
+    Transfer& transfer = *passage.transfer;
+    passages_.release(passage);
+    transfer.on_arrival(transfer);
+  }
+
+  static void prefetch_arrival(const Event& event, int depth) {
+    const auto& passage = static_cast<const Passage&>(event);
+    if (depth <= 3) passage.carrier->solver_.prefetch_links(passage, depth - 1);
+    prefetch_transfer(*passage.transfer, depth);
+  }
+
+  void reshare() override {
+    const Seconds now = engine_.now();
+    for (const auto& [flow, old_rate] : solver_.solve()) {
+      auto& passage = static_cast<Passage&>(*flow);
+      passage.bytes_left = std::max(0.0, passage.bytes_left - old_rate * (now - passage.updated));
+      passage.updated = now;
+      schedule_end(passage);
+    }
+  }
+
+  Pool<Passage> passages_;
+};
+
+}  // namespace
+
+std::unique_ptr<Carrier> make_flow_carrier(Fabric& fabric) { return std::make_unique<FlowCarrier>(fabric); }
+
+}  // namespace emu

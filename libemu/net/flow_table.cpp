@@ -1,0 +1,154 @@
+#include "libemu/net/flow_table.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace emu {
+namespace {
+
+// Ties get the very same level, so that like flows end in one instant.
+constexpr double kMargin = 1 + 1e-9;
+constexpr std::uint32_t kPrefetchDistance = 8;
+
+}  // namespace
+
+std::uint32_t FlowTable::place_of(LinkId link) {
+  if (link >= places_.size()) places_.resize(capacities_.link_count());
+  if (places_[link] != 0) return places_[link] - 1;
+  if (spare_places_.empty()) {
+    spare_places_.push_back(links_.size());
+    links_.emplace_back();
+  }
+  const std::uint32_t place = spare_places_.back();
+  spare_places_.pop_back();
+  places_[link] = place + 1;
+  links_[place] = {.capacity = capacities_.capacity(link), .idle = capacities_.capacity(link), .id = link};
+  return place;
+}
+
+std::uint32_t FlowTable::add(const Route& route, double weight) {
+  rows_.push_back(
+      {static_cast<std::uint32_t>(hops_.size()), static_cast<std::uint32_t>(route.hops().size()), weight});
+  for (const Hop& hop : route.hops()) {
+    hops_.push_back(place_of(hop.link));
+    Link& link = links_[hops_.back()];
+    ++link.flows;
+    link.weight += weight;
+    link.new_weight += weight;
+  }
+  ++flows_;
+  return rows_.size() - 1;
+}
+
+void FlowTable::remove(std::uint32_t row) {
+  Row& flow = rows_[row];
+  for (const std::uint32_t place : hops_of(flow)) {
+    Link& link = links_[place];
+    link.weight -= flow.weight;
+    link.idle += flow.rate;
+    if (--link.flows > 0) continue;
+    places_[link.id] = 0;
+    spare_places_.push_back(place);
+  }
+  flow.hops = 0;
+  --flows_;
+}
+
+void FlowTable::estimate_from(std::uint32_t first_row) {
+  const std::span<Row> newcomers = std::span(rows_).subspan(first_row);
+  for (Row& flow : newcomers) {
+    double level = kInfinity;
+    for (const std::uint32_t place : hops_of(flow)) {
+      const Link& link = links_[place];
+      level = std::min(level, std::max(link.idle / link.new_weight, link.capacity / link.weight));
+    }
+    flow.rate = level * flow.weight;
+  }
+  for (const Row& flow : newcomers) {
+    for (const std::uint32_t place : hops_of(flow)) {
+      links_[place].idle -= flow.rate;
+      links_[place].new_weight = 0;
+    }
+  }
+}
+
+void FlowTable::compact() {
+  std::size_t kept_rows = 0;
+  std::uint32_t kept_hops = 0;
+  for (const Row flow : rows_) {
+    if (flow.hops == 0) continue;
+    rows_[kept_rows++] = {kept_hops, flow.hops, flow.weight};
+    for (const std::uint32_t place : hops_of(flow)) hops_[kept_hops++] = place;
+  }
+  rows_.resize(kept_rows);
+  hops_.resize(kept_hops);
+}
+
+void FlowTable::list_crossings() {
+  std::uint32_t listed = 0;
+  for (Link& link : links_) {
+    link.end = listed;
+    listed += link.flows;
+    link.idle = link.capacity;
+    link.weight = 0;
+  }
+  crossings_.resize(listed);
+  for (std::uint32_t row = 0; row < rows_.size(); ++row) {
+    for (const std::uint32_t place : hops_of(rows_[row])) {
+      crossings_[links_[place].end++] = row;
+      links_[place].weight += rows_[row].weight;
+    }
+  }
+}
+
+// All levels rise together. The link that fills first stops its flows, which leaves more for the others.
+void FlowTable::solve() {
+  compact();
+  list_crossings();
+  heap_.clear();
+  for (std::uint32_t place = 0; place < links_.size(); ++place) {
+    Link& link = links_[place];
+    link.new_weight = link.weight;
+    if (link.flows > 0) heap_.push_back({link.capacity / link.weight, place});
+  }
+  std::ranges::make_heap(heap_, std::greater());
+
+  double present = 0;
+  for (std::size_t rising = flows_; rising > 0;) {
+    std::ranges::pop_heap(heap_, std::greater());
+    Candidate& lowest = heap_.back();
+    const Link& link = links_[lowest.link];
+    // What rounding leaves of a weight is no flow.
+    const bool has_rising_flows = link.new_weight > link.weight * 1e-12;
+    const double level = has_rising_flows ? link.idle / link.new_weight : 0;
+    if (level > lowest.level * kMargin) {
+      lowest.level = level;
+      std::ranges::push_heap(heap_, std::greater());
+      continue;
+    }
+    heap_.pop_back();
+    if (level > present * kMargin) present = level;
+    if (has_rising_flows) rising -= fill(link, present);
+  }
+  for (Link& link : links_) link.new_weight = 0;
+}
+
+std::size_t FlowTable::fill(const Link& link, double level) {
+  std::size_t stopped = 0;
+  for (std::uint32_t i = link.end - link.flows; i < link.end; ++i) {
+    if (i + kPrefetchDistance < link.end) prefetch(&rows_[crossings_[i + kPrefetchDistance]]);
+    if (i + kPrefetchDistance / 2 < link.end)
+      prefetch(&hops_[rows_[crossings_[i + kPrefetchDistance / 2]].first_hop]);
+    Row& flow = rows_[crossings_[i]];
+    if (flow.rate != 0) continue;
+    flow.rate = level * flow.weight;
+    ++stopped;
+    for (const std::uint32_t place : hops_of(flow)) {
+      links_[place].idle -= flow.rate;
+      links_[place].new_weight -= flow.weight;
+    }
+  }
+  return stopped;
+}
+
+}  // namespace emu
