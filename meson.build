@@ -27,4 +27,5 @@ mpich_headers = mpich.partial_dependency(compile_args: true, includes: true).as_
 subdir('platforms')
 subdir('libemu')
 subdir('preload')
+subdir('examples')
 subdir('tests')

@@ -1,0 +1,10 @@
+skeleton = static_library('skeleton', 'skeleton.c', dependencies: mpich_headers)
+
+examples = []
+foreach name : ['transposition', 'halo', 'allreduce']
+  examples += executable(
+    name, name + '.c',
+    link_with: skeleton,
+    dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+  )
+endforeach
