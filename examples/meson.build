@@ -1,4 +1,4 @@
-skeleton = static_library('skeleton', 'skeleton.c', dependencies: mpich_headers)
+skeleton = static_library('skeleton', 'skeleton.c', dependencies: [mpich_headers, meson.get_compiler('c').find_library('m')])
 
 examples = []
 foreach name : ['transposition', 'halo', 'allreduce']

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <malloc.h>
+#include <math.h>
 #include <mpi.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -106,7 +107,7 @@ void start(int argc, char** argv, const struct option_spec* options) {
 void arrange(int processes[2], int most_x, int most_y) {
   const int ranks = world_size();
   if (processes[X] == 0) {
-    for (int few = 1; few <= ranks / few; ++few) {
+    for (int few = (int)sqrt(ranks); few > 0 && processes[X] == 0; --few) {
       if (ranks % few != 0) continue;
       const int many = ranks / few;
       if (many <= most_x && few <= most_y) processes[X] = many, processes[Y] = few;

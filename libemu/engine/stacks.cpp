@@ -18,6 +18,8 @@ constexpr std::size_t kGuardBytes = 16 * kPage;
 constexpr int kMadviseGuardInstall = 102;
 // A protected guard splits the mapping twice, and the default limit is 65,530 mappings for everything.
 constexpr std::size_t kMostProtectedGuards = 16384;
+// No cache holds more stacks than this, and staggering them would push many onto a second page.
+constexpr std::size_t kMostStaggered = 65536;
 
 }  // namespace
 
@@ -39,7 +41,7 @@ Stacks::~Stacks() { munmap(base_, count_ * stride_); }
 
 std::span<std::byte> Stacks::operator[](std::size_t index) const {
   // Fibers stop at the same depth. Unstaggered, their frames would compete for the same few cache sets.
-  const std::size_t stagger = index % 16 * 128;
+  const std::size_t stagger = count_ > kMostStaggered ? 0 : index % 16 * 128;
   return {guard(index) + kGuardBytes, stride_ - kGuardBytes - stagger};
 }
 

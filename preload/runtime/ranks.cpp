@@ -27,6 +27,9 @@ int detail::current_rank = -1;
 namespace {
 
 constexpr std::size_t kUsualStack = std::size_t{8} << 20;
+// Stacks that lie megabytes apart need a page of page tables each, which is as much as most of them use.
+constexpr int kMostRanksWithUsualStacks = 250'000;
+constexpr std::size_t kSmallStack = std::size_t{256} << 10;
 // Like mpiexec, give the others a moment to say why the run fails before ending them.
 constexpr Seconds kGraceAfterFailure = 1;
 
@@ -42,7 +45,11 @@ std::size_t stack_size() {
   if (settings().stack_size) return *settings().stack_size;
   rlimit limit{};
   getrlimit(RLIMIT_STACK, &limit);
-  return limit.rlim_cur == RLIM_INFINITY ? 8 * kUsualStack : limit.rlim_cur;
+  const std::size_t usual = limit.rlim_cur == RLIM_INFINITY ? 8 * kUsualStack : limit.rlim_cur;
+  if (job().size() <= kMostRanksWithUsualStacks || usual <= kSmallStack) return usual;
+  notice(format("with over {} ranks, each has a stack of {} KiB to save memory; --stack-size changes that.",
+                kMostRanksWithUsualStacks, kSmallStack / 1024));
+  return kSmallStack;
 }
 
 // Programs write into their arguments. The copy lives as long as the rank, so it is never freed.

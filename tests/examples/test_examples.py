@@ -73,6 +73,13 @@ class Examples(TestInFolder):
         # Four rounds, over two cables each.
         self.assert_within(1e-6, self.seconds(16, "--set", "network.latency=1s", ALLREDUCE, "--single"), 8)
 
+    def test_communicators_of_many_ranks(self):
+        self.emulate(20_000, BUILD / "tests/examples/large_communicators")
+
+    def test_smaller_stacks_are_announced(self):
+        self.assertIn("stack of 256 KiB", self.emulate(250_001, ALLREDUCE, "--help").stderr)
+        self.assertNotIn("stack", self.emulate(1000, ALLREDUCE, "--help").stderr)
+
     def test_mistakes_get_one_message(self):
         for ranks, command, message in (
             (100, [TRANSPOSITION], "--fold-above 16KiB"),
