@@ -1,6 +1,10 @@
 shipped_platforms = custom_target(
   'shipped-platforms',
-  input: ['default.toml', 'stampede.toml', 'stampede-cpu.toml'],
+  input: [
+    'default.toml', 'stampede.toml', 'stampede-cpu.toml', 'graphene.toml', 'infiniband-qdr.toml', 'infiniband-hdr.toml',
+    'torus-m.toml', 'torus-l.toml', 'fattree-m.toml', 'fattree-l.toml',
+    'dragonfly-mm.toml', 'dragonfly-sl.toml', 'dragonfly-ls.toml', 'dragonfly-ml.toml',
+  ],
   output: 'shipped.cpp',
   command: [python, files('embed.py'), '@OUTPUT@', '@INPUT@'],
 )

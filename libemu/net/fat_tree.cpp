@@ -11,62 +11,79 @@
 #include <vector>
 
 #include "libemu/base/error.h"
+#include "libemu/net/cables.h"
 #include "libemu/net/divisor.h"
-#include "libemu/net/topology.h"
 
 namespace emu {
 
 namespace {
 
-class FatTree final : public Topology {
+class FatTree final : public UniformTopology {
  public:
-  FatTree(const FatTreeSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver) : latency_(link.latency) {
+  FatTree(const FatTreeSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver)
+      : UniformTopology(ceiling_of(link)), latency_(link.latency) {
     EMU_ASSERT(spec.parents.size() == spec.children.size() && spec.cables.size() == spec.children.size());
     // Only the levels and groups that have traffic get links. Capped products cannot overflow, and a
     // tree that reaches the cap has too many links for the solver, which says so.
     constexpr std::int64_t kCap = std::int64_t{1} << 31;
     std::int64_t span = 1;
     std::int64_t members = 1;
-    for (std::size_t level = 0; span < hosts; ++level) {
+    for (std::size_t level = 0; level == 0 || span < hosts; ++level) {
       EMU_ASSERT(level < spec.children.size());
       EMU_ASSERT(spec.children[level] > 0 && spec.parents[level] > 0 && spec.cables[level] > 0);
       members = std::min(members * spec.parents[level], kCap);
       const std::int64_t cables = std::min(members * spec.cables[level], kCap);
       const std::int64_t groups = (hosts + span - 1) / span;
-      const LinkId first_link = solver.add_links(2 * groups * cables, link.bandwidth);
-      tiers_.push_back(
-          {Divisor(span), Divisor(cables), Divisor(members), Divisor(spec.cables[level]), first_link});
-      span *= spec.children[level];
+      const std::int64_t span_above = std::min(span * spec.children[level], kCap);
+      const std::int64_t switches = (hosts + span_above - 1) / span_above * members;
+      tiers_.push_back({Divisor(span), Divisor(cables), Divisor(members), Divisor(spec.cables[level]),
+                        Cables(groups * cables, link, solver), Divisor(span_above),
+                        Limiters(switches, spec.switch_limiter, solver)});
+      span = span_above;
     }
   }
 
   Seconds route(HostId from, HostId to, Route& route) override {
     const unsigned top = height(from, to);
-    for (unsigned level = 0; level < top; ++level) route.append(tiers_[level].uplink(from, to));
-    for (unsigned level = top; level-- > 0;) route.append(tiers_[level].downlink(from, to));
+    for (unsigned level = 0; level < top; ++level) tiers_[level].go_up(from, to, route);
+    for (unsigned level = top; level-- > 0;) tiers_[level].go_down(from, to, route);
+    if (tiers_.front().limiters.exist()) {
+      for (unsigned level = 0; level < top; ++level) tiers_[level].pass_switch(from, to, route);
+      for (unsigned level = 0; level + 1 < top; ++level) tiers_[level].pass_switch(to, to, route);
+    }
     return 2 * top * latency_;
   }
 
   Seconds latency(HostId from, HostId to) const override { return 2 * height(from, to) * latency_; }
 
  private:
-  // The cables between one level and the next. The two directions of a cable are neighbouring links.
+  // The cables between one level and the next, and the switches above them.
   struct Tier {
     Divisor hosts_per_group;
     Divisor cables_per_group;
     Divisor members_above;
     Divisor parallel_cables;
-    LinkId first_link;
+    Cables cables;
+    Divisor hosts_per_group_above;
+    Limiters limiters;
 
-    LinkId link(HostId below, std::uint32_t cable) const {
-      return first_link + 2 * (hosts_per_group.quotient(below) * cables_per_group.value() + cable);
+    std::uint32_t first_cable(HostId below) const {
+      return hosts_per_group.quotient(below) * cables_per_group.value();
     }
 
-    LinkId uplink(HostId from, HostId to) const { return link(from, cables_per_group.remainder(to)); }
+    void go_up(HostId from, HostId to, Route& route) const {
+      cables.cross(first_cable(from) + cables_per_group.remainder(to), Cables::Forth, route);
+    }
 
-    LinkId downlink(HostId from, HostId to) const {
-      return link(to, members_above.remainder(to) + members_above.value() * parallel_cables.remainder(from)) +
-             1;
+    void go_down(HostId from, HostId to, Route& route) const {
+      const std::uint32_t cable =
+          members_above.remainder(to) + members_above.value() * parallel_cables.remainder(from);
+      cables.cross(first_cable(to) + cable, Cables::Back, route);
+    }
+
+    void pass_switch(HostId below, HostId to, Route& route) const {
+      limiters.pass(
+          hosts_per_group_above.quotient(below) * members_above.value() + members_above.remainder(to), route);
     }
   };
 

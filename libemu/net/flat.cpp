@@ -1,33 +1,39 @@
-// Every host has an uplink to, and a downlink from, one switch that never limits.
-#include "libemu/net/topology.h"
+// Every host has a cable to one switch, whose inside is the backbone.
+#include <algorithm>
+
+#include "libemu/net/cables.h"
 
 namespace emu {
 
 namespace {
 
-class Flat final : public Topology {
+class Flat final : public UniformTopology {
  public:
-  Flat(HostId hosts, LinkSpec link, MaxMin& solver)
-      : first_link_(solver.add_links(std::int64_t{2} * hosts, link.bandwidth)), latency_(2 * link.latency) {}
+  Flat(const FlatSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver)
+      : UniformTopology(std::min(ceiling_of(link), ceiling_of(spec.backbone))),
+        cables_(hosts, link, solver),
+        backbone_(1, spec.backbone, solver),
+        latency_(2 * link.latency + spec.backbone.latency) {}
 
   Seconds route(HostId from, HostId to, Route& route) override {
-    route.append(first_link_ + 2U * from);
-    route.append(first_link_ + 2U * to + 1);
+    cables_.cross(from, Cables::Forth, route);
+    backbone_.cross(0, Cables::Forth, route);
+    cables_.cross(to, Cables::Back, route);
     return latency_;
   }
 
   Seconds latency(HostId /*from*/, HostId /*to*/) const override { return latency_; }
 
  private:
-  LinkId first_link_;
+  Cables cables_;
+  Cables backbone_;
   Seconds latency_;
 };
 
 }  // namespace
 
-std::unique_ptr<Topology> make_topology(const FlatSpec& /*spec*/, HostId hosts, LinkSpec link,
-                                        MaxMin& solver) {
-  return std::make_unique<Flat>(hosts, link, solver);
+std::unique_ptr<Topology> make_topology(const FlatSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver) {
+  return std::make_unique<Flat>(spec, hosts, link, solver);
 }
 
 }  // namespace emu

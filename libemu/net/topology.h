@@ -40,5 +40,10 @@ std::unique_ptr<Topology> make_topology(const Platform& platform, MaxMin& solver
 // One overload, and one file, for each alternative of TopologySpec.
 std::unique_ptr<Topology> make_topology(const FlatSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver);
 std::unique_ptr<Topology> make_topology(const FatTreeSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver);
+std::unique_ptr<Topology> make_topology(const TorusSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver);
+std::unique_ptr<Topology> make_topology(const DragonflySpec& spec, HostId hosts, LinkSpec link,
+                                        MaxMin& solver);
+std::unique_ptr<Topology> make_topology(const CabinetsSpec& spec, HostId hosts, LinkSpec link,
+                                        MaxMin& solver);
 
 }  // namespace emu

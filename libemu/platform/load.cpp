@@ -1,6 +1,7 @@
 #include "libemu/platform/load.h"
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 
 #include "libemu/base/error.h"
@@ -20,7 +21,12 @@ constexpr int kMostBases = 16;
 
 const ShippedPlatform* find_shipped(const std::string& name) {
   const std::span<const ShippedPlatform> all = shipped_platforms();
-  const auto found = std::ranges::find(all, name, &ShippedPlatform::name);
+  // Papers write "torus-M". Such a spelling gives way to a file of that name.
+  std::string lower = name;
+  for (char& letter : lower) letter = std::tolower(static_cast<unsigned char>(letter));
+  std::error_code error;
+  if (lower != name && fs::exists(name, error)) return nullptr;
+  const auto found = std::ranges::find(all, lower, &ShippedPlatform::name);
   return found == all.end() ? nullptr : &*found;
 }
 

@@ -1,4 +1,4 @@
-libemu_sources += files('document.cpp', 'load.cpp', 'overrides.cpp', 'placement.cpp', 'platform.cpp', 'schema.cpp', 'spelling.cpp', 'toml.cpp', 'units.cpp')
+libemu_sources += files('document.cpp', 'hosts_schema.cpp', 'load.cpp', 'overrides.cpp', 'placement.cpp', 'platform.cpp', 'schema.cpp', 'spelling.cpp', 'toml.cpp', 'topology_schema.cpp', 'units.cpp')
 libemu_sources += shipped_platforms
 
 # Headers only: the shim may not load the shared library into the application.

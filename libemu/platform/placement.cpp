@@ -4,6 +4,7 @@
 #include <charconv>
 #include <map>
 #include <sstream>
+#include <unordered_map>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -25,16 +26,35 @@ int number_in(const std::string& text, int bound) {
   return number < bound && std::to_string(number) == text ? number : -1;
 }
 
-Entry read_entry(const std::string& word, const std::string& place, const Platform& platform) {
+class HostFinder {
+ public:
+  explicit HostFinder(const Platform& platform)
+      : platform_(platform), hosts_(platform.hosts != 0 ? platform.hosts : kMostHosts) {
+    for (HostId host = 0; const std::string& name : platform.host_names) listed_.emplace(name, host++);
+  }
+
+  HostId find(const std::string& name, const std::string& place) const {
+    HostId host = -1;
+    if (const auto found = listed_.find(name); found != listed_.end())
+      host = found->second;
+    else if (listed_.empty() && name.starts_with(platform_.host_prefix))
+      host = number_in(name.substr(platform_.host_prefix.size()), hosts_);
+    if (host < 0)
+      throw InputError(format("{}: the platform {} has no host \"{}\". Write a name from {} to {}.", place,
+                              platform_.name, name, platform_.host_name(0), platform_.host_name(hosts_ - 1)));
+    return host;
+  }
+
+ private:
+  const Platform& platform_;
+  HostId hosts_;
+  std::unordered_map<std::string_view, HostId> listed_;
+};
+
+Entry read_entry(const std::string& word, const std::string& place, const HostFinder& hosts) {
   const std::size_t colon = word.find(':');
   const std::string name = word.substr(0, colon);
-  const int hosts = platform.hosts != 0 ? platform.hosts : kMostHosts;
-  const HostId host = name.starts_with(platform.host_prefix)
-                          ? number_in(name.substr(platform.host_prefix.size()), hosts)
-                          : -1;
-  if (host < 0)
-    throw InputError(format("{}: the platform {} has no host \"{}\". Write a name from {} to {}.", place,
-                            platform.name, name, platform.host_name(0), platform.host_name(hosts - 1)));
+  const HostId host = hosts.find(name, place);
   const int slots = colon == std::string::npos ? 1 : number_in(word.substr(colon + 1), kMostHosts + 1);
   if (slots < 1)
     throw InputError(format("{}: \"{}\" has no valid count. Write it as in {}:4.", place, word, name));
@@ -47,13 +67,14 @@ std::vector<Entry> read_hostfile(const std::string& path, const Platform& platfo
   if (text.find('\0') != std::string::npos)
     throw InputError(format("{} is not UTF-8 text. Save it as such.", path));
   std::istringstream lines(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  const HostFinder hosts(platform);
   std::vector<Entry> entries;
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     const std::string place = format("{}:{}", path, ++number);
     std::istringstream words(line.substr(0, line.find('#')));
     std::string word;
-    if (words >> word) entries.push_back(read_entry(word, place, platform));
+    if (words >> word) entries.push_back(read_entry(word, place, hosts));
     if (words >> word)
       throw InputError(
           format("{}: \"{}\" follows the host. Write one HOST or HOST:COUNT on each line.", place, word));
@@ -71,7 +92,7 @@ std::vector<HostId> follow_hostfile(const Platform& platform, int ranks, const P
     entry.slots = placement.ranks_per_host.value_or(entry.slots);
     free_slots[entry.host] += entry.slots;
   }
-  for (auto& [host, slots] : free_slots) slots = std::max<std::int64_t>(slots, platform.slots_per_host);
+  for (auto& [host, slots] : free_slots) slots = std::max<std::int64_t>(slots, platform.group_of(host).slots);
 
   std::vector<HostId> hosts;
   for (std::size_t turn = 0; std::ssize(hosts) < ranks; ++turn) {
@@ -87,16 +108,27 @@ std::vector<HostId> follow_hostfile(const Platform& platform, int ranks, const P
   return hosts;
 }
 
+[[noreturn]] void refuse_ranks(const Platform& platform, int ranks, std::size_t slots) {
+  if (!platform.host_groups.empty())
+    throw InputError(
+        format("cannot place {} ranks: the {} hosts of the platform {} have {} slots in all. Use "
+               "-np {} or fewer, or a platform with more hosts or slots.",
+               ranks, platform.hosts, platform.name, slots, slots));
+  throw InputError(format(
+      "cannot place {} ranks: the platform {} has {} slots ({} hosts of {}). Use -np {} or fewer, or a "
+      "platform with at least {} such hosts.",
+      ranks, platform.name, slots, platform.hosts, platform.slots_per_host, slots,
+      (ranks - 1) / platform.slots_per_host + 1));
+}
+
 std::vector<HostId> fill_in_order(const Platform& platform, int ranks) {
-  const std::int64_t slots = std::int64_t{platform.hosts} * platform.slots_per_host;
-  if (platform.hosts != 0 && ranks > slots)
-    throw InputError(format(
-        "cannot place {} ranks: the platform {} has {} slots ({} hosts of {}). Use -np {} or fewer, or a "
-        "platform with at least {} such hosts.",
-        ranks, platform.name, slots, platform.hosts, platform.slots_per_host, slots,
-        (ranks - 1) / platform.slots_per_host + 1));
-  std::vector<HostId> hosts(ranks);
-  for (int rank = 0; rank < ranks; ++rank) hosts[rank] = rank / platform.slots_per_host;
+  std::vector<HostId> hosts;
+  hosts.reserve(ranks);
+  for (HostId host = 0; std::ssize(hosts) < ranks; ++host) {
+    if (host != 0 && host == platform.hosts) refuse_ranks(platform, ranks, hosts.size());
+    hosts.insert(hosts.end(), std::min<std::size_t>(platform.group_of(host).slots, ranks - hosts.size()),
+                 host);
+  }
   return hosts;
 }
 
@@ -104,6 +136,7 @@ std::vector<HostId> fill_in_order(const Platform& platform, int ranks) {
 
 std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& placement) {
   platform.slots_per_host = placement.ranks_per_host.value_or(platform.slots_per_host);
+  for (HostGroup& group : platform.host_groups) group.slots = placement.ranks_per_host.value_or(group.slots);
   std::vector<HostId> hosts = placement.hostfile.empty() ? fill_in_order(platform, ranks)
                                                          : follow_hostfile(platform, ranks, placement);
   if (platform.hosts == 0) platform.hosts = std::ranges::max(hosts) + 1;

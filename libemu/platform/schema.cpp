@@ -3,84 +3,19 @@
 #include <limits>
 
 #include "libemu/base/format.h"
+#include "libemu/platform/hosts_schema.h"
+#include "libemu/platform/topology_schema.h"
 
 namespace emu {
 namespace {
 
 constexpr int kFormatVersion = 1;
-constexpr std::size_t kMostTreeLevels = 32;
-constexpr double kMostCables = 1 << 26;
 constexpr LinkSpec kDefaultLoopback{.bandwidth = 10e9, .latency = 200e-9};
 constexpr Bytes kDefaultDetachedBelow = 65536;
 
-void read_hosts(const Value& table, Platform& platform) {
-  table.allow_keys({"count", "slots", "prefix", "relative_speed"});
-  if (const Value* count = table.find("count")) platform.hosts = count->integer(1, kMostHosts);
-  if (const Value* slots = table.find("slots")) platform.slots_per_host = slots->integer(1, kMostHosts);
-  if (const Value* prefix = table.find("prefix")) platform.host_prefix = prefix->text();
-  if (const Value* speed = table.find("relative_speed")) platform.relative_speed = speed->factor();
-}
-
-std::vector<int> read_levels(const Value& list, std::size_t levels) {
-  if (list.list().size() != levels) {
-    list.fail(
-        format("the list has length {}, but \"children\" has length {}. Give one number for each level.",
-               list.list().size(), levels));
-  }
-  std::vector<int> numbers;
-  for (const Value& number : list.list()) numbers.push_back(number.integer(1, kMostHosts));
-  return numbers;
-}
-
-double count_hosts(const FatTreeSpec& tree) {
-  double hosts = 1;
-  for (const int children : tree.children) hosts *= children;
-  return hosts;
-}
-
-double count_cables(const FatTreeSpec& tree) {
-  double cables = 0;
-  double below = count_hosts(tree);
-  for (std::size_t level = 0; level < tree.children.size(); ++level) {
-    cables += below * tree.parents[level] * tree.cables[level];
-    below = below / tree.children[level] * tree.parents[level];
-  }
-  return cables;
-}
-
-FatTreeSpec read_fat_tree(const Value& table) {
-  table.allow_keys({"children", "parents", "cables"});
-  const Value& children = table.require("children", "children = [20, 320]");
-  const std::size_t levels = children.list().size();
-  if (levels > kMostTreeLevels) {
-    children.fail(format("the tree has {} levels. Use at most {}.", levels, kMostTreeLevels));
-  }
-  FatTreeSpec tree;
-  tree.children = read_levels(children, levels);
-  tree.parents = read_levels(table.require("parents", "parents = [1, 8]"), levels);
-  const Value* cables = table.find("cables");
-  tree.cables = cables != nullptr ? read_levels(*cables, levels) : std::vector<int>(levels, 1);
-  if (count_hosts(tree) > kMostHosts || count_cables(tree) > kMostCables) {
-    table.fail(format("the tree has {} hosts and {} cables. Use at most {} and {}.", count_hosts(tree),
-                      count_cables(tree), kMostHosts, kMostCables));
-  }
-  return tree;
-}
-
-void read_topology(const Value& table, NetworkSpec& network) {
-  const Value* topology = table.find("topology");
-  const Value* tree = table.find("fat_tree");
-  if (topology != nullptr && topology->one_of({"flat", "fat-tree"}) == "fat-tree") {
-    network.topology = read_fat_tree(
-        table.require("fat_tree", "[network.fat_tree] with children = [20, 320] and parents = [1, 8]"));
-  } else if (tree != nullptr && !tree->inherited) {
-    tree->fail("the topology is flat. Set topology = \"fat-tree\" under [network], or remove this table.");
-  }
-}
-
-Seconds read_latency(const Value& value, Sharing sharing) {
+Seconds read_latency(const Value& value, const NetworkSpec& network) {
   const Seconds latency = value.time(Range::NotNegative);
-  if (latency == 0 && sharing == Sharing::InverseLatency) {
+  if (latency == 0 && network.sharing == Sharing::InverseLatency && network.sharing_bytes == 0) {
     value.fail(
         "inverse-latency sharing divides by the latency. Write one above zero, or sharing = \"equal\".");
   }
@@ -88,41 +23,58 @@ Seconds read_latency(const Value& value, Sharing sharing) {
 }
 
 void read_loopback(const Value& table, NetworkSpec& network) {
-  table.allow_keys({"bandwidth", "latency", "shared"});
+  table.allow_keys({"enabled", "bandwidth", "latency", "shared"});
+  if (const Value* enabled = table.find("enabled")) network.has_loopback = enabled->flag();
   if (const Value* bandwidth = table.find("bandwidth")) network.loopback.bandwidth = bandwidth->bandwidth();
   if (const Value* latency = table.find("latency"))
-    network.loopback.latency = read_latency(*latency, network.sharing);
+    network.loopback.latency = latency->time(Range::NotNegative);
   if (const Value* shared = table.find("shared")) network.loopback_shared = shared->flag();
 }
 
+// All but the topology.
 NetworkSpec read_network(const Value& table) {
-  table.allow_keys({"topology", "bandwidth", "latency", "host_limiter", "sharing", "fat_tree", "loopback"});
+  table.allow_keys({"topology", "bandwidth", "latency", "duplex", "host_limiter", "switch_limiter", "sharing",
+                    "sharing_bytes", "window", "loopback", "backbone", "fat_tree", "torus", "dragonfly",
+                    "cabinets"});
   NetworkSpec network;
-  read_topology(table, network);
   const Value* sharing = table.find("sharing");
   if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
     network.sharing = Sharing::InverseLatency;
   }
+  if (const Value* bytes = table.find("sharing_bytes")) network.sharing_bytes = bytes->size();
+  if (const Value* window = table.find("window")) network.window = window->size();
   network.link.bandwidth = table.require("bandwidth", "bandwidth = \"56 Gbit/s\"").bandwidth();
-  network.link.latency = read_latency(table.require("latency", "latency = \"1 us\""), network.sharing);
+  network.link.latency = read_latency(table.require("latency", "latency = \"1 us\""), network);
+  if (const Value* duplex = table.find("duplex")) network.link.duplex = read_duplex(*duplex);
   if (const Value* limiter = table.find("host_limiter")) network.host_limiter = limiter->bandwidth();
   network.loopback = kDefaultLoopback;
   if (const Value* loopback = table.find("loopback")) read_loopback(*loopback, network);
   return network;
 }
 
-// A tree decides the number of hosts; a count beside it is only a check.
-void count_tree_hosts(const Value& file, Platform& platform) {
-  const auto* tree = std::get_if<FatTreeSpec>(&platform.network.topology);
-  if (tree == nullptr) return;
-  const auto hosts = static_cast<HostId>(count_hosts(*tree));
-  if (platform.hosts != 0 && platform.hosts != hosts) {
-    file.find("hosts")->find("count")->fail(format(
-        "{} hosts do not match the fat tree, whose \"children\" multiply to {}. Change one or the other, or "
-        "remove the count.",
-        platform.hosts, hosts));
-  }
-  platform.hosts = hosts;
+// An empty list is allowed here, as it cancels that of a base.
+std::vector<std::string> read_texts(const Value& list) {
+  std::vector<std::string> texts;
+  if (list.kind == Value::Kind::List && list.children.empty()) return texts;
+  for (const Value& text : list.list()) texts.push_back(text.text());
+  return texts;
+}
+
+// The name of a shipped set has no dot or slash. A relative path starts from the file that gives it.
+std::string read_rules(const Value& value) {
+  const std::string& rules = value.text();
+  if (rules.find_first_of("./") == std::string::npos || rules.starts_with('/') ||
+      value.place.starts_with("--set "))
+    return rules;
+  return value.place.substr(0, value.place.rfind('/') + 1) + rules;
+}
+
+CollectiveSpec read_collectives(const Value& table) {
+  table.allow_keys({"rules", "forced"});
+  CollectiveSpec collectives;
+  if (const Value* rules = table.find("rules")) collectives.rules = read_rules(*rules);
+  if (const Value* forced = table.find("forced")) collectives.forced = read_texts(*forced);
+  return collectives;
 }
 
 LinearCost read_overhead(const Value& segment, const std::string& call) {
@@ -276,25 +228,32 @@ void check_format_version(const Value& file) {
 
 Platform read_platform(const Value& file) {
   file.allow_keys({"format", "base", "name", "description", "calibrated", "hosts", "network", "messages",
-                   "calls", "storage", "kernels"});
+                   "calls", "storage", "kernels", "collectives", "notices"});
   // What a base says of itself is not true of a platform that changes it.
   const auto own = [&](std::string_view name) {
     const Value* value = file.find(name);
     return value != nullptr && !value->inherited ? value : nullptr;
   };
+  const Value empty;
+  const auto table_or_empty = [&](std::string_view name) -> const Value& {
+    const Value* table = file.find(name);
+    return table != nullptr ? *table : empty;
+  };
   Platform platform;
   if (const Value* name = own("name")) platform.name = name->text();
   if (const Value* description = own("description")) platform.description = description->text();
   if (const Value* calibrated = own("calibrated")) platform.calibrated = calibrated->flag();
+  if (const Value* notices = file.find("notices")) platform.notices = read_texts(*notices);
 
-  if (const Value* hosts = file.find("hosts")) read_hosts(*hosts, platform);
-  platform.network =
-      read_network(file.require("network", R"([network] with bandwidth = "56 Gbit/s" and latency = "1 us")"));
-  count_tree_hosts(file, platform);
-  const Value* messages = file.find("messages");
-  read_messages(messages != nullptr ? *messages : Value{}, platform.network);
+  const Value& network =
+      file.require("network", R"([network] with bandwidth = "56 Gbit/s" and latency = "1 us")");
+  platform.network = read_network(network);
+  read_hosts(table_or_empty("hosts"), read_topology(network, platform.network), platform);
+  read_messages(table_or_empty("messages"), platform.network);
   if (const Value* calls = file.find("calls")) platform.calls = read_calls(*calls);
   if (const Value* storage = file.find("storage")) platform.storage = read_storage(*storage);
+  if (const Value* collectives = file.find("collectives"))
+    platform.collectives = read_collectives(*collectives);
   if (const Value* kernels = file.find("kernels")) {
     for (const Value& kernel : kernels->entries()) platform.kernels.by_name[kernel.key] = read_kernel(kernel);
   }

@@ -27,7 +27,7 @@ Nanoseconds earlier_in_burst = 0;
 Nanoseconds (*end_burst_of_threads)() = nullptr;
 double reading_cost = 0;
 double owed = 0;
-Seconds simulated_per_nanosecond = 0;
+Seconds simulated_per_nanosecond = 0;  // if all hosts are alike
 
 Nanoseconds read(clockid_t clock) {
   timespec time{};
@@ -48,7 +48,13 @@ Nanoseconds off_cpu_since_last_check(Nanoseconds now) {
                              : length - std::clamp<Nanoseconds>(off_cpu_since_last_check(now), 0, length);
 }
 
+Seconds simulated_time(double nanoseconds) {
+  return nanoseconds * (simulated_per_nanosecond != 0 ? simulated_per_nanosecond : 1e-9 / relative_speed());
+}
+
 }  // namespace
+
+double relative_speed() { return platform().group_of(current_process().host).relative_speed; }
 
 [[gnu::noinline]] void detail::start_burst() {
   burst_start = read(CLOCK_MONOTONIC);
@@ -62,7 +68,7 @@ void detail::charge_burst() {
   if (end_burst_of_threads) [[unlikely]]
     length = std::max(length + std::exchange(earlier_in_burst, 0), end_burst_of_threads());
   owed = std::max(owed + static_cast<double>(length) - reading_cost, -kLargestCredit);
-  if (owed > 0) charge(std::exchange(owed, 0) * simulated_per_nanosecond);
+  if (owed > 0) charge(simulated_time(std::exchange(owed, 0)));
 }
 
 void measure_threads_with(Nanoseconds (*end_burst)()) { end_burst_of_threads = end_burst; }
@@ -86,7 +92,7 @@ void start_measuring() {
   constexpr std::size_t kKept = empty_bursts.size() * 9 / 10;
   for (std::size_t i = 0; i < kKept; ++i) reading_cost += static_cast<double>(empty_bursts[i]) / kKept;
 
-  simulated_per_nanosecond = 1e-9 / platform().relative_speed;
+  if (platform().host_groups.empty()) simulated_per_nanosecond = 1e-9 / platform().relative_speed;
   detail::measuring = true;
 }
 

@@ -16,4 +16,7 @@ void measure_threads_with(Nanoseconds (*end_burst)());
 Nanoseconds burst_so_far();
 void lengthen_burst(Nanoseconds waited);
 
+// The speed of the current rank's simulated core, over that of the real one.
+double relative_speed();
+
 }  // namespace emu::shim

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "preload/launcher/settings.h"
+#include "preload/runtime/measure.h"
 #include "preload/runtime/per_rank.h"
 #include "preload/runtime/real.h"
 #include "preload/threads/threads.h"
@@ -43,14 +44,14 @@ Seconds read_thread_clock() {
   timespec cpu{};
   EMU_REAL(clock_gettime)(CLOCK_THREAD_CPUTIME_ID, &cpu);
   const Seconds used = to_seconds(cpu) - std::exchange(thread_clock.host_cpu, to_seconds(cpu));
-  return thread_clock.now = std::max(thread_clock.now + used / platform().relative_speed, rank_clock());
+  return thread_clock.now = std::max(thread_clock.now + used / relative_speed(), rank_clock());
 }
 
 Seconds read_seconds(clockid_t clock) {
   if (on_rank_thread()) {
     const Seconds now = read_thread_clock();
     if (!is_cpu_clock(clock)) return now;
-    if (clock == CLOCK_THREAD_CPUTIME_ID) return thread_clock.host_cpu / platform().relative_speed;
+    if (clock == CLOCK_THREAD_CPUTIME_ID) return thread_clock.host_cpu / relative_speed();
     return std::max(0.0, now - thread_clock.slept - *rank_slept);
   }
   const EmulatorScope scope;

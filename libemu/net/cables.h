@@ -1,0 +1,65 @@
+// The parts that topologies are built from, and how each becomes links of the solver.
+#pragma once
+
+#include "libemu/net/topology.h"
+
+namespace emu {
+
+// Numbered cables of one kind.
+class Cables {
+ public:
+  enum Direction : bool { Forth, Back };
+
+  Cables(std::int64_t count, LinkSpec link, MaxMin& solver)
+      : links_each_(links_in(link)),
+        first_link_(links_each_ != 0 ? solver.add_links(count * links_each_, link.bandwidth) : 0) {}
+
+  void cross(std::uint32_t cable, Direction direction, Route& route) const {
+    if (links_each_ == 2) [[likely]]
+      route.append(first_link_ + 2 * cable + direction);
+    else if (links_each_ == 1)
+      route.append(first_link_ + cable);
+  }
+
+ private:
+  static unsigned links_in(LinkSpec link) {
+    if (link.duplex == Duplex::Unshared || link.bandwidth == kInfinity) return 0;
+    return link.duplex == Duplex::Full ? 2 : 1;
+  }
+
+  unsigned links_each_;
+  LinkId first_link_;
+};
+
+// Each caps all that passes one place, whichever way. With an infinite bandwidth they are not there.
+class Limiters {
+ public:
+  Limiters(std::int64_t count, BytesPerSecond bandwidth, MaxMin& solver)
+      : cables_(count, {bandwidth, 0, Duplex::Half}, solver), exist_(bandwidth < kInfinity) {}
+
+  bool exist() const { return exist_; }
+  void pass(std::uint32_t place, Route& route) const { cables_.cross(place, Cables::Forth, route); }
+
+ private:
+  Cables cables_;
+  bool exist_;
+};
+
+// What such a cable allows each flow, where the solver knows nothing of it.
+inline BytesPerSecond ceiling_of(LinkSpec link) {
+  return link.duplex == Duplex::Unshared ? link.bandwidth : kInfinity;
+}
+
+// A topology whose routes all have the same ceiling.
+class UniformTopology : public Topology {
+ public:
+  explicit UniformTopology(BytesPerSecond ceiling) : ceiling_(ceiling) {}
+
+  BytesPerSecond ceiling(HostId /*from*/, HostId /*to*/) const final { return ceiling_; }
+  bool has_ceilings() const final { return ceiling_ < kInfinity; }
+
+ private:
+  BytesPerSecond ceiling_;
+};
+
+}  // namespace emu
