@@ -8,10 +8,11 @@ foreach name, ranks : {'point_to_point': 4, 'split_and_reduce': 7, 'requests': 2
   endif
 endforeach
 
+host_speeds = executable('host_speeds', 'host_speeds.c', dependencies: [mpich.as_system(), dependency('openblas', include_type: 'system')])
 test(
   'runs', python,
   args: ['-m', 'unittest', 'test_runs', 'test_machines'],
-  depends: [emurun, shim, executable('gather_times', 'gather_times.c', kwargs: mpi_program), executable('endings', 'endings.c', kwargs: mpi_program), executable('folded', 'folded.c', kwargs: mpi_program)],
+  depends: [emurun, shim, host_speeds, executable('gather_times', 'gather_times.c', kwargs: mpi_program), executable('endings', 'endings.c', kwargs: mpi_program), executable('folded', 'folded.c', kwargs: mpi_program)],
   env: end_to_end_environment,
   workdir: meson.current_source_dir(),
   suite: 'mpi',

@@ -43,6 +43,19 @@ class Machines(TestInFolder):
             result = self.gather(1, "--platform", "stampede", *self.hostfile(contents), status=2)
             self.assertRegex(result.stderr, "my hosts:2: .* Write")
 
+    def times_by_host(self, groups, *options):
+        changes = ("hosts.names=['ash', 'elm']", f"hosts.groups={groups}", "kernels.daxpy.0.per_n=1ms")
+        options += tuple(word for change in changes for word in ("--set", change))
+        output = emurun(2, *options, BUILD / "tests/mpi/host_speeds", folder=self.folder).stdout
+        return {host: (float(loop), float(kernel)) for host, loop, kernel in map(str.split, output.splitlines())}
+
+    def test_a_group_of_hosts_has_its_own_speeds(self):
+        times = self.times_by_host("[{count=1, kernel_speed=4}]", "--kernels", "model", "--compute", "ignore")
+        self.assertEqual((times["ash"][1], times["elm"][1]), (0.25, 1))
+        # A millionfold, so that no noise on this machine can hide it.
+        times = self.times_by_host("[{count=1}, {count=1, relative_speed=1e-6}]")
+        self.assertTrue(1e4 < times["elm"][0] / times["ash"][0] < 1e8, times)
+
     def test_the_three_models_follow_their_arithmetic(self):
         # Two cables of latency, then three megabytes through rank 0's cable at half its rate.
         self.assertEqual(self.seconds("--set", SEGMENTS), 0.5 + 6)
