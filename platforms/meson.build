@@ -6,5 +6,12 @@ shipped_platforms = custom_target(
     'dragonfly-mm.toml', 'dragonfly-sl.toml', 'dragonfly-ls.toml', 'dragonfly-ml.toml',
   ],
   output: 'shipped.cpp',
-  command: [python, files('embed.py'), '@OUTPUT@', '@INPUT@'],
+  command: [python, files('embed.py'), '@OUTPUT@', 'shipped_platforms', '@INPUT@'],
+)
+
+shipped_rules = custom_target(
+  'shipped-rules',
+  input: ['collectives/mpich.toml', 'collectives/openmpi.toml'],
+  output: 'shipped_rules.cpp',
+  command: [python, files('embed.py'), '@OUTPUT@', 'shipped_rules', '@INPUT@'],
 )

@@ -1,11 +1,14 @@
 #include "libemu/mpi/job.h"
 
+#include "libemu/mpi/coll/selection.h"
+
 namespace emu::mpi {
 
 Job::Job(const Platform& platform, std::span<const HostId> hosts)
     : platform(platform),
       spaces(static_cast<int>(hosts.size())),
       network(engine, platform),
+      selection(std::make_shared<Selection>(load_rules(platform.collectives), hosts)),
       patience_(IdleLoop::patience(static_cast<int>(hosts.size()))),
       processes_(hosts.size()),
       flow_controls_(hosts.size()) {

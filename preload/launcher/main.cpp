@@ -4,6 +4,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/mpi/coll/rules.h"
 #include "libemu/platform/load.h"
 #include "preload/launcher/launch.h"
 #include "preload/launcher/options.h"
@@ -48,9 +49,24 @@ int run_as_wrapper(const fs::path& program, Settings settings) {
   return status != 0 ? status : kInputErrorStatus;
 }
 
+// Makes the path of a rule file absolute, as the others below.
+void check_collectives(std::vector<std::string>& choices, CollectiveSpec& spec) {
+  for (std::string& choice : choices) {
+    try {
+      mpi::apply_choice(spec, choice);
+    } catch (const InputError& error) {
+      throw InputError(format("--coll: {}", error.what()));
+    }
+    if (choice == "rules=" + spec.rules && !spec.rules.empty() && !mpi::is_shipped_rules(spec.rules))
+      choice = "rules=" + fs::absolute(spec.rules).string();
+  }
+  mpi::load_rules(spec);
+}
+
 int run(Settings settings) {
   Platform platform = load_platform(settings.platform, settings.assignments);
   place_ranks(platform, settings.ranks, settings.placement);
+  check_collectives(settings.collectives, platform.collectives);
   const fs::path program = find_program(settings.command.front());
   const bool asks_for_mpich = inspect_program(program);
 
@@ -61,7 +77,7 @@ int run(Settings settings) {
   if (!settings.summary.empty()) {
     // With links resolved, the summary replaces the file that a link points to, and not the link.
     settings.summary = fs::weakly_canonical(fs::absolute(settings.summary));
-    check_summary(settings.summary, {program, settings.platform, hostfile});
+    check_summary(settings.summary, {program, settings.platform, hostfile, platform.collectives.rules});
   }
   if (!asks_for_mpich) return run_as_wrapper(program, std::move(settings));
   launch(program, std::move(settings));

@@ -6,6 +6,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/mpi/coll/rules.h"
 #include "libemu/platform/load.h"
 #include "libemu/platform/schema.h"
 #include "libemu/platform/shipped.h"
@@ -106,6 +107,15 @@ void declare_options(CLI::App& app, Settings& settings) {
   option("--batch-sharing", "FRACTION",
          "Approximate: let resharing lag by this fraction of a transfer's time",
          [&](Text text) { settings.batch_sharing = fraction(text); });
+  app.add_option(
+         "--coll",
+         [&](const CLI::results_t& choices) {
+           settings.collectives = choices;
+           return true;
+         },
+         "Force an algorithm, as in alltoallv=ring:4, or pick rules=mpich|openmpi|FILE; may be repeated")
+      ->type_name("NAME=ALGORITHM[:K]")
+      ->take_all();
   option("--profile", "auto|none|NAME", "How to speed up a known application (default: auto)",
          [&](Text text) { settings.profile = text; });
   option("--compute", "measure|ignore", "Whether the CPU time of the program's own code is charged",
@@ -132,6 +142,11 @@ void declare_options(CLI::App& app, Settings& settings) {
   option("--summary", "FILE", "Write the results as JSON", [&](Text text) { settings.summary = text; });
 }
 
+[[noreturn]] void answer(Text text) {
+  std::fputs(text.c_str(), stdout);
+  throw CLI::Success();
+}
+
 void declare_questions(CLI::App& app) {
   const auto list = [] {
     for (const ShippedPlatform& shipped : shipped_platforms())
@@ -139,13 +154,17 @@ void declare_questions(CLI::App& app) {
           format("{:<16}{}", shipped.name, load_platform(std::string(shipped.name)).description).c_str());
     throw CLI::Success();
   };
-  const auto show = [](Text source) {
-    std::fputs(platform_text(source).c_str(), stdout);
-    throw CLI::Success();
-  };
+  const auto show = [](Text source) { answer(platform_text(source)); };
   app.add_flag_callback("--list-platforms", list, "List the shipped platforms and exit");
   app.add_option_function<std::string>("--show-platform", show, "Print a platform's file and exit")
       ->type_name("NAME");
+  app.add_flag_callback(
+      "--list-collectives", [] { answer(mpi::list_algorithms()); },
+      "List the algorithms of collectives and exit");
+  app.add_option_function<std::string>(
+         "--show-rules", [](Text source) { answer(mpi::rules_text(source)); },
+         "Print a set of rules for collectives and exit")
+      ->type_name("mpich|openmpi");
 }
 
 [[noreturn]] void unknown_option(const CLI::App& app, Text name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "libemu/platform/platform.h"
@@ -21,6 +22,7 @@ struct Results {
   Seconds wall_seconds = 0;
   Bytes peak_memory_bytes = 0;   // proportional set size plus page tables
   bool results_are_real = true;  // false once memory was folded or a kernel skipped
+  std::map<std::string, std::map<std::string, std::uint64_t>> collectives;  // calls of each algorithm
 };
 
 std::string closing_line(const Results& results);

@@ -7,6 +7,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/mpi/coll/selection.h"
 #include "libemu/platform/load.h"
 #include "preload/blas/blas.h"
 #include "preload/launcher/summary.h"
@@ -49,7 +50,10 @@ void set_up(MainFunction main, char** arguments) {
   if (!the_platform.calibrated)
     notice(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",
                   the_platform.name, the_settings.assignments.empty() ? "" : ", as changed by --set,"));
+  for (const std::string& choice : the_settings.collectives)
+    mpi::apply_choice(the_platform.collectives, choice);
   detail::job = new mpi::Job(the_platform, hosts);
+  job().selection->warn = notice;
 
   apply_profile(the_settings, the_platform);
   if (!the_settings.compute) the_settings.compute = ComputeMode::Measure;
@@ -67,6 +71,7 @@ void set_up(MainFunction main, char** arguments) {
   results.simulated_seconds = simulated;
   results.messages = job().traffic.messages;
   results.bytes = job().traffic.bytes;
+  results.collectives = job().selection->calls();
   results.events = job().engine.counters().events;
   results.switches = job().engine.counters().switches;
   results.peak_memory_bytes = peak_memory();

@@ -1,7 +1,8 @@
-// Several blocks that travel as one message.
+// The temporaries of collectives. Those for hollow buffers are hollow too.
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "libemu/mpi/coll/blocks.h"
 #include "libemu/mpi/coll/collective.h"
@@ -13,16 +14,57 @@ inline Scratch packing_space(Bytes size, bool hollow) {
   return Scratch(hollow ? hollow_buffer(size) : raw_buffer(nullptr, size));
 }
 
-// `number` blocks from `first` on, going round after that of the last peer. They are used where they are if
-// they lie back to back, and otherwise packed.
+// The data of a broadcast as bytes, which every rank cuts in the same places whatever its datatype.
+class BroadcastBytes {
+ public:
+  BroadcastBytes(Collective& call, const Buffer& data, bool is_root)
+      : call_(call),
+        data_(data),
+        is_root_(is_root),
+        packed_(packing_space(data.size(), data.type->dense || data.hollow)) {
+    if (is_root) call.copy(packed_, data);
+  }
+
+  Buffer buffer() const {
+    if (!data_.type->dense) return packed_;
+    return {displace(data_.base, data_.type->true_lower), data_.size(), &byte_type(), data_.rank,
+            data_.hollow};
+  }
+
+  // After receiving.
+  void deliver() const {
+    if (!is_root_) call_.copy(data_, packed_);
+  }
+
+ private:
+  Collective& call_;
+  const Buffer& data_;
+  bool is_root_;
+  Scratch packed_;
+};
+
+// Room for `count` elements from each of `number` senders.
+class Inboxes {
+ public:
+  Inboxes(const Buffer& like, Count count, int number) : hollow_(like.slice(0, count)) {
+    if (like.hollow) return;
+    spaces_.reserve(number);
+    for (int i = 0; i < number; ++i) spaces_.emplace_back(like, count);
+  }
+
+  const Buffer& operator[](int i) const { return spaces_.empty() ? hollow_ : spaces_[i].buffer(); }
+
+ private:
+  Buffer hollow_;
+  std::vector<Scratch> spaces_;
+};
+
+// Several blocks that travel as one message: `number` of them from `first` on, going round after that of the
+// last peer. They are used where they are if they lie back to back, and otherwise packed.
 class Bundle {
  public:
   Bundle(Collective& call, const Blocks& blocks, int first, int number)
-      : spaces_(call.comm.job().spaces),
-        blocks_(blocks),
-        first_(first),
-        number_(number),
-        peers_(call.comm.peers) {
+      : spaces_(call.comm.job().spaces), blocks_(blocks), first_(first), number_(number), peers_(call.peers) {
     if (blocks.regular() && first + number <= peers_) {
       buffer_ = blocks.span(first, number);
       return;

@@ -1,7 +1,6 @@
 #include "libemu/mpi/coll/collective.h"
 
 namespace emu::mpi {
-namespace {
 
 void check_length(const Status& status) {
   if (status.error != ErrorClass::None)
@@ -10,8 +9,6 @@ void check_length(const Status& status) {
           status.source, status.size);
 }
 
-}  // namespace
-
 void Collective::send(const Buffer& buffer, int to) { mpi::send(address(to), buffer); }
 
 void Collective::receive(const Buffer& buffer, int from) {
@@ -19,7 +16,7 @@ void Collective::receive(const Buffer& buffer, int from) {
 }
 
 void Collective::exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from) {
-  Request& reception = start_receive(address(from), incoming);
+  Request& reception = start_receive(incoming, from);
   send(outgoing, to);
   check_length(finish(comm.job(), reception));
 }
@@ -32,12 +29,10 @@ void Collective::combine(const Op& op, const Buffer& operand, const Buffer& accu
   op.apply(comm.job().spaces, operand, accumulator);
 }
 
-void Batch::send(const Buffer& buffer, int to) {
-  requests_.push_back(&start_send(call_.address(to), buffer));
-}
+void Batch::send(const Buffer& buffer, int to) { requests_.push_back(&call_.start_send(buffer, to)); }
 
 void Batch::receive(const Buffer& buffer, int from) {
-  requests_.push_back(&start_receive(call_.address(from), buffer));
+  requests_.push_back(&call_.start_receive(buffer, from));
 }
 
 void Batch::finish() {

@@ -2,6 +2,7 @@
 // contend for the network like any others.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "libemu/mpi/datatype/op.h"
@@ -14,11 +15,16 @@ class Collective {
   // All members start their collectives in the same order, so counting them gives each its own tag.
   explicit Collective(Comm& comm)
       : Collective(comm, static_cast<int>(comm.collectives_started++ & INT32_MAX)) {}
-  Collective(Comm& comm, int tag) : comm(comm), rank(comm.rank), size(comm.size), tag(tag) {}
+  Collective(Comm& comm, int tag)
+      : comm(comm), rank(comm.rank), size(comm.size), peers(comm.peers), tag(tag) {}
 
   // The part of a call on an intercommunicator that stays within the rank's group. Its tag is negative, so
   // that it cannot meet a call that was started on the local side itself.
   Collective local_side() const { return {*comm.local_side, INT32_MIN + tag % INT32_MAX}; }
+
+  // The part of a call that involves only `members`, which are numbered anew: the running rank is at `place`.
+  Collective among(std::span<const int> members, int place) const { return {*this, members, place}; }
+  bool is_part() const { return members_ != nullptr; }
 
   // Ranks around the ring, for a distance from 0 to `size`.
   int after(int distance) const { return rank + distance < size ? rank + distance : rank + distance - size; }
@@ -28,6 +34,9 @@ class Collective {
   void receive(const Buffer& buffer, int from);
   void exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from);
 
+  Request& start_send(const Buffer& buffer, int to) { return mpi::start_send(address(to), buffer); }
+  Request& start_receive(const Buffer& buffer, int from) { return mpi::start_receive(address(from), buffer); }
+
   // Local work. A copy takes no simulated time, and an operation only what it charges itself.
   void copy(const Buffer& to, const Buffer& from);
   void combine(const Op& op, const Buffer& operand, const Buffer& accumulator);
@@ -35,12 +44,27 @@ class Collective {
   Comm& comm;
   const int rank;
   const int size;
+  const int peers;
   const int tag;
 
  private:
-  friend class Batch;
-  Address address(int peer) const { return {comm, peer, tag, Channel::Collective}; }
+  Collective(const Collective& whole, std::span<const int> members, int place)
+      : comm(whole.comm),
+        rank(place),
+        size(static_cast<int>(members.size())),
+        peers(size),
+        tag(whole.tag),
+        members_(members.data()) {}
+
+  Address address(int peer) const {
+    return {comm, members_ && peer != kNobody ? members_[peer] : peer, tag, Channel::Collective};
+  }
+
+  const int* members_ = nullptr;
 };
+
+// Raises an error if a message was longer than its receive.
+void check_length(const Status& status);
 
 // Messages of a collective that are in flight together.
 class Batch {

@@ -1,1 +1,2 @@
-libemu_sources += files('algorithms.cpp', 'collective.cpp', 'selection.cpp')
+libemu_sources += files('algorithms.cpp', 'catalogue.cpp', 'collective.cpp', 'rules.cpp', 'selection.cpp')
+libemu_sources += shipped_rules

@@ -56,4 +56,14 @@ struct Hypercube {
   bool works;
 };
 
+// Each block goes once round the ring, collecting contributions, and ends on the rank of its number.
+void reduce_round_ring(Collective& call, const Buffer& space, const Op& op, auto block_of) {
+  for (int step = 1; step < call.size; ++step) {
+    const Buffer partial = block_of(call.before(step + 1));
+    const Buffer incoming = space.slice(0, partial.count);
+    call.exchange(block_of(call.before(step)), call.after(1), incoming, call.before(1));
+    call.combine(op, incoming, partial);
+  }
+}
+
 }  // namespace emu::mpi

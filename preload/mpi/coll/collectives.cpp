@@ -124,7 +124,7 @@ Plan allgather(const void* input, Count input_count, MPI_Datatype input_type, vo
 
 Plan allgatherv(const void* input, Count input_count, MPI_Datatype input_type, void* output, Counts counts,
                 Counts displacements, MPI_Datatype output_type, MPI_Comm comm) {
-  Plan plan = rootless(mpi::allgather, comm, input);
+  Plan plan = rootless(mpi::allgatherv, comm, input);
   if (!plan.in_place) plan.outgoing = one_block(input, input_count, input_type);
   plan.incoming = unequal_blocks(plan.comm->peers, output, counts, displacements, output_type);
   return plan;
@@ -141,7 +141,7 @@ Plan alltoall(const void* input, Count input_count, MPI_Datatype input_type, voi
 Plan alltoallv(const void* input, Counts input_counts, Counts input_displacements, MPI_Datatype input_type,
                void* output, Counts output_counts, Counts output_displacements, MPI_Datatype output_type,
                MPI_Comm comm) {
-  Plan plan = rootless(mpi::alltoall, comm, input);
+  Plan plan = rootless(mpi::alltoallv, comm, input);
   const int peers = plan.comm->peers;
   if (!plan.in_place)
     plan.outgoing = unequal_blocks(peers, input, input_counts, input_displacements, input_type);
@@ -152,7 +152,7 @@ Plan alltoallv(const void* input, Counts input_counts, Counts input_displacement
 Plan alltoallw(const void* input, Counts input_counts, Counts input_offsets, const MPI_Datatype* input_types,
                void* output, Counts output_counts, Counts output_offsets, const MPI_Datatype* output_types,
                MPI_Comm comm) {
-  Plan plan = rootless(mpi::alltoall, comm, input);
+  Plan plan = rootless(mpi::alltoallw, comm, input);
   const int peers = plan.comm->peers;
   if (!plan.in_place) plan.outgoing = typed_blocks(peers, input, input_counts, input_offsets, input_types);
   plan.incoming = typed_blocks(peers, output, output_counts, output_offsets, output_types);
@@ -206,10 +206,10 @@ Plan exscan(const void* input, void* output, Count count, MPI_Datatype type, MPI
   return plan;
 }
 
-Plan shared_reduction(const void* input, void* output, mpi::Shares shares, MPI_Datatype type, MPI_Op op,
-                      MPI_Comm comm) {
+Plan shared_reduction(mpi::CollectiveOperation* operation, const void* input, void* output,
+                      mpi::Shares shares, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
   const mpi::Comm& members = comm_of(comm);
-  Plan plan = reduction(mpi::reduce_scatter, input, output, shares.start(members.size), type, op, comm);
+  Plan plan = reduction(operation, input, output, shares.start(members.size), type, op, comm);
   set_result(plan, input, output, shares.start(members.rank + 1) - shares.start(members.rank), type);
   plan.shares = std::move(shares);
   return plan;
@@ -217,7 +217,8 @@ Plan shared_reduction(const void* input, void* output, mpi::Shares shares, MPI_D
 
 Plan reduce_scatter_block(const void* input, void* output, Count count, MPI_Datatype type, MPI_Op op,
                           MPI_Comm comm) {
-  return shared_reduction(input, output, {checked_count(count), {}}, type, op, comm);
+  return shared_reduction(mpi::reduce_scatter_block, input, output, {checked_count(count), {}}, type, op,
+                          comm);
 }
 
 Plan reduce_scatter(const void* input, void* output, Counts counts, MPI_Datatype type, MPI_Op op,
@@ -226,7 +227,7 @@ Plan reduce_scatter(const void* input, void* output, Counts counts, MPI_Datatype
   if (counts.missing()) raise(ErrorClass::Argument, "the array of counts is null");
   std::vector<Count> starts(size + 1);
   for (int rank = 0; rank < size; ++rank) starts[rank + 1] = starts[rank] + checked_count(counts[rank]);
-  return shared_reduction(input, output, {0, std::move(starts)}, type, op, comm);
+  return shared_reduction(mpi::reduce_scatter, input, output, {0, std::move(starts)}, type, op, comm);
 }
 
 struct Degrees {

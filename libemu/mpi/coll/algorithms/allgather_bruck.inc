@@ -5,13 +5,15 @@
 
 namespace emu::mpi {
 
-void allgather_bruck(Collective& call, const Blocks& all) {
+void allgather_bruck(Collective& call, const Blocks& all, int root) {
+  const int place = call.before(std::max(root, 0));
   for (int distance = 1; distance < call.size; distance *= 2) {
     const int number = std::min(distance, call.size - distance);
-    const Bundle ours(call, all, call.rank, number);
-    const Bundle theirs(call, all, call.after(distance), number);
-    call.exchange(ours.pack(), call.before(distance), theirs.buffer(), call.after(distance));
-    theirs.unpack();
+    const Bundle ours(call, all, place, number);
+    const Bundle theirs(call, all, (place + distance) % call.size, number);
+    const Buffer incoming = call.rank == root ? hollow_buffer(theirs.buffer().size()) : theirs.buffer();
+    call.exchange(ours.pack(), call.before(distance), incoming, call.after(distance));
+    if (call.rank != root) theirs.unpack();
   }
 }
 

@@ -13,7 +13,7 @@ void allgather_recursive_doubling(Collective& call, const Blocks& all, int root)
     const Bundle theirs(call, all, (place ^ bit) & -bit, bit);
     const Buffer incoming = call.rank == root ? hollow_buffer(theirs.buffer().size()) : theirs.buffer();
     call.exchange(ours.pack(), partner, incoming, partner);
-    theirs.unpack();
+    if (call.rank != root) theirs.unpack();
   }
 }
 

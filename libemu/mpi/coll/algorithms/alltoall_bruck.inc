@@ -8,10 +8,10 @@ namespace emu::mpi {
 void alltoall_bruck(Collective& call, const Blocks& outgoing, const Blocks& incoming) {
   AddressSpaces& spaces = call.comm.job().spaces;
   const Bytes block = incoming[0].size();
-  const bool hollow = outgoing.whole().hollow && incoming.whole().hollow;
+  const bool hollow = outgoing.whole().hollow || incoming.whole().hollow;
   const Scratch held = packing_space(call.size * block, hollow);
   const Blocks by_distance(held, block);
-  call.copy(held, Bundle(call, outgoing, call.rank, call.size).pack());
+  if (!hollow) call.copy(held, Bundle(call, outgoing, call.rank, call.size).pack());
 
   for (int bit = 1; bit < call.size; bit *= 2) {
     const int hopping = call.size / (2 * bit) * bit + std::max(call.size % (2 * bit) - bit, 0);

@@ -7,15 +7,8 @@
 namespace emu::mpi {
 
 void bcast_scatter_allgather(Collective& call, const Buffer& data, int root, Allgather allgather) {
-  // The ranks' datatypes may differ, so the data is cut into bytes.
-  const bool dense = data.type->dense;
-  const Scratch packed = packing_space(data.size(), dense || data.hollow);
-  const Buffer bytes = dense ? Buffer{displace(data.base, data.type->true_lower), data.size(), &byte_type(),
-                                      data.rank, data.hollow}
-                             : packed.buffer();
-  if (!dense && call.rank == root) call.copy(bytes, data);
-
-  const Blocks pieces(bytes, (bytes.count + call.size - 1) / call.size);
+  const BroadcastBytes bytes(call, data, call.rank == root);
+  const Blocks pieces(bytes.buffer(), (data.size() + call.size - 1) / call.size);
   const BinomialTree tree(call, root);
   if (const Buffer ours = pieces.span(tree.place, tree.members()); tree.place != 0 && ours.count > 0)
     call.receive(ours, call.before(tree.reach));
@@ -25,9 +18,11 @@ void bcast_scatter_allgather(Collective& call, const Buffer& data, int root, All
 
   if (allgather == Allgather::Ring)
     allgather_ring(call, pieces, root);
+  else if (allgather == Allgather::Bruck)
+    allgather_bruck(call, pieces, root);
   else
     allgather_recursive_doubling(call, pieces, root);
-  if (!dense && call.rank != root) call.copy(data, bytes);
+  bytes.deliver();
 }
 
 }  // namespace emu::mpi

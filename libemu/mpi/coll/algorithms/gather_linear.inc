@@ -9,7 +9,7 @@ void gather_linear(Collective& call, const Buffer& own, const Blocks& all, int r
     return;
   }
   Batch batch(call);
-  for (int peer = 0; peer < call.comm.peers; ++peer)
+  for (int peer = 0; peer < call.peers; ++peer)
     if (const Buffer block = all[peer]; peer != root && block.size() > 0) batch.receive(block, peer);
   batch.finish();
 }

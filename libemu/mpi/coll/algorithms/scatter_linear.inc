@@ -9,7 +9,7 @@ void scatter_linear(Collective& call, const Blocks& all, const Buffer& own, int 
     return;
   }
   Batch batch(call);
-  for (int peer = 0; peer < call.comm.peers; ++peer)
+  for (int peer = 0; peer < call.peers; ++peer)
     if (const Buffer block = all[peer]; peer != root && block.size() > 0) batch.send(block, peer);
   batch.finish();
 }

@@ -1,0 +1,17 @@
+// Cost: log2(p) T(0) for a power of two. Otherwise (floor(log2 p) + 2) T(0) at most: the ranks beyond it
+// first report to one within it, which releases them at the end.
+#include "libemu/mpi/coll/collectives.h"
+
+namespace emu::mpi {
+
+void barrier_recursive_doubling(Collective& call) {
+  const Buffer signal = hollow_buffer(0);
+  const auto active = static_cast<int>(std::bit_floor(static_cast<unsigned>(call.size)));
+  if (call.rank >= active) return call.exchange(signal, call.rank - active, signal, call.rank - active);
+  const bool has_guest = call.rank + active < call.size;
+  if (has_guest) call.receive(signal, call.rank + active);
+  for (int bit = 1; bit < active; bit *= 2) call.exchange(signal, call.rank ^ bit, signal, call.rank ^ bit);
+  if (has_guest) call.send(signal, call.rank + active);
+}
+
+}  // namespace emu::mpi
