@@ -45,5 +45,6 @@ std::unique_ptr<Topology> make_topology(const DragonflySpec& spec, HostId hosts,
                                         MaxMin& solver);
 std::unique_ptr<Topology> make_topology(const CabinetsSpec& spec, HostId hosts, LinkSpec link,
                                         MaxMin& solver);
+std::unique_ptr<Topology> make_topology(const GraphSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver);
 
 }  // namespace emu

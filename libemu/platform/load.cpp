@@ -9,6 +9,7 @@
 #include "libemu/platform/overrides.h"
 #include "libemu/platform/schema.h"
 #include "libemu/platform/shipped.h"
+#include "libemu/platform/simgrid/simgrid.h"
 #include "libemu/platform/spelling.h"
 #include "libemu/platform/text_file.h"
 
@@ -39,7 +40,22 @@ const ShippedPlatform* find_shipped(const std::string& name) {
                                               : suggest(fs::path(source).filename().string(), names)));
 }
 
+std::string read_source(const std::string& source) {
+  if (const ShippedPlatform* shipped = find_shipped(source)) return std::string(shipped->text);
+  std::error_code error;
+  if (!fs::exists(source, error) && !error) no_such_platform(source);
+  return read_text_file(source, "platform");
+}
+
+// No TOML file starts with "<", after spaces and the bytes of a byte order mark.
+bool is_xml(const std::string& source, std::string_view text) {
+  using namespace std::string_view_literals;
+  const std::size_t first = text.find_first_not_of(" \t\r\n\0\xef\xbb\xbf\xfe\xff"sv);
+  return source.ends_with(".xml") || (first != std::string_view::npos && text[first] == '<');
+}
+
 Value parse_with_bases(const std::string& source, const std::string& text, int depth) {
+  if (is_xml(source, text)) return parse_simgrid(text, source);
   Value file = parse_toml(text, is_shipped_platform(source) ? format("shipped platform {}", source) : source);
   check_format_version(file);
   const Value* base = file.find("base");
@@ -53,7 +69,7 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
                                       : (fs::path(source).parent_path() / base->text()).string();
   std::string base_text;
   try {
-    base_text = platform_text(base_source);
+    base_text = read_source(base_source);
   } catch (const InputError& error) {
     base->fail(error.what());
   }
@@ -66,15 +82,16 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
 bool is_shipped_platform(const std::string& source) { return find_shipped(source) != nullptr; }
 
 std::string platform_text(const std::string& source) {
-  if (const ShippedPlatform* shipped = find_shipped(source)) return std::string(shipped->text);
-  std::error_code error;
-  if (!fs::exists(source, error) && !error) no_such_platform(source);
-  return read_text_file(source, "platform");
+  std::string text = read_source(source);
+  if (!is_xml(source, text)) return text;
+  const Value file = parse_simgrid(text, source);
+  read_platform(file);  // a mistake is better reported at its line in the XML
+  return as_toml(file);
 }
 
 Platform load_platform(const std::string& source, std::span<const std::string> assignments,
                        NetworkModel model) {
-  Value file = parse_with_bases(source, platform_text(source), 0);
+  Value file = parse_with_bases(source, read_source(source), 0);
   // The measurements were not made on a machine that has been changed.
   if (!assignments.empty()) apply_assignment(file, "calibrated=false");
   for (const std::string& assignment : assignments) apply_assignment(file, assignment);

@@ -13,7 +13,7 @@ namespace emu {
 Platform load_platform(const std::string& source, std::span<const std::string> assignments = {},
                        NetworkModel model = NetworkModel::Hybrid);
 
-// As it is written, comments included.
+// As it is written, comments included; or, for SimGrid's XML, the equivalent TOML.
 std::string platform_text(const std::string& source);
 
 // A shipped name wins over a file of that name, which "./name" still reaches.

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "libemu/base/format.h"
+#include "libemu/platform/graph.h"
 #include "libemu/platform/hosts_schema.h"
 #include "libemu/platform/topology_schema.h"
 
@@ -31,11 +32,29 @@ void read_loopback(const Value& table, NetworkSpec& network) {
   if (const Value* shared = table.find("shared")) network.loopback_shared = shared->flag();
 }
 
+bool is_graph(const Value& table) {
+  const Value* topology = table.find("topology");
+  return topology != nullptr && topology->text() == "graph";
+}
+
+void read_cable(const Value& table, NetworkSpec& network) {
+  if (is_graph(table)) {
+    for (const std::string_view key : {"bandwidth", "latency", "duplex"}) {
+      if (const Value* value = table.find(key); value != nullptr && !value->inherited)
+        value->fail("each link of a graph has its own. Set it under network.graph.");
+    }
+    return;
+  }
+  network.link.bandwidth = table.require("bandwidth", "bandwidth = \"56 Gbit/s\"").bandwidth();
+  network.link.latency = read_latency(table.require("latency", "latency = \"1 us\""), network);
+  if (const Value* duplex = table.find("duplex")) network.link.duplex = read_duplex(*duplex);
+}
+
 // All but the topology.
 NetworkSpec read_network(const Value& table) {
   table.allow_keys({"topology", "bandwidth", "latency", "duplex", "host_limiter", "switch_limiter", "sharing",
                     "sharing_bytes", "window", "loopback", "backbone", "fat_tree", "torus", "dragonfly",
-                    "cabinets"});
+                    "cabinets", "graph"});
   NetworkSpec network;
   const Value* sharing = table.find("sharing");
   if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
@@ -43,9 +62,7 @@ NetworkSpec read_network(const Value& table) {
   }
   if (const Value* bytes = table.find("sharing_bytes")) network.sharing_bytes = bytes->size();
   if (const Value* window = table.find("window")) network.window = window->size();
-  network.link.bandwidth = table.require("bandwidth", "bandwidth = \"56 Gbit/s\"").bandwidth();
-  network.link.latency = read_latency(table.require("latency", "latency = \"1 us\""), network);
-  if (const Value* duplex = table.find("duplex")) network.link.duplex = read_duplex(*duplex);
+  read_cable(table, network);
   if (const Value* limiter = table.find("host_limiter")) network.host_limiter = limiter->bandwidth();
   network.loopback = kDefaultLoopback;
   if (const Value* loopback = table.find("loopback")) read_loopback(*loopback, network);
@@ -249,6 +266,8 @@ Platform read_platform(const Value& file) {
       file.require("network", R"([network] with bandwidth = "56 Gbit/s" and latency = "1 us")");
   platform.network = read_network(network);
   read_hosts(table_or_empty("hosts"), read_topology(network, platform.network), platform);
+  if (is_graph(network))
+    platform.network.topology = read_graph(network.require("graph", "[[network.graph.zones]]"), platform);
   read_messages(table_or_empty("messages"), platform.network);
   if (const Value* calls = file.find("calls")) platform.calls = read_calls(*calls);
   if (const Value* storage = file.find("storage")) platform.storage = read_storage(*storage);

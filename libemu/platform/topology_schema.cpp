@@ -218,7 +218,7 @@ struct TopologyKey {
 
 constexpr std::array kTopologyKeys = {
     TopologyKey{"flat", "backbone"},       TopologyKey{"fat-tree", "fat_tree"}, TopologyKey{"torus", "torus"},
-    TopologyKey{"dragonfly", "dragonfly"}, TopologyKey{"cabinets", "cabinets"},
+    TopologyKey{"dragonfly", "dragonfly"}, TopologyKey{"cabinets", "cabinets"}, TopologyKey{"graph", "graph"},
 };
 
 // A base's table for another topology is simply unused, but one written here would be a mistake.
@@ -271,6 +271,7 @@ HostCount read_topology(const Value& table, NetworkSpec& network) {
   }
   if (name == "cabinets")
     return read_cabinets(table.require("cabinets", "[[network.cabinets]] with children = [40, 40]"), network);
+  if (name == "graph") return {};  // it names the hosts, so it is read after them
   if (const Value* backbone = table.find("backbone")) network.topology = read_backbone(*backbone);
   return {};
 }

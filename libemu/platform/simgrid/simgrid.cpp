@@ -1,0 +1,520 @@
+// A file that is one <cluster> becomes the topology of that name. Any other becomes a graph.
+#include "libemu/platform/simgrid/simgrid.h"
+
+#include <unordered_map>
+
+#include "libemu/platform/schema.h"
+#include "libemu/platform/simgrid/hosts.h"
+
+namespace emu {
+namespace simgrid {
+namespace {
+
+bool is_any(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) != 0;
+}
+
+bool is_zone(const Element& element) { return is_any(element.name, {"zone", "AS"}); }
+
+// Without these, the machine would be another one.
+void refuse_unsupported(const Element& element) {
+  const std::string& name = element.name;
+  if (is_any(name, {"trace", "trace_connect"}))
+    element.fail("emurun's hosts and links do not change with time. Remove the element.");
+  if (is_any(name, {"bypassRoute", "bypassZoneRoute", "bypassASroute"}))
+    element.fail("emurun has no bypass routes. Write it as an ordinary route.");
+  if (name == "peer") element.fail("emurun has no Vivaldi coordinates. Use hosts, links and routes.");
+  if (name == "include") element.fail("SimGrid has dropped it too. Paste the other file's contents here.");
+  for (const Value& attribute : element.attributes) {
+    if (attribute.key.ends_with("_file") && !attribute.written.empty())
+      attribute.fail("emurun's hosts and links do not change with time. Remove the attribute.");
+    if (attribute.key == "sharing_policy" && attribute.written == "WIFI")
+      attribute.fail("emurun has no model of Wi-Fi. Use SHARED.");
+  }
+  for (const Element& child : element.children) refuse_unsupported(child);
+}
+
+// The only cluster, if the zones around it hold nothing else.
+const Element* only_cluster(const Element& element) {
+  if (element.name == "cluster") return &element;
+  if (element.name != "platform" && !is_zone(element)) return nullptr;
+  const Element* only = nullptr;
+  for (const Element& child : element.children) {
+    if (is_any(child.name, {"config", "prop", "actor", "process", "random"})) continue;
+    if (only != nullptr) return nullptr;
+    only = &child;
+  }
+  return only != nullptr ? only_cluster(*only) : nullptr;
+}
+
+Value link_table(const Value& bandwidth, const Value* latency) {
+  Value table = table_at(bandwidth.place);
+  put(table, "bandwidth", respelt(bandwidth, Dimension::Bandwidth));
+  put(table, "latency",
+      latency != nullptr ? respelt(*latency, Dimension::Time) : text_at(bandwidth.place, "0s"));
+  return table;
+}
+
+// A cluster's backbone or loopback, which exists if either of its numbers is positive.
+std::optional<Value> optional_link(const Element& cluster, const std::string& stem) {
+  const Value* bandwidth = cluster.find(stem + "_bw");
+  const Value* latency = cluster.find(stem + "_lat");
+  if (bandwidth != nullptr && amount(*bandwidth, Dimension::Bandwidth) != 0)
+    return link_table(*bandwidth, latency);
+  if (latency != nullptr && amount(*latency, Dimension::Time) != 0)
+    latency->fail(format("the link has a latency but no bandwidth. Add {}_bw.", stem));
+  return std::nullopt;
+}
+
+std::optional<Value> backbone_of(const Element& cluster) {
+  const bool shared = cluster.choice("bb_sharing_policy", {"SHARED", "FATPIPE"}) == "SHARED";
+  std::optional<Value> backbone = optional_link(cluster, "bb");
+  if (backbone) put(*backbone, "shared", flag_at(cluster.place, shared));
+  return backbone;
+}
+
+std::optional<Value> limiter_of(const Element& cluster) {
+  const Value* limiter = cluster.find("limiter_link");
+  if (limiter == nullptr || amount(*limiter, Dimension::Bandwidth) == 0) return std::nullopt;
+  return respelt(*limiter, Dimension::Bandwidth);
+}
+
+std::string router_of(const Element& cluster) {
+  const Value* router = cluster.find("router_id");
+  return router != nullptr ? router->written
+                           : format("{}{}_router{}", cluster.require("prefix").written,
+                                    cluster.require("id").written, cluster.require("suffix").written);
+}
+
+// The numbers of topo_parameters, in groups.
+class Shape {
+ public:
+  Shape(const Element& cluster, std::string_view example)
+      : text_(cluster.require("topo_parameters")), example_(example) {
+    for (const Value& group : split(text_, ';')) {
+      groups_.emplace_back();
+      for (const Value& number : split(group, ','))
+        groups_.back().push_back(whole_number(number, 1, kMostHosts));
+    }
+  }
+
+  const std::vector<std::int64_t>& group(std::size_t index) const {
+    if (index >= groups_.size() || groups_[index].empty()) fail();
+    return groups_[index];
+  }
+
+  void expect(const std::vector<std::size_t>& lengths) const {
+    if (!std::ranges::equal(groups_, lengths, {}, &std::vector<std::int64_t>::size)) fail();
+  }
+
+  std::int64_t product(const std::vector<std::int64_t>& numbers) const {
+    std::int64_t result = 1;
+    for (const std::int64_t number : numbers)
+      if ((result *= number) > kMostHosts)
+        text_.fail(format("it gives over {} hosts. Give fewer.", kMostHosts));
+    return result;
+  }
+
+  Value number(std::int64_t number) const { return number_at(text_.place, static_cast<double>(number)); }
+
+  Value list(const std::vector<std::int64_t>& numbers) const {
+    Value result{.kind = Value::Kind::List, .place = text_.place};
+    for (const std::int64_t item : numbers) result.children.push_back(number(item));
+    return result;
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    text_.fail(format("cannot read \"{}\". Write {}.", text_.written, example_));
+  }
+
+  Value text_;
+  std::string_view example_;
+  std::vector<std::vector<std::int64_t>> groups_;
+};
+
+// These three return the number of hosts.
+std::int64_t write_fat_tree(const Element& cluster, Value& root) {
+  const Shape shape(cluster,
+                    "LEVELS;CHILDREN;PARENTS;CABLES, with a number for each level, as in 2;4,4;1,2;1,2");
+  const auto levels = static_cast<std::size_t>(shape.group(0).front());
+  shape.expect({1, levels, levels, levels});
+  put(root, "network.topology", text_at(cluster.place, "fat-tree"));
+  put(root, "network.fat_tree.children", shape.list(shape.group(1)));
+  put(root, "network.fat_tree.parents", shape.list(shape.group(2)));
+  put(root, "network.fat_tree.cables", shape.list(shape.group(3)));
+  return shape.product(shape.group(1));
+}
+
+std::int64_t write_torus(const Element& cluster, Value& root) {
+  const Shape shape(cluster, "the length of each dimension, as in 4,4,2");
+  shape.expect({shape.group(0).size()});
+  put(root, "network.topology", text_at(cluster.place, "torus"));
+  put(root, "network.torus.dimensions", shape.list(shape.group(0)));
+  put(root, "network.torus.direct", flag_at(cluster.place, true));
+  return shape.product(shape.group(0));
+}
+
+std::int64_t write_dragonfly(const Element& cluster, Value& root) {
+  const Shape shape(cluster, "GROUPS,CABLES;CHASSIS,CABLES;ROUTERS,CABLES;HOSTS, as in 3,4;4,3;5,1;2");
+  shape.expect({2, 2, 2, 1});
+  const auto count = [&](int level) { return shape.group(level)[0]; };
+  put(root, "network.topology", text_at(cluster.place, "dragonfly"));
+  put(root, "network.dragonfly.groups", shape.number(count(0)));
+  put(root, "network.dragonfly.mesh", shape.list({count(1), count(2)}));
+  put(root, "network.dragonfly.hosts_per_router", shape.number(count(3)));
+  put(root, "network.dragonfly.cables",
+      shape.list({shape.group(0)[1], shape.group(1)[1], shape.group(2)[1]}));
+  put(root, "network.dragonfly.routing", text_at(cluster.place, "minimal"));
+  put(root, "network.dragonfly.wiring", text_at(cluster.place, "simgrid"));
+  return shape.product({count(0), count(1), count(2), count(3)});
+}
+
+class Converter {
+ public:
+  explicit Converter(const Element& platform) : platform_(platform), settings_(platform.place) {
+    draft_.root.place = platform.place;
+  }
+
+  Value convert() {
+    check_version();
+    refuse_unsupported(platform_);
+    platform_.allow({"version"}, {"config", "zone", "AS", "cluster", "actor", "process", "random"});
+    put(draft_.root, "format", number_at(platform_.place, 1));
+    put(draft_.root, "hosts", table_at(platform_.place));
+    for (const Element& child : platform_.children)
+      if (child.name == "config") settings_.add(child, draft_);
+    loopback_ = link_table(settings_.take("network/loopback-bw", "10GBps"), nullptr);
+    put(loopback_, "latency", respelt(settings_.take("network/loopback-lat", "0s"), Dimension::Time));
+    only_cluster_ = only_cluster(platform_);
+    name_the_ignored(platform_);
+    if (only_cluster_ != nullptr && !needs_star(*only_cluster_))
+      write_only_cluster(*only_cluster_);
+    else
+      write_graph();
+    hosts_.finish(platform_.place, settings_, draft_);
+    settings_.finish(draft_);
+    return std::move(draft_.root);
+  }
+
+ private:
+  void check_version() const {
+    if (platform_.name != "platform")
+      platform_.fail("this is not a SimGrid platform, which starts with <platform>.");
+    const Value* version = platform_.find("version");
+    const double number = version != nullptr ? amount(*version, Dimension::None) : 0;
+    if (number < 4 || number > 4.1)
+      platform_.fail(
+          format("the file is in version {}, and emurun reads 4 and 4.1. {}", number,
+                 number < 4 ? "Convert it with SimGrid's simgrid_update_xml." : "Check the version."));
+  }
+
+  void name_the_ignored(const Element& element) {
+    if (const Value* coordinates = element.find("coordinates"))
+      draft_.notice(coordinates->place, "coordinates are ignored.");
+    for (const Element& child : element.children) {
+      if (is_any(child.name, {"disk", "storage", "storage_type", "mount"})) {
+        draft_.notice(child.place, format("<{}> is ignored: MPI-IO costs what [storage] says.", child.name));
+      } else if (is_any(child.name, {"actor", "process", "random"})) {
+        draft_.notice(child.place, format("<{}> is ignored.", child.name));
+      } else if (child.name == "prop") {
+        const std::string& id = child.require("id").written;
+        if (!is_any(id, {"smpi/os", "smpi/ois", "smpi/or"}) || !is_any(element.name, {"host", "cluster"}))
+          draft_.notice(child.place, format("the property {} is ignored.", id));
+        else if (&element == only_cluster_)
+          settings_.override_with(child);
+        else
+          child.fail(format("all hosts have the same overheads in emurun. Move {} to <config>.", id));
+      } else if (child.name != "config") {
+        name_the_ignored(child);
+      }
+    }
+  }
+
+  Value cable_of(const Element& cluster) {
+    cluster.allow({"id", "prefix", "suffix", "radical", "speed", "core", "bw", "lat", "sharing_policy",
+                   "topology", "topo_parameters", "bb_bw", "bb_lat", "bb_sharing_policy", "router_id",
+                   "limiter_link", "loopback_bw", "loopback_lat"},
+                  {"prop"});
+    const std::string_view policy =
+        cluster.choice("sharing_policy", {"SPLITDUPLEX", "FULLDUPLEX", "SHARED", "FATPIPE"});
+    if (policy == "FATPIPE")
+      draft_.notice(cluster.place, "a cluster's FATPIPE links are SHARED, as SimGrid builds them.");
+    if (topology_of(cluster) == "FLAT" && cluster.find("topo_parameters") != nullptr)
+      draft_.notice(cluster.place, "topo_parameters is ignored, since the topology is FLAT.");
+    Value cable = link_table(cluster.require("bw"), &cluster.require("lat"));
+    put(cable, "duplex", text_at(cluster.place, policy.ends_with("DUPLEX") ? "full" : "half"));
+    return cable;
+  }
+
+  static std::string_view topology_of(const Element& cluster) {
+    return cluster.choice("topology", {"FLAT", "FAT_TREE", "TORUS", "DRAGONFLY"});
+  }
+
+  // A message from a host to itself crosses a shared cable or a limiter twice in our flat network, but once
+  // in SimGrid's and in a graph's star.
+  static bool needs_star(const Element& cluster) {
+    const Value* core = cluster.find("core");
+    const Value* policy = cluster.find("sharing_policy");
+    return topology_of(cluster) == "FLAT" && core != nullptr && whole_number(*core, 1, kMostHosts) > 1 &&
+           !optional_link(cluster, "loopback") &&
+           (limiter_of(cluster) || (policy != nullptr && !policy->written.ends_with("DUPLEX")));
+  }
+
+  void write_only_cluster(const Element& cluster) {
+    Value& root = draft_.root;
+    put(root, "network", cable_of(cluster));
+    const bool has_latency = amount(cluster.require("lat"), Dimension::Time) > 0;
+    put(root, "network.sharing", text_at(cluster.place, has_latency ? "inverse-latency" : "equal"));
+    const std::string_view topology = topology_of(cluster);
+    std::int64_t room = 0;
+    if (topology == "FAT_TREE") room = write_fat_tree(cluster, root);
+    if (topology == "TORUS") room = write_torus(cluster, root);
+    if (topology == "DRAGONFLY") room = write_dragonfly(cluster, root);
+    hosts_.add_only_cluster(cluster, room, draft_);
+    if (topology == "DRAGONFLY")
+      draft_.notice(
+          cluster.place,
+          "routes within a dragonfly's group are the shortest; SimGrid's can have a hop more or less.");
+
+    if (std::optional<Value> backbone = backbone_of(cluster)) {
+      if (topology == "FLAT")
+        put(root, "network.backbone", std::move(*backbone));
+      else
+        draft_.notice(backbone->place,
+                      "the backbone is ignored, as in SimGrid: only a FLAT cluster has one.");
+    }
+    if (const std::optional<Value> limiter = limiter_of(cluster)) {
+      // The hosts of a torus are its routers, so one limiter counts both their own traffic and what passes.
+      if (topology != "TORUS") put(root, "network.host_limiter", *limiter);
+      if (topology != "FLAT") put(root, "network.switch_limiter", *limiter);
+    }
+    if (std::optional<Value> loopback = optional_link(cluster, "loopback"))
+      put(root, "network.loopback", std::move(*loopback));
+    else if (topology == "TORUS")
+      put(root, "network.loopback", loopback_);  // SimGrid has no route within such a host
+    else
+      put(root, "network.loopback.enabled", flag_at(cluster.place, false));
+  }
+
+  void write_graph() {
+    put(draft_.root, "network.topology", text_at(platform_.place, "graph"));
+    put(draft_.root, "network.sharing", text_at(platform_.place, "inverse-latency"));
+    put(draft_.root, "network.loopback.enabled", flag_at(platform_.place, false));
+    collect_links(platform_);
+    const Element* outermost = nullptr;
+    for (const Element& child : platform_.children) {
+      if (!is_zone(child) && child.name != "cluster") continue;
+      if (outermost != nullptr)
+        child.fail("no route can join it to what comes before. Put both in one <zone>, with a <zoneRoute>.");
+      outermost = &child;
+    }
+    if (outermost != nullptr) add_zone(*outermost, nullptr);
+  }
+
+  // A route may use the links of any zone.
+  void collect_links(const Element& element) {
+    for (const Element& child : element.children) collect_links(child);
+    if (element.name != "link") return;
+    element.allow(
+        {"id", "bandwidth", "latency", "sharing_policy", "bandwidth_file", "latency_file", "state_file"},
+        {"prop"});
+    const std::string_view policy =
+        element.choice("sharing_policy", {"SHARED", "SPLITDUPLEX", "FULLDUPLEX", "FATPIPE"});
+    add_link(element.require("id"), link_table(element.require("bandwidth"), element.find("latency")),
+             policy == "SHARED"    ? "half"
+             : policy == "FATPIPE" ? "unshared"
+                                   : "full");
+  }
+
+  void add_link(const Value& name, const Value& numbers, std::string_view duplex) {
+    Value link = table_at(name.place);
+    put(link, "name", name);
+    link.children.insert(link.children.end(), numbers.children.begin(), numbers.children.end());
+    put(link, "duplex", text_at(name.place, duplex));
+    append(draft_.root, "network.graph.links", std::move(link));
+    is_split_[name.written] = duplex == "full";
+  }
+
+  static Value directed(const Value& link, bool up) {
+    Value crossing = table_at(link.place);
+    put(crossing, "link", link);
+    put(crossing, "direction", text_at(link.place, up ? "up" : "down"));
+    return crossing;
+  }
+
+  // The halves of a SPLITDUPLEX link go by its name with a direction, or by NAME_UP and NAME_DOWN. The way
+  // back takes the other half only in the first case.
+  Value crossing(const Value& name, std::string_view direction, bool back) const {
+    if (const auto link = is_split_.find(name.written); link != is_split_.end()) {
+      if (!link->second) return name;
+      if (direction == "NONE")
+        name.fail(
+            format("the link \"{}\" is SPLITDUPLEX. Give a direction, or add _UP or _DOWN.", name.written));
+      return directed(name, (direction == "UP") != back);
+    }
+    const std::size_t underscore = std::min(name.written.rfind('_'), name.written.size());
+    const std::string half = name.written.substr(underscore);
+    const auto whole = is_split_.find(name.written.substr(0, underscore));
+    if (whole == is_split_.end() || !whole->second || !is_any(half, {"_UP", "_DOWN"}))
+      name.fail(format("no <link> declares \"{}\". Check the name.", name.written));
+    return directed(text_at(name.place, whole->first), half == "_UP");
+  }
+
+  void add_route(const Element& element, Value& zone) const {
+    element.allow({"src", "dst", "gw_src", "gw_dst", "symmetrical"}, {"link_ctn"});
+    if (element.children.empty()) element.fail("the route has no link. Add a <link_ctn>.");
+    const bool symmetrical =
+        is_any(element.choice("symmetrical", {"YES", "yes", "NO", "no"}), {"YES", "yes"}) &&
+        element.require("src").written != element.require("dst").written;
+    // Where a half is named outright, the way back is not the mirror image, and is listed apart.
+    const bool mirrored = symmetrical && std::ranges::all_of(element.children, [&](const Element& link) {
+                            return is_split_.contains(link.require("id").written);
+                          });
+    for (const bool back : {false, true}) {
+      if (back && (mirrored || !symmetrical)) break;
+      Value route = table_at(element.place);
+      for (const auto& [key, end] :
+           {std::pair{"from", back ? "dst" : "src"}, std::pair{"to", back ? "src" : "dst"}}) {
+        put(route, key, element.require(end));
+        if (element.name != "route")
+          put(route, format("{}_gateway", key), element.require(format("gw_{}", end)));
+      }
+      for (const Element& link : element.children) {
+        link.allow({"id", "direction"});
+        append(route, "links",
+               crossing(link.require("id"), link.choice("direction", {"NONE", "UP", "DOWN"}), back));
+      }
+      if (back) std::ranges::reverse(route.children.back().children);
+      if (!mirrored) put(route, "symmetrical", flag_at(element.place, false));
+      append(zone, "routes", std::move(route));
+    }
+  }
+
+  void fill_cluster(const Element& cluster, Value& zone) {
+    put(zone, "routing", text_at(cluster.place, "star"));
+    put(zone, "cable", cable_of(cluster));
+    if (topology_of(cluster) != "FLAT")
+      cluster.require("topology")
+          .fail("emurun joins only FLAT clusters to others. Give this one a file of its own.");
+    const std::vector<std::string> names = hosts_.add(cluster, draft_);
+    Value run = table_at(cluster.place);
+    put(run, "first", text_at(cluster.place, names.front()));
+    put(run, "count", number_at(cluster.place, static_cast<double>(names.size())));
+    append(zone, "hosts", std::move(run));
+    append(zone, "routers", text_at(cluster.place, router_of(cluster)));
+    if (std::optional<Value> backbone = backbone_of(cluster)) put(zone, "backbone", std::move(*backbone));
+    if (std::optional<Value> limiter = limiter_of(cluster)) put(zone, "host_limiter", std::move(*limiter));
+    if (std::optional<Value> loopback = optional_link(cluster, "loopback"))
+      put(zone, "loopback", std::move(*loopback));
+  }
+
+  static void add_port(const Value& host, Value up, Value down, Value& zone) {
+    Value port = table_at(host.place);
+    put(port, "host", host);
+    put(port, "up", std::move(up));
+    put(port, "down", std::move(down));
+    append(zone, "ports", std::move(port));
+  }
+
+  void add_cabinet(const Element& cabinet, Value& zone) {
+    constexpr std::size_t kMostLinks = 1 << 17;
+    cabinet.allow({"id", "prefix", "suffix", "radical", "speed", "bw", "lat"});
+    const Value numbers = link_table(cabinet.require("bw"), &cabinet.require("lat"));
+    const std::vector<std::string> names = hosts_.add(cabinet, draft_);
+    if (is_split_.size() + names.size() > kMostLinks)
+      cabinet.fail(format("the file would have more than {} links. Use <cluster>.", kMostLinks));
+    for (const std::string& name : names) {
+      const Value link = text_at(cabinet.place, "link_" + name);
+      add_link(link, numbers, "full");
+      append(zone, "hosts", text_at(cabinet.place, name));
+      add_port(text_at(cabinet.place, name), link, link, zone);
+    }
+  }
+
+  void fill_zone(const Element& element, Value& zone) {
+    const std::string& routing = element.require("routing").written;
+    const bool is_star = routing == "Cluster";
+    if (!is_star && !is_any(routing, {"Full", "None", "Floyd", "Dijkstra", "DijkstraCache"}))
+      element.require("routing").fail(format(
+          "emurun has no routing \"{}\". Use Full, Floyd, Dijkstra, DijkstraCache or Cluster.", routing));
+    if (routing.starts_with("Dijkstra"))
+      draft_.notice(element.place,
+                    "among equally short routes, emurun chooses as Floyd does, not as Dijkstra.");
+    std::vector<std::string_view> children = {"prop", "host", "router", "link", "storage", "storage_type"};
+    if (is_star)
+      children.insert(children.end(), {"host_link", "backbone", "cabinet"});
+    else
+      children.insert(children.end(), {"zone", "AS", "cluster", "route", "zoneRoute", "ASroute"});
+    element.allow({"id", "routing"}, children);
+    put(zone, "routing",
+        text_at(element.place, is_star             ? "star"
+                               : is_any(routing, {"Full", "None"}) ? "listed"
+                                                   : "shortest"));
+    if (!is_star) put(zone, "loopback", loopback_);
+    for (const Element& child : element.children) add_member(child, zone);
+  }
+
+  void add_member(const Element& element, Value& zone) {
+    if (element.name == "host") {
+      element.allow(
+          {"id", "speed", "core", "pstate", "coordinates", "speed_file", "availability_file", "state_file"},
+          {"prop", "disk", "mount"});
+      append(zone, "hosts", text_at(element.place, hosts_.add(element, draft_).front()));
+    } else if (element.name == "router") {
+      element.allow({"id", "coordinates"});
+      append(zone, "routers", element.require("id"));
+    } else if (element.name == "host_link") {
+      element.allow({"id", "up", "down"});
+      add_port(element.require("id"), crossing(element.require("up"), "NONE", false),
+               crossing(element.require("down"), "NONE", false), zone);
+    } else if (element.name == "backbone") {
+      element.allow({"id", "bandwidth", "latency"});
+      if (zone.find("backbone") != nullptr) element.fail("the zone has a backbone already. Remove one.");
+      put(zone, "backbone", link_table(element.require("bandwidth"), &element.require("latency")));
+    } else if (element.name == "cabinet") {
+      add_cabinet(element, zone);
+    } else if (is_any(element.name, {"route", "zoneRoute", "ASroute"})) {
+      add_route(element, zone);
+    }
+  }
+
+  void add_zone(const Element& element, const Element* parent) {
+    Value zone = table_at(element.place);
+    put(zone, "name", element.require("id"));
+    if (parent != nullptr) put(zone, "parent", parent->require("id"));
+    if (element.name == "cluster")
+      fill_cluster(element, zone);
+    else
+      fill_zone(element, zone);
+    append(draft_.root, "network.graph.zones", std::move(zone));
+    for (const Element& child : element.children)
+      if (is_zone(child) || child.name == "cluster") add_zone(child, &element);
+  }
+
+  const Element& platform_;
+  const Element* only_cluster_ = nullptr;
+  Draft draft_;
+  Settings settings_;
+  Hosts hosts_;
+  Value loopback_;                                  // of the hosts that are not in clusters
+  std::unordered_map<std::string, bool> is_split_;  // for each link
+};
+
+void set_paths(Value& value, const std::string& path) {
+  value.path = path;
+  for (Value& child : value.children)
+    set_paths(child, child.key.empty() || path.empty() ? path + child.key : path + "." + child.key);
+}
+
+}  // namespace
+}  // namespace simgrid
+
+Value parse_simgrid(std::string_view text, const std::string& file) {
+  const simgrid::Element platform = simgrid::parse_xml(text, file);
+  Value root = simgrid::Converter(platform).convert();
+  simgrid::set_paths(root, "");
+  return root;
+}
+
+}  // namespace emu

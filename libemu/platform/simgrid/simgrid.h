@@ -1,0 +1,17 @@
+// SimGrid's XML platforms. They become the tree that a TOML file would give, with the XML's lines in it, so
+// that bases, --set and every check work on them too. docs/simgrid.md says what becomes what.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "libemu/platform/document.h"
+
+namespace emu {
+
+// `file` is what messages call the text.
+Value parse_simgrid(std::string_view text, const std::string& file);
+
+std::string as_toml(const Value& table);
+
+}  // namespace emu
