@@ -57,7 +57,8 @@ class Results(Runs):
         for row in itertools.zip_longest(*self.variants()):
             choices = [choice for choice in row if choice]
             with self.subTest(choices):
-                ran = self.summary(27, "-ppn", 3, *(f"--coll={c}" for c in choices), AWKWARD, "--one-clock")["collectives"]
+                options = (f"--coll={choice}" for choice in choices)
+                ran = self.summary(27, "-ppn", 3, *options, AWKWARD, "--one-clock")["collectives"]
                 for collective, algorithm in (choice.split("=") for choice in choices):
                     self.assertTrue(any(f"{name}:".startswith(f"{algorithm}:") for name in ran[collective]))
 
