@@ -15,7 +15,8 @@ US = 1e-6
 
 
 def cluster(more="", radical="0-7", name="c"):
-    return f'<cluster id="{name}" prefix="{name}" suffix="" radical="{radical}" speed="1Gf" bw="1GBps" lat="5us" {more}/>'
+    names = f'id="{name}" prefix="{name}" suffix="" radical="{radical}"'
+    return f'<cluster {names} speed="1Gf" bw="1GBps" lat="5us" {more}/>'
 
 
 def platform(body, settings=PLAIN):

@@ -44,6 +44,8 @@ def cluster(hosts: int, attributes: str = "", cores: int = 1, settings: dict[str
 
 def sites() -> Machine:
     text = (ROOT / "tests/simgrid/sites.xml").read_text()
+    # SimGrid slows the longer of two routes on a full FATPIPE link, which emurun does not imitate.
+    text = text.replace('"FATPIPE"', '"SHARED"')
     hosts = [f"{prefix}{number}.org" for prefix in "ab" for number in range(1, 5)]
     return Machine(text[text.index("<zone") : text.index("</platform>")], [*hosts, "c1", "c2"], {})
 

@@ -167,6 +167,12 @@ void Settings::write_messages(Draft& draft) {
        read_sections(take_factors("smpi/bw-factor", "network/bandwidth-factor", kBandwidthFactors, draft), 1,
                      kEnvelope)}};
 
+  if (const Sections& sends = overheads[0].second.empty() ? overheads[1].second : overheads[0].second;
+      !sends.empty())
+    draft.notice(
+        sends.begin()->second.front().place,
+        "MPI_Sendrecv, and the exchanges in collectives, pay smpi/os; in SimGrid they pay smpi/ois.");
+
   std::set<Bytes> starts = {0};
   for (const auto& [key, sections] : overheads)
     for (const auto& [from, fields] : sections)
