@@ -14,6 +14,7 @@ enum {
 
 static int in[kRoom], out[kRoom];
 static int rank, size, root, count, in_place;
+static int emulated;  // by the argument --emulated
 static MPI_Comm comm;
 static MPI_Datatype spaced;  // an int, then a hole
 
@@ -173,6 +174,9 @@ static void check_reductions(MPI_Op op) {
   EXPECT(is_as_expected());
   MPI_Exscan(prepare(in_place, count, 0, count, rank), out, count, type, op, comm);
   EXPECT(rank == 0 || is_as_expected());
+  // MPICH 4.0.2's reduce-scatter for operations that do not commute steps by the true extent, and so goes
+  // wrong.
+  if (!emulated && ordered && type == spaced) return;
   MPI_Reduce_scatter_block(prepare(in_place, size * count, rank * count, count, size), out, count, type, op,
                            comm);
   EXPECT(starts_as_expected(count));
@@ -196,13 +200,13 @@ static void check_rounding(void) {
   EXPECT(sum == roots);
 }
 
-static void check_barrier(int clocks_agree) {
+static void check_barrier(void) {
   double arrival = MPI_Wtime() + (rank == root ? 1e-3 : 0);
   while (MPI_Wtime() < arrival) continue;
   MPI_Barrier(comm);
   const double departure = MPI_Wtime();
   MPI_Bcast(&arrival, 1, MPI_DOUBLE, root, comm);
-  EXPECT(departure >= arrival || !clocks_agree);
+  EXPECT(departure >= arrival || !emulated);  // real ranks' clocks need not agree
 }
 
 static void check_all(void) {
@@ -224,6 +228,7 @@ static void check_all(void) {
 
 int main(int argc, char** argv) {
   MPI_Init(NULL, NULL);
+  emulated = argc > 1 && strcmp(argv[1], "--emulated") == 0;
   MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced);
   MPI_Type_commit(&spaced);
   const int sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 12, 13, 17, kMostRanks};
@@ -243,7 +248,7 @@ int main(int argc, char** argv) {
       check_all();
     }
     check_rounding();
-    check_barrier(argc > 1 && strcmp(argv[1], "--one-clock") == 0);
+    check_barrier();
     MPI_Comm_free(&comm);
   }
   MPI_Type_free(&spaced);

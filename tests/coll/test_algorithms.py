@@ -58,13 +58,13 @@ class Results(Runs):
             choices = [choice for choice in row if choice]
             with self.subTest(choices):
                 options = (f"--coll={choice}" for choice in choices)
-                ran = self.summary(27, "-ppn", 3, *options, AWKWARD, "--one-clock")["collectives"]
+                ran = self.summary(27, "-ppn", 3, *options, AWKWARD, "--emulated")["collectives"]
                 for collective, algorithm in (choice.split("=") for choice in choices):
                     self.assertTrue(any(f"{name}:".startswith(f"{algorithm}:") for name in ran[collective]))
 
     def test_both_sets_of_rules_give_right_results(self):
         for rules, ranks_per_host in itertools.product(["mpich", "openmpi"], [1, 4]):
-            self.summary(27, "-ppn", ranks_per_host, f"--coll=rules={rules}", AWKWARD)
+            self.summary(27, "-ppn", ranks_per_host, f"--coll=rules={rules}", AWKWARD, "--emulated")
 
     def test_folded_buffers_are_not_duplicated(self):
         block = 100_000_000
