@@ -218,7 +218,7 @@ class Graph final : public Topology {
   [[noreturn]] void no_route(const Zone& zone, const GraphSpec::Node& start,
                              const GraphSpec::Node& end) const {
     const HostId from = std::exchange(journey_.from, -1);
-    throw ResourceError(format(
+    throw InputError(format(
         "{}: a message from {} to {} needs a route from \"{}\" to \"{}\", and the zone \"{}\" has none. Add "
         "one, or choose other hosts with --hostfile.",
         zone.place, spec_.nodes[from].name, spec_.nodes[journey_.to].name, start.name, end.name,

@@ -61,6 +61,7 @@ struct CallCosts {
   Seconds probe = 1e-7;
   Seconds test = 1e-7;
   Seconds clock = 1e-8;
+  bool sendrecv_is_isend = false;  // which overhead the sending half of an exchange pays
 };
 
 // The file system behind MPI-IO. The defaults are round figures, and describe no real one.

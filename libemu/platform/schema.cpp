@@ -158,11 +158,13 @@ void read_messages(const Value& table, NetworkSpec& network) {
 }
 
 CallCosts read_calls(const Value& table) {
-  table.allow_keys({"probe", "test", "clock"});
+  table.allow_keys({"probe", "test", "clock", "sendrecv"});
   CallCosts calls;
   if (const Value* probe = table.find("probe")) calls.probe = probe->time(Range::Positive);
   if (const Value* test = table.find("test")) calls.test = test->time(Range::Positive);
   if (const Value* clock = table.find("clock")) calls.clock = clock->time(Range::Positive);
+  if (const Value* sendrecv = table.find("sendrecv"))
+    calls.sendrecv_is_isend = sendrecv->one_of({"send", "isend"}) == "isend";
   return calls;
 }
 

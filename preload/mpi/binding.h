@@ -63,6 +63,8 @@ auto serve(const char* function, int object, Body body) -> decltype(result_of(bo
     keep_error(std::move(error));
   } catch (const ResourceError& error) {
     fail(kStatusFailure, error.what());
+  } catch (const InputError& error) {
+    fail(kStatusBadInput, error.what());
   }
   return handle_kept_error(function, object);
 }

@@ -164,7 +164,7 @@ class Zones(Case):
     def test_a_missing_route_stops_the_run_that_needs_it(self):
         text = pair('<host id="c" speed="1Gf"/>' + ROUTE + ROUTE.replace('"a"', '"c"'))
         self.start(text, 2, "pingpong:1")
-        self.assertRegex(self.start(text, 3, "pingpong:1", status=1).stderr, r"p.xml:3: .* from (a to c|c to a) needs")
+        self.assertRegex(self.start(text, 3, "pingpong:1", status=2).stderr, r"p.xml:3: .* from (a to c|c to a) needs")
 
 
 class Input(Case):

@@ -17,7 +17,7 @@ void Collective::receive(const Buffer& buffer, int from) {
 
 void Collective::exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from) {
   Request& reception = start_receive(incoming, from);
-  send(outgoing, to);
+  send_in_exchange(address(to), outgoing);
   check_length(finish(comm.job(), reception));
 }
 

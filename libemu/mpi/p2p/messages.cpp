@@ -244,6 +244,12 @@ void send(const Address& to, const Buffer& buffer, SendKind kind) {
   if (Request* request = post_send(to, buffer, kind, true)) finish(to.comm.job(), *request);
 }
 
+void send_in_exchange(const Address& to, const Buffer& buffer) {
+  Job& job = to.comm.job();
+  if (Request* request = post_send(to, buffer, SendKind::Standard, !job.platform.calls.sendrecv_is_isend))
+    finish(job, *request);
+}
+
 Request& start_send(const Address& to, const Buffer& buffer, SendKind kind) {
   Request* request = post_send(to, buffer, kind, false);
   return request ? *request : done_request(to.comm, {});

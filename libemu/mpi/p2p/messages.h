@@ -26,6 +26,8 @@ struct Address {
 
 void send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard);
 Request& start_send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard);
+// The sending half of an exchange, whose receive is posted already.
+void send_in_exchange(const Address& to, const Buffer& buffer);
 
 // A message that is too long fills the buffer, and the status has the error.
 Status receive(const Address& from, const Buffer& buffer);

@@ -167,12 +167,6 @@ void Settings::write_messages(Draft& draft) {
        read_sections(take_factors("smpi/bw-factor", "network/bandwidth-factor", kBandwidthFactors, draft), 1,
                      kEnvelope)}};
 
-  if (const Sections& sends = overheads[0].second.empty() ? overheads[1].second : overheads[0].second;
-      !sends.empty())
-    draft.notice(
-        sends.begin()->second.front().place,
-        "MPI_Sendrecv, and the exchanges in collectives, pay smpi/os; in SimGrid they pay smpi/ois.");
-
   std::set<Bytes> starts = {0};
   for (const auto& [key, sections] : overheads)
     for (const auto& [from, fields] : sections)
@@ -201,6 +195,7 @@ void Settings::write_messages(Draft& draft) {
 }
 
 void Settings::write_calls(Draft& draft) {
+  put(draft.root, "calls.sendrecv", text_at(place_, "isend"));
   using Call = std::tuple<std::string_view, std::string_view, std::string_view>;
   for (const auto& [name, key, fallback] :
        {Call{"smpi/iprobe", "calls.probe", "100us"}, Call{"smpi/test", "calls.test", "100us"},

@@ -67,7 +67,7 @@ void Irecv(void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Co
 mpi::Status exchange(const mpi::Buffer& outgoing, const mpi::Address& to, const mpi::Buffer& incoming,
                      const mpi::Address& from) {
   mpi::Request& reception = mpi::start_receive(from, incoming);
-  mpi::send(to, outgoing);
+  mpi::send_in_exchange(to, outgoing);
   return mpi::finish(job(), reception);
 }
 

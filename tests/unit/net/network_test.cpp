@@ -468,6 +468,7 @@ TEST_CASE("batched sharing stays within its lag of the exact times", "[solver]")
   Platform platform = cluster(64, FatTreeSpec{{8, 8}, {1, 2}, {1, 1}});
   Random random(1);
   std::vector<Send> sends;
+  sends.reserve(2000);
   for (int i = 0; i < 2000; ++i) {
     sends.push_back({static_cast<HostId>(random.below(64)), static_cast<HostId>(random.below(64)),
                      static_cast<Bytes>(1000 + random.below(9000)), 2000 * random.uniform()});
