@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "libemu/base/quantities.h"
+#include "libemu/base/random.h"
 
 namespace emu {
 
@@ -19,6 +21,26 @@ struct KernelShape {
   std::int64_t k = 1;
 };
 
+struct CorePlace {
+  HostId host = 0;
+  int socket = 0;
+};
+
+struct HostRange {
+  HostId first = 0;
+  HostId last = 0;
+
+  bool operator==(const HostRange&) const = default;
+};
+
+// The standard deviation of a cost, in the same terms.
+struct KernelDeviation {
+  Seconds constant = 0;
+  Seconds per_m = 0, per_n = 0, per_k = 0;
+  Seconds per_mn = 0, per_mk = 0, per_nk = 0;
+  Seconds per_mnk = 0;
+};
+
 // A polynomial in m, n and k, for the calls that exceed `above` in every dimension.
 struct KernelRule {
   KernelShape above{-1, -1, -1};
@@ -26,12 +48,24 @@ struct KernelRule {
   Seconds per_m = 0, per_n = 0, per_k = 0;
   Seconds per_mn = 0, per_mk = 0, per_nk = 0;
   Seconds per_mnk = 0;
+  std::optional<KernelDeviation> deviation;
+  std::vector<HostRange> hosts;  // all, if empty
+  int socket = -1;               // any, if negative
+
+  bool applies_everywhere() const { return hosts.empty() && socket < 0; }
+  bool applies_on(CorePlace place) const;
 };
 
 struct KernelModel {
   std::vector<KernelRule> rules;  // the first that applies is used
 
-  Seconds cost(KernelShape shape) const;
+  bool depends_on_place() const;
+  KernelModel at(CorePlace place) const;
+
+  // These ignore where a rule applies: ask a model that does not depend on the place, or one from at().
+  const KernelRule* rule_for(KernelShape shape) const;
+  Seconds cost(KernelShape shape) const;  // the mean
+  Seconds draw_cost(KernelShape shape, Random& random) const;
 };
 
 struct KernelCosts {

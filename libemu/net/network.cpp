@@ -1,8 +1,10 @@
 #include "libemu/net/network.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "libemu/base/error.h"
+#include "libemu/base/noise.h"
 #include "libemu/net/carrier.h"
 
 namespace emu {
@@ -11,7 +13,10 @@ namespace emu {
 class Traffic {
  public:
   Traffic(Engine& engine, const Platform& platform)
-      : fabric(engine, platform), hosts_(platform.hosts), spec_(platform.network) {
+      : fabric(engine, platform),
+        noise(platform.seed, kNoiseStream),
+        hosts_(platform.hosts),
+        spec_(platform.network) {
     const bool hosts_have_several_ranks =
         platform.slots_per_host > 1 ||
         std::ranges::any_of(platform.host_groups, [](const HostGroup& group) { return group.slots > 1; });
@@ -43,9 +48,38 @@ class Traffic {
     }
   }
 
+  // The bytes cross the links as fast as those allow, and the arrival waits for the slower ends. For a
+  // message that is alone, or on a full link, that gives the time of a flow held to `rate`.
+  void send_no_faster_than(BytesPerSecond rate, Bytes bytes, Shipment shipment) {
+    Throttle& throttle = throttles_.acquire();
+    throttle.traffic = this;
+    throttle.held = std::exchange(shipment.transfer, &throttle);
+    throttle.until =
+        shipment.end_of_latency(fabric.paths.latency(shipment.from, shipment.to), fabric.engine.now()) +
+        static_cast<double>(bytes) / rate;
+    throttle.on_arrival = [](Transfer& transfer) {
+      auto& throttle = static_cast<Throttle&>(transfer);
+      Traffic& traffic = *throttle.traffic;
+      traffic.postpone<&Traffic::arrive>({throttle.held},
+                                         std::max(throttle.until, traffic.fabric.engine.now()));
+      traffic.throttles_.release(throttle);
+    };
+    send(shipment);
+  }
+
   Fabric fabric;
+  Random noise;
 
  private:
+  // Apart from the streams of the ranks.
+  static constexpr std::uint64_t kNoiseStream = std::uint64_t{1} << 33;
+
+  struct Throttle : Transfer {
+    Traffic* traffic = nullptr;
+    Transfer* held = nullptr;
+    Seconds until = 0;
+  };
+
   struct alignas(64) Appointment : Event {
     Traffic* traffic = nullptr;
     Shipment shipment;
@@ -78,6 +112,7 @@ class Traffic {
   NetworkSpec spec_;
   std::unique_ptr<Carrier> carrier_;
   Pool<Appointment> appointments_;
+  Pool<Throttle> throttles_;
   Route scratch_;
 };
 
@@ -94,9 +129,15 @@ Seconds Network::envelope_latency(HostId from, HostId to) const {
 
 void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
   const MessageSegment& costs = segment(from, to, payload);
+  const Bytes bytes = payload + messages(from, to).header;
+  const double luck = costs.deviation == 0 ? 1 : 1 + costs.deviation * draw_noise(traffic_->noise);
   // Stretching the message, not the links, leaves what it wastes unavailable to other flows.
-  const double bytes = static_cast<double>(payload + messages(from, to).header) / costs.bandwidth_factor;
-  traffic_->send({&transfer, from, to, bytes, costs.latency_factor, start});
+  const double stretched = static_cast<double>(bytes) * luck / costs.bandwidth_factor;
+  const Shipment shipment{&transfer, from, to, stretched, costs.latency_factor * luck, start};
+  if (costs.flow_bandwidth == kInfinity)
+    traffic_->send(shipment);
+  else
+    traffic_->send_no_faster_than(costs.flow_bandwidth / luck, bytes, shipment);
 }
 
 const MaxMin::Counters& Network::sharing_counters() const { return traffic_->fabric.solver.counters(); }

@@ -120,6 +120,11 @@ const std::string& Value::one_of(const std::vector<std::string_view>& choices) c
   return written;
 }
 
+std::string Value::file_path() const {
+  if (text().starts_with('/') || place.starts_with("--set ")) return text();
+  return place.substr(0, place.rfind('/') + 1) + text();
+}
+
 bool Value::flag() const {
   expect(*this, Kind::Flag, "true or false, without quotes");
   return written == "true";

@@ -44,6 +44,7 @@ struct Value {
 
   const std::string& text() const;
   const std::string& one_of(const std::vector<std::string_view>& choices) const;
+  std::string file_path() const;  // a relative one starts from the file that gives it
   bool flag() const;
   std::int64_t integer(std::int64_t lowest, std::int64_t highest) const;
   double factor() const;  // positive

@@ -1,8 +1,12 @@
 #include "libemu/platform/hosts_schema.h"
 
+#include <algorithm>
+#include <map>
 #include <unordered_set>
 
+#include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/platform/hwloc.h"
 #include "libemu/platform/schema.h"
 
 namespace emu {
@@ -45,13 +49,49 @@ void read_groups(const Value& list, Platform& platform) {
   if (platform.hosts == 0) platform.hosts = covered;
 }
 
+std::vector<Core> read_cores(const Value& table, int slots) {
+  const Value* sockets = table.find("sockets");
+  if (const Value* file = table.find("hwloc")) {
+    if (sockets != nullptr) sockets->fail("hosts.hwloc gives the sockets too. Remove one of the two.");
+    const std::string path = file->file_path();
+    try {
+      return read_hwloc_cores(path);
+    } catch (const InputError& error) {
+      file->fail(error.what());
+    }
+  }
+  std::vector<Core> cores;
+  if (sockets == nullptr) return cores;
+  const std::int64_t count = sockets->integer(1, slots);
+  for (int slot = 0; slot < slots; ++slot) cores.push_back({static_cast<int>(slot * count / slots), slot});
+  return cores;
+}
+
+// Which socket each successive rank of a host runs on.
+void read_layout(const Value& table, Platform& platform) {
+  std::vector<Core> cores = read_cores(table, platform.slots_per_host);
+  const Value* slots = table.find("slots");
+  if (!cores.empty() && (slots == nullptr || slots->inherited)) platform.slots_per_host = std::ssize(cores);
+  const Value* binding = table.find("binding");
+  const std::string_view order =
+      binding != nullptr ? binding->one_of({"core", "socket", "os"}).c_str() : "core";
+  if (order == "socket") {
+    std::map<int, int> taken;
+    for (Core& core : cores) core.os_number = taken[core.socket]++;
+  }
+  if (order != "core") std::ranges::stable_sort(cores, {}, &Core::os_number);
+  for (const Core& core : cores) platform.socket_of_slot.push_back(core.socket);
+}
+
 }  // namespace
 
 void read_hosts(const Value& table, HostCount wired, Platform& platform) {
-  table.allow_keys({"count", "slots", "prefix", "names", "relative_speed", "groups"});
+  table.allow_keys(
+      {"count", "slots", "prefix", "names", "relative_speed", "groups", "sockets", "hwloc", "binding"});
   if (const Value* slots = table.find("slots")) platform.slots_per_host = slots->integer(1, kMostHosts);
   if (const Value* prefix = table.find("prefix")) platform.host_prefix = prefix->text();
   if (const Value* speed = table.find("relative_speed")) platform.relative_speed = speed->factor();
+  read_layout(table, platform);
 
   // The first to give the number of hosts decides it; the others are only checks.
   HostCount known = std::move(wired);

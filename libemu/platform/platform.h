@@ -25,6 +25,8 @@ struct MessageSegment {
   LinearCost receive;
   double latency_factor = 1;
   double bandwidth_factor = 1;
+  BytesPerSecond flow_bandwidth = kInfinity;  // the most that one message gets, however idle its route
+  double deviation = 0;                       // of a transfer's time, as a fraction of it
 };
 
 struct MessageSpec {
@@ -100,6 +102,7 @@ struct Platform {
   // The speed of a simulated core over that of the core which runs emurun. Measured time is divided by it.
   double relative_speed = 1;
   std::vector<std::string> host_names;  // if they are not the prefix and a number
+  std::vector<int> socket_of_slot;      // of a host's first ranks, and then over again; empty for one socket
   std::vector<HostGroup> host_groups;   // ascending, and none overlaps another
 
   NetworkSpec network;
@@ -109,6 +112,9 @@ struct Platform {
   CollectiveSpec collectives;
 
   std::string host_name(HostId host) const;
+  int socket_of(int slot) const {
+    return socket_of_slot.empty() ? 0 : socket_of_slot[slot % socket_of_slot.size()];
+  }
   // With the platform's values in place of zeros. Every host has one.
   HostGroup group_of(HostId host) const;
 };

@@ -3,8 +3,10 @@
 #include <limits>
 
 #include "libemu/base/format.h"
+#include "libemu/base/noise.h"
 #include "libemu/platform/graph.h"
 #include "libemu/platform/hosts_schema.h"
+#include "libemu/platform/kernels_schema.h"
 #include "libemu/platform/topology_schema.h"
 
 namespace emu {
@@ -77,13 +79,9 @@ std::vector<std::string> read_texts(const Value& list) {
   return texts;
 }
 
-// The name of a shipped set has no dot or slash. A relative path starts from the file that gives it.
+// The name of a shipped set has no dot or slash.
 std::string read_rules(const Value& value) {
-  const std::string& rules = value.text();
-  if (rules.find_first_of("./") == std::string::npos || rules.starts_with('/') ||
-      value.place.starts_with("--set "))
-    return rules;
-  return value.place.substr(0, value.place.rfind('/') + 1) + rules;
+  return value.text().find_first_of("./") == std::string::npos ? value.text() : value.file_path();
 }
 
 CollectiveSpec read_collectives(const Value& table) {
@@ -103,7 +101,7 @@ LinearCost read_overhead(const Value& segment, const std::string& call) {
 
 MessageSegment read_segment(const Value& table) {
   table.allow_keys({"from", "send", "send_per_byte", "isend", "isend_per_byte", "receive", "receive_per_byte",
-                    "latency_factor", "bandwidth_factor"});
+                    "latency_factor", "bandwidth_factor", "flow_bandwidth", "deviation"});
   MessageSegment segment;
   segment.from = table.require("from", "from = 0").size();
   segment.send = read_overhead(table, "send");
@@ -111,6 +109,12 @@ MessageSegment read_segment(const Value& table) {
   segment.receive = read_overhead(table, "receive");
   if (const Value* factor = table.find("latency_factor")) segment.latency_factor = factor->factor();
   if (const Value* factor = table.find("bandwidth_factor")) segment.bandwidth_factor = factor->factor();
+  if (const Value* most = table.find("flow_bandwidth")) segment.flow_bandwidth = most->bandwidth();
+  if (const Value* deviation = table.find("deviation")) {
+    segment.deviation = deviation->factor();
+    if (segment.deviation * -kLeastNoise > 1)
+      deviation->fail("some transfers would take less than no time. Write at most 0.75.");
+  }
   return segment;
 }
 
@@ -179,61 +183,6 @@ StorageSpec read_storage(const Value& table) {
   return storage;
 }
 
-KernelShape read_bounds(const Value& table) {
-  table.allow_keys({"m", "n", "k"});
-  const auto bound = [&](std::string_view name) -> std::int64_t {
-    const Value* value = table.find(name);
-    return value != nullptr ? value->integer(0, std::int64_t{1} << 53) : -1;
-  };
-  return {bound("m"), bound("n"), bound("k")};
-}
-
-KernelRule read_kernel_rule(const Value& table) {
-  table.allow_keys({"above", "constant", "per_m", "per_n", "per_k", "per_mn", "per_mk", "per_nk", "per_mnk"});
-  const auto term = [&](std::string_view name) {
-    const Value* value = table.find(name);
-    return value != nullptr ? value->time(Range::Any) : 0;
-  };
-  KernelRule rule{.constant = term("constant"),
-                  .per_m = term("per_m"),
-                  .per_n = term("per_n"),
-                  .per_k = term("per_k"),
-                  .per_mn = term("per_mn"),
-                  .per_mk = term("per_mk"),
-                  .per_nk = term("per_nk"),
-                  .per_mnk = term("per_mnk")};
-  const Value* above = table.find("above");
-  if (above != nullptr) rule.above = read_bounds(*above);
-  if (table.entries().size() == (above != nullptr ? 1 : 0)) {
-    table.fail(
-        "the rule gives no cost. Add a term such as per_mnk = \"10 ps\", or constant = 0 for a free kernel.");
-  }
-  return rule;
-}
-
-bool covers(KernelShape earlier, KernelShape later) {
-  return earlier.m <= later.m && earlier.n <= later.n && earlier.k <= later.k;
-}
-
-KernelModel read_kernel(const Value& list) {
-  KernelModel model;
-  const std::vector<const Value*> tables = list.tables();
-  for (const Value* table : tables) {
-    const KernelRule rule = read_kernel_rule(*table);
-    for (const KernelRule& earlier : model.rules) {
-      if (covers(earlier.above, rule.above)) {
-        table->fail(
-            "an earlier rule takes all the calls of this one. Put the rules with higher bounds first.");
-      }
-    }
-    model.rules.push_back(rule);
-  }
-  if (!covers(model.rules.back().above, KernelRule{}.above)) {
-    tables.back()->fail("smaller calls have no cost. End with a rule that has no \"above\".");
-  }
-  return model;
-}
-
 }  // namespace
 
 void check_format_version(const Value& file) {
@@ -275,9 +224,7 @@ Platform read_platform(const Value& file) {
   if (const Value* storage = file.find("storage")) platform.storage = read_storage(*storage);
   if (const Value* collectives = file.find("collectives"))
     platform.collectives = read_collectives(*collectives);
-  if (const Value* kernels = file.find("kernels")) {
-    for (const Value& kernel : kernels->entries()) platform.kernels.by_name[kernel.key] = read_kernel(kernel);
-  }
+  platform.kernels = read_kernels(table_or_empty("kernels"), platform);
   return platform;
 }
 

@@ -1,22 +1,71 @@
 #include "preload/blas/modelled_kernel.h"
 
+#include <map>
+
 #include "libemu/base/format.h"
 #include "libemu/platform/platform.h"
 #include "preload/runtime/run.h"
 
 namespace emu::shim {
+namespace {
+
+// Apart from the streams of pivots and routes, which count from 0.
+constexpr std::uint64_t kFirstNoiseStream = std::uint64_t{1} << 32;
+
+struct RankCore {
+  Random noise;
+  double slowness;
+  int place;  // among those that have ranks
+};
+
+struct Cores {
+  std::vector<RankCore> by_rank;
+  std::vector<CorePlace> places;
+};
+
+Cores find_cores() {
+  Cores cores;
+  std::map<HostId, int> taken_slots;
+  std::map<std::pair<HostId, int>, int> numbers;
+  for (int rank = 0; rank < job().size(); ++rank) {
+    const HostId host = job().process(rank).host;
+    const int socket = platform().socket_of(taken_slots[host]++);
+    const auto [entry, is_new] = numbers.try_emplace({host, socket}, cores.places.size());
+    if (is_new) cores.places.push_back({host, socket});
+    cores.by_rank.push_back({Random(platform().seed, kFirstNoiseStream + rank),
+                             1 / platform().group_of(host).kernel_speed, entry->second});
+  }
+  return cores;
+}
+
+Cores& cores() {
+  static Cores& cores = *new Cores(find_cores());
+  return cores;
+}
+
+}  // namespace
 
 void ModelledKernel::look_up() {
   model_ = platform().kernels.find(name_);
   looked_up_ = true;
-  hosts_differ_ = !platform().host_groups.empty();
   if (!model_ && need_ == Required)
     fail(kStatusBadInput,
          format("the program calls {0}, but the platform {1} gives no cost for it.\n"
                 "Add {0} to the platform's kernels, or compute for real with --profile none --kernels run.",
                 name_, platform().name));
+  if (!model_) return;
+  const auto is_noisy = [](const KernelRule& rule) { return rule.deviation.has_value(); };
+  ranks_differ_ = !platform().host_groups.empty() || model_->depends_on_place() ||
+                  std::ranges::any_of(model_->rules, is_noisy);
+  if (!model_->depends_on_place()) return;
+  auto* models = new KernelModel[cores().places.size()];
+  by_place_ = models;
+  for (const CorePlace place : cores().places) *models++ = model_->at(place);
 }
 
-double ModelledKernel::kernel_speed() { return platform().group_of(current_process().host).kernel_speed; }
+Seconds ModelledKernel::cost_for_rank(KernelShape shape) const {
+  RankCore& core = cores().by_rank[current_rank()];
+  return (by_place_ ? by_place_[core.place] : *model_).draw_cost(shape, core.noise) * core.slowness;
+}
 
 }  // namespace emu::shim

@@ -23,19 +23,19 @@ class ModelledKernel {
   // An empty call is free, as the real routines return from it at once.
   void charge(KernelShape shape) {
     if (!has_cost() || shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
-    const Seconds cost = model_->cost(shape);
-    shim::charge(hosts_differ_ ? cost / kernel_speed() : cost);
+    shim::charge(ranks_differ_ ? cost_for_rank(shape) : model_->cost(shape));
   }
 
  private:
   void look_up();
-  static double kernel_speed();  // of the current rank's host
+  Seconds cost_for_rank(KernelShape shape) const;
 
   const char* name_;
   Need need_;
   bool looked_up_ = false;
-  bool hosts_differ_ = false;
+  bool ranks_differ_ = false;
   const KernelModel* model_ = nullptr;
+  const KernelModel* by_place_ = nullptr;  // if some rules are for certain hosts or sockets
 };
 
 }  // namespace emu::shim

@@ -50,6 +50,8 @@ void set_up(MainFunction main, char** arguments) {
   if (!the_platform.calibrated)
     notice(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",
                   the_platform.name, the_settings.assignments.empty() ? "" : ", as changed by --set,"));
+  else
+    notice(format("the platform '{}' is calibrated: its costs come from measurements.", the_platform.name));
   for (const std::string& choice : the_settings.collectives)
     mpi::apply_choice(the_platform.collectives, choice);
   detail::job = new mpi::Job(the_platform, hosts);
