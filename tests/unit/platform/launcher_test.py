@@ -55,6 +55,8 @@ class Launcher(unittest.TestCase):
             "platform": str(self.folder / "my cluster.toml"),
             "set": [],
             "network": "hybrid",
+            "batch-sharing": 0.0,
+            "coll": [],
             "ppn": None,
             "hostfile": None,
             "profile": "none",

@@ -42,7 +42,8 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
     "results_are_real": false, "platform": {"name": "mine", "calibrated": true},
     "settings": {"np": 4, "platform": "default", "profile": "auto", "compute": null, "kernels": "model",
                  "fold-above": null, "privatize": "auto", "stack-size": null, "seed": 0, "stop-at": null,
-                 "set": [], "network": "hybrid", "ppn": null, "hostfile": null, "command": ["xhpl", [255]]}})");
+                 "set": [], "network": "hybrid", "batch-sharing": 0.0, "coll": [],
+                 "ppn": null, "hostfile": null, "command": ["xhpl", [255]]}})");
   expected["emurun_version"] = EMURUN_VERSION;
   CHECK(nlohmann::json::parse(std::ifstream(settings.summary)).dump() == expected.dump());
   CHECK(std::distance(std::filesystem::directory_iterator(scratch.folder()), {}) == 1);
