@@ -27,5 +27,6 @@ mpich_headers = mpich.partial_dependency(compile_args: true, includes: true).as_
 subdir('platforms')
 subdir('libemu')
 subdir('preload')
+subdir('scripts')
 subdir('examples')
 subdir('tests')

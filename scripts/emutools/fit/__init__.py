@@ -1,0 +1,1 @@
+"""emufit: from measurements to a platform."""

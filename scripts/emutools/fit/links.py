@@ -1,0 +1,191 @@
+"""Turns the timings of one link into the parameters of emurun's network model.
+
+With S and R the overheads of a send and a receive, and T the transfer, that model gives:
+
+    mode           send   late receive   half a round trip
+    asynchronous   S      R              S + T + R
+    detached       S      T + R          S + T + R
+    rendezvous     T      T              T
+
+So T is what the overheads leave of half a round trip. In detached mode nothing tells R from T, and T takes both.
+Real overheads overlap the transfer, and may add up to more than the trip. The trip is then kept, and R gives
+way first, since a late receive runs with cold caches.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from emutools.errors import InputError
+from emutools.fit.measurements import Timings
+from emutools.fit.segments import Array, Piecewise, Samples, fit_segments, fit_together, without_stalls
+from emutools.fit.thresholds import FEWEST_SAMPLES, asynchronous_threshold, detached_threshold
+from emutools.fit.validation import Error, error_of, left_out
+
+CURVES = ("pingpong", "send", "isend", "recv")
+FEWEST_TRIPS, FEWEST_TRIP_SIZES = 20, 10
+MOST_OVERHEAD = 0.95  # of half a round trip
+MOST_DEVIATION = 0.75  # a platform allows no more
+STANDARD_ERRORS = 3
+NOTICEABLE = 1.08  # a ratio of rates
+
+
+@dataclass
+class Link:
+    asynchronous_below: float
+    detached_below: float
+    send: Piecewise
+    isend: Piecewise
+    receive: Piecewise
+    transfer: Piecewise
+    deviations: Array
+    largest: float
+    origins: dict[str, str]  # how each parameter is known
+    bandwidth: float = 0
+    flows_are_capped: bool = False  # one message cannot fill the link
+    limiter: float | None = None
+    shared: bool = False
+    errors: dict[str, Error] = field(default_factory=dict)
+
+    def predict(self, operation: str, sizes: Array) -> Array:
+        send, transfer, receive = self.send(sizes), self.transfer(sizes), self.receive(sizes)
+        return {
+            "pingpong": 2 * (send + transfer + receive),
+            "send": np.where(sizes < self.detached_below, send, transfer),
+            "isend": self.isend(sizes),
+            "recv": np.where(sizes < self.asynchronous_below, receive, transfer + receive),
+        }[operation]
+
+
+def take_from(room: Piecewise, overhead: Piecewise, middles: Array) -> Piecewise:
+    """What the overhead leaves. It is tilted, and if need be lowered, to leave a positive latency and rate."""
+    most_fixed, most_slope = MOST_OVERHEAD * room.intercepts, MOST_OVERHEAD * room.slopes
+    at_middle = overhead.intercepts + overhead.slopes * middles
+    too_fixed = overhead.intercepts > most_fixed
+    overhead.slopes = np.minimum(np.where(too_fixed, (at_middle - most_fixed) / middles, overhead.slopes), most_slope)
+    overhead.intercepts = np.clip(at_middle - overhead.slopes * middles, 0, most_fixed)
+    overhead.intercepts[overhead.intercepts < 1e-15] = 0
+    return Piecewise(room.starts, room.intercepts - overhead.intercepts, room.slopes - overhead.slopes)
+
+
+def prefer_link_rate(transfer: Piecewise, one_way: Piecewise, usual: Samples) -> None:
+    """A short segment may come out too flat by chance, and its messages would then load no link. So none flows
+    faster than the largest messages, unless its round trips say so."""
+    sizes, index = np.unique(usual.sizes, return_inverse=True)
+    residuals = np.bincount(index, usual.durations) / np.bincount(index) - one_way(sizes)
+    for segment in np.flatnonzero(transfer.slopes < transfer.slopes[-1]):
+        here = one_way.index(sizes) == segment
+        if not sizes[here].any():
+            continue
+        weights = one_way(sizes[here]) ** -2.0
+        pivot = np.average(sizes[here], weights=weights)
+        tilt = min(transfer.slopes[-1] - transfer.slopes[segment], transfer.intercepts[segment] / pivot)
+        before, after = (weights @ (residuals[here] - by * (sizes[here] - pivot)) ** 2 for by in (0, tilt))
+        if after <= before * (1 + STANDARD_ERRORS**2 / here.sum()):
+            transfer.slopes[segment] += tilt
+            transfer.intercepts[segment] = max(transfer.intercepts[segment] - tilt * pivot, 0)
+
+
+def fit_curves(timings: Mapping[str, Timings], penalty: float) -> Link:
+    halves = Samples(timings["pingpong"].sizes, timings["pingpong"].durations / 2)
+    rough = fit_segments(halves.sizes, halves.durations)
+    origins = {}
+    detached, origins["detached_below"] = detached_threshold(timings, rough)
+    asynchronous, origins["asynchronous_below"] = asynchronous_threshold(timings, rough, detached)
+
+    curves = {"pingpong": halves}
+    largest = float(halves.sizes.max())
+    for name, limit in {"send": detached, "isend": np.inf, "recv": asynchronous}.items():
+        if name in timings:
+            usable = timings[name].where(timings[name].sizes < min(limit, largest + 1))
+            if len(usable.sizes) >= FEWEST_SAMPLES:
+                curves[name] = usable
+    fits = dict(zip(curves, fit_together(list(curves.values()), (asynchronous, detached), penalty), strict=True))
+    one_way = fits["pingpong"]
+    starts = one_way.starts
+    # A segment that the other curves call for may hold too few round trips to give a line of its own.
+    ends = np.append(starts[1:], largest + 1)
+    middles = np.sqrt(np.maximum(starts, 1) * ends)
+    for index in np.flatnonzero(np.bincount(one_way.index(np.unique(halves.sizes)), minlength=len(starts)) < 3):
+        line = rough.index(middles[index])
+        one_way.intercepts[index], one_way.slopes[index] = rough.intercepts[line], rough.slopes[line]
+    send, isend, receive = (
+        fits.get(name) or Piecewise(starts, np.zeros(len(starts)), np.zeros(len(starts))) for name in CURVES[1:]
+    )
+    transfer = take_from(take_from(one_way, send, middles), receive, middles)
+    usual = without_stalls(halves, one_way)
+    prefer_link_rate(transfer, one_way, usual)
+
+    # Half a round trip is the mean of two transfers, and so has half the variance of one.
+    luck = (usual.durations - one_way(usual.sizes)) / np.maximum(transfer(usual.sizes), 1e-12)
+    segment = one_way.index(usual.sizes)
+    variances = np.bincount(segment, luck**2, len(starts)) / np.maximum(np.bincount(segment, None, len(starts)) - 2, 1)
+    deviations = np.minimum(np.sqrt(2 * variances), MOST_DEVIATION)
+    return Link(asynchronous, detached, send, isend, receive, transfer, deviations, largest, origins)
+
+
+def slowdown(link: Link, samples: Samples) -> float | None:
+    """How many times slower the bytes of large messages flowed than they do alone."""
+    samples = samples.where(samples.sizes >= samples.sizes.max() / 4)
+    flowing = link.transfer.slopes[link.transfer.index(samples.sizes)] * samples.sizes
+    alone = link.predict("pingpong", samples.sizes) / 2
+    if len(flowing) < 3 or flowing.sum() < alone.sum() / 2:
+        return None
+    # The median: these samples are few, and each lasts as long as the unluckiest of its flows.
+    return float(np.median(1 + (samples.durations - alone) / np.maximum(flowing, 1e-12)))
+
+
+def fit_sharing(link: Link, timings: Mapping[str, Timings], local: bool, cores: int) -> None:
+    """Sets the link's rate, and what concurrent messages do to each other."""
+    one_flow = link.bandwidth = 1 / link.transfer.slopes[-1]
+    link.origins["bandwidth"] = "measured: the rate of one large message"
+    both_ways = slowdown(link, timings["exchange"]) if "exchange" in timings else None
+    several = None
+    if streams := timings.get("streams"):
+        flows = int(streams.flows.max())
+        several = slowdown(link, streams.where(streams.flows == flows)) if flows > 1 else None
+    if local and several is None and cores <= 2:
+        flows, several = 2, both_ways  # the most that two ranks can do
+
+    if several is not None and (several > NOTICEABLE or not local):
+        link.shared = True
+        if flows / several > NOTICEABLE:
+            link.bandwidth, link.flows_are_capped = one_flow * flows / max(several, 1), True
+            full = "measured" if several > NOTICEABLE else "a lower bound"
+            link.origins["bandwidth"] = f"{full}: the rate of {flows} messages at once"
+    if local:
+        link.origins["shared"] = "assumed" if several is None else f"measured with {flows} messages at once"
+    elif both_ways is None:
+        link.origins["limiter"] = "large two-way transfers were not timed"
+    elif both_ways > NOTICEABLE:
+        link.limiter = max(2 * one_flow / both_ways, one_flow)
+        link.origins["limiter"] = f"measured: two-way transfers flow {both_ways:.2f} times slower"
+        if link.limiter < link.bandwidth:
+            link.limiter = link.bandwidth
+            link.origins["limiter"] += "; raised to the rate that one direction reached"
+    else:
+        link.origins["limiter"] = "two-way transfers were no slower than one-way ones"
+
+
+def fit_link(timings: Mapping[str, Timings], local: bool = False, cores: int = 1, penalty: float = 1) -> Link:
+    trips = timings.get("pingpong")
+    if not trips or len(trips.sizes) < FEWEST_TRIPS or len(np.unique(trips.sizes)) < FEWEST_TRIP_SIZES:
+        count = len(trips.sizes) if trips else 0
+        raise InputError(f"it has {count} round trips, and needs {FEWEST_TRIPS} of {FEWEST_TRIP_SIZES} sizes or more")
+    link = fit_curves(timings, penalty)
+    if link.transfer.slopes[-1] * link.largest < 0.1 * link.predict("pingpong", np.array([link.largest]))[0] / 2:
+        raise InputError(f"its messages, of up to {link.largest:.0f} bytes, are too small to show a bandwidth")
+    fit_sharing(link, timings, local, cores)
+
+    seen, unseen = dict(timings), {}
+    for name in timings.keys() & CURVES:
+        all_of = timings[name]
+        out = left_out(all_of.sizes)
+        seen[name] = Timings(all_of.sizes[~out], all_of.durations[~out], all_of.delays[~out], all_of.flows[~out])
+        unseen[name] = all_of.where(out)
+    blind = fit_curves(seen, penalty)
+    for name in CURVES:
+        if name in unseen and len(unseen[name].sizes):
+            link.errors[name] = error_of(blind.predict(name, unseen[name].sizes), unseen[name].durations)
+    return link

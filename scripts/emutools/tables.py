@@ -1,0 +1,111 @@
+"""Reads CSV as programs, people and spreadsheets save it."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from emutools.errors import InputError
+
+GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
+
+
+@dataclass
+class Row:
+    path: Path
+    line: int
+    cells: dict[str, str]
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.path}:{self.line}: {message}")
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def choice(self, column: str, choices: Collection[str]) -> str:
+        if (word := self.text(column).lower()) not in choices:
+            raise self.error(f"{column} is {self.text(column)!r}. Write one of {', '.join(choices)}.")
+        return word
+
+    def number(self, column: str, most: float = 1e15) -> float:
+        try:
+            value = float(self.text(column).replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not 0 <= value <= most:
+            raise self.error(
+                f"{column} is {self.text(column)!r}. Write a plain number from 0 to {most:g}, with no unit."
+            )
+        return value
+
+    def count(self, column: str) -> int:
+        if GROUPED_THOUSANDS.fullmatch(self.text(column)) or not (value := self.number(column)).is_integer():
+            raise self.error(f"{column} is {self.text(column)!r}. Write a whole number, with no thousands separator.")
+        return int(value)
+
+
+@dataclass
+class Table:
+    path: Path
+    columns: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    # The last line, if no newline ends it: a killed writer may have cut it anywhere.
+    unfinished_line: int | None = None
+
+    def require(self, *columns: str) -> None:
+        if missing := [column for column in columns if column not in self.columns]:
+            raise InputError(
+                f"{self.path}: no column named {', '.join(missing)}. The header has {', '.join(self.columns)}; "
+                f"it needs {', '.join(columns)}."
+            )
+
+
+def records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    lines = ("\n" if line.lstrip().startswith("#") else line for line in io.StringIO(text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for record in reader:
+            if any(cells := [cell.strip() for cell in record]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}:{reader.line_num}: {error}. Look for a quote that is not closed.") from None
+
+
+def find_header(path: Path, text: str, known: Collection[str]) -> tuple[str, int]:
+    """The delimiter and the number of the first line that names two known columns. A title may stand above it."""
+    for number, line in enumerate(text.split("\n", 100)[:100], 1):
+        for delimiter in ",;\t|":
+            if sum(cell.strip().strip('"').lower() in known for cell in line.split(delimiter)) >= 2:
+                return delimiter, number
+    raise InputError(f"{path}: found no header. The first line must name the columns, such as {', '.join(known)}.")
+
+
+def read_table(path: Path, known: Collection[str]) -> Table:
+    """An empty file, or one cut within its header, is a table with no columns."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as CSV in UTF-8.") from None
+    table = Table(path)
+    if "\n" not in text.strip():
+        return table
+    if not text.endswith("\n"):
+        table.unfinished_line = text.count("\n") + 1
+    delimiter, header_line = find_header(path, text, known)
+    for line, cells in records(path, text, delimiter):
+        lowered = [cell.lower() for cell in cells]
+        if line == header_line:
+            table.columns = lowered
+            if repeated := [name for name in known if lowered.count(name) > 1]:
+                raise InputError(f"{path}:{line}: two columns are named {repeated[0]}. Remove one.")
+        elif line > header_line and lowered != table.columns:
+            if any(cells[len(table.columns) :]):
+                raise InputError(
+                    f"{path}:{line}: {len(cells)} values under {len(table.columns)} columns. "
+                    "If numbers have decimal commas, use points, or separate the columns with semicolons."
+                )
+            table.rows.append(Row(path, line, dict(zip(table.columns, cells, strict=False))))
+    return table
