@@ -102,7 +102,7 @@ def read_table(path: Path, known: Collection[str]) -> Table:
             if repeated := [name for name in known if lowered.count(name) > 1]:
                 raise InputError(f"{path}:{line}: two columns are named {repeated[0]}. Remove one.")
         elif line > header_line and lowered != table.columns:
-            if any(cells[len(table.columns) :]):
+            if len(cells) > len(table.columns) and (delimiter == "," or any(cells[len(table.columns) :])):
                 raise InputError(
                     f"{path}:{line}: {len(cells)} values under {len(table.columns)} columns. "
                     "If numbers have decimal commas, use points, or separate the columns with semicolons."

@@ -36,6 +36,13 @@ def fit_calls(measurements: Measurements) -> dict[str, float]:
     return costs
 
 
+def discount_clock(measurements: Measurements, reading: float) -> None:
+    """Of the two readings of the clock around a call, about one falls within its duration."""
+    messages = [timings for link in measurements.messages.values() for op, timings in link.items() if op not in CALLS]
+    for durations in [each.durations for each in messages] + [each.durations for each in measurements.kernels.values()]:
+        durations -= np.minimum(reading, durations / 2)
+
+
 def judge(cluster: Cluster) -> None:
     for name, link in cluster.links.items():
         error = link.errors["pingpong"]
@@ -55,11 +62,12 @@ def judge(cluster: Cluster) -> None:
     if not cluster.links:
         cluster.doubts.append("no messages were timed, so the network is made up")
     elif "local" not in cluster.links:
-        cluster.notices.append("Messages within a host were not timed: use one rank to a host.")
+        cluster.notices.append("Messages within a host were not timed: keep to one rank on each.")
 
 
 def fit_cluster(measurements: Measurements, penalty: float = 1) -> Cluster:
     cluster = Cluster(find_layout(measurements), calls=fit_calls(measurements), doubts=list(measurements.doubts))
+    discount_clock(measurements, cluster.calls.get("clock", 0))
     for name in LINKS:
         timings = measurements.messages.get(name, {})
         if timings.keys() - CALLS.keys():
@@ -67,6 +75,8 @@ def fit_cluster(measurements: Measurements, penalty: float = 1) -> Cluster:
                 cluster.links[name] = fit_link(timings, name == "local", cluster.layout.cores, penalty)
             except InputError as reason:
                 cluster.doubts.append(f"the {name} link cannot be fitted: {reason}")
+    if cluster.links.keys() == {"remote"}:
+        cluster.layout = Layout(1, 1, "core", "one rank to a host, since messages within a host were not timed")
     for name in measurements.only_means & cluster.links.keys():
         cluster.links[name].deviations[:] = 0
     for name, calls in measurements.kernels.items():

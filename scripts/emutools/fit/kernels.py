@@ -142,7 +142,7 @@ def speed_classes(calls: KernelCalls, costs: Array) -> list[list[Place]]:
         if here.sum() >= FEWEST_IN_RULE:
             weights = importance(costs[here]) / importance(costs[here]).sum()
             mean = weights @ ratios[here]
-            speeds.append((mean, np.linalg.norm(weights * (ratios[here] - mean)), (node, socket)))
+            speeds.append((float(mean), float(np.linalg.norm(weights * (ratios[here] - mean))), (node, socket)))
     classes: list[list[Place]] = []
     first_mean = first_error = -np.inf
     for mean, error, place in sorted(speeds):

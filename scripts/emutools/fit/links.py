@@ -58,9 +58,10 @@ class Link:
         }[operation]
 
 
-def take_from(room: Piecewise, overhead: Piecewise, middles: Array) -> Piecewise:
+def take_from(room: Piecewise, overhead: Piecewise, middles: Array, least_slope: float = 0) -> Piecewise:
     """What the overhead leaves. It is tilted, and if need be lowered, to leave a positive latency and rate."""
-    most_fixed, most_slope = MOST_OVERHEAD * room.intercepts, MOST_OVERHEAD * room.slopes
+    most_fixed = MOST_OVERHEAD * room.intercepts
+    most_slope = np.clip(room.slopes - least_slope, 0, MOST_OVERHEAD * room.slopes)
     at_middle = overhead.intercepts + overhead.slopes * middles
     too_fixed = overhead.intercepts > most_fixed
     overhead.slopes = np.minimum(np.where(too_fixed, (at_middle - most_fixed) / middles, overhead.slopes), most_slope)
@@ -87,7 +88,7 @@ def prefer_link_rate(transfer: Piecewise, one_way: Piecewise, usual: Samples) ->
             transfer.intercepts[segment] = max(transfer.intercepts[segment] - tilt * pivot, 0)
 
 
-def fit_curves(timings: Mapping[str, Timings], penalty: float) -> Link:
+def fit_curves(timings: Mapping[str, Timings], local: bool, penalty: float) -> Link:
     halves = Samples(timings["pingpong"].sizes, timings["pingpong"].durations / 2)
     rough = fit_segments(halves.sizes, halves.durations)
     origins = {}
@@ -113,7 +114,9 @@ def fit_curves(timings: Mapping[str, Timings], penalty: float) -> Link:
     send, isend, receive = (
         fits.get(name) or Piecewise(starts, np.zeros(len(starts)), np.zeros(len(starts))) for name in CURVES[1:]
     )
-    transfer = take_from(take_from(one_way, send, middles), receive, middles)
+    # Every byte between hosts crosses the cable, and must load it, whatever the receiver does meanwhile.
+    on_the_wire = 0 if local else one_way.slopes[-1] / NOTICEABLE
+    transfer = take_from(take_from(one_way, send, middles), receive, middles, on_the_wire)
     usual = without_stalls(halves, one_way)
     prefer_link_rate(transfer, one_way, usual)
 
@@ -125,42 +128,56 @@ def fit_curves(timings: Mapping[str, Timings], penalty: float) -> Link:
     return Link(asynchronous, detached, send, isend, receive, transfer, deviations, largest, origins)
 
 
-def slowdown(link: Link, samples: Samples) -> float | None:
-    """How many times slower the bytes of large messages flowed than they do alone."""
-    samples = samples.where(samples.sizes >= samples.sizes.max() / 4)
-    flowing = link.transfer.slopes[link.transfer.index(samples.sizes)] * samples.sizes
-    alone = link.predict("pingpong", samples.sizes) / 2
-    if len(flowing) < 3 or flowing.sum() < alone.sum() / 2:
+@dataclass
+class Crowd:
+    """Large messages that ran at the same time. Figures are medians, since such samples are few."""
+
+    flows: int
+    slowdown: float  # how many times slower the bytes flowed than they do alone
+    rate: float  # of all together
+    contended: bool
+
+
+def crowd(link: Link, timings: Timings, flows: Array) -> Crowd | None:
+    chosen = flows > flows.max() / 2
+    chosen &= timings.sizes >= timings.sizes[chosen].max(initial=0) / 4
+    sizes, flows = timings.sizes[chosen], flows[chosen]
+    segments = link.transfer.index(sizes)
+    flowing, alone = link.transfer.slopes[segments] * sizes, link.predict("pingpong", sizes) / 2
+    if len(sizes) < 3 or flowing.sum() < alone.sum() / 3:
         return None
-    # The median: these samples are few, and each lasts as long as the unluckiest of its flows.
-    return float(np.median(1 + (samples.durations - alone) / np.maximum(flowing, 1e-12)))
+    together = np.maximum(flowing + timings.durations[chosen] - alone, 1e-12)
+    slowdown = float(np.median(together / np.maximum(flowing, 1e-12)))
+    # A sample lasts as long as the unluckiest of its flows, which noise alone makes slower than the mean.
+    bad_luck = link.deviations[segments].mean() * np.log(flows.max()) * 0.7
+    rate = float(np.median(flows * sizes / together))
+    return Crowd(int(flows.max()), slowdown, rate, bool(slowdown > NOTICEABLE + bad_luck))
 
 
 def fit_sharing(link: Link, timings: Mapping[str, Timings], local: bool, cores: int) -> None:
     """Sets the link's rate, and what concurrent messages do to each other."""
     one_flow = link.bandwidth = 1 / link.transfer.slopes[-1]
     link.origins["bandwidth"] = "measured: the rate of one large message"
-    both_ways = slowdown(link, timings["exchange"]) if "exchange" in timings else None
-    several = None
-    if streams := timings.get("streams"):
-        flows = int(streams.flows.max())
-        several = slowdown(link, streams.where(streams.flows == flows)) if flows > 1 else None
-    if local and several is None and cores <= 2:
-        flows, several = 2, both_ways  # the most that two ranks can do
+    exchanges, streams = timings.get("exchange"), timings.get("streams")
+    both_ways = crowd(link, exchanges, np.full(len(exchanges.sizes), 2.0)) if exchanges else None
+    several = crowd(link, streams, streams.flows) if streams else None
+    if local and not several and cores <= 2:
+        several = both_ways  # the most that two ranks can do
 
-    if several is not None and (several > NOTICEABLE or not local):
+    if several and (several.contended or not local):
         link.shared = True
-        if flows / several > NOTICEABLE:
-            link.bandwidth, link.flows_are_capped = one_flow * flows / max(several, 1), True
-            full = "measured" if several > NOTICEABLE else "a lower bound"
-            link.origins["bandwidth"] = f"{full}: the rate of {flows} messages at once"
+        if min(several.rate / one_flow, several.flows / several.slowdown) > NOTICEABLE:
+            link.flows_are_capped = True
+            link.bandwidth = several.rate if several.contended else several.flows * one_flow
+            known = "measured" if several.contended else "a lower bound"
+            link.origins["bandwidth"] = f"{known}: the rate of up to {several.flows} messages at once"
     if local:
-        link.origins["shared"] = "assumed" if several is None else f"measured with {flows} messages at once"
-    elif both_ways is None:
+        link.origins["shared"] = f"measured with up to {several.flows} messages at once" if several else "assumed"
+    elif not both_ways:
         link.origins["limiter"] = "large two-way transfers were not timed"
-    elif both_ways > NOTICEABLE:
-        link.limiter = max(2 * one_flow / both_ways, one_flow)
-        link.origins["limiter"] = f"measured: two-way transfers flow {both_ways:.2f} times slower"
+    elif both_ways.contended:
+        link.limiter = 2 * one_flow / both_ways.slowdown
+        link.origins["limiter"] = f"measured: two-way transfers flow {both_ways.slowdown:.2f} times slower"
         if link.limiter < link.bandwidth:
             link.limiter = link.bandwidth
             link.origins["limiter"] += "; raised to the rate that one direction reached"
@@ -173,7 +190,7 @@ def fit_link(timings: Mapping[str, Timings], local: bool = False, cores: int = 1
     if not trips or len(trips.sizes) < FEWEST_TRIPS or len(np.unique(trips.sizes)) < FEWEST_TRIP_SIZES:
         count = len(trips.sizes) if trips else 0
         raise InputError(f"it has {count} round trips, and needs {FEWEST_TRIPS} of {FEWEST_TRIP_SIZES} sizes or more")
-    link = fit_curves(timings, penalty)
+    link = fit_curves(timings, local, penalty)
     if link.transfer.slopes[-1] * link.largest < 0.1 * link.predict("pingpong", np.array([link.largest]))[0] / 2:
         raise InputError(f"its messages, of up to {link.largest:.0f} bytes, are too small to show a bandwidth")
     fit_sharing(link, timings, local, cores)
@@ -184,7 +201,7 @@ def fit_link(timings: Mapping[str, Timings], local: bool = False, cores: int = 1
         out = left_out(all_of.sizes)
         seen[name] = Timings(all_of.sizes[~out], all_of.durations[~out], all_of.delays[~out], all_of.flows[~out])
         unseen[name] = all_of.where(out)
-    blind = fit_curves(seen, penalty)
+    blind = fit_curves(seen, local, penalty)
     for name in CURVES:
         if name in unseen and len(unseen[name].sizes):
             link.errors[name] = error_of(blind.predict(name, unseen[name].sizes), unseen[name].durations)

@@ -124,6 +124,8 @@ class Reader:
             operation = row.choice("op", OPERATIONS) if has_operations else "pingpong"
             link = row.choice("link", LINKS) if "link" in table.columns else named_link
             size = 0 if operation in CALLS else row.count("size_bytes")
+            if row.text("delay_s") and operation not in ("late_send", "recv") and row.number("delay_s"):
+                raise row.error(f"{operation} has no delay_s. If that is the rest of a duration, use a decimal point.")
             delay = row.number("delay_s", LONGEST) if operation == "late_send" else 0
             flows = row.count("flows") if operation == "streams" else 1
             self.messages[link, operation].append((size, max(row.number(duration, LONGEST), SHORTEST), delay, flows))

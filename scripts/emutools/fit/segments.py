@@ -48,7 +48,7 @@ class Piecewise:
 
     def __call__(self, sizes: Array) -> Array:
         index = self.index(sizes)
-        return self.intercepts[index] + self.slopes[index] * sizes
+        return np.asarray(self.intercepts[index] + self.slopes[index] * sizes)
 
 
 def roundest(below: float, above: float) -> float:
@@ -59,7 +59,7 @@ def roundest(below: float, above: float) -> float:
 
 def by_size(samples: Samples) -> NDArray[np.intp]:
     """Equal sizes come in an arbitrary but fixed order, so that neighbours are independent."""
-    return np.lexsort((np.random.default_rng(0).random(len(samples.sizes)), samples.sizes))
+    return np.asarray(np.lexsort((np.random.default_rng(0).random(len(samples.sizes)), samples.sizes)))
 
 
 def ordinary(ratios: Array) -> Mask:
@@ -79,13 +79,22 @@ def without_stalls(samples: Samples, curve: Piecewise) -> Samples:
     return ordered.where(ordinary(ordered.durations / np.maximum(curve(ordered.sizes), 1e-12)))
 
 
+def scatter(sizes: Array, ratios: Array) -> Array:
+    """The variance of each ratio, from differences between neighbouring sizes, which a wrong fit hardly changes.
+    Repeats of a size often share their luck; comparing their means keeps them from counting as independent."""
+    _, index, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        return np.full(len(sizes), ratios.var())
+    steps = np.diff(np.bincount(index, ratios) / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1])
+    smooth = ndimage.uniform_filter1d(np.append(steps, steps[-1]), min(201, len(counts) // 8 + 5), mode="mirror")
+    return np.asarray(smooth[index])
+
+
 def moments(samples: Samples, typical: Array, sizes: Array) -> Array:
     """For each of `sizes`, the weighted sums of 1, x, x², y, xy and y², and the number of sizes: 1 or 0."""
     kept = ordinary(samples.durations / typical)
     x, y, typical = samples.sizes[kept], samples.durations[kept], typical[kept]
-    # Differences between neighbours measure the scatter even where the fit is still wrong.
-    steps = np.diff(y / typical, prepend=y[:1] / typical[:1])
-    variance = ndimage.uniform_filter1d(steps**2 / 2, min(201, len(y) // 8 + 5), mode="mirror")
+    variance = scatter(x, y / typical)
     weights = 1 / (typical**2 * (variance + TOLERANCE**2 * TOLERATED_SHARE * len(y)))
     index = np.searchsorted(sizes, x)
     sums = [np.bincount(index, weights * term, len(sizes)) for term in (1, x, x * x, y, x * y, y * y)]
