@@ -1,4 +1,4 @@
-// Defines every routine of routines.def. Being preloaded, ours come before a shared BLAS; a BLAS inside the
+// Defines every routine of routines.txt. Being preloaded, ours come before a shared BLAS; a BLAS inside the
 // executable is patched to lead here. A call that is not to be modelled goes on to the real routine.
 #include "preload/blas/blas.h"
 
@@ -9,8 +9,8 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "preload/blas/blas_kernel.h"
 #include "preload/blas/copy.h"
-#include "preload/blas/modelled_kernel.h"
 #include "preload/blas/real_library.h"
 #include "preload/elf/patch.h"
 #include "preload/launcher/settings.h"
@@ -20,24 +20,23 @@
 namespace emu::shim {
 namespace {
 
-using Ref = const void*;
+// An argument that is passed by reference, and that we mostly hand on.
+using Ref = void*;
+// A CBLAS integer or enumeration, kept at full width for libraries with 64-bit integers.
 using Word = std::int64_t;
 
+// Returned in the same registers as C's and Fortran's complex numbers.
+template <typename Real>
+struct Complex {
+  Real real, imaginary;
+};
+
+// The hidden lengths of Fortran strings are not among our parameters: C callers omit them, and the compiler
+// would reuse their places on the caller's stack. BLAS reads one letter of each string, so we pass on this.
 constexpr std::size_t kLetter = 1;
 constexpr int kCblasRowMajor = 101;
 constexpr int kCblasLeft = 141;
 
-bool modelling = false;
-
-constinit ModelledKernel daxpy("daxpy"), dcopy("dcopy"), dscal("dscal"), dswap("dswap"), idamax("idamax");
-constinit ModelledKernel dgemv("dgemv"), dger("dger"), dtrsv("dtrsv");
-constinit ModelledKernel dgemm("dgemm", ModelledKernel::Required), dtrsm("dtrsm", ModelledKernel::Required);
-
-// These take int because the upper half of a Word is undefined when the caller passed 32 bits.
-KernelShape vector_shape(int n) { return {1, n, 1}; }
-KernelShape matrix_shape(int m, int n) { return {m, n, 1}; }
-KernelShape product_shape(int m, int n, int k) { return {m, n, k}; }
-KernelShape triangular_shape(bool left, int m, int n) { return {m, n, left ? m : n}; }
 bool is_left(int side) { return side == kCblasLeft; }
 bool is_left(const char* side) { return *side == 'L' || *side == 'l'; }
 
@@ -47,33 +46,10 @@ KernelShape by_columns(int layout, KernelShape shape) {
   return shape;
 }
 
-void skip(ModelledKernel& kernel, KernelShape shape) {
-  const EmulatorScope scope;
-  kernel.charge(shape);
-  static bool announced = false;
-  if (!std::exchange(announced, true)) results_no_longer_real("BLAS kernels are modelled, not run");
-}
-
-void copy(ModelledKernel& kernel, int count, const double* from, int from_stride, double* to, int to_stride) {
-  const EmulatorScope scope;
-  copy_private_elements(count, from, from_stride, to, to_stride);
-  kernel.charge(vector_shape(count));
-}
-
-[[gnu::noinline]] void enter_from_thread(const char* symbol) {
-  if (modelling)
-    abort_from_thread(
-        kStatusFailure,
-        format("rank {} calls {} from a thread other than its main one, where it cannot be modelled.\n"
-               "Give each rank one thread (OMP_NUM_THREADS=1), or compute for real with "
-               "--profile none --kernels run.",
-               current_rank(), symbol));
-  park_if_wanted();
-}
-
 struct Routine {
   const char* symbol;
   const void* replacement;
+  BlasKernel* kernel;
   std::atomic<void*> known_original = nullptr;
 
   // Looked up late, since the library may not be loaded until just before its first call.
@@ -94,51 +70,146 @@ struct Call {
   }
 };
 
+// These stay out of line, as hundreds of wrappers call them.
+[[gnu::noinline]] void* prepare_real_call(Routine& routine) {
+  if (on_rank_thread()) {
+    if (routine.kernel->is_skipped())
+      abort_from_thread(
+          kStatusFailure,
+          format("rank {} calls {} from a thread other than its main one, where it cannot be modelled.\n"
+                 "Give each rank one thread (OMP_NUM_THREADS=1), or compute for real with "
+                 "--profile none --kernels run.",
+                 current_rank(), routine.symbol));
+    park_if_wanted();
+  } else if (in_application() && routine.kernel->awaits_first_call()) {
+    const EmulatorScope scope;
+    routine.kernel->first_call();
+  }
+  return routine.original();
+}
+
+[[gnu::noinline]] void skip(BlasKernel& kernel, const KernelShape& shape) {
+  const EmulatorScope scope;
+  kernel.charge(shape);
+  static bool announced = false;
+  if (!std::exchange(announced, true)) results_no_longer_real("BLAS kernels are modelled, not run");
+}
+
+// 1 is safe to divide by, signals no breakdown, and is Fortran's index of the first element.
+[[gnu::noinline]] short skip_reduction(BlasKernel& kernel, const KernelShape& shape) {
+  skip(kernel, shape);
+  return shape.n > 0 ? 1 : 0;
+}
+
+template <std::size_t Size>
+[[gnu::noinline]] void copy(BlasKernel& kernel, int count, Ref from, int from_stride, Ref to, int to_stride) {
+  const EmulatorScope scope;
+  copy_private_elements<Size>(count, from, from_stride, to, to_stride);
+  kernel.charge({1, count, 1});
+}
+
+template <typename Real>
+void store_complex(Ref result, Real value) {
+  *static_cast<Complex<Real>*>(result) = {value, 0};
+}
+
+// gfortran returns a complex number in registers; Intel's compiler and f2c store it through an extra first
+// parameter. An empty product tells which the library does: its first argument is either a length or a
+// result.
+template <typename Real>
+Complex<Real> skip_complex_dot(Routine& routine, Ref first, Ref second) {
+  Word length_or_result[2] = {-1, -1};
+  Word zero = 0;
+  {
+    const EmulatorScope scope;
+    Call<Complex<Real>>{routine.original()}(length_or_result, &zero, &zero, &zero, &zero, &zero);
+  }
+  const bool stores_result = length_or_result[0] != -1;
+  const Real value =
+      skip_reduction(*routine.kernel, {1, *static_cast<int*>(stores_result ? second : first), 1});
+  if (stores_result) store_complex(first, value);
+  return {value, 0};
+}
+
 }  // namespace
 
+// A wrapper has three separate parts: the call's shape, what stands in for a skipped call, and the real call.
 // Each has a local twin for patches to lead to: the exported name would resolve to the executable's own
 // routine. NOLINTBEGIN(bugprone-macro-parentheses)
-#define ROUTINE(Result, symbol, parameters, arguments, modelled)                      \
-  static Result replace_##symbol parameters asm("emu_" #symbol);                      \
-  static Routine routine_##symbol{#symbol, reinterpret_cast<Ref>(&replace_##symbol)}; \
-  static Result replace_##symbol parameters {                                         \
-    if (modelling && in_application()) return modelled;                               \
-    if (on_rank_thread()) enter_from_thread(#symbol);                                 \
-    return Call<Result>{routine_##symbol.original()} arguments;                       \
-  }                                                                                   \
+#define KERNEL(name, in_double, over_double, over_dgemm) \
+  static constinit BlasKernel kernel_##name(#name, #in_double, over_double, over_dgemm);
+#define ROUTINE(name, Result, symbol, parameters, arguments, shape_of_call, skipped)                  \
+  static Result replace_##symbol parameters asm("emu_" #symbol);                                      \
+  static Routine routine_##symbol{#symbol, reinterpret_cast<Ref>(&replace_##symbol), &kernel_##name}; \
+  static Result replace_##symbol parameters {                                                         \
+    if (BlasKernel& kernel = kernel_##name; kernel.is_skipped() && in_application()) {                \
+      [[maybe_unused]] const KernelShape shape = shape_of_call;                                       \
+      return skipped;                                                                                 \
+    }                                                                                                 \
+    return Call<Result>{prepare_real_call(routine_##symbol)} arguments;                               \
+  }                                                                                                   \
   EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));
 // NOLINTEND(bugprone-macro-parentheses)
-#include "preload/blas/routines.def"
+#include "preload/blas/routines.inc.h"
+#undef KERNEL
 #undef ROUTINE
 
 namespace {
 
+BlasKernel* const kernels[] = {
+#define KERNEL(name, ...) &kernel_##name,
+#define ROUTINE(...)
+#include "preload/blas/routines.inc.h"
+#undef KERNEL
+#undef ROUTINE
+};
+
 Routine* const routines[] = {
-#define ROUTINE(Result, symbol, ...) &routine_##symbol,
-#include "preload/blas/routines.def"
+#define KERNEL(...)
+#define ROUTINE(name, Result, symbol, ...) &routine_##symbol,
+#include "preload/blas/routines.inc.h"
+#undef KERNEL
 #undef ROUTINE
 };
 
 // A BLAS names its routines in its error messages, which stripping leaves in place.
-bool hides_a_blas(const Executable& program) {
+void look_for_hidden_blas(const Executable& program) {
   const auto reachable = [&](const Routine* routine) {
     return program.imports(routine->symbol) || program.function(routine->symbol);
   };
-  return program.stripped() && std::none_of(std::begin(routines), std::end(routines), reachable) &&
-         program.contains_text("DGEMM ");
+  if (!program.stripped() || std::ranges::any_of(routines, reachable)) return;
+  if (program.contains_text("DGEMM ")) throw InputError("it is stripped of its symbols");
+  for (const char* name : {"SGEMM ", "CGEMM ", "ZGEMM ", "DSYRK ", "DGEMV "})
+    if (program.contains_text(name))
+      return mention_real_routines("the BLAS that is linked into it", "the program is stripped");
 }
 
+void patch(Routine& routine, const Executable& program, const Function& piece) {
+  const std::optional<Function> function = program.function(routine.symbol);
+  if (!function || !function->global)
+    throw InputError(format("{} is a local function, which its callers may have inlined", piece.name));
+  routine.known_original = wrap(*function, routine.replacement);
+}
+
+// A routine that runs anyway is left alone, since ranks cannot have their own copies of a patched program.
 void patch_static_blas(const Executable& program) {
-  if (hides_a_blas(program)) throw InputError("it is stripped of its symbols");
+  look_for_hidden_blas(program);
+  std::string without_cost;
   for (Routine* routine : routines) {
     const std::vector<Function> pieces = program.pieces(routine->symbol);
     if (pieces.empty()) continue;
-    const std::optional<Function> function = program.function(routine->symbol);
-    if (!function || !function->global)
-      throw InputError(
-          format("{} is a local function, which its callers may have inlined", pieces.front().name));
-    routine->known_original = wrap(*function, routine->replacement);
+    if (!routine->kernel->is_skipped()) {
+      without_cost += format("{}{}", without_cost.empty() ? "" : ", ", routine->symbol);
+      continue;
+    }
+    try {
+      patch(*routine, program, pieces.front());
+    } catch (const InputError& cause) {
+      if (routine->kernel->is_always_skipped()) throw;
+      mention_real_routines(routine->symbol, format("it cannot be replaced ({})", cause.what()));
+    }
   }
+  if (!without_cost.empty()) mention_real_routines(without_cost, "the platform gives no cost");
 }
 
 }  // namespace
@@ -147,6 +218,8 @@ void install_blas() {
   keep_blas_on_one_core();
   if (settings().kernels != KernelMode::Model) return;
   const Executable program;
+  mention_unknown_kernels(kernels, program);
+  for (BlasKernel* kernel : kernels) kernel->choose_treatment();
   try {
     patch_static_blas(program);
   } catch (const InputError& cause) {
@@ -155,7 +228,6 @@ void install_blas() {
                "Link with a shared BLAS, or build without stripping and link-time optimisation.",
                program.path(), cause.what()));
   }
-  modelling = true;
 }
 
 }  // namespace emu::shim

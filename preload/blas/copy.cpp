@@ -1,5 +1,6 @@
 #include "preload/blas/copy.h"
 
+#include <array>
 #include <cstddef>
 #include <cstdlib>
 
@@ -11,8 +12,9 @@ namespace {
 
 enum class Contents { Private, Folded, Mixed };
 
-Contents contents(AddressSpaces& spaces, const double* lowest, std::ptrdiff_t count, std::ptrdiff_t stride) {
-  const std::size_t span = ((count - 1) * std::abs(stride) + 1) * sizeof(double);
+template <typename Element>
+Contents contents(AddressSpaces& spaces, const Element* lowest, std::ptrdiff_t count, std::ptrdiff_t stride) {
+  const std::size_t span = ((count - 1) * std::abs(stride) + 1) * sizeof(Element);
   const Piece first = spaces.resolve(current_rank(), lowest, span, Access::Read);
   if (first.size < span) return Contents::Mixed;
   return first.data ? Contents::Private : Contents::Folded;
@@ -25,26 +27,34 @@ std::ptrdiff_t first_index(std::ptrdiff_t count, std::ptrdiff_t stride) {
 
 }  // namespace
 
-void copy_private_elements(int count, const double* from, int from_stride, double* to, int to_stride) {
+template <std::size_t Size>
+void copy_private_elements(int count, const void* source, int from_stride, void* target, int to_stride) {
+  using Element = std::array<std::byte, Size>;
+  const auto* from = static_cast<const Element*>(source);
+  auto* to = static_cast<Element*>(target);
   if (count <= 0) return;
   AddressSpaces& spaces = address_spaces();
   const int rank = current_rank();
-  if (from_stride == 1 && to_stride == 1) return spaces.copy(rank, to, rank, from, count * sizeof(double));
+  if (from_stride == 1 && to_stride == 1) return spaces.copy(rank, to, rank, from, count * sizeof(Element));
 
-  const Contents source = contents(spaces, from, count, from_stride);
-  if (source == Contents::Folded) return;
-  const Contents target = contents(spaces, to, count, to_stride);
-  if (target == Contents::Folded) return;
+  const Contents read = contents(spaces, from, count, from_stride);
+  if (read == Contents::Folded) return;
+  const Contents written = contents(spaces, to, count, to_stride);
+  if (written == Contents::Folded) return;
 
-  const bool all_private = source == Contents::Private && target == Contents::Private;
+  const bool all_private = read == Contents::Private && written == Contents::Private;
   from += first_index(count, from_stride);
   to += first_index(count, to_stride);
   for (std::ptrdiff_t i = 0; i < count; ++i) {
     if (all_private)
       to[i * to_stride] = from[i * from_stride];
     else
-      spaces.copy(rank, to + i * to_stride, rank, from + i * from_stride, sizeof(double));
+      spaces.copy(rank, to + i * to_stride, rank, from + i * from_stride, sizeof(Element));
   }
 }
+
+template void copy_private_elements<4>(int, const void*, int, void*, int);
+template void copy_private_elements<8>(int, const void*, int, void*, int);
+template void copy_private_elements<16>(int, const void*, int, void*, int);
 
 }  // namespace emu::shim

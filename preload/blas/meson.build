@@ -1,1 +1,8 @@
-shim_sources += files('blas.cpp', 'copy.cpp', 'modelled_kernel.cpp', 'real_library.cpp')
+shim_sources += files('blas.cpp', 'blas_kernel.cpp', 'copy.cpp', 'modelled_kernel.cpp', 'real_library.cpp')
+
+shim_sources += custom_target(
+  'blas-routines',
+  input: ['generate_routines.py', 'routines.txt'],
+  output: 'routines.inc.h',
+  command: [python, '@INPUT@', '@OUTPUT@'],
+)

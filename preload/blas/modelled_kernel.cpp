@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "libemu/base/format.h"
 #include "libemu/platform/platform.h"
 #include "preload/runtime/run.h"
 
@@ -46,14 +45,13 @@ Cores& cores() {
 }  // namespace
 
 void ModelledKernel::look_up() {
-  model_ = platform().kernels.find(name_);
   looked_up_ = true;
-  if (!model_ && need_ == Required)
-    fail(kStatusBadInput,
-         format("the program calls {0}, but the platform {1} gives no cost for it.\n"
-                "Add {0} to the platform's kernels, or compute for real with --profile none --kernels run.",
-                name_, platform().name));
-  if (!model_) return;
+  if (const KernelModel* model = platform().kernels.find(name_)) use(*model);
+}
+
+void ModelledKernel::use(const KernelModel& model) {
+  model_ = &model;
+  looked_up_ = true;
   const auto is_noisy = [](const KernelRule& rule) { return rule.deviation.has_value(); };
   ranks_differ_ = !platform().host_groups.empty() || model_->depends_on_place() ||
                   std::ranges::any_of(model_->rules, is_noisy);

@@ -1,4 +1,4 @@
-// A routine that does not run, and takes the time that the platform gives under its name.
+// A routine that does not run, and takes the time that the platform gives under its name, if any.
 #pragma once
 
 #include "libemu/compute/kernel_costs.h"
@@ -8,10 +8,10 @@ namespace emu::shim {
 
 class ModelledKernel {
  public:
-  // A kernel without a model is free, unless a prediction would be worthless without it.
-  enum Need { Optional, Required };
+  constexpr ModelledKernel(const char* name) : name_(name) {}
 
-  constexpr ModelledKernel(const char* name, Need need = Optional) : name_(name), need_(need) {}
+  // Takes these rules, which must outlive it, in place of the platform's.
+  void use(const KernelModel& model);
 
   // Call these inside an EmulatorScope.
   bool has_cost() {
@@ -31,7 +31,6 @@ class ModelledKernel {
   Seconds cost_for_rank(KernelShape shape) const;
 
   const char* name_;
-  Need need_;
   bool looked_up_ = false;
   bool ranks_differ_ = false;
   const KernelModel* model_ = nullptr;

@@ -1,0 +1,115 @@
+#!/usr/bin/env python3
+"""Turns routines.txt into the KERNEL and ROUTINE lines that blas.cpp expands: generate_routines.py TABLE OUTPUT."""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+LETTERS = {"side", "uplo", "trans", "transa", "transb", "diag"}
+INTEGERS = {"m", "n", "k", "kl", "ku", "lda", "ldb", "ldc", "incx", "incy"}
+
+
+@dataclass(frozen=True)
+class Precision:
+    real: str
+    is_complex: bool
+
+    @property
+    def element(self) -> str:
+        return f"Complex<{self.real}>" if self.is_complex else self.real
+
+    def time_over_double(self, level: int) -> float:
+        """Level 3 is bound by flops, of which a complex product has four times as many; the others by bytes."""
+        return (0.5 if self.real == "float" else 1) * ((4 if level == 3 else 2) if self.is_complex else 1)
+
+
+PRECISIONS = [Precision(real, is_complex) for is_complex in (False, True) for real in ("float", "double")]
+
+
+@dataclass
+class Kernel:
+    name: str
+    in_double: str
+    level: int
+    precision: Precision
+    parameters: list[str]
+    shape: list[str]
+    last_column: str
+
+
+def read_table(text: str) -> Iterator[Kernel]:
+    level = 0
+    for line in filter(None, (line.partition("#")[0].strip() for line in text.splitlines())):
+        if line.startswith("level"):
+            level = int(line.split()[1])
+            continue
+        names, parameters, shape, *last = (column.strip() for column in line.split("|"))
+        groups = [letter + names[1:] for letter in "sdcz"] if names.startswith("?") else names.split(",")
+        for precision, group in zip(PRECISIONS, groups, strict=True):
+            for name in group.split():
+                if not name.startswith("("):
+                    in_double = groups[1].strip(" ()")
+                    yield Kernel(name, in_double, level, precision, parameters.split(), shape.split(), "".join(last))
+
+
+def parameter_type(kernel: Kernel, name: str, fortran: bool) -> str:
+    if fortran:
+        return "const char*" if name in LETTERS else "const int*" if name in INTEGERS else "Ref"
+    if name in LETTERS | INTEGERS | {"layout"}:
+        return "Word"
+    by_value = name.startswith("real_") or (name in ("alpha", "beta") and not kernel.precision.is_complex)
+    return kernel.precision.real if by_value else "Ref"
+
+
+def with_values(expression: str, fortran: bool) -> str:
+    """Fortran passes integers by reference, and the upper half of a Word is undefined if CBLAS was given 32 bits."""
+    return re.sub(rf"\b({'|'.join(INTEGERS)})\b", r"*\1" if fortran else r"int(\1)", expression)
+
+
+def wrapper(kernel: Kernel, fortran: bool) -> str:
+    symbol = f"{kernel.name}_" if fortran else f"cblas_{kernel.name}"
+    names = list(kernel.parameters)
+    shape = "KernelShape{" + ", ".join(kernel.shape).replace("order", "is_left(side) ? m : n") + "}"
+    if not fortran and kernel.level > 1:
+        names.insert(0, "layout")
+        shape = f"by_columns(layout, {shape})"
+
+    element = kernel.precision.element
+    result, skipped = "void", "skip(kernel, shape)"
+    match kernel.last_column:
+        case "copy":
+            skipped = f"copy<sizeof({element})>(kernel, n, x, incx, y, incy)"
+        case "real" | "double":
+            result = kernel.precision.real if kernel.last_column == "real" else "double"
+            skipped = "skip_reduction(kernel, shape)"
+        case "index":
+            result = "Word"
+            skipped = "skip_reduction(kernel, shape)" if fortran else f"({skipped}, 0)"
+        case "complex" if fortran:
+            # The parameters may all be one place further on: see skip_complex_dot().
+            result, names, shape = element, ["first", "second", "third", "fourth", "fifth", "sixth"], "KernelShape{}"
+            skipped = f"skip_complex_dot<{kernel.precision.real}>(routine_{symbol}, first, second)"
+        case "complex":
+            symbol += "_sub"
+            names.append("result")
+            skipped = f"store_complex<{kernel.precision.real}>(result, skip_reduction(kernel, shape))"
+
+    parameters = ", ".join(f"{parameter_type(kernel, name, fortran)} {name}" for name in names)
+    arguments = ", ".join(names + ["kLetter" for name in names if fortran and name in LETTERS])
+    steps = ", ".join(f"({with_values(step, fortran)})" for step in (shape, skipped))
+    return f"ROUTINE({kernel.name}, {result}, {symbol}, ({parameters}), ({arguments}), {steps})"
+
+
+def lines(kernel: Kernel) -> Iterator[str]:
+    over_double = kernel.precision.time_over_double(kernel.level)
+    over_dgemm = over_double * float(kernel.last_column) if kernel.level == 3 else 0
+    yield f"KERNEL({kernel.name}, {kernel.in_double}, {over_double}, {over_dgemm})"
+    yield wrapper(kernel, fortran=True)
+    yield wrapper(kernel, fortran=False)
+
+
+if __name__ == "__main__":
+    table, output = map(Path, sys.argv[1:])
+    output.write_text("".join(f"{line}\n" for kernel in read_table(table.read_text()) for line in lines(kernel)))
