@@ -51,8 +51,14 @@ void read_groups(const Value& list, Platform& platform) {
 
 std::vector<Core> read_cores(const Value& table, int slots) {
   const Value* sockets = table.find("sockets");
-  if (const Value* file = table.find("hwloc")) {
-    if (sockets != nullptr) sockets->fail("hosts.hwloc gives the sockets too. Remove one of the two.");
+  const Value* file = table.find("hwloc");
+  if (file != nullptr && sockets != nullptr) {
+    if (file->inherited == sockets->inherited)
+      sockets->fail("hosts.hwloc gives the sockets too. Remove one of the two.");
+    // A variation cannot remove a key of its base, so its own takes that one's place.
+    if (file->inherited) file = nullptr;
+  }
+  if (file != nullptr) {
     const std::string path = file->file_path();
     try {
       return read_hwloc_cores(path);
@@ -62,7 +68,10 @@ std::vector<Core> read_cores(const Value& table, int slots) {
   }
   std::vector<Core> cores;
   if (sockets == nullptr) return cores;
-  const std::int64_t count = sockets->integer(1, slots);
+  const std::int64_t count = sockets->integer(1, kMostHosts);
+  if (count > slots)
+    sockets->fail(
+        format("{} sockets need as many slots, and a host has {}. Raise hosts.slots.", count, slots));
   for (int slot = 0; slot < slots; ++slot) cores.push_back({static_cast<int>(slot * count / slots), slot});
   return cores;
 }
@@ -71,7 +80,9 @@ std::vector<Core> read_cores(const Value& table, int slots) {
 void read_layout(const Value& table, Platform& platform) {
   std::vector<Core> cores = read_cores(table, platform.slots_per_host);
   const Value* slots = table.find("slots");
-  if (!cores.empty() && (slots == nullptr || slots->inherited)) platform.slots_per_host = std::ssize(cores);
+  const Value* file = table.find("hwloc");
+  if (file != nullptr && (slots == nullptr || (slots->inherited && !file->inherited)))
+    platform.slots_per_host = std::ssize(cores);
   const Value* binding = table.find("binding");
   const std::string_view order =
       binding != nullptr ? binding->one_of({"core", "socket", "os"}).c_str() : "core";

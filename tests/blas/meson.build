@@ -28,11 +28,16 @@ foreach linking, command : {'shared': [shared_kernels], 'static': [static_kernel
   endforeach
 endforeach
 
-test(
-  'refusals', python,
-  args: ['-m', 'unittest', 'test_refusals'],
-  depends: [emurun, shim, shared_kernels, static_kernels],
-  env: {'EMURUN_BUILD': meson.project_build_root(), 'PYTHONPATH': meson.project_source_root() / 'tests'},
-  workdir: meson.current_source_dir(),
-  suite: 'blas',
-)
+timings = executable('timings', 'timings.c', dependencies: [common, openblas])
+
+foreach name : ['refusals', 'routines', 'variability']
+  test(
+    name, python,
+    args: ['-m', 'unittest', 'test_' + name],
+    depends: [emurun, shim, shared_kernels, static_kernels, timings],
+    env: {'EMURUN_BUILD': meson.project_build_root(), 'PYTHONPATH': meson.project_source_root() / 'tests'},
+    workdir: meson.current_source_dir(),
+    suite: 'blas',
+    timeout: 120,
+  )
+endforeach
