@@ -150,7 +150,7 @@ Complex<Real> skip_complex_dot(Routine& routine, Ref first, Ref second) {
   }                                                                                                   \
   EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));
 // NOLINTEND(bugprone-macro-parentheses)
-#include "preload/blas/routines.inc.h"
+#include "preload/blas/routines.inc"
 #undef KERNEL
 #undef ROUTINE
 
@@ -159,7 +159,7 @@ namespace {
 BlasKernel* const kernels[] = {
 #define KERNEL(name, ...) &kernel_##name,
 #define ROUTINE(...)
-#include "preload/blas/routines.inc.h"
+#include "preload/blas/routines.inc"
 #undef KERNEL
 #undef ROUTINE
 };
@@ -167,7 +167,7 @@ BlasKernel* const kernels[] = {
 Routine* const routines[] = {
 #define KERNEL(...)
 #define ROUTINE(name, Result, symbol, ...) &routine_##symbol,
-#include "preload/blas/routines.inc.h"
+#include "preload/blas/routines.inc"
 #undef KERNEL
 #undef ROUTINE
 };

@@ -100,7 +100,8 @@ void mention_unknown_kernels(std::span<BlasKernel* const> kernels, const Executa
   std::vector<std::string_view> known;
   for (const BlasKernel* kernel : kernels) known.emplace_back(kernel->name());
   // The first of the nearest is suggested, and most rules are for double precision.
-  std::ranges::stable_partition(known, [](std::string_view name) { return name.starts_with('d'); });
+  std::stable_partition(known.begin(), known.end(),
+                        [](std::string_view name) { return name.starts_with('d'); });
   const bool has_profile = settings().profile != "none";
   for (const auto& [name, model] : platform().kernels.by_name) {
     if (is_among(known, name) || (has_profile && program.function(name) && without_interface(name) == name))

@@ -3,6 +3,6 @@ shim_sources += files('blas.cpp', 'blas_kernel.cpp', 'copy.cpp', 'modelled_kerne
 shim_sources += custom_target(
   'blas-routines',
   input: ['generate_routines.py', 'routines.txt'],
-  output: 'routines.inc.h',
+  output: 'routines.inc',
   command: [python, '@INPUT@', '@OUTPUT@'],
 )

@@ -6,6 +6,7 @@ from collections import namedtuple
 from pathlib import Path
 
 from every_routine import INTEGERS, KERNELS, precision, source
+
 from support.runs import TestInFolder, emurun, run
 
 NETWORK = 'format = 1\nnetwork = { bandwidth = "1 GB/s", latency = "1 us" }\n[kernels]\n'
@@ -115,7 +116,8 @@ class Routines(TestInFolder):
 
     def test_complex_result_through_a_first_parameter(self):
         (self.folder / "f2c.c").write_text(
-            "void zdotu_(double* z, int* n, double* x, int* i, double* y, int* j) { z[0] = *n > 0 ? *n + *j : 0; z[1] = 0; }"
+            "void zdotu_(double* z, int* n, double* x, int* i, double* y, int* j) {\n"
+            "  z[0] = *n > 0 ? *n + *j : 0; z[1] = 0; }"
         )
         (self.folder / "main.c").write_text(
             "#include <mpi.h>\nvoid zdotu_(double*, int*, double*, int*, double*, int*);\n"
