@@ -110,7 +110,7 @@ static void run_rounds(Calibration* c) {
   for (int i = 0; i < c->turn_count; ++i) shares_left += rounds * c->turns[i].share;
 
   long taken = 0;
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < rounds && seconds_left(c) > 0; ++round) {
     const int count = samples / rounds + (round < samples % rounds);
     // What one turn leaves unused, or overdraws, is spread over all the later ones.
     for (const Turn* turn = c->turns; turn < c->turns + c->turn_count; ++turn) {
