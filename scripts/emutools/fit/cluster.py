@@ -12,6 +12,7 @@ from emutools.fit.measurements import CALLS, LINKS, Measurements
 from emutools.fit.segments import STALL
 
 MOST_ERROR = 0.15  # on sums of samples left out
+MOST_STALLS = 0.1  # of the time
 FEWEST_CHECKED = 20
 LEAST_LARGEST = 512 * 1024
 DECISIVE_KERNEL = "dgemm"
@@ -50,6 +51,10 @@ def judge(cluster: Cluster) -> None:
             cluster.doubts.append(f"only {error.samples} {name} round trips were left to check the fit")
         elif error.summed > MOST_ERROR:
             cluster.doubts.append(f"{name} round trips left out of the fit are missed by {error.summed:.0%}")
+        if error.stalls > MOST_STALLS:
+            cluster.doubts.append(
+                f"stalls took {error.stalls:.0%} of the time of {name} round trips, as on a busy machine"
+            )
         if link.largest < LEAST_LARGEST:
             cluster.doubts.append(f"{name} messages were timed only up to {link.largest:.0f} bytes")
         if link.origins["detached_below"].startswith("assumed"):

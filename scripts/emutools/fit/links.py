@@ -28,6 +28,8 @@ FEWEST_TRIPS, FEWEST_TRIP_SIZES = 20, 10
 MOST_OVERHEAD = 0.95  # of half a round trip
 MOST_DEVIATION = 0.75  # a platform allows no more
 STANDARD_ERRORS = 3
+IMPLAUSIBLE_RATE = 1.5  # times that of the largest messages
+MOST_TILT = 0.2  # of any round trip in the segment
 NOTICEABLE = 1.08  # a ratio of rates
 
 
@@ -70,9 +72,9 @@ def take_from(room: Piecewise, overhead: Piecewise, middles: Array, least_slope:
     return Piecewise(room.starts, room.intercepts - overhead.intercepts, room.slopes - overhead.slopes)
 
 
-def prefer_link_rate(transfer: Piecewise, one_way: Piecewise, usual: Samples) -> None:
+def prefer_link_rate(transfer: Piecewise, one_way: Piecewise, usual: Samples, local: bool) -> None:
     """A short segment may come out too flat by chance, and its messages would then load no link. So none flows
-    faster than the largest messages, unless its round trips say so."""
+    faster than the largest messages, unless its round trips say so. Over a cable, they must say so loudly."""
     sizes, index = np.unique(usual.sizes, return_inverse=True)
     residuals = np.bincount(index, usual.durations) / np.bincount(index) - one_way(sizes)
     for segment in np.flatnonzero(transfer.slopes < transfer.slopes[-1]):
@@ -83,7 +85,9 @@ def prefer_link_rate(transfer: Piecewise, one_way: Piecewise, usual: Samples) ->
         pivot = np.average(sizes[here], weights=weights)
         tilt = min(transfer.slopes[-1] - transfer.slopes[segment], transfer.intercepts[segment] / pivot)
         before, after = (weights @ (residuals[here] - by * (sizes[here] - pivot)) ** 2 for by in (0, tilt))
-        if after <= before * (1 + STANDARD_ERRORS**2 / here.sum()):
+        by_chance = after <= before * (1 + STANDARD_ERRORS**2 / here.sum())
+        too_fast = not local and transfer.slopes[segment] * IMPLAUSIBLE_RATE < transfer.slopes[-1]
+        if by_chance or (too_fast and np.all(tilt * abs(sizes[here] - pivot) <= MOST_TILT * one_way(sizes[here]))):
             transfer.slopes[segment] += tilt
             transfer.intercepts[segment] = max(transfer.intercepts[segment] - tilt * pivot, 0)
 
@@ -118,7 +122,7 @@ def fit_curves(timings: Mapping[str, Timings], local: bool, penalty: float) -> L
     on_the_wire = 0 if local else one_way.slopes[-1] / NOTICEABLE
     transfer = take_from(take_from(one_way, send, middles), receive, middles, on_the_wire)
     usual = without_stalls(halves, one_way)
-    prefer_link_rate(transfer, one_way, usual)
+    prefer_link_rate(transfer, one_way, usual, local)
 
     # Half a round trip is the mean of two transfers, and so has half the variance of one.
     luck = (usual.durations - one_way(usual.sizes)) / np.maximum(transfer(usual.sizes), 1e-12)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 
 from emutools.fit.cluster import Cluster
 from emutools.fit.kernels import Kernel
@@ -15,17 +14,20 @@ from emutools.fit.measurements import KernelCalls, Measurements, Timings
 from emutools.fit.segments import Array
 
 TITLES = {"pingpong": "round trip", "send": "send", "isend": "isend", "recv": "late receive"}
-DOTS = {"marker": ".", "linestyle": "", "markersize": 2.5, "markeredgewidth": 0, "alpha": 0.5}
 KERNELS_ACROSS = 5
+
+
+def draw_dots(axes: Any, x: Array, y: Array, color: str = "tab:blue", scale: float = 1) -> None:
+    size = scale * np.clip(150 / np.sqrt(len(x)), 2.5, 7)
+    axes.loglog(x, y, ".", color=color, markersize=size, markeredgewidth=0, alpha=0.6)
 
 
 def draw_ratios(axes: Any, x: Array, ratios: Array, label: str) -> None:
     """Ratios beyond the axis are drawn at its edge."""
-    axes.loglog(x, np.clip(ratios, 0.26, 3.85), color="tab:blue", **DOTS)
+    draw_dots(axes, x, np.clip(ratios, 0.26, 3.85))
     axes.axhline(1, color="tab:red", linewidth=1)
     axes.set(xlabel=label, ylim=(0.25, 4), xlim=(x.min() / 2, x.max() * 2))
     axes.set_yticks([0.25, 0.5, 1, 2, 4], ["1/4", "1/2", "1", "2", "4"])
-    axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 def png(figure: Figure) -> bytes:
@@ -45,7 +47,7 @@ def link_plot(name: str, link: Link, timings: Mapping[str, Timings]) -> bytes:
     for operation, (top, bottom) in zip(operations, grid.T, strict=True):
         sizes, durations = timings[operation].sizes, timings[operation].durations
         line = np.geomspace(1, max(sizes.max(), 2), 1500)
-        top.loglog(np.maximum(sizes, 1), durations, color="tab:blue", **DOTS)
+        draw_dots(top, np.maximum(sizes, 1), durations)
         top.loglog(line, link.predict(operation, line), color="tab:red", linewidth=1)
         top.set_title(TITLES[operation])
         ratios = durations / np.maximum(link.predict(operation, sizes), 1e-12)
@@ -71,8 +73,8 @@ def kernels_plot(kernels: Mapping[str, Kernel], calls: Mapping[str, KernelCalls]
         row, column = divmod(number, across)
         top, bottom = figure.add_subplot(grid[2 * row, column]), figure.add_subplot(grid[2 * row + 1, column])
         volumes, costs = calls[name].shapes.prod(axis=1), kernel.predict(calls[name].places, calls[name].shapes)
-        top.loglog(volumes, calls[name].durations, color="tab:blue", **DOTS)
-        top.loglog(volumes, costs, color="tab:red", **DOTS | {"markersize": 1.5})
+        draw_dots(top, volumes, calls[name].durations)
+        draw_dots(top, volumes, costs, "tab:red", 0.6)
         top.set_title(name, parse_math=False)
         draw_ratios(bottom, volumes, calls[name].durations / costs, "m × n × k")
         top.set_xlim(bottom.get_xlim())

@@ -20,8 +20,8 @@ Mask = NDArray[np.bool_]
 
 STALL = 3  # times the 90th percentile
 IMPOSSIBLY_FAST = 0.02  # of the typical duration
-# However many samples there are, a break must gain about this relative error, over this share of them.
-TOLERANCE, TOLERATED_SHARE = 0.03, 1 / 300
+# However densely it is sampled, a decade of sizes counts for no more than so many samples of this relative error.
+TOLERANCE, SAMPLES_A_DECADE = 0.03, 50
 MOST_CANDIDATES = 250
 FEWEST_SIZES = 4  # in a segment
 
@@ -95,7 +95,8 @@ def moments(samples: Samples, typical: Array, sizes: Array) -> Array:
     kept = ordinary(samples.durations / typical)
     x, y, typical = samples.sizes[kept], samples.durations[kept], typical[kept]
     variance = scatter(x, y / typical)
-    weights = 1 / (typical**2 * (variance + TOLERANCE**2 * TOLERATED_SHARE * len(y)))
+    in_decade = np.searchsorted(x, x * 10**0.5, side="right") - np.searchsorted(x, x / 10**0.5)
+    weights = 1 / (typical**2 * (variance + TOLERANCE**2 * in_decade / SAMPLES_A_DECADE))
     index = np.searchsorted(sizes, x)
     sums = [np.bincount(index, weights * term, len(sizes)) for term in (1, x, x * x, y, x * y, y * y)]
     return np.stack([*sums, sums[0] > 0], axis=-1)
@@ -115,13 +116,15 @@ def best_lines(sums: Array) -> tuple[Array, Array, Array]:
 
 
 def best_cuts(sums: Array, sizes: Array, price: float) -> list[int]:
-    """Indices of the sizes that start a segment, but for the first. `sums` is by size, curve and moment."""
+    """Indices of the sizes that start a segment, but for the first. `sums` is by size, curve and moment,
+    and `price` is that of one parameter."""
 
     def cost(totals: Array, first: Array, last: Array) -> Array:
         # The top line is extrapolated, so its slope must rest on a wide range.
         narrow = (totals[..., -1].max(axis=-1) < FEWEST_SIZES) | ((last == sizes[-1]) & (last < 2 * first))
         return np.asarray(np.where(narrow, 1e18, best_lines(totals)[2].sum(axis=-1)))
 
+    price *= 2 * sums[..., -1].any(axis=0).sum() + 2  # a line for each curve that is present, and the cut
     edges = np.unique(np.linspace(0, len(sizes), MOST_CANDIDATES + 1).astype(int))
     bins = np.add.reduceat(sums, edges[:-1])
     best, previous = np.zeros(len(edges)), np.zeros(len(edges), int)
@@ -157,7 +160,7 @@ def fit_together(curves: Sequence[Samples], breaks: Iterable[float] = (), penalt
     sizes = np.unique(np.concatenate([curve.sizes for curve in curves]))
     forced = {int(np.searchsorted(sizes, size)): float(size) for size in breaks if sizes[0] < size <= sizes[-1]}
     bounds = [0, *sorted(forced), len(sizes)]
-    price = penalty * (2 * len(curves) + 2) * np.log(sum(len(curve.sizes) for curve in curves) + 1)
+    price = penalty * np.log(sum(len(curve.sizes) for curve in curves) + 1)
     typical = [running_median(curve.durations) for curve in curves]
     for _ in range(3):
         sums = np.stack([moments(curve, level, sizes) for curve, level in zip(curves, typical, strict=True)], axis=1)
