@@ -1,6 +1,7 @@
 """Reads a folder from emucalib, or the files of SimGrid's calibrations, into arrays."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -60,7 +61,7 @@ class Reader:
     def __init__(self) -> None:
         self.result = Measurements()
         self.messages: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
-        self.kernels: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+        self.kernels: dict[str, array[float]] = defaultdict(lambda: array("d"))  # a cluster gives millions of calls
         self.sources: dict[str, list[Path]] = defaultdict(list)
 
     def read_folder(self, folder: Path) -> None:
@@ -106,7 +107,7 @@ class Reader:
             shape = [row.count(column) for column in "mnk"]
             duration = max(row.number("duration_s", LONGEST), SHORTEST)
             if all(shape):  # emurun charges nothing for the others
-                self.kernels[name if "_" in name else name.lower()].append((*place, *shape, duration))
+                self.kernels[name if "_" in name else name.lower()].extend((*place, *shape, duration))
 
         return take
 
@@ -146,8 +147,9 @@ class Reader:
         # Sorted, so that the order of the rows has no effect.
         for (link, operation), rows in sorted(self.messages.items()):
             self.result.messages.setdefault(link, {})[operation] = Timings(*np.array(sorted(rows), float).T)
-        for name, rows in sorted(self.kernels.items()):
-            values = np.array(sorted(rows), float)
+        for name, cells in sorted(self.kernels.items()):
+            values = np.array(cells).reshape(-1, 6)
+            values = values[np.lexsort(values.T[::-1])]
             self.result.kernels[name] = KernelCalls(values[:, :2], values[:, 2:5], values[:, 5])
         return self.result
 
