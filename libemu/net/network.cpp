@@ -34,7 +34,7 @@ class Traffic {
     EMU_ASSERT(from >= 0 && from < hosts_ && to >= 0 && to < hosts_);
     if (shipment.bytes == 0) {
       deliver_unshared(shipment, fabric.paths.latency(from, to), kInfinity);
-    } else if (fabric.paths.uses_loopback(from, to) && !spec_.loopback_shared) {
+    } else if (has_link_to_itself(shipment)) {
       deliver_unshared(shipment, spec_.loopback.latency, spec_.loopback.bandwidth);
     } else if (!spec_.contention) {
       const Seconds latency = fabric.paths.find(from, to, scratch_).latency;
@@ -51,6 +51,10 @@ class Traffic {
   // The bytes cross the links as fast as those allow, and the arrival waits for the slower ends. For a
   // message that is alone, or on a full link, that gives the time of a flow held to `rate`.
   void send_no_faster_than(BytesPerSecond rate, Bytes bytes, Shipment shipment) {
+    if (has_link_to_itself(shipment)) {
+      shipment.bytes = std::max(shipment.bytes, static_cast<double>(bytes) * spec_.loopback.bandwidth / rate);
+      return send(shipment);
+    }
     Throttle& throttle = throttles_.acquire();
     throttle.traffic = this;
     throttle.held = std::exchange(shipment.transfer, &throttle);
@@ -98,6 +102,10 @@ class Traffic {
     fabric.engine.schedule(appointment, time, [](const Event& event, int depth) {
       prefetch_transfer(*static_cast<const Appointment&>(event).shipment.transfer, depth);
     });
+  }
+
+  bool has_link_to_itself(const Shipment& shipment) const {
+    return fabric.paths.uses_loopback(shipment.from, shipment.to) && !spec_.loopback_shared;
   }
 
   void deliver_unshared(const Shipment& shipment, Seconds latency, BytesPerSecond rate) {
