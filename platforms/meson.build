@@ -2,6 +2,7 @@ shipped_platforms = custom_target(
   'shipped-platforms',
   input: [
     'default.toml', 'stampede.toml', 'stampede-cpu.toml', 'graphene.toml', 'infiniband-qdr.toml', 'infiniband-hdr.toml',
+    'dahu-2019-10.toml', 'dahu-2020-01.toml', 'dahu-2020-06.toml',
     'torus-m.toml', 'torus-l.toml', 'fattree-m.toml', 'fattree-l.toml',
     'dragonfly-mm.toml', 'dragonfly-sl.toml', 'dragonfly-ls.toml', 'dragonfly-ml.toml',
   ],

@@ -18,6 +18,19 @@ Job::Job(const Platform& platform, std::span<const HostId> hosts)
   }
   const auto world = std::make_shared<Context>(*this, Group::range(0, size()));
   for (Process& process : processes_) process.world = make_comm(world, process.rank);
+  network.set_load_gauge([this](HostId host) { return load_of(host); });
+}
+
+// A rank whose clock is ahead of the world's is still at work, whatever it has gone on to wait for.
+double Job::load_of(HostId host) {
+  if (ranks_on_.empty()) {
+    ranks_on_.resize(platform.hosts);
+    for (const Process& process : processes_) ranks_on_[process.host].push_back(process.rank);
+  }
+  int working = 0;
+  for (const int rank : ranks_on_[host]) working += processes_[rank].fiber.clock > engine.now();
+  const int cores = std::max<int>(platform.group_of(host).slots, std::ssize(ranks_on_[host]));
+  return cores == 1 ? 0 : std::min(1.0, static_cast<double>(working) / (cores - 1));
 }
 
 Comm& Job::self_of(Process& process) {

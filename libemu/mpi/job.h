@@ -39,6 +39,7 @@ class Job {
   struct Traffic {
     std::uint64_t messages = 0;
     std::uint64_t bytes = 0;
+    std::uint64_t digest = 0;  // of who sent how much to whom, in any order
   };
 
   // `hosts` gives the host of each rank.
@@ -82,6 +83,7 @@ class Job {
   std::shared_ptr<Selection> selection;  // of the algorithms of collectives
 
  private:
+  double load_of(HostId host);
   void stir(Process& process);
   void mark_polling(Process& process);
   void pass_time(Process& process, Seconds cost);
@@ -90,6 +92,7 @@ class Job {
   std::int64_t patience_;
   std::vector<Process> processes_;
   std::vector<FlowControl> flow_controls_;
+  std::vector<std::vector<int>> ranks_on_;  // by host; made on first use
 };
 
 }  // namespace emu::mpi

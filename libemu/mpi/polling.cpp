@@ -80,6 +80,8 @@ Seconds IdleLoop::after_poll(Seconds now, const Fingerprint& fingerprint, std::i
   ++loop_.polls;
   loop_.idle_calls = 0;
 
+  if (fingerprint.near_is_all && loop_.polls > 1 && fingerprint.near == loop_.near && work < kShortestWork)
+    return kInfinity;
   const Seconds waited = now - loop_.started;
   if (is_back_at_same_state(fingerprint) && work < kShortestWork &&
       (!loop_.sleeps || loop_.polls > kPrecision)) {

@@ -20,6 +20,7 @@ struct Fingerprint {
   std::uint64_t near = 0;  // of the registers and the innermost frames
   // Of all else where a loop could keep count. Gives up if that means reading more than `budget` bytes.
   std::optional<std::uint64_t> (*far)(std::size_t budget) = nullptr;
+  bool near_is_all = false;  // the program is known to keep no count elsewhere, and to wait only for messages
 };
 
 class IdleLoop {

@@ -14,7 +14,7 @@ class Traffic {
  public:
   Traffic(Engine& engine, const Platform& platform)
       : fabric(engine, platform),
-        noise(platform.seed, kNoiseStream),
+        noise_(platform.seed, kNoiseStream),
         hosts_(platform.hosts),
         spec_(platform.network) {
     const bool hosts_have_several_ranks =
@@ -26,6 +26,47 @@ class Traffic {
       carrier_ = make_bundle_carrier(fabric, hosts_);
     else
       carrier_ = make_flow_carrier(fabric);
+  }
+
+  // `shipment.bytes` are those of the message, before its segment has a say.
+  void start(Shipment shipment, const MessageSegment& costs) {
+    if (costs.busy_flow_bandwidth != 0 && shipment.start > fabric.engine.now()) [[unlikely]] {
+      // Its sender has run ahead, and the rate depends on what the hosts do at the time.
+      postpone<&Traffic::start_postponed>(shipment, shipment.start).costs = &costs;
+      return;
+    }
+    const double luck = costs.deviation == 0 ? 1 : 1 + costs.deviation * draw_noise(noise_);
+    const Seconds least = luck * shipment.bytes * least_time_per_byte(shipment, costs);
+    // Stretching the message, not the links, leaves what it wastes unavailable to other flows.
+    shipment.bytes = shipment.bytes * luck / costs.bandwidth_factor;
+    shipment.latency_factor = costs.latency_factor * luck;
+    least == 0 ? send(shipment) : send_in_at_least(least, shipment);
+  }
+
+  Fabric fabric;
+  std::function<double(HostId)> load_gauge;
+
+ private:
+  // Apart from the streams of the ranks.
+  static constexpr std::uint64_t kNoiseStream = std::uint64_t{1} << 33;
+
+  struct Throttle : Transfer {
+    Traffic* traffic = nullptr;
+    Transfer* held = nullptr;
+    Seconds until = 0;
+  };
+
+  struct Appointment : Event {
+    Traffic* traffic = nullptr;
+    Shipment shipment;
+    const MessageSegment* costs = nullptr;  // if they are yet to be applied
+  };
+
+  Seconds least_time_per_byte(const Shipment& shipment, const MessageSegment& costs) const {
+    const Seconds quiet = costs.flow_bandwidth == kInfinity ? 0 : 1 / costs.flow_bandwidth;
+    if (costs.busy_flow_bandwidth == 0 || !load_gauge) return quiet;
+    const double load = (load_gauge(shipment.from) + load_gauge(shipment.to)) / 2;
+    return (1 - load) * quiet + load / costs.busy_flow_bandwidth;
   }
 
   void send(const Shipment& shipment) {
@@ -49,10 +90,10 @@ class Traffic {
   }
 
   // The bytes cross the links as fast as those allow, and the arrival waits for the slower ends. For a
-  // message that is alone, or on a full link, that gives the time of a flow held to `rate`.
-  void send_no_faster_than(BytesPerSecond rate, Bytes bytes, Shipment shipment) {
+  // message that is alone, or on a full link, that gives the time of a flow held to that rate.
+  void send_in_at_least(Seconds least, Shipment shipment) {
     if (has_link_to_itself(shipment)) {
-      shipment.bytes = std::max(shipment.bytes, static_cast<double>(bytes) * spec_.loopback.bandwidth / rate);
+      shipment.bytes = std::max(shipment.bytes, least * spec_.loopback.bandwidth);
       return send(shipment);
     }
     Throttle& throttle = throttles_.acquire();
@@ -60,7 +101,7 @@ class Traffic {
     throttle.held = std::exchange(shipment.transfer, &throttle);
     throttle.until =
         shipment.end_of_latency(fabric.paths.latency(shipment.from, shipment.to), fabric.engine.now()) +
-        static_cast<double>(bytes) / rate;
+        least;
     throttle.on_arrival = [](Transfer& transfer) {
       auto& throttle = static_cast<Throttle&>(transfer);
       Traffic& traffic = *throttle.traffic;
@@ -71,37 +112,20 @@ class Traffic {
     send(shipment);
   }
 
-  Fabric fabric;
-  Random noise;
-
- private:
-  // Apart from the streams of the ranks.
-  static constexpr std::uint64_t kNoiseStream = std::uint64_t{1} << 33;
-
-  struct Throttle : Transfer {
-    Traffic* traffic = nullptr;
-    Transfer* held = nullptr;
-    Seconds until = 0;
-  };
-
-  struct alignas(64) Appointment : Event {
-    Traffic* traffic = nullptr;
-    Shipment shipment;
-  };
-
-  template <void (Traffic::*Step)(const Shipment&)>
-  void postpone(const Shipment& shipment, Seconds time) {
+  template <void (Traffic::*Step)(const Appointment&)>
+  Appointment& postpone(const Shipment& shipment, Seconds time) {
     Appointment& appointment = appointments_.acquire();
     appointment.traffic = this;
     appointment.shipment = shipment;
     appointment.fire = [](Event& event) {
       auto& appointment = static_cast<Appointment&>(event);
-      (appointment.traffic->*Step)(appointment.shipment);
+      (appointment.traffic->*Step)(appointment);
       appointment.traffic->appointments_.release(appointment);
     };
     fabric.engine.schedule(appointment, time, [](const Event& event, int depth) {
       prefetch_transfer(*static_cast<const Appointment&>(event).shipment.transfer, depth);
     });
+    return appointment;
   }
 
   bool has_link_to_itself(const Shipment& shipment) const {
@@ -113,9 +137,11 @@ class Traffic {
                                shipment.end_of_latency(latency, fabric.engine.now()) + shipment.bytes / rate);
   }
 
-  void depart(const Shipment& shipment) { carrier_->carry(shipment); }
-  void arrive(const Shipment& shipment) { shipment.transfer->on_arrival(*shipment.transfer); }
+  void start_postponed(const Appointment& due) { start(due.shipment, *due.costs); }
+  void depart(const Appointment& due) { carrier_->carry(due.shipment); }
+  void arrive(const Appointment& due) { due.shipment.transfer->on_arrival(*due.shipment.transfer); }
 
+  Random noise_;
   HostId hosts_;
   NetworkSpec spec_;
   std::unique_ptr<Carrier> carrier_;
@@ -136,17 +162,12 @@ Seconds Network::envelope_latency(HostId from, HostId to) const {
 }
 
 void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
-  const MessageSegment& costs = segment(from, to, payload);
-  const Bytes bytes = payload + messages(from, to).header;
-  const double luck = costs.deviation == 0 ? 1 : 1 + costs.deviation * draw_noise(traffic_->noise);
-  // Stretching the message, not the links, leaves what it wastes unavailable to other flows.
-  const double stretched = static_cast<double>(bytes) * luck / costs.bandwidth_factor;
-  const Shipment shipment{&transfer, from, to, stretched, costs.latency_factor * luck, start};
-  if (costs.flow_bandwidth == kInfinity)
-    traffic_->send(shipment);
-  else
-    traffic_->send_no_faster_than(costs.flow_bandwidth / luck, bytes, shipment);
+  const auto bytes = static_cast<double>(payload + messages(from, to).header);
+  traffic_->start({.transfer = &transfer, .from = from, .to = to, .bytes = bytes, .start = start},
+                  segment(from, to, payload));
 }
+
+void Network::set_load_gauge(std::function<double(HostId)> gauge) { traffic_->load_gauge = std::move(gauge); }
 
 const MaxMin::Counters& Network::sharing_counters() const { return traffic_->fabric.solver.counters(); }
 

@@ -4,6 +4,7 @@
 // changes as others come and go, until its last byte is through. docs/network-model.md gives the model.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "libemu/base/pool.h"
@@ -53,6 +54,9 @@ class Network {
   // A `start` in the past shortens the latency still to wait, and nothing else.
   // `transfer` must stay in place until it has arrived.
   void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start);
+
+  // Says what share of a host's other cores are computing now, which slows the copying of messages.
+  void set_load_gauge(std::function<double(HostId)> gauge);
 
   bool has_contention() const { return spec_.contention; }
   const MaxMin::Counters& sharing_counters() const;

@@ -26,7 +26,9 @@ struct MessageSegment {
   double latency_factor = 1;
   double bandwidth_factor = 1;
   BytesPerSecond flow_bandwidth = kInfinity;  // the most that one message gets, however idle its route
-  double deviation = 0;                       // of a transfer's time, as a fraction of it
+  BytesPerSecond busy_flow_bandwidth =
+      0;                 // the same, while all other cores compute; 0 if that changes nothing
+  double deviation = 0;  // of a transfer's time, as a fraction of it
 };
 
 struct MessageSpec {

@@ -101,7 +101,8 @@ LinearCost read_overhead(const Value& segment, const std::string& call) {
 
 MessageSegment read_segment(const Value& table) {
   table.allow_keys({"from", "send", "send_per_byte", "isend", "isend_per_byte", "receive", "receive_per_byte",
-                    "latency_factor", "bandwidth_factor", "flow_bandwidth", "deviation"});
+                    "latency_factor", "bandwidth_factor", "flow_bandwidth", "busy_flow_bandwidth",
+                    "deviation"});
   MessageSegment segment;
   segment.from = table.require("from", "from = 0").size();
   segment.send = read_overhead(table, "send");
@@ -110,6 +111,7 @@ MessageSegment read_segment(const Value& table) {
   if (const Value* factor = table.find("latency_factor")) segment.latency_factor = factor->factor();
   if (const Value* factor = table.find("bandwidth_factor")) segment.bandwidth_factor = factor->factor();
   if (const Value* most = table.find("flow_bandwidth")) segment.flow_bandwidth = most->bandwidth();
+  if (const Value* busy = table.find("busy_flow_bandwidth")) segment.busy_flow_bandwidth = busy->bandwidth();
   if (const Value* deviation = table.find("deviation")) {
     segment.deviation = deviation->factor();
     if (segment.deviation * -kLeastNoise > 1)

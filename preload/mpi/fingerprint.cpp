@@ -26,6 +26,7 @@ constexpr std::size_t kBytesPerHeapObject = 256;
 
 // Of the poll in progress, from the saved registers up.
 Memory live_stack;
+bool loops_are_trusted = false;
 
 Word word_at(Memory memory, std::size_t offset) {
   Word word = 0;
@@ -96,7 +97,7 @@ std::optional<Word> hash_far_state(std::size_t budget) {
   const std::byte* top = stack.data() + stack.size();
   // The program may run on a stack of its own making.
   live_stack = {frame, frame >= stack.data() && frame < top ? top : frame + kNearBytes / 4};
-  job().after_fruitless_poll({add_to_hash(0, near_stack()), hash_far_state});
+  job().after_fruitless_poll({add_to_hash(0, near_stack()), hash_far_state, loops_are_trusted});
   asm volatile("");  // a tail call would reuse this frame
 }
 
@@ -108,6 +109,8 @@ std::optional<Word> hash_far_state(std::size_t budget) {
   poll_with_stack_above();
   asm volatile("");  // a tail call would pop them first
 }
+
+void trust_polling_loops() { loops_are_trusted = true; }
 
 void report_wrongly_skipped_polls() {
   constexpr double kNegligibleShare = 0.01;

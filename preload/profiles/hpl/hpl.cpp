@@ -3,6 +3,7 @@
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "preload/launcher/settings.h"
+#include "preload/mpi/fingerprint.h"
 #include "preload/profiles/hpl/parts.h"
 #include "preload/runtime/runtime.h"
 
@@ -55,6 +56,7 @@ void apply(const Executable& program, Settings& settings) {
     patch_memory(binary);
     patch_pivots(binary);
     patch_skipped(binary);
+    trust_polling_loops();
     if (settings.compute == ComputeMode::Ignore) patch_broadcast(binary);
   } catch (const InputError& cause) {
     throw InputError(

@@ -500,6 +500,21 @@ TEST_CASE("a window limits each flow to so much in a round trip", "[network]") {
   }
 }
 
+TEST_CASE("busy hosts copy a message more slowly, by their load when it starts", "[network]") {
+  Platform platform = cluster(2);
+  platform.network.remote.segments = {{.flow_bandwidth = 50, .busy_flow_bandwidth = 10}};
+  Engine engine;
+  Network network(engine, platform);
+  network.set_load_gauge([&](HostId host) { return engine.now() < 20 ? 0 : host == 0 ? 1 : 0.5; });
+  Transfer transfer{.on_arrival = [](Transfer&) {}};
+  network.start(transfer, 0, 1, 100, 0);
+  engine.run();
+  CHECK(engine.now() == 1 + 100 / 50);
+  network.start(transfer, 0, 1, 100, 20);
+  engine.run();
+  CHECK(std::abs(engine.now() - (21 + 0.25 * 100 / 50 + 0.75 * 100 / 10)) < 1e-12);
+}
+
 TEST_CASE("a slow card limits its host in each direction", "[network]") {
   Platform platform = cluster(4);
   platform.host_groups = {{.first = 1, .count = 1, .card_bandwidth = 20}};
