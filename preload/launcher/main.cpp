@@ -19,14 +19,18 @@ namespace fs = std::filesystem;
 
 constexpr int kInputErrorStatus = 2;
 
-void check_summary(const std::string& summary, std::initializer_list<fs::path> inputs) {
-  for (const fs::path& input : inputs) {
+// Makes the path absolute. With links resolved, the output replaces the file that a link points to, and not
+// the link.
+void prepare_output(std::string& path, std::string_view what, std::vector<fs::path>& taken) {
+  if (path.empty()) return;
+  path = fs::weakly_canonical(fs::absolute(path));
+  for (const fs::path& other : taken) {
     std::error_code missing;
-    if (fs::equivalent(summary, input, missing)) {
-      throw InputError(format("the summary would overwrite {}. Name another file.", input.string()));
-    }
+    if (path == other || fs::equivalent(path, other, missing))
+      throw InputError(format("the {} would overwrite {}. Name another file.", what, other.string()));
   }
-  check_writable(summary);
+  check_writable(path);
+  taken.emplace_back(path);
 }
 
 void say(std::string_view message) {
@@ -74,11 +78,11 @@ int run(Settings settings) {
   if (!is_shipped_platform(settings.platform)) settings.platform = fs::absolute(settings.platform);
   std::string& hostfile = settings.placement.hostfile;
   if (!hostfile.empty()) hostfile = fs::absolute(hostfile);
-  if (!settings.summary.empty()) {
-    // With links resolved, the summary replaces the file that a link points to, and not the link.
-    settings.summary = fs::weakly_canonical(fs::absolute(settings.summary));
-    check_summary(settings.summary, {program, settings.platform, hostfile, platform.collectives.rules});
-  }
+  std::vector<fs::path> taken = {program, settings.platform, hostfile, platform.collectives.rules,
+                                 settings.profile};
+  prepare_output(settings.summary, "summary", taken);
+  prepare_output(settings.save_kernels, "saved kernels", taken);
+  prepare_output(settings.advise, "draft profile", taken);
   if (!asks_for_mpich) return run_as_wrapper(program, std::move(settings));
   launch(program, std::move(settings));
 }

@@ -116,15 +116,30 @@ void declare_options(CLI::App& app, Settings& settings) {
          "Force an algorithm, as in alltoallv=ring:4, or pick rules=mpich|openmpi|FILE; may be repeated")
       ->type_name("NAME=ALGORITHM[:K]")
       ->take_all();
-  option("--profile", "auto|none|NAME", "How to speed up a known application (default: auto)",
+  option("--profile", "auto|none|NAME|FILE", "How to speed up a known application (default: auto)",
          [&](Text text) { settings.profile = text; });
   option("--compute", "measure|ignore", "Whether the CPU time of the program's own code is charged",
          [&](Text text) {
            settings.compute = choose<ComputeMode>(
                text, {{"measure", ComputeMode::Measure}, {"ignore", ComputeMode::Ignore}});
          });
-  option("--kernels", "run|model", "Run BLAS calls, or take their cost from the platform", [&](Text text) {
-    settings.kernels = choose<KernelMode>(text, {{"run", KernelMode::Run}, {"model", KernelMode::Model}});
+  option(
+      "--kernels", "run|sample|model",
+      "Run BLAS calls; run a few and predict the rest; or take their cost from the platform", [&](Text text) {
+        settings.kernels = choose<KernelMode>(
+            text, {{"run", KernelMode::Run}, {"sample", KernelMode::Sample}, {"model", KernelMode::Model}});
+      });
+  option("--sample", "across-ranks|per-rank", "Whose samples predict a rank's calls (default: across-ranks)",
+         [&](Text text) {
+           settings.sample_per_rank = choose<bool>(text, {{"across-ranks", false}, {"per-rank", true}});
+         });
+  option("--save-kernels", "FILE", "Write a platform with the costs that sampling found",
+         [&](Text text) { settings.save_kernels = text; });
+  option("--advise", "FILE", "List what takes the memory and the time, and write a draft profile",
+         [&](Text text) { settings.advise = text; });
+  option("--huge-pages", "auto|on|off", "Back folded memory with huge pages (default: auto)", [&](Text text) {
+    settings.huge_pages =
+        choose<HugePages>(text, {{"auto", HugePages::Auto}, {"on", HugePages::On}, {"off", HugePages::Off}});
   });
   option("--fold-above", "SIZE", "Fold allocations of this size or more; their contents become garbage",
          [&](Text text) { settings.fold_above = size_from(text, 1); });

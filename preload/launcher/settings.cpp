@@ -8,7 +8,11 @@ namespace emu {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(ComputeMode,
                              {{ComputeMode::Measure, "measure"}, {ComputeMode::Ignore, "ignore"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(KernelMode, {{KernelMode::Run, "run"}, {KernelMode::Model, "model"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(KernelMode, {{KernelMode::Run, "run"},
+                                          {KernelMode::Model, "model"},
+                                          {KernelMode::Sample, "sample"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(HugePages,
+                             {{HugePages::Auto, "auto"}, {HugePages::On, "on"}, {HugePages::Off, "off"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Privatization, {{Privatization::Auto, "auto"},
                                              {Privatization::Mmap, "mmap"},
                                              {Privatization::Dlopen, "dlopen"}})
@@ -48,6 +52,10 @@ Settings settings_from_json(const Json& json) {
   settings.compute = optional_from_json<ComputeMode>(json.at("compute"));
   settings.kernels = optional_from_json<KernelMode>(json.at("kernels"));
   settings.fold_above = optional_from_json<Bytes>(json.at("fold-above"));
+  settings.sample_per_rank = json.at("sample") == "per-rank";
+  settings.save_kernels = bytes_from_json(json.at("save-kernels"));
+  settings.advise = bytes_from_json(json.at("advise"));
+  settings.huge_pages = json.at("huge-pages").get<HugePages>();
   settings.privatize = json.at("privatize").get<Privatization>();
   settings.stack_size = optional_from_json<Bytes>(json.at("stack-size"));
   settings.seed = json.at("seed").get<std::uint64_t>();
@@ -88,6 +96,8 @@ Json options_to_json(const Settings& settings) {
   json["compute"] = optional_to_json(settings.compute);
   json["kernels"] = optional_to_json(settings.kernels);
   json["fold-above"] = optional_to_json(settings.fold_above);
+  json["sample"] = settings.sample_per_rank ? "per-rank" : "across-ranks";
+  json["huge-pages"] = settings.huge_pages;
   json["privatize"] = settings.privatize;
   json["stack-size"] = optional_to_json(settings.stack_size);
   json["seed"] = settings.seed;
@@ -100,6 +110,8 @@ Json options_to_json(const Settings& settings) {
 std::string encode(const Settings& settings) {
   Json json = options_to_json(settings);
   json["summary"] = bytes_to_json(settings.summary);
+  json["save-kernels"] = bytes_to_json(settings.save_kernels);
+  json["advise"] = bytes_to_json(settings.advise);
   if (settings.user_preload) json["user-preload"] = bytes_to_json(*settings.user_preload);
   json["aliases"] = bytes_to_json(settings.aliases);
   json["user-has-library-path"] = settings.user_has_library_path;

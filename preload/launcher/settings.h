@@ -13,7 +13,8 @@ namespace emu {
 inline constexpr const char* kSettingsVariable = "EMURUN_SETTINGS";
 
 enum class ComputeMode { Measure, Ignore };
-enum class KernelMode { Run, Model };
+enum class KernelMode { Run, Model, Sample };
+enum class HugePages { Auto, On, Off };
 enum class Privatization { Auto, Mmap, Dlopen };
 
 // An empty optional is left to the profile, or to the shim's default.
@@ -29,6 +30,10 @@ struct Settings {
   std::optional<ComputeMode> compute;
   std::optional<KernelMode> kernels;
   std::optional<Bytes> fold_above;
+  bool sample_per_rank = false;
+  std::string save_kernels;  // an absolute path, or empty
+  std::string advise;        // likewise
+  HugePages huge_pages = HugePages::Auto;
   Privatization privatize = Privatization::Auto;
   std::optional<Bytes> stack_size;
   std::uint64_t seed = 0;

@@ -53,7 +53,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["ranks"] = settings.ranks;
   json["messages"] = results.messages;
   json["bytes"] = results.bytes;
-  if (!results.collectives.empty()) json["collectives"] = results.collectives;
+  json["collectives"] = results.collectives;
   json["events"] = results.events;
   json["switches"] = results.switches;
   json["cpu_seconds"] = results.cpu_seconds;

@@ -29,6 +29,7 @@ namespace {
 Settings& the_settings = *new Settings;
 Platform& the_platform = *new Platform;
 Results results;
+std::vector<void (*)()>& closing_steps = *new std::vector<void (*)()>;
 
 // The application and its children get the environment that the user gave.
 void take_settings_from_environment() {
@@ -82,6 +83,7 @@ void set_up(MainFunction main, char** arguments) {
   notice(closing_line(results));
   try {
     if (!the_settings.summary.empty()) write_summary(results, the_settings, the_platform);
+    for (const auto step : closing_steps) step();
   } catch (const InputError& error) {
     fail(status == 0 ? kStatusBadInput : status, error.what());
   }
@@ -106,6 +108,8 @@ void set_up(MainFunction main, char** arguments) {
 const Settings& settings() { return the_settings; }
 const Platform& platform() { return the_platform; }
 AddressSpaces& address_spaces() { return job().spaces; }
+
+void at_end_of_run(void (*step)()) { closing_steps.push_back(step); }
 
 void charge(Seconds duration) { job().engine.advance(duration); }
 

@@ -107,6 +107,9 @@ void charge(Seconds duration);
 // Records that the program's numerical results are no longer real, and says so the first time.
 void results_no_longer_real(std::string_view cause);
 
+// The step follows the closing line and the summary. It may throw InputError.
+void at_end_of_run(void (*step)());
+
 // Feeds the progress line with the share of the host's work that is done, from 0 to 1.
 void report_progress(double fraction);
 

@@ -39,11 +39,11 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
   auto expected = nlohmann::json::parse(R"({
     "format": 1, "outcome": "aborted", "exit_status": 3, "simulated_seconds": 77.5, "ranks": 4, "messages": 5,
     "bytes": 6, "events": 7, "switches": 8, "cpu_seconds": 1.5, "wall_seconds": 2.5, "peak_memory_bytes": 9,
-    "results_are_real": false, "platform": {"name": "mine", "calibrated": true},
+    "collectives": {}, "results_are_real": false, "platform": {"name": "mine", "calibrated": true},
     "settings": {"np": 4, "platform": "default", "profile": "auto", "compute": null, "kernels": "model",
                  "fold-above": null, "privatize": "auto", "stack-size": null, "seed": 0, "stop-at": null,
                  "set": [], "network": "hybrid", "batch-sharing": 0.0, "coll": [],
-                 "ppn": null, "hostfile": null, "command": ["xhpl", [255]]}})");
+                 "sample": "across-ranks", "huge-pages": "auto", "ppn": null, "hostfile": null, "command": ["xhpl", [255]]}})");
   expected["emurun_version"] = EMURUN_VERSION;
   CHECK(nlohmann::json::parse(std::ifstream(settings.summary)).dump() == expected.dump());
   CHECK(std::distance(std::filesystem::directory_iterator(scratch.folder()), {}) == 1);
