@@ -1,1 +1,1 @@
-libemu_sources += files('kernel_costs.cpp')
+libemu_sources += files('kernel_costs.cpp', 'sampler.cpp')

@@ -10,4 +10,5 @@ shim_sources += files(
   'ranks.cpp',
   'run.cpp',
   'startup.cpp',
+  'stopwatch.cpp',
 )
