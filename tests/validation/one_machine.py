@@ -38,7 +38,7 @@ class Scale:
 
 
 FULL = Scale(40, 90, "384MiB", 8000, 19_200, ())
-REHEARSAL = Scale(6, 4, "16MiB", 1000, 2000, ("-n", 5))
+REHEARSAL = Scale(6, 4, "16MiB", 2000, 2000, ("-n", 5))
 
 
 def verdict(name, error, target, detail):
@@ -85,13 +85,13 @@ def write_hpcc_input(folder, order):
 def hpcc_seconds(folder):
     """The median of PTRANS's five transpositions, and the forward FFT."""
     report = (folder / "hpccoutf.txt").read_text()
-    transpositions = re.findall(r"^WALL +(\d+) +(\d+) .* PASSED +(\S+)", report, re.MULTILINE)
+    transpositions = re.findall(r"^WALL .* (\S+) PASSED", report, re.MULTILINE)
     figures = dict(re.findall(r"^(\w+)=(\S+)$", report, re.MULTILINE))
     assert len(transpositions) == 5 and float(figures["MPIFFT_maxErr"]) < 1e-12, f"wrong results in {folder}"
     points = int(figures["MPIFFT_N"])
     return {
-        # Its rates have more digits than its times.
-        "PTRANS": statistics.median(8e-9 * int(m) * int(n) / float(rate) for m, n, rate in transpositions),
+        # From its times, since each of its rates is the lowest so far.
+        "PTRANS": statistics.median(map(float, transpositions)),
         "FFT": 5e-9 * points * (points.bit_length() - 1) / float(figures["MPIFFT_Gflops"]),
     }
 
