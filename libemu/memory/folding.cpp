@@ -1,33 +1,17 @@
 #include "libemu/memory/folding.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/pages.h"
+#include "libemu/memory/backing.h"
 
 namespace emu {
 namespace {
 
-constexpr std::size_t kPage = 4096;
-// Large enough that a terabyte of arena fits in the default number of mappings; only touched pages count.
-constexpr std::size_t kBlockBytes = std::size_t{64} << 20;
-
-std::size_t round_up(std::size_t value, std::size_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
-[[noreturn]] void out_of_addresses(const char* what, std::size_t size) {
-  throw ResourceError(
-      format("cannot map {} bytes for {}: {}.\nFolding needs no limit on addresses (`ulimit -v unlimited`), "
-             "vm.overcommit_memory other than 2, and a mapping (vm.max_map_count) for each 64 MiB that one "
-             "rank folds.",
-             size, what, std::strerror(errno)));
-}
+constexpr std::size_t kPartialBytes = std::size_t{1} << 46;
+constexpr std::size_t kPartialBytesUnderLimit = std::size_t{1} << 42;
 
 template <typename Ranges>
 auto starting_at(Ranges& ranges, std::size_t offset) {
@@ -38,31 +22,15 @@ auto starting_at(Ranges& ranges, std::size_t offset) {
 
 }  // namespace
 
-Folding::~Folding() {
-  if (reserved_ != 0) munmap(at(0), reserved_);
-}
+Folding::Folding(int ranks) : ranks_(ranks), backing_(std::make_unique<Backing>()) {}
+Folding::~Folding() = default;
 
 void Folding::reserve_addresses() {
-  constexpr std::size_t kBytes = kArenaBytes + kPartialBytes;
-  void* mapping =
-      mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) out_of_addresses("folded memory", kBytes);
-  madvise(mapping, kBytes, MADV_NOHUGEPAGE);
-  madvise(mapping, kBytes, MADV_DONTDUMP);
-  base_ = reinterpret_cast<std::uintptr_t>(mapping);
-  reserved_ = kBytes;
+  const ByteRange addresses =
+      backing_->reserve(kArenaBytes + kPartialBytes, kArenaBytes + kPartialBytesUnderLimit);
+  base_ = addresses.begin;
+  reserved_ = addresses.end - addresses.begin;
   records_.resize(ranks_);
-}
-
-void Folding::map_arena_up_to(std::size_t end) {
-  for (; arena_mapped_ < end; arena_mapped_ += kBlockBytes) {
-    // With an old size of 0, mremap maps the same pages again. No descriptor is left for a program to close.
-    void* mapping =
-        arena_mapped_ == 0
-            ? mmap(at(0), kBlockBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0)
-            : mremap(at(0), 0, kBlockBytes, MREMAP_MAYMOVE | MREMAP_FIXED, at(arena_mapped_));
-    if (mapping == MAP_FAILED) out_of_addresses("one rank's folded allocations", end);
-  }
 }
 
 void* Folding::allocate_shared(int rank, std::size_t size, std::size_t alignment) {
@@ -81,7 +49,7 @@ void* Folding::allocate_shared(int rank, std::size_t size, std::size_t alignment
         format("rank {} cannot fold {} more bytes: one rank's folded memory is limited to {} bytes.\n"
                "Spread the problem over more ranks.",
                rank, size, kArenaBytes));
-  map_arena_up_to(begin + size);
+  backing_->extend_arena(begin + size);
   live.insert(next, {begin, begin + size});
   return at(begin);
 }
@@ -90,16 +58,17 @@ void* Folding::allocate_shared(int rank, std::size_t size, std::size_t alignment
 ByteRange Folding::take_addresses(int rank, std::size_t size) {
   constexpr std::size_t kLargestSmallSlot = std::size_t{1} << 20;
   const auto extend = [&](std::size_t bytes) {
-    if (bytes > kArenaBytes + kPartialBytes - partial_end_)
+    if (bytes > reserved_ - partial_end_)
       throw ResourceError(
           format("rank {} cannot have another partially shared buffer: all ranks together have used the {} "
                  "bytes of addresses set aside for them.\nUse a smaller problem, or fewer such buffers.",
-                 rank, kPartialBytes));
+                 rank, reserved_ - kArenaBytes));
+    backing_->make_usable({partial_end_, partial_end_ + bytes});
     partial_end_ += bytes;
     return ByteRange{partial_end_ - bytes, partial_end_};
   };
   if (size > kLargestSmallSlot) return extend(size);
-  if (size > small_slots_.end - small_slots_.begin) small_slots_ = extend(kBlockBytes);
+  if (size > small_slots_.end - small_slots_.begin) small_slots_ = extend(Backing::kBlockBytes);
   small_slots_.begin += size;
   return {small_slots_.begin - size, small_slots_.begin};
 }
@@ -117,13 +86,14 @@ Folding::Slot& Folding::slot_for(int rank, std::size_t before_anchor, std::size_
 
   // Room for the window to lie anywhere in a somewhat larger buffer, so that the slot is seldom outgrown.
   const std::size_t size = before_anchor + after_anchor;
-  const ByteRange reserved = take_addresses(rank, 2 * round_up(size + size / 4 + kAlignment, kPage));
+  const ByteRange reserved = take_addresses(rank, 2 * round_up(size + size / 4 + kAlignment, kPageBytes));
   const auto later =
       std::ranges::upper_bound(slots, reserved.begin, {}, [](const Slot& s) { return s.reserved.begin; });
   return *slots.insert(later, {.reserved = reserved});
 }
 
-void* Folding::allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows) {
+void* Folding::allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows,
+                                std::size_t alignment) {
   if (reserved_ == 0) reserve_addresses();
   std::size_t previous_end = 0;
   for (const ByteRange& window : windows) {
@@ -132,16 +102,30 @@ void* Folding::allocate_partial(int rank, std::size_t size, std::span<const Byte
   }
   size = std::max<std::size_t>(size, 1);
   const ByteRange first = windows.empty() ? ByteRange{} : windows.front();
-  const std::size_t before_anchor = first.begin / kAlignment * kAlignment;
+  alignment = std::max(alignment, kAlignment);
+  const std::size_t before_anchor = round_down(first.begin, alignment);
+  const std::size_t slack = alignment > kPageBytes ? alignment : 0;  // anchors are aligned to a page
 
-  Slot& slot = slot_for(rank, before_anchor, size - before_anchor);
-  const std::size_t begin = (slot.reserved.begin + slot.reserved.end) / 2 - before_anchor;
+  Slot& slot = slot_for(rank, before_anchor, size - before_anchor + slack);
+  const std::size_t anchor = (slot.reserved.begin + slot.reserved.end) / 2;
+  const std::size_t begin = ((base_ + anchor + alignment - 1) & -alignment) - base_ - before_anchor;
   slot.buffer = {begin, begin + size};
   slot.first_window = {begin + first.begin, begin + first.end};
   slot.later_windows.clear();
   for (const ByteRange& window : windows.subspan(windows.empty() ? 0 : 1))
     slot.later_windows.push_back({begin + window.begin, begin + window.end});
   return at(begin);
+}
+
+bool Folding::fold_pages(int rank, const void* allocation) {
+  std::size_t offset = offset_of(allocation);
+  const std::size_t end = offset + size_of(rank, allocation);
+  while (offset >= kArenaBytes && offset < end) {
+    const Stretch stretch = classify_partial(rank, offset, end - offset);
+    if (stretch.folded && !backing_->cover({offset, offset + stretch.size})) return false;
+    offset += stretch.size;
+  }
+  return true;
 }
 
 const Folding::Slot* Folding::find_slot(int rank, std::size_t offset) const {
@@ -159,6 +143,7 @@ void Folding::release(int rank, const void* allocation) {
   }
   auto* slot = const_cast<Slot*>(find_slot(rank, offset));
   EMU_ASSERT(slot && slot->buffer.begin == offset);
+  backing_->uncover(slot->buffer);
   slot->buffer = {};
 }
 

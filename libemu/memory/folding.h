@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct ByteRange {
   std::size_t end = 0;
 };
 
+class Backing;
+
 class Folding {
  public:
   // A stretch of memory that is either all folded or all private.
@@ -29,7 +32,7 @@ class Folding {
     bool folded;
   };
 
-  explicit Folding(int ranks) : ranks_(ranks) {}
+  explicit Folding(int ranks);
   ~Folding();
   Folding(const Folding&) = delete;
   Folding& operator=(const Folding&) = delete;
@@ -37,10 +40,14 @@ class Folding {
   // Both throw ResourceError when the host's addresses or mappings run out.
   void* allocate_shared(int rank, std::size_t size, std::size_t alignment = kAlignment);
 
-  // `windows` are ascending and disjoint. The result is aligned to 64 bytes. The first window of successive
-  // allocations lands on the same pages, wherever it lies in the buffer, so a moving window leaves none
-  // behind.
-  void* allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows);
+  // `windows` are ascending and disjoint. The first window of successive allocations lands on the same pages,
+  // wherever it lies in the buffer, so a moving window leaves none behind.
+  void* allocate_partial(int rank, std::size_t size, std::span<const ByteRange> windows,
+                         std::size_t alignment = kAlignment);
+
+  // For a partially shared allocation that the program really writes: what lies between its windows then
+  // takes no memory even so, until it is released. That costs mappings; false if too few were left for it.
+  bool fold_pages(int rank, const void* allocation);
 
   // For the start of a live allocation of that rank.
   void release(int rank, const void* allocation);
@@ -49,7 +56,8 @@ class Folding {
   bool owns(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) - base_ < reserved_;
   }
-  bool ever_used() const { return reserved_ != 0; }
+
+  Backing& backing() { return *backing_; }
 
   // The first stretch of the `size` bytes at an address that we own.
   Stretch classify(int rank, const void* address, std::size_t size) const {
@@ -69,7 +77,6 @@ class Folding {
  private:
   static constexpr std::size_t kAlignment = 64;
   static constexpr std::size_t kArenaBytes = std::size_t{1} << 41;
-  static constexpr std::size_t kPartialBytes = std::size_t{1} << 46;
 
   // Like every position below, these are offsets from base_.
   struct Slot {
@@ -85,7 +92,6 @@ class Folding {
   };
 
   void reserve_addresses();
-  void map_arena_up_to(std::size_t end);
   ByteRange take_addresses(int rank, std::size_t size);
   Slot& slot_for(int rank, std::size_t before_anchor, std::size_t after_anchor);
   const Slot* find_slot(int rank, std::size_t offset) const;
@@ -97,11 +103,11 @@ class Folding {
 
   std::uintptr_t base_ = 0;
   std::size_t reserved_ = 0;
-  std::size_t arena_mapped_ = 0;
   std::size_t partial_end_ = kArenaBytes;
   ByteRange small_slots_;  // what is left of the stretch that they are cut from
   int ranks_;
   std::vector<RankRecords> records_;
+  std::unique_ptr<Backing> backing_;
 };
 
 }  // namespace emu

@@ -1,1 +1,1 @@
-libemu_sources += files('address_spaces.cpp', 'folding.cpp')
+libemu_sources += files('address_spaces.cpp', 'backing.cpp', 'folding.cpp', 'limits.cpp')
