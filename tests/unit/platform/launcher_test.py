@@ -104,7 +104,7 @@ class Launcher(unittest.TestCase):
             "-np 2 --seed -1 true": "from 0 to",
             "-np 2 --summary --seed 1 true": "--summary has no value",
             "-np 2 --platfrom x true": 'Did you mean "--platform"',
-            "-np 2 --kernels guess true": "run, model",
+            "-np 2 --kernels guess true": "run, sample, model",
             "-np 2 --stop-at 0 true": "not positive",
             "-np 2 --stack-size 8 true": "too small",
             "-np 2 --platform missing.toml true": "no platform file",
