@@ -128,7 +128,7 @@ def fit_rules(shapes: Array, durations: Array, above: Array, depth: int = 2) -> 
             *fit_rules(shapes[~large], durations[~large], above, depth - 1),
         ]
     costs = terms_of(shapes[kept]) @ coefficients
-    deviation = np.sqrt(np.average((durations[kept] / costs - 1) ** 2, weights=importance(costs)))
+    deviation = np.sqrt(np.average((durations[kept] / costs - 1) ** 2, weights=costs))
     return [Rule(above, coefficients, float(deviation))]
 
 

@@ -125,9 +125,10 @@ def fit_curves(timings: Mapping[str, Timings], local: bool, penalty: float) -> L
     prefer_link_rate(transfer, one_way, usual, local)
 
     # Half a round trip is the mean of two transfers, and so has half the variance of one.
-    luck = (usual.durations - one_way(usual.sizes)) / np.maximum(transfer(usual.sizes), 1e-12)
-    segment = one_way.index(usual.sizes)
-    variances = np.bincount(segment, luck**2, len(starts)) / np.maximum(np.bincount(segment, None, len(starts)) - 2, 1)
+    # Each weighs by its duration: a stall that doubles a short one is nothing to those that take a program's time.
+    segment, typical = one_way.index(usual.sizes), np.maximum(transfer(usual.sizes), 1e-12)
+    squares = np.bincount(segment, (usual.durations - one_way(usual.sizes)) ** 2 / typical, len(starts))
+    variances = squares / np.maximum(np.bincount(segment, typical, len(starts)), 1e-12)
     deviations = np.minimum(np.sqrt(2 * variances), MOST_DEVIATION)
     return Link(asynchronous, detached, send, isend, receive, transfer, deviations, largest, origins)
 
