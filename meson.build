@@ -24,6 +24,7 @@ add_project_arguments(
 mpich = dependency('mpich')
 mpich_headers = mpich.partial_dependency(compile_args: true, includes: true).as_system()
 
+subdir('include')
 subdir('platforms')
 subdir('libemu')
 subdir('preload')

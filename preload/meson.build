@@ -15,6 +15,7 @@ subdir('time')
 subdir('mpi')
 subdir('blas')
 subdir('profiles')
+subdir('annotations')
 
 # With MPICH's SONAME, the loader takes the shim for the real library and never loads that one.
 shim = shared_module(

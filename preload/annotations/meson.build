@@ -1,0 +1,1 @@
+shim_sources += files('annotations.cpp', 'sampled_blocks.cpp')
