@@ -19,6 +19,7 @@ mpiexec = find_program('mpiexec.mpich')
 mpiexec_options = ['-genv', 'LD_PRELOAD', yield_when_idle]
 
 subdir('mpi')
+subdir('memory')
 subdir('privatization')
 subdir('process')
 subdir('streams')

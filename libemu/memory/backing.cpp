@@ -152,6 +152,7 @@ bool Backing::cover(ByteRange range) {
   for (std::size_t offset = begin; offset < end; offset += kBlockBytes)
     map_small_block(offset, std::min(kBlockBytes, end - offset));
   covered_[begin] = end;
+  ever_covered_ = true;
   covering_mappings_ += mappings_to_cover(end - begin);
   return true;
 }

@@ -44,6 +44,7 @@ class Backing {
   void uncover(ByteRange range) {
     if (!covered_.empty()) remove_covers(range);
   }
+  bool ever_covered() const { return ever_covered_; }
 
  private:
   struct HugeBlock {
@@ -68,6 +69,7 @@ class Backing {
   HugeBlock huge_;
   std::map<std::size_t, std::size_t> covered_;  // from begin to end
   std::size_t covering_mappings_ = 0;
+  bool ever_covered_ = false;
 };
 
 }  // namespace emu

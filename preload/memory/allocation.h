@@ -9,7 +9,6 @@
 #include <optional>
 #include <vector>
 
-#include "libemu/base/quantities.h"
 #include "libemu/memory/folding.h"
 #include "preload/memory/call_sites.h"
 
@@ -46,8 +45,5 @@ void prepare_memory();
 // Call these inside an EmulatorScope. free() releases the result.
 void* allocate_for_program(std::size_t size, std::size_t alignment);
 void* allocate_zeros_for_program(std::size_t size);
-
-// `--fold-above`: folds the application's allocations of this size or more.
-void fold_allocations_from(Bytes size);
 
 }  // namespace emu::shim

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "preload/memory/stack_walk.h"
+
 namespace emu::shim {
 
 struct LoadedObject;
@@ -34,6 +36,8 @@ const CodeLocation& locate(const void* address);
 
 // One for each distinct call stack, whichever rank it is on.
 struct CallSite {
+  static constexpr std::size_t kFramesShown = 3;
+
   std::size_t index = 0;  // 0, 1, 2... in order of appearance
   // The calls under way, innermost first, from the application's own: operator new, the Fortran library and
   // MPI_Alloc_mem are left out. Never empty. Inlined functions and tail calls leave no frame.
@@ -45,7 +49,7 @@ struct CallSite {
   std::string describe() const;
 };
 
-// Walks the running rank's stack, which takes about a microsecond.
+const CallSite& site_of(const CallStack& stack);
 const CallSite& current_call_site();
 
 }  // namespace emu::shim

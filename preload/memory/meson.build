@@ -1,1 +1,8 @@
-shim_sources += files('allocation.cpp', 'own_allocation.cpp')
+shim_sources += files(
+  'allocation.cpp',
+  'call_sites.cpp',
+  'census.cpp',
+  'own_allocation.cpp',
+  'shortage.cpp',
+  'stack_walk.cpp',
+)

@@ -9,12 +9,15 @@
 #include <cstdint>
 #include <new>
 
+#include "libemu/base/pages.h"
 #include "preload/memory/glibc_heap.h"
+#include "preload/memory/shortage.h"
 #include "preload/runtime/runtime.h"
 
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
+using emu::kHugePageBytes;
+
 constexpr std::size_t kArenaBytes = std::size_t{16} << 30;
 constexpr std::size_t kSlab = std::size_t{16} << 10;
 constexpr std::size_t kLargest = std::size_t{1} << 20;
@@ -38,6 +41,7 @@ struct FreeBlock {
 };
 
 std::uintptr_t base = 0;
+bool arena_was_refused = false;
 std::size_t used = 0;
 std::array<FreeBlock*, class_of(kLargest) + 1> free_blocks;
 std::array<std::uint8_t, kArenaBytes / kSlab> class_of_slab;
@@ -47,12 +51,14 @@ void push(void* block, unsigned size_class) {
 }
 
 [[gnu::noinline]] bool refill(unsigned size_class) {
+  if (arena_was_refused) return false;
   if (base == 0) {
-    void* mapping = mmap(nullptr, kArenaBytes + kHugePage, PROT_READ | PROT_WRITE,
+    void* mapping = mmap(nullptr, kArenaBytes + kHugePageBytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mapping == MAP_FAILED) return false;
-    madvise(mapping, kArenaBytes + kHugePage, MADV_HUGEPAGE);
-    base = (reinterpret_cast<std::uintptr_t>(mapping) + kHugePage - 1) & -kHugePage;
+    arena_was_refused = mapping == MAP_FAILED;
+    if (arena_was_refused) return false;
+    madvise(mapping, kArenaBytes + kHugePageBytes, MADV_HUGEPAGE);
+    base = emu::round_up(reinterpret_cast<std::uintptr_t>(mapping), kHugePageBytes);
   }
   const std::size_t size = size_of(size_class);
   const std::size_t slabs = (size + kSlab - 1) / kSlab;
@@ -78,6 +84,7 @@ void* allocate(std::size_t size, std::size_t alignment) {
     }
   }
   if (void* block = __libc_memalign(alignment, size)) return block;
+  emu::shim::explain_refusal(size);
   throw std::bad_alloc();
 }
 

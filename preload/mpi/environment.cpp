@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "preload/memory/allocation.h"
 #include "preload/mpi/binding.h"
 #include "preload/mpi/objects/info.h"
 #include "preload/mpi/objects/internal.h"
@@ -132,16 +133,6 @@ void Get_version(int* version, int* subversion) {
 void Get_library_version(char* text, int* length) {
   required(length) = write_text("emurun " EMURUN_VERSION ", with the ABI of MPICH " MPICH_VERSION, text,
                                 MPI_MAX_LIBRARY_VERSION_STRING);
-}
-
-// malloc() never folds for a caller inside the shim, so the program's share of that is done here.
-void* allocate_for_program(std::size_t size, std::size_t alignment) {
-  if (const std::optional<Bytes> threshold = settings().fold_above;
-      threshold && size >= static_cast<std::size_t>(*threshold)) {
-    results_no_longer_real("memory is folded");
-    return job().spaces.folding().allocate_shared(current_rank(), size, alignment);
-  }
-  return std::aligned_alloc(alignment, size);
 }
 
 void Alloc_mem(MPI_Aint size, MPI_Info info, void* result) {

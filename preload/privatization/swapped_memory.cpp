@@ -10,12 +10,13 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/pages.h"
 #include "libemu/base/prefetch.h"
+#include "preload/memory/shortage.h"
 
 namespace emu::shim {
 namespace {
 
-constexpr std::size_t kPage = 4096;
 constexpr std::size_t kChunk = 256;
 // Comparing this much takes about as long as remapping and the page faults that follow.
 constexpr std::size_t kLargestCopied = std::size_t{256} << 10;
@@ -27,8 +28,8 @@ bool holds(std::span<std::byte> memory, const std::byte* address) {
 }  // namespace
 
 bool is_blank_page(const std::byte* page) {
-  static constexpr std::array<std::byte, kPage> kZeros{};
-  return std::memcmp(page, kZeros.data(), kPage) == 0;
+  static constexpr std::array<std::byte, kPageBytes> kZeros{};
+  return std::memcmp(page, kZeros.data(), kPageBytes) == 0;
 }
 
 class SwappedMemory::CopiedRegion {
@@ -155,16 +156,17 @@ class SwappedMemory::MappedRegion {
                  memory.size(), ranks, std::strerror(errno)));
     copies_ = static_cast<std::byte*>(mapping);
 
-    for (std::size_t page = 0; page < memory.size(); page += kPage) {
+    for (std::size_t page = 0; page < memory.size(); page += kPageBytes) {
       if (is_blank_page(&memory[page])) continue;
-      for (int rank = 0; rank < ranks; ++rank) std::memcpy(copy_of(rank) + page, &memory[page], kPage);
+      for (int rank = 0; rank < ranks; ++rank) std::memcpy(copy_of(rank) + page, &memory[page], kPageBytes);
     }
   }
 
   // With an old size of 0, mremap maps the same pages a second time.
   void enter(int rank) const {
-    EMU_ASSERT(mremap(copy_of(rank), 0, memory.size(), MREMAP_MAYMOVE | MREMAP_FIXED, memory.data()) !=
-               MAP_FAILED);
+    void* mapping = mremap(copy_of(rank), 0, memory.size(), MREMAP_MAYMOVE | MREMAP_FIXED, memory.data());
+    if (mapping == MAP_FAILED && errno == ENOMEM) explain_refusal(memory.size());
+    EMU_ASSERT(mapping != MAP_FAILED);
   }
 
   Piece resolve(int rank, const std::byte* address, std::size_t size) const {
@@ -177,8 +179,8 @@ class SwappedMemory::MappedRegion {
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     EMU_ASSERT(mapping != MAP_FAILED);
     for_child_ = static_cast<std::byte*>(mapping);
-    for (std::size_t page = 0; page < memory.size(); page += kPage)
-      if (!is_blank_page(&memory[page])) std::memcpy(for_child_ + page, &memory[page], kPage);
+    for (std::size_t page = 0; page < memory.size(); page += kPageBytes)
+      if (!is_blank_page(&memory[page])) std::memcpy(for_child_ + page, &memory[page], kPageBytes);
   }
 
   void after_fork(bool in_child) const {
@@ -202,8 +204,8 @@ SwappedMemory::~SwappedMemory() = default;
 
 void SwappedMemory::add(std::span<std::byte> memory) {
   if (memory.size() > kLargestCopied) {
-    const std::size_t head = -reinterpret_cast<std::uintptr_t>(memory.data()) % kPage;
-    const std::size_t pages = (memory.size() - head) / kPage * kPage;
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(memory.data()) % kPageBytes;
+    const std::size_t pages = (memory.size() - head) / kPageBytes * kPageBytes;
     const MappedRegion& region = mapped_.emplace_back(memory.subspan(head, pages), ranks_);
     if (resident_ >= 0) region.enter(resident_);
     add(memory.first(head));

@@ -71,7 +71,8 @@ void dispatch(int signal, siginfo_t* details, void* context) {
   const bool from_outside =
       details->si_code == SI_KERNEL || (has_sender && parent < 0 && details->si_pid != EMU_REAL(getpid)());
   const bool ends_run = signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-  if ((from_outside && ends_run) || (is_fault(signal) && !in_rank()))
+  const bool is_ours = details->si_code == SI_TIMER && signal == SIGURG;  // the watch on memory
+  if (is_ours || (from_outside && ends_run) || (is_fault(signal) && !in_rank()))
     return act_on_whole_run(signal, details, context);
 
   const int rank = parent >= 0 ? parent : current_rank();

@@ -6,7 +6,10 @@
 #include <cstring>
 #include <ctime>
 
+#include "libemu/memory/address_spaces.h"
+#include "libemu/memory/backing.h"
 #include "preload/runtime/real.h"
+#include "preload/runtime/runtime.h"
 
 namespace emu::shim {
 namespace {
@@ -34,20 +37,24 @@ Bytes read_size(const char* path, const char* key) {
 
 Bytes read_status(const char* key) { return read_size("/proc/self/status", key); }
 
+const Backing& backing() { return address_spaces().folding().backing(); }
+
 }  // namespace
 
 Seconds host_time_since_start() { return read_clock(CLOCK_MONOTONIC) - started; }
 Seconds host_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 Bytes current_memory() {
-  const Bytes memory = read_size("/proc/self/smaps_rollup", "Pss:") + read_status("VmPTE:");
+  const Bytes memory = read_size("/proc/self/smaps_rollup", "Pss:") + read_status("VmPTE:") +
+                       static_cast<Bytes>(backing().huge_bytes());
   peak = std::max(peak, memory);
   return memory;
 }
 
 Bytes peak_memory() {
-  // The kernel's own high-water mark catches memory that came and went between two of our samples.
-  const Bytes since_released = read_status("VmHWM:") - read_status("VmRSS:");
+  // The kernel's own high-water mark catches memory that came and went between two of our samples. But it
+  // would count each place where the folded block was mapped for a while.
+  const Bytes since_released = backing().ever_covered() ? 0 : read_status("VmHWM:") - read_status("VmRSS:");
   const Bytes now = current_memory();
   return std::max(peak, now + since_released);
 }

@@ -8,8 +8,8 @@ namespace emu::shim {
 Seconds host_time_since_start();
 Seconds host_cpu_time();
 
-// The proportional set size plus the page tables. The resident size would count a folded page once for each
-// place where it is mapped. It takes a walk through the page tables, so call it sparingly.
+// The proportional set size plus page tables and huge pages. The resident size would count a folded page once
+// for each place where it is mapped. It takes a walk through the page tables, so call it sparingly.
 Bytes current_memory();
 
 Bytes peak_memory();

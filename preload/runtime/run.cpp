@@ -62,7 +62,7 @@ void set_up(MainFunction main, char** arguments) {
   if (!the_settings.compute) the_settings.compute = ComputeMode::Measure;
   if (!the_settings.kernels) the_settings.kernels = KernelMode::Run;
   install_blas();
-  if (the_settings.fold_above) fold_allocations_from(*the_settings.fold_above);
+  prepare_memory();
   if (the_settings.compute == ComputeMode::Measure) start_measuring();
   the_settings.privatize = create_ranks(main, arguments);
 }

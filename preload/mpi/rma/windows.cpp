@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "preload/launcher/settings.h"
+#include "preload/memory/allocation.h"
 #include "preload/mpi/binding.h"
 #include "preload/mpi/comm/groups.h"
 #include "preload/mpi/objects/annotations.h"
@@ -78,18 +78,9 @@ MPI_Win make_window(Flavor flavor, const mpi::Segment& wanted, MPI_Info info, MP
 // As the program's own calloc() would.
 void* allocate(Bytes size) {
   if (size == 0) return nullptr;
-  if (const std::optional<Bytes> threshold = settings().fold_above; threshold && size >= *threshold) {
-    results_no_longer_real("memory is folded");
-    return job().spaces.folding().allocate_shared(current_rank(), size);
-  }
-  void* memory = std::calloc(size, 1);
+  void* memory = allocate_zeros_for_program(size);
   if (!memory) raise(ErrorClass::NoMemory, "there is no memory for a window of {} bytes", size);
   return memory;
-}
-
-void deallocate(void* memory) {
-  Folding& folding = job().spaces.folding();
-  folding.owns(memory) ? folding.release(current_rank(), memory) : std::free(memory);
 }
 
 void*& pointer_at(void* address) { return required(static_cast<void**>(address)); }
@@ -147,7 +138,7 @@ void Win_free(MPI_Win* handle) {
   record.window->check_no_epoch();
   forget_annotations(*handle);
   record.window->close();
-  if (record.window->flavor() == Flavor::Allocated) deallocate(record.attributes.base);
+  if (record.window->flavor() == Flavor::Allocated) std::free(record.attributes.base);
   record.window.reset();
   records.release(record);
   *handle = MPI_WIN_NULL;
