@@ -26,6 +26,7 @@ mpich_headers = mpich.partial_dependency(compile_args: true, includes: true).as_
 
 subdir('include')
 subdir('platforms')
+subdir('profiles')
 subdir('libemu')
 subdir('preload')
 subdir('scripts')

@@ -8,3 +8,16 @@ foreach name : ['transposition', 'halo', 'allreduce']
     dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
   )
 endforeach
+
+# Debian's library package has no unversioned name for the linker to find.
+cholesky = disabler()
+foreach scalapack : ['-lscalapack-mpich', '-l:libscalapack-mpich.so.2.2']
+  if meson.get_compiler('c').has_link_argument(scalapack)
+    cholesky = executable(
+      'cholesky', 'cholesky.c',
+      link_args: [scalapack, '-lm'],
+      dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+    )
+    break
+  endif
+endforeach

@@ -41,7 +41,19 @@ dl_phdr_info loaded_program() {
 void Executable::CloseElf::operator()(Elf* elf) const { elf_end(elf); }
 
 Executable::Executable() : path_(own_path()) {
-  const int file = open(kOwnFile, O_RDONLY | O_CLOEXEC);
+  open_file(kOwnFile);
+  read_segments();
+  read_symbols();
+}
+
+Executable::Executable(const std::string& library, std::size_t load_bias)
+    : path_(library), load_bias_(load_bias) {
+  open_file(library.c_str());
+  read_symbols();
+}
+
+void Executable::open_file(const char* name) {
+  const int file = open(name, O_RDONLY | O_CLOEXEC);
   if (file < 0)
     throw InputError(format("cannot read {}: {}.\nMake the program readable.", path_, std::strerror(errno)));
   elf_version(EV_CURRENT);
@@ -49,8 +61,6 @@ Executable::Executable() : path_(own_path()) {
   const bool read = elf_ && elf_cntl(elf_.get(), ELF_C_FDREAD) == 0;
   close(file);
   if (!read) throw InputError(format("cannot read {}: {}.\nRebuild the program.", path_, elf_errmsg(-1)));
-  read_segments();
-  read_symbols();
 }
 
 void Executable::read_segments() {
@@ -112,6 +122,13 @@ std::vector<Function> Executable::pieces(std::string_view name) const {
         (symbol.name.size() == name.size() || symbol.name[name.size()] == '.'))
       found.push_back(describe(symbol));
   return found;
+}
+
+std::vector<std::string_view> Executable::function_names() const {
+  std::vector<std::string_view> names;
+  names.reserve(functions_.size());
+  for (const Symbol& symbol : functions_) names.push_back(symbol.name);
+  return names;
 }
 
 bool Executable::imports(std::string_view name) const {

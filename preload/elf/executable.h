@@ -25,6 +25,8 @@ class Executable {
  public:
   // Throws InputError if the file cannot be read.
   Executable();
+  // The same view of a loaded library.
+  Executable(const std::string& library, std::size_t load_bias);
 
   const std::string& path() const { return path_; }
   bool stripped() const { return stripped_; }
@@ -34,6 +36,8 @@ class Executable {
 
   // The function and whatever the compiler split off or cloned from it: name.cold, name.part.0, name.isra.0.
   std::vector<Function> pieces(std::string_view name) const;
+
+  std::vector<std::string_view> function_names() const;
 
   // Whether a shared library must supply this symbol.
   bool imports(std::string_view name) const;
@@ -52,6 +56,7 @@ class Executable {
     void operator()(Elf* elf) const;
   };
 
+  void open_file(const char* name);
   void read_segments();
   void read_symbols();
   Function describe(const Symbol& symbol) const;

@@ -4,5 +4,5 @@ elf_dependencies = [
   dependency('capstone', static: true, include_type: 'system'),
 ]
 
-shim_sources += elf_sources
+shim_sources += [elf_sources, files('intercept.cpp')]
 shim_dependencies += elf_dependencies

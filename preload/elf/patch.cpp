@@ -111,18 +111,22 @@ class Code {
   std::string bytes_;
 };
 
-// Looks below the function only: the heap grows into the addresses above the executable.
+// Looks below the function first: the heap grows into the addresses above the executable. Below a library,
+// all may be taken.
 Address allocate_stub(const Function& function) {
   constexpr Address kReach = Address{1} << 30, kStep = Address{1} << 16;
   static Address next = 0;
   const Address code = start_of(function);
-  if (next % kPageSize != 0 && code - next < kReach) return (next += kStubSize) - kStubSize;
-  for (Address page = code & ~(kStep - 1); page >= kStep && code - page < kReach; page -= kStep) {
-    void* wanted = reinterpret_cast<void*>(page);
-    if (mmap(wanted, kPageSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) ==
-        wanted) {
-      next = page + kStubSize;
-      return page;
+  const auto in_reach = [&](Address place) { return place - code + kReach < 2 * kReach; };
+  if (next % kPageSize != 0 && in_reach(next)) return (next += kStubSize) - kStubSize;
+  for (const Address step : {-kStep, kStep}) {
+    for (Address page = code & ~(kStep - 1); page >= kStep && in_reach(page); page += step) {
+      void* wanted = reinterpret_cast<void*>(page);
+      if (mmap(wanted, kPageSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) ==
+          wanted) {
+        next = page + kStubSize;
+        return page;
+      }
     }
   }
   decline(function, "no address is free within a jump's reach");

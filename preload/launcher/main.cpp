@@ -11,6 +11,7 @@
 #include "preload/launcher/program.h"
 #include "preload/launcher/whole_file.h"
 #include "preload/launcher/wrapper.h"
+#include "preload/profiles/shipped.h"
 
 namespace emu {
 namespace {
@@ -67,6 +68,21 @@ void check_collectives(std::vector<std::string>& choices, CollectiveSpec& spec) 
   mpi::load_rules(spec);
 }
 
+// Makes the path of a file absolute. Its rules are checked against the loaded program, before any rank
+// starts.
+void locate_profile(std::string& profile) {
+  if (is_profile_name(profile)) return;
+  if (!fs::exists(profile)) {
+    std::string names;
+    for (const ShippedPlatform& shipped : shipped_profiles()) names += format(", {}", shipped.name);
+    throw InputError(
+        format("there is no profile named '{}', and no such file.\nUse --profile auto, none, hpl{}, or "
+               "the path of a TOML file.",
+               profile, names));
+  }
+  profile = fs::absolute(profile);
+}
+
 int run(Settings settings) {
   Platform platform = load_platform(settings.platform, settings.assignments);
   place_ranks(platform, settings.ranks, settings.placement);
@@ -76,6 +92,7 @@ int run(Settings settings) {
 
   // Paths become absolute, because the program or a wrapper may change folder.
   if (!is_shipped_platform(settings.platform)) settings.platform = fs::absolute(settings.platform);
+  locate_profile(settings.profile);
   std::string& hostfile = settings.placement.hostfile;
   if (!hostfile.empty()) hostfile = fs::absolute(hostfile);
   std::vector<fs::path> taken = {program, settings.platform, hostfile, platform.collectives.rules,

@@ -1,5 +1,10 @@
 shim_sources += files(
+  'calls.cpp',
+  'expression.cpp',
+  'folds.cpp',
+  'names.cpp',
   'profiles.cpp',
+  'signature.cpp',
   'hpl/binary.cpp',
   'hpl/broadcast.cpp',
   'hpl/driver.cpp',
@@ -8,3 +13,4 @@ shim_sources += files(
   'hpl/pivots.cpp',
   'hpl/skipped.cpp',
 )
+shim_sources += shipped_profiles

@@ -8,9 +8,9 @@ struct Settings;
 
 namespace emu::shim {
 
-// Runs once, before any rank and any constructor of the application. Replaces settings.profile by the name of
-// the profile in force, or "none"; fills in the modes that the profile implies; and patches the program.
-// Throws InputError if that cannot be done safely.
+// Runs once, before any rank and any constructor of the application. Replaces settings.profile by the name or
+// path of the profile in force, or "none"; fills in the modes that the profile implies; and patches the
+// program. Throws InputError if that cannot be done safely.
 void apply_profile(Settings& settings, const Platform& platform);
 
 }  // namespace emu::shim

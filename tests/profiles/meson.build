@@ -1,0 +1,27 @@
+profiled_library = shared_library('profiled', 'library.c', link_args: '-s')
+profiled_programs = [
+  executable('program', 'program.c', link_with: profiled_library, kwargs: mpi_program),
+  executable('methods', 'methods.cpp', cpp_args: '-DMPICH_SKIP_MPICXX', kwargs: mpi_program),
+  executable('routines', 'routines.f90', override_options: 'optimization=0', kwargs: mpi_fortran_program),
+]
+
+foreach name, programs : {'profiles': profiled_programs, 'scalapack': cholesky}
+  test(
+    name, python,
+    args: ['-m', 'unittest', 'test_' + name],
+    depends: [emurun, shim, programs],
+    env: end_to_end_environment,
+    workdir: meson.current_source_dir(),
+    suite: 'profiles',
+    timeout: 300,
+  )
+endforeach
+
+benchmark(
+  'scalapack', python,
+  args: files('../benchmarks/scalapack.py'),
+  depends: [emurun, shim, cholesky],
+  env: end_to_end_environment,
+  verbose: true,
+  timeout: 3600,
+)

@@ -1,0 +1,26 @@
+#include <mpi.h>
+
+#include <cstdio>
+
+namespace mesh {
+struct Grid {
+  [[gnu::noipa]] int smooth(int sweeps) const { return sweeps + cells; }
+  [[gnu::noipa]] int smooth(double weight, const long& sweeps) const {
+    return int(weight) + int(sweeps) + cells;
+  }
+  [[gnu::noipa]] int relax(int sweeps) const { return sweeps + cells; }
+  int cells = 100;
+};
+
+template <typename Real>
+[[gnu::noipa]] Real twice(Real x) {
+  return 2 * x;
+}
+}  // namespace mesh
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  const mesh::Grid grid;
+  std::printf("%d %d %d %g\n", grid.smooth(1), grid.smooth(2.0, 3), grid.relax(4), mesh::twice(5.0));
+  MPI_Finalize();
+}
