@@ -1,1 +1,1 @@
-libemu_sources += files('kernel_costs.cpp', 'sampler.cpp')
+libemu_sources += files('kernel_costs.cpp', 'kernel_samples.cpp', 'sampler.cpp')

@@ -13,7 +13,7 @@ constexpr Seconds kLeastTime = 1e-3;
 // Work whose time really varies must not be sampled for ever.
 constexpr int kMostSamples = 200;
 constexpr int kMostLongSamples = 10;
-constexpr Seconds kLongTime = 1;
+constexpr Seconds kLongTime = 0.1;
 // One interrupt or page fault can outweigh all the other samples of a short call.
 constexpr double kOutlier = 10;
 

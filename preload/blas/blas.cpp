@@ -3,6 +3,7 @@
 #include "preload/blas/blas.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <utility>
@@ -12,6 +13,8 @@
 #include "preload/blas/blas_kernel.h"
 #include "preload/blas/copy.h"
 #include "preload/blas/real_library.h"
+#include "preload/blas/sampled_routine.h"
+#include "preload/blas/saved_kernels.h"
 #include "preload/elf/patch.h"
 #include "preload/launcher/settings.h"
 #include "preload/runtime/runtime.h"
@@ -50,7 +53,9 @@ struct Routine {
   const char* symbol;
   const void* replacement;
   BlasKernel* kernel;
+  Signature signature;
   std::atomic<void*> known_original = nullptr;
+  KernelSamples* samples = nullptr;
 
   // Looked up late, since the library may not be loaded until just before its first call.
   void* original() {
@@ -88,11 +93,14 @@ struct Call {
   return routine.original();
 }
 
+bool has_skipped = false;
+
 [[gnu::noinline]] void skip(BlasKernel& kernel, const KernelShape& shape) {
   const EmulatorScope scope;
   kernel.charge(shape);
-  static bool announced = false;
-  if (!std::exchange(announced, true)) results_no_longer_real("BLAS kernels are modelled, not run");
+  if (!std::exchange(has_skipped, true))
+    results_no_longer_real(kernel.is_sampled() ? "BLAS kernels are sampled and then skipped"
+                                               : "BLAS kernels are modelled, not run");
 }
 
 // 1 is safe to divide by, signals no breakdown, and is Fortran's index of the first element.
@@ -116,38 +124,71 @@ void store_complex(Ref result, Real value) {
 // gfortran returns a complex number in registers; Intel's compiler and f2c store it through an extra first
 // parameter. An empty product tells which the library does: its first argument is either a length or a
 // result.
-template <typename Real>
-Complex<Real> skip_complex_dot(Routine& routine, Ref first, Ref second) {
+bool stores_complex_result(Routine& routine) {
+  const EmulatorScope scope;
   Word length_or_result[2] = {-1, -1};
   Word zero = 0;
-  {
-    const EmulatorScope scope;
-    Call<Complex<Real>>{routine.original()}(length_or_result, &zero, &zero, &zero, &zero, &zero);
-  }
-  const bool stores_result = length_or_result[0] != -1;
+  Call<void>{routine.original()}(length_or_result, &zero, &zero, &zero, &zero, &zero);
+  return length_or_result[0] != -1;
+}
+
+template <typename Real>
+Complex<Real> skip_complex_dot(Routine& routine, Ref first, Ref second) {
+  const bool stores_result = stores_complex_result(routine);
   const Real value =
       skip_reduction(*routine.kernel, {1, *static_cast<int*>(stores_result ? second : first), 1});
   if (stores_result) store_complex(first, value);
   return {value, 0};
 }
 
+template <typename... Arguments>
+std::array<Word, sizeof...(Arguments)> as_words(Arguments... arguments) {
+  return {as_word(arguments)...};
+}
+
+[[gnu::noinline]] SampledRoutine sample(Routine& routine, KernelShape shape,
+                                        std::span<const Word> arguments) {
+  Signature signature = routine.signature;
+  // Only the library can tell where the parameters of Fortran's complex dot products are.
+  if (*signature.roles == '?') {
+    const bool stores_result = stores_complex_result(routine);
+    signature.roles = stores_result ? "FnViVi" : "nViVi";
+    shape.n = *reinterpret_cast<const int*>(arguments[stores_result ? 1 : 0]);
+  }
+  return {{routine.kernel->name(), routine.original(), signature, routine.samples},
+          shape,
+          arguments,
+          has_skipped};
+}
+
 }  // namespace
 
 // A wrapper has three separate parts: the call's shape, what stands in for a skipped call, and the real call.
+// A sampled call ends as one or the other.
 // Each has a local twin for patches to lead to: the exported name would resolve to the executable's own
 // routine. NOLINTBEGIN(bugprone-macro-parentheses)
 #define KERNEL(name, in_double, over_double, over_dgemm) \
   static constinit BlasKernel kernel_##name(#name, #in_double, over_double, over_dgemm);
-#define ROUTINE(name, Result, symbol, parameters, arguments, shape_of_call, skipped)                  \
-  static Result replace_##symbol parameters asm("emu_" #symbol);                                      \
-  static Routine routine_##symbol{#symbol, reinterpret_cast<Ref>(&replace_##symbol), &kernel_##name}; \
-  static Result replace_##symbol parameters {                                                         \
-    if (BlasKernel& kernel = kernel_##name; kernel.is_skipped() && in_application()) {                \
-      [[maybe_unused]] const KernelShape shape = shape_of_call;                                       \
-      return skipped;                                                                                 \
-    }                                                                                                 \
-    return Call<Result>{prepare_real_call(routine_##symbol)} arguments;                               \
-  }                                                                                                   \
+#define ROUTINE(name, Result, symbol, parameters, names, arguments, shape_of_call, skipped, ...)     \
+  static Result replace_##symbol parameters asm("emu_" #symbol);                                     \
+  static Routine routine_##symbol{                                                                   \
+      #symbol, reinterpret_cast<Ref>(&replace_##symbol), &kernel_##name, {__VA_ARGS__}};             \
+  [[gnu::noinline]] static Result sample_##symbol parameters {                                       \
+    [[maybe_unused]] BlasKernel& kernel = kernel_##name;                                             \
+    const KernelShape shape = shape_of_call;                                                         \
+    if (const SampledRoutine call = sample(routine_##symbol, shape, as_words names); call.is_real()) \
+      return Call<Result>{routine_##symbol.original()} arguments;                                    \
+    return skipped;                                                                                  \
+  }                                                                                                  \
+  static Result replace_##symbol parameters {                                                        \
+    if (BlasKernel& kernel = kernel_##name; kernel.is_skipped() && in_application()) {               \
+      if (kernel.is_sampled()) [[unlikely]]                                                          \
+        return sample_##symbol names;                                                                \
+      [[maybe_unused]] const KernelShape shape = shape_of_call;                                      \
+      return skipped;                                                                                \
+    }                                                                                                \
+    return Call<Result>{prepare_real_call(routine_##symbol)} arguments;                              \
+  }                                                                                                  \
   EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));
 // NOLINTEND(bugprone-macro-parentheses)
 #include "preload/blas/routines.inc"
@@ -216,9 +257,20 @@ void patch_static_blas(const Executable& program) {
 
 void install_blas() {
   keep_blas_on_one_core();
-  if (settings().kernels != KernelMode::Model) return;
+  const bool is_sampled = settings().kernels == KernelMode::Sample;
+  if (!settings().save_kernels.empty()) {
+    if (!is_sampled)
+      throw InputError("--save-kernels has nothing to save, as no kernel is sampled.\nAdd --kernels sample.");
+    save_kernels_at_end();
+  }
+  if (settings().kernels == KernelMode::Run) return;
   const Executable program;
-  mention_unknown_kernels(kernels, program);
+  if (!is_sampled)
+    mention_unknown_kernels(kernels, program);
+  else if (platform().calibrated)
+    notice(
+        "sampled kernels take the time that they take on this machine, over hosts.relative_speed; --kernels "
+        "model takes the platform's costs.");
   for (BlasKernel* kernel : kernels) kernel->choose_treatment();
   try {
     patch_static_blas(program);

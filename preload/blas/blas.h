@@ -1,4 +1,4 @@
-// Replaces BLAS calls by their cost on the platform, under `--kernels model`.
+// Replaces BLAS calls by their cost on the platform or by samples, under `--kernels model` and `sample`.
 #pragma once
 
 namespace emu::shim {

@@ -61,6 +61,12 @@ std::string_view without_interface(std::string_view symbol) {
 bool BlasKernel::is_always_skipped() const { return is_among(kMajor, name_) || is_among(kMinor, name_); }
 
 void BlasKernel::choose_treatment() {
+  if (settings().kernels == KernelMode::Sample) {
+    static const KernelModel& no_rules = *new KernelModel;
+    cost_.use(no_rules);
+    skipped_ = sampled_ = true;
+    return;
+  }
   if (has_rule(name_))
     source_ = name_;
   else if (has_rule(in_double_))

@@ -22,6 +22,8 @@ class BlasKernel {
   void choose_treatment();
   bool is_skipped() const { return skipped_; }
   bool is_always_skipped() const;
+  // Such a kernel counts as skipped, and charge() adds nothing to what its SampledRoutine has charged.
+  bool is_sampled() const { return sampled_; }
 
   // Call this inside an EmulatorScope.
   void charge(KernelShape shape) {
@@ -40,6 +42,7 @@ class BlasKernel {
   double over_double_;
   double over_dgemm_;
   bool skipped_ = false;
+  bool sampled_ = false;
   bool awaits_first_call_ = false;
   const char* source_ = nullptr;  // the kernel whose rules it takes, which may be itself
   ModelledKernel cost_;

@@ -9,6 +9,10 @@ from pathlib import Path
 
 LETTERS = {"side", "uplo", "trans", "transa", "transb", "diag"}
 INTEGERS = {"m", "n", "k", "kl", "ku", "lda", "ldb", "ldc", "incx", "incy"}
+# The letters of a Signature, which sampled_routine.h explains.
+ROLES = {"layout": "L", "side": "S", "uplo": "U", "trans": "T", "transa": "T", "transb": "t", "diag": "D"}
+ROLES |= {"m": "m", "n": "n", "k": "k", "kl": "w", "ku": "w", "a": "M", "b": "M", "c": "M", "x": "V", "y": "V"}
+ROLES |= dict.fromkeys(("lda", "ldb", "ldc", "incx", "incy"), "i")
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,44 @@ def with_values(expression: str, fortran: bool) -> str:
     return re.sub(rf"\b({'|'.join(INTEGERS)})\b", r"*\1" if fortran else r"int(\1)", expression)
 
 
+def array_sizes(kernel: Kernel) -> dict[str, str]:
+    """The rows and columns of each array, and the parameter that exchanges them."""
+    if "transb" in kernel.parameters:
+        return {"a": "mkT", "b": "knt", "c": "mn-"}
+    if "side" in kernel.parameters:
+        return {"a": "oo-", "b": "mn-", "c": "mn-"}
+    if kernel.level == 3:
+        return {"a": "nkT", "b": "nkT", "c": "nn-"}
+    if "m" not in kernel.parameters:
+        return dict.fromkeys("axy", "nn-")
+    if "trans" in kernel.parameters:
+        return {"a": "mn-", "x": "nmT", "y": "mnT"}
+    return {"a": "mn-", "x": "mm-", "y": "nn-"}
+
+
+def signature(kernel: Kernel, names: list[str], fortran: bool) -> str:
+    is_banded = "+" in kernel.shape[2]
+
+    def role(name: str) -> str:
+        if name == "k" and is_banded:
+            return "w"
+        if name == "a" and "lda" not in names:
+            return "P"
+        scalar = "a" if name.endswith("alpha") else "f"
+        return ROLES.get(name, scalar.upper() if parameter_type(kernel, name, fortran) == "Ref" else scalar)
+
+    arrays = [name for name in kernel.parameters if role(name) in "MPV"]
+    if kernel.level == 1 and kernel.last_column not in ("", "copy"):
+        written = []
+    else:
+        written = arrays if "swap" in kernel.name or "rot" in kernel.name else arrays[-1:]
+    sizes = "".join(array_sizes(kernel)[name] + ("w" if name in written else "r") for name in arrays)
+    roles = "?" if "sixth" in names else "".join(map(role, names))
+    work = "n" if is_banded else "".join(size[0] for size in kernel.shape if size != "1")
+    types = f"sizeof({kernel.precision.real}), sizeof({kernel.precision.element})"
+    return f'"{roles}", "{sizes}", "{work}", {str(fortran).lower()}, {kernel.level}, {types}'
+
+
 def wrapper(kernel: Kernel, fortran: bool) -> str:
     symbol = f"{kernel.name}_" if fortran else f"cblas_{kernel.name}"
     names = list(kernel.parameters)
@@ -99,7 +141,8 @@ def wrapper(kernel: Kernel, fortran: bool) -> str:
     parameters = ", ".join(f"{parameter_type(kernel, name, fortran)} {name}" for name in names)
     arguments = ", ".join(names + ["kLetter" for name in names if fortran and name in LETTERS])
     steps = ", ".join(f"({with_values(step, fortran)})" for step in (shape, skipped))
-    return f"ROUTINE({kernel.name}, {result}, {symbol}, ({parameters}), ({arguments}), {steps})"
+    lists = f"({parameters}), ({', '.join(names)}), ({arguments})"
+    return f"ROUTINE({kernel.name}, {result}, {symbol}, {lists}, {steps}, {signature(kernel, names, fortran)})"
 
 
 def lines(kernel: Kernel) -> Iterator[str]:

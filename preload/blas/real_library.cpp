@@ -33,7 +33,10 @@ const void* library_of(const void* address) {
   return info.dli_fbase;
 }
 
-bool is_measured() { return emulating() && settings().compute == ComputeMode::Measure; }
+bool is_measured() {
+  return emulating() &&
+         (settings().compute == ComputeMode::Measure || settings().kernels == KernelMode::Sample);
+}
 
 // Built for OpenMP, OpenBLAS uses the team of the rank that calls it, if ranks have an OpenMP runtime each.
 bool uses_threads_of_rank() {

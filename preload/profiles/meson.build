@@ -11,6 +11,7 @@ shim_sources += files(
   'hpl/hpl.cpp',
   'hpl/memory.cpp',
   'hpl/pivots.cpp',
+  'hpl/sampled.cpp',
   'hpl/skipped.cpp',
 )
 shim_sources += shipped_profiles

@@ -33,8 +33,10 @@ PROLOGUE = r"""
 #include <f77blas.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-static union { float floats[4][512]; double doubles[4][256]; unsigned char bytes[8192]; } data;
+static union { float floats[4][512]; double doubles[4][256]; unsigned char bytes[8192]; } own, *place = &own;
+#define data (*place)
 static double start;
 
 static void begin(int is_single) {
@@ -54,6 +56,7 @@ static void end(const char* call, double complex result) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
+  if (argc > 1) place = malloc(1 << 20);  // for --fold-above
 """
 
 

@@ -29,12 +29,14 @@ foreach linking, command : {'shared': [shared_kernels], 'static': [static_kernel
 endforeach
 
 timings = executable('timings', 'timings.c', dependencies: [common, openblas])
+mock_blas = shared_library('mock-blas', 'mock_blas.c')
+products = executable('products', 'products.c', dependencies: common, link_with: mock_blas)
 
-foreach name : ['refusals', 'routines', 'variability']
+foreach name : ['refusals', 'routines', 'sampling', 'variability']
   test(
     name, python,
     args: ['-m', 'unittest', 'test_' + name],
-    depends: [emurun, shim, shared_kernels, static_kernels, timings],
+    depends: [emurun, shim, shared_kernels, static_kernels, timings, products],
     env: {'EMURUN_BUILD': meson.project_build_root(), 'PYTHONPATH': meson.project_source_root() / 'tests'},
     workdir: meson.current_source_dir(),
     suite: 'blas',

@@ -61,6 +61,26 @@ class Routines(TestInFolder):
         for key, native in self.native.items():
             self.assertEqual(found[key][1:], native[1:], key)
 
+    def test_first_samples_give_real_results(self):
+        for program in self.programs:
+            result = emurun(1, "--kernels=sample", program, folder=self.folder)
+            self.assertIs(result.summary["results_are_real"], True)
+            found = calls(result)
+            for key, native in self.native.items():
+                self.assertEqual(found[key][1:], native[1:], key)
+
+    def test_samples_leave_folded_operands_as_a_model_does(self):
+        folded = ("--fold-above=1MiB", self.programs[0], "on the heap")
+        result = emurun(1, "--kernels=sample", "--save-kernels=saved.toml", *folded, folder=self.folder)
+        self.assertNotIn("illegal value", result.stdout + result.stderr)
+        saved = (self.folder / "saved.toml").read_text()
+        self.assertCountEqual(re.findall(r"^(\w+) = \[", saved, re.MULTILINE), KERNELS)
+        modelled = emurun(1, "--kernels=model", "--platform=saved.toml", *folded, folder=self.folder)
+        self.assertNotRegex(modelled.stderr, "no cost|never used")
+        found = calls(result)
+        for key, expected in calls(modelled).items():
+            self.assertEqual(found[key][1:], expected[1:], key)
+
     def test_shapes_and_stand_ins(self):
         weights = 'per_m = "100 s", per_n = "10 s", per_k = "1 s"'
         rules = {kernel: f'constant = "{number}000 s", {weights}' for number, kernel in enumerate(KERNELS, 1)}

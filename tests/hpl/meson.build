@@ -10,6 +10,7 @@ end_to_end_environment = {
 foreach name : [
   'test_build_hpl',
   'test_prediction',
+  'test_sampling',
   'test_algorithms.Stock',
   'test_algorithms.Traffic',
   'test_algorithms.Factorizations',
@@ -34,6 +35,15 @@ endforeach
 benchmark(
   'stampede', python,
   args: files('../benchmarks/stampede.py'),
+  depends: [emurun, shim],
+  env: end_to_end_environment,
+  verbose: true,
+  timeout: 3600,
+)
+
+benchmark(
+  'sampling', python,
+  args: files('../benchmarks/sampling.py'),
   depends: [emurun, shim],
   env: end_to_end_environment,
   verbose: true,

@@ -35,8 +35,10 @@ void imply_settings(Settings& settings) {
     throw InputError(
         "--kernels run cannot be used with the profile hpl, whose matrix is folded and holds garbage.\n"
         "Add --profile none to compute for real, or leave out --kernels.");
-  settings.kernels = KernelMode::Model;
-  if (!settings.compute) settings.compute = ComputeMode::Ignore;
+  if (!settings.kernels) settings.kernels = KernelMode::Model;
+  // Samples predict a full emulation on this machine, which measures HPL's own code too.
+  if (!settings.compute)
+    settings.compute = settings.kernels == KernelMode::Sample ? ComputeMode::Measure : ComputeMode::Ignore;
   if (settings.fold_above) {
     notice("ignoring --fold-above: the profile hpl folds all that HPL can do without");
     settings.fold_above.reset();
@@ -68,7 +70,8 @@ void apply(const Executable& program, Settings& settings) {
 }
 
 void warn_if_unprofiled(const Executable& program, const Settings& settings) {
-  if ((settings.kernels == KernelMode::Model || settings.fold_above) && contains_hpl(program))
+  if ((settings.kernels.value_or(KernelMode::Run) != KernelMode::Run || settings.fold_above) &&
+      contains_hpl(program))
     notice(
         "warning: without the profile hpl, HPL takes its pivots from garbage, so its messages, its time and "
         "its "

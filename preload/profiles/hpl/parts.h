@@ -1,6 +1,8 @@
 // The parts of the profile, one to a file. Each patch_ function throws InputError with a cause.
 #pragma once
 
+#include <functional>
+
 #include "preload/profiles/hpl/binary.h"
 #include "preload/profiles/hpl/structs.h"
 
@@ -11,6 +13,11 @@ void patch_driver(const Binary& binary);
 void patch_memory(const Binary& binary);
 void patch_pivots(const Binary& binary);
 void patch_skipped(const Binary& binary);
+
+// For `--kernels sample`. The first patches a routine that moves rows. The second charges for a search, which
+// it may rehearse on a panel of stand-ins; call it inside an EmulatorScope.
+void sample_mover(const Binary& binary, std::string_view name, Binary::Callers callers);
+void sample_pivot_search(const Panel& panel, int rows, const std::function<void(const Panel*)>& search);
 
 // Tells the progress line that the running rank has reached this column of the current test.
 void reached_column(int column);

@@ -6,7 +6,8 @@
 //
 // From a panel's pivots every rank then derives the same plan of the swap, at a cost quadratic in the panel's
 // width. We let HPL do that once, and give each rank the counts that size its messages. The lists of rows are
-// left unwritten, since only skipped routines read them.
+// left unwritten, since only skipped routines read them. Samples of those routines need the lists, so under
+// `--kernels sample` every rank makes its own plan.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -39,6 +40,8 @@ struct Candidate {
   double grid_row;
 };
 
+void (*original_dlocmax)(const Panel*, int, int, int, Candidate*);  // if it is sampled
+
 void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candidate* best) {
   const EmulatorScope scope;
   const Grid& grid = *panel->grid;
@@ -51,7 +54,11 @@ void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candida
   } else {
     *best = {0, 0, 0, static_cast<double>(grid.rows)};
   }
-  idamax_cost.charge({1, rows});
+  if (!original_dlocmax) return idamax_cost.charge({1, rows});
+  sample_pivot_search(*panel, rows, [&](const Panel* stand_in) {
+    Candidate ignored{};
+    original_dlocmax(stand_in, rows, skipped_rows, column, &ignored);
+  });
 }
 
 struct SwapPlan {
@@ -144,10 +151,13 @@ void plindx10(const Panel* panel, int /*moves_length*/, const int* /*moves*/, in
 }  // namespace
 
 void patch_pivots(const Binary& binary) {
-  binary.replace(
-      "HPL_dlocmax",
-      {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN", "HPL_pdpanllT", "HPL_pdpanrlN", "HPL_pdpanrlT"},
-      dlocmax);
+  const Binary::Callers searchers = {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN",
+                                     "HPL_pdpanllT", "HPL_pdpanrlN", "HPL_pdpanrlT"};
+  if (settings().kernels == KernelMode::Sample) {
+    original_dlocmax = binary.wrap("HPL_dlocmax", searchers, dlocmax);
+    return;
+  }
+  binary.replace("HPL_dlocmax", searchers, dlocmax);
   original_pipid = binary.wrap(
       "HPL_pipid", {"HPL_pdlaswp00N", "HPL_pdlaswp00T", "HPL_pdlaswp01N", "HPL_pdlaswp01T"}, pipid);
   original_plindx0 = binary.wrap("HPL_plindx0", {"HPL_pdlaswp00N", "HPL_pdlaswp00T"}, plindx0);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "preload/blas/modelled_kernel.h"
+#include "preload/launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
 #include "preload/runtime/runtime.h"
 
@@ -26,6 +27,7 @@ void charge_for(KernelShape shape) {
 
 template <Name name>
 void skip_block(const Binary& binary, Binary::Callers callers) {
+  if (settings().kernels == KernelMode::Sample) return sample_mover(binary, name.text, callers);
   binary.replace(
       name.text, callers, +[](int m, int n) {
         charge_for<name>({m, n});
@@ -35,6 +37,7 @@ void skip_block(const Binary& binary, Binary::Callers callers) {
 // These copy `received` rows into U, of which `exchanged` also trade places with rows of the matrix.
 template <Name name>
 void skip_exchange(const Binary& binary, Binary::Callers callers) {
+  if (settings().kernels == KernelMode::Sample) return sample_mover(binary, name.text, callers);
   binary.replace(
       name.text, callers, +[](int /*exchanged*/, int received, int n) {
         charge_for<name>({received, n});
@@ -43,6 +46,7 @@ void skip_exchange(const Binary& binary, Binary::Callers callers) {
 
 template <Name name>
 void skip_pivot_row(const Binary& binary, Binary::Callers callers) {
+  if (settings().kernels == KernelMode::Sample) return sample_mover(binary, name.text, callers);
   binary.replace(
       name.text, callers, +[](const Panel* panel) {
         charge_for<name>({1, panel->width});

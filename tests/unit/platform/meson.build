@@ -1,6 +1,6 @@
 unit_suites += {
   'platform': {
-    'sources': files('platform_test.cpp', 'records_test.cpp'),
+    'sources': files('platform_test.cpp', 'records_test.cpp', 'sampler_test.cpp'),
     'dependencies': [run_records, nlohmann_json],
   },
 }
