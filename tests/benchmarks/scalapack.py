@@ -38,10 +38,10 @@ def scale(folder):
     return meets("peak memory", summary["peak_memory_bytes"] / 1e9, MAX_BYTES / 1e9, "GB") and fast
 
 
-def accuracy(order, repeats, folder):
+def accuracy(ranks, order, repeats, folder):
     """The two kinds of run alternate, since the host's speed drifts."""
     ways = [(), (*PROFILE, "--kernels", "sample", "--compute", "measure")]
-    pairs = [[cholesky(16, order, 256, *way, folder=folder)[0] for way in ways] for _ in range(repeats)]
+    pairs = [[cholesky(ranks, order, 256, *way, folder=folder)[0] for way in ways] for _ in range(repeats)]
     full, profiled = (statistics.median(times) for times in zip(*pairs, strict=True))
     print(f"medians: {profiled:.4g} s with the profile, {full:.4g} s in full ({profiled / full - 1:+.1%})")
     return meets("error", 100 * abs(profiled / full - 1), 100 * MAX_ERROR, "%")
@@ -51,11 +51,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["scale", "accuracy"])
     parser.add_argument("--order", type=int, default=12_000, help="of the matrix that is really factored")
+    parser.add_argument("--ranks", type=int, default=4, help="that factor it")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scales = options.only == "accuracy" or scale(folder)
-        accurate = options.only == "scale" or accuracy(options.order, options.repeats, folder)
+        accurate = options.only == "scale" or accuracy(options.ranks, options.order, options.repeats, folder)
     sys.exit(0 if scales and accurate else 1)
 
 

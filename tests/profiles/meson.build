@@ -1,7 +1,9 @@
 profiled_library = shared_library('profiled', 'library.c', link_args: '-s')
+# The linter is Clang's, which lacks GCC's noipa.
+lenient = '-Wno-unknown-attributes'
 profiled_programs = [
-  executable('program', 'program.c', link_with: profiled_library, kwargs: mpi_program),
-  executable('methods', 'methods.cpp', cpp_args: '-DMPICH_SKIP_MPICXX', kwargs: mpi_program),
+  executable('program', 'program.c', c_args: lenient, link_with: profiled_library, kwargs: mpi_program),
+  executable('methods', 'methods.cpp', cpp_args: ['-DMPICH_SKIP_MPICXX', lenient], kwargs: mpi_program),
   executable('routines', 'routines.f90', override_options: 'optimization=0', kwargs: mpi_fortran_program),
 ]
 

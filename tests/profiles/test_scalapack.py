@@ -1,11 +1,15 @@
 """Debian's ScaLAPACK, through examples/cholesky, with and without its profile."""
 
 import re
+from pathlib import Path
 
 from support import BUILD
 from support.runs import TestInFolder, emurun
 
 CHOLESKY = BUILD / "examples/cholesky"
+DRIVERS = Path("/usr/lib/x86_64-linux-gnu/scalapack/mpich-tests")
+# One factorisation and solve, of order 150 on 2 x 2 ranks. A negative threshold turns the driver's checks off.
+DRIVER_INPUT = ["'title'", "'machine'", "'unused'", 6, "'L'", 1, 150, 1, 16, 1, 9, 1, 4, 1, 2, 2, -1.0, "F"]
 
 
 class Cholesky(TestInFolder):
@@ -19,6 +23,16 @@ class Cholesky(TestInFolder):
                 self.assertFalse(profiled.summary["results_are_real"])
                 for key in ("messages", "bytes"):
                     self.assertEqual(profiled.summary[key], real.summary[key], key)
+
+    def test_so_it_does_for_the_packaged_drivers_in_four_precisions(self):
+        (self.folder / "LLT.dat").write_text("".join(f"{line}\n" for line in DRIVER_INPUT))
+        for precision in "sdcz":
+            traffic = []
+            for profile in ("none", "scalapack"):
+                run = emurun(4, "--profile", profile, DRIVERS / f"x{precision}llt", folder=self.folder)
+                self.assertIn("1 tests completed without checking", run.stdout)
+                traffic.append((run.summary["messages"], run.summary["bytes"]))
+            self.assertEqual(*traffic, precision)
 
     def test_a_matrix_of_13_gigabytes_takes_the_time_of_its_flops_and_no_room(self):
         order, ranks, flops = 40_000, 4, 1e12
