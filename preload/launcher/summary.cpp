@@ -53,6 +53,8 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["ranks"] = settings.ranks;
   json["messages"] = results.messages;
   json["bytes"] = results.bytes;
+  // As text, since many readers of JSON round large integers.
+  json["message_digest"] = format("{:016x}", results.message_digest);
   json["collectives"] = results.collectives;
   json["events"] = results.events;
   json["switches"] = results.switches;

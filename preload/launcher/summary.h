@@ -23,6 +23,7 @@ struct Results {
   Bytes peak_memory_bytes = 0;   // proportional set size plus page tables
   bool results_are_real = true;  // false once memory was folded or a kernel skipped
   std::map<std::string, std::map<std::string, std::uint64_t>> collectives;  // calls of each algorithm
+  std::uint64_t message_digest = 0;
 };
 
 std::string closing_line(const Results& results);

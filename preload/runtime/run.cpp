@@ -74,6 +74,7 @@ void set_up(MainFunction main, char** arguments) {
   results.simulated_seconds = simulated;
   results.messages = job().traffic.messages;
   results.bytes = job().traffic.bytes;
+  results.message_digest = job().traffic.digest;
   results.collectives = job().selection->calls();
   results.events = job().engine.counters().events;
   results.switches = job().engine.counters().switches;

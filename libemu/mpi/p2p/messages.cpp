@@ -4,6 +4,7 @@
 
 #include "libemu/base/pool.h"
 #include "libemu/mpi/datatype/payload.h"
+#include "libemu/mpi/traffic.h"
 
 namespace emu::mpi {
 
@@ -185,8 +186,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   Job& job = comm.job();
   Mailbox& mailbox = comm.remote->mailbox(to.channel, to.peer);
   const Bytes size = buffer.size();
-  ++job.traffic.messages;
-  job.traffic.bytes += size;
+  count_message(job.traffic, comm.world_rank, mailbox.world_rank, size);
   job.stir(comm.world_rank);
 
   SendMode mode =

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "libemu/mpi/traffic.h"
+
 namespace emu::mpi {
 namespace {
 
@@ -121,9 +123,9 @@ void Transport::send_first(const Queue<Flight>& queue, bool outward) {
   Flight* flight = queue.front();
   if (!flight) return;
   const HostId here = job_.process(origin_).host;
-  const HostId there = job_.process(flight->operation.target.rank).host;
-  ++job_.traffic.messages;
-  job_.traffic.bytes += flight->size;
+  const int target = flight->operation.target.rank;
+  const HostId there = job_.process(target).host;
+  count_message(job_.traffic, outward ? origin_ : target, outward ? target : origin_, flight->size);
   job_.network.start(*flight, outward ? here : there, outward ? there : here, flight->size,
                      flight->departure);
 }
