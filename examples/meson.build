@@ -21,3 +21,5 @@ foreach scalapack : ['-lscalapack-mpich', '-l:libscalapack-mpich.so.2.2']
     break
   endif
 endforeach
+
+ocean = executable('ocean', 'ocean.c', dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')])

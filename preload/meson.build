@@ -16,6 +16,7 @@ subdir('mpi')
 subdir('blas')
 subdir('profiles')
 subdir('annotations')
+subdir('advice')
 
 # With MPICH's SONAME, the loader takes the shim for the real library and never loads that one.
 shim = shared_module(

@@ -9,6 +9,7 @@
 #include "libemu/base/format.h"
 #include "libemu/mpi/coll/selection.h"
 #include "libemu/platform/load.h"
+#include "preload/advice/advice.h"
 #include "preload/blas/blas.h"
 #include "preload/launcher/summary.h"
 #include "preload/memory/allocation.h"
@@ -63,6 +64,7 @@ void set_up(MainFunction main, char** arguments) {
   if (!the_settings.kernels) the_settings.kernels = KernelMode::Run;
   install_blas();
   prepare_memory();
+  if (!the_settings.advise.empty()) start_advising();
   if (the_settings.compute == ComputeMode::Measure) start_measuring();
   the_settings.privatize = create_ranks(main, arguments);
 }

@@ -1,0 +1,1 @@
+"""emucheck: runs a small case with and without a profile, and compares the two."""

@@ -1,0 +1,137 @@
+"""Usage: emucheck --profile NAME|FILE [--emurun PATH] -np N [options of emurun] program [arguments]
+
+Runs a small case for real and with the profile, and tells whether the messages stayed the same and how far the
+predicted time moved. If they did not, it runs the case once more for each rule, to find those at fault.
+
+--fold-above, --kernels, --sample and --save-kernels go with the profile; other options apply to every run.
+The status is 0 if the messages are the same, 1 if they differ or the profiled run fails, and 2 if there is no verdict.
+"""
+
+import os
+import shutil
+import signal
+import stat
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from emutools.check import report
+from emutools.check.blame import Rule, harmful_rules, profile_text, read_rules
+from emutools.check.case import Case, Run
+from emutools.errors import InputError
+
+SHORTCUTS = ("--fold-above", "--kernels", "--sample", "--save-kernels")
+REFUSED = {
+    "--summary": "emucheck runs the case several times",
+    "--advise": "emucheck runs the case several times",
+    "--stop-at": "runs that stop at a time have not sent the same messages",
+}
+
+
+def split_at_program(words: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """Every option of a run takes one value. Which ones exist is for emurun to say."""
+    options, rest = [], list(words)
+    while rest and rest[0].startswith("-"):
+        name, equals, value = rest.pop(0).partition("=")
+        if name == "--":
+            break
+        if name in ("-h", "--help"):
+            print(__doc__, end="")
+            sys.exit(0)
+        if name in REFUSED:
+            raise InputError(f"{name} cannot be used: {REFUSED[name]}. Leave it out.")
+        if not equals and rest and not rest[0].startswith("--"):
+            value = rest.pop(0)
+        if not value:
+            raise InputError(f"{name} has no value. See emucheck --help.")
+        options.append((name, value))
+    return options, rest
+
+
+def find_emurun(named: str | None) -> str:
+    beside = Path(sys.argv[0]).parent
+    in_checkout = Path(__file__).resolve().parents[3] / "build"
+    folders = os.pathsep.join([str(beside), str(in_checkout), *os.get_exec_path()])
+    if found := shutil.which(named) if named else shutil.which("emurun", path=folders):
+        return found
+    raise InputError(f"cannot find {named or 'emurun'}. Build it, or give its path with --emurun.")
+
+
+def patience_after(real: Run) -> float:
+    """A loop that waits for garbage to converge never ends."""
+    return 10 + 5 * real.wall_seconds
+
+
+def find_cause(case: Case, profile: str, real: Run) -> str:
+    def passes(rules: Sequence[Rule]) -> bool:
+        trial = case.scratch / "trial.toml"
+        trial.write_text(profile_text(rules), encoding="utf-8")
+        return case.run_with(str(trial), patience_after(real)).sends_the_same_as(real)
+
+    if not case.run_for_real().sends_the_same_as(real):
+        return (
+            "But two real runs differ as well, so the profile may be innocent. Fix the program's seed, keep it from "
+            "reading what an earlier run wrote, and try --compute ignore if its messages depend on timing."
+        )
+    if case.shortcuts and not passes([]):
+        return f"The check fails with {' '.join(case.shortcuts)} alone. Leave that out, and write rules instead."
+    rules = read_rules(Path(profile)) if Path(profile).is_file() else []
+    if not rules:
+        return "The profile does not keep the messages of this case. Draft another with emurun --advise."
+    return report.blame(harmful_rules(rules, passes))
+
+
+def check(case: Case, profile: str) -> bool:
+    real = case.run_for_real()
+    if not real.succeeded or not real.summary:
+        raise InputError(
+            f"without the profile, the run {report.ending(real)}:\n{report.quoted(real.output[-2:] + real.errors)}\n"
+            "Give a case that succeeds, and is small enough to run for real."
+        )
+    profiled = case.run_with(profile, patience_after(real))
+    remarks = report.new_errors(profiled, real)
+    if profiled.status == 2 and not profiled.summary:
+        raise InputError(f"emurun refuses the profile:\n{report.quoted(remarks)}")
+    if not profiled.succeeded:
+        remarks = profiled.output[-2:] + remarks
+    if remarks:
+        print(report.quoted(remarks))
+    if not profiled.succeeded or not profiled.summary:
+        print(f"FAILED: with the profile, the run {report.ending(profiled)}.")
+        if profiled.summary and profiled.summary.messages == real.summary.messages:
+            print("Its messages were the same, so it may only have found its results wrong. Turn its own check off.")
+    else:
+        print(report.table(real.summary, profiled.summary))
+        if profiled.sends_the_same_as(real):
+            print("PASSED: the messages are the same.", report.time_moved(real.summary, profiled.summary))
+            if profiled.summary.results_are_real:
+                print("But nothing was folded or skipped, so this case does not test the profile. Try a larger one.")
+            return True
+        print(f"FAILED: {report.difference(real.summary, profiled.summary)}.")
+    sys.stdout.flush()
+    print(find_cause(case, profile, real))
+    return False
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    # Unwinding stops the run in progress, and removes the scratch folder.
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    try:
+        options, command = split_at_program(sys.argv[1:] if words is None else words)
+        last = dict(options)
+        if "--profile" not in last or not command:
+            raise InputError("name a profile and a program, as in emucheck --profile draft.toml -np 4 ./program.")
+        if sys.stdin and stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode):
+            print("emucheck: a pipe cannot be read twice, so the program gets no input. Use < FILE.", file=sys.stderr)
+        common = [f"{name}={value}" for name, value in options if name not in (*SHORTCUTS, "--profile", "--emurun")]
+        shortcuts = [f"{name}={value}" for name, value in options if name in SHORTCUTS]
+        with tempfile.TemporaryDirectory(prefix="emucheck-") as scratch:
+            case = Case(find_emurun(last.get("--emurun")), common, shortcuts, command, Path(scratch))
+            return 0 if check(case, last["--profile"]) else 1
+    except InputError as error:
+        print(f"emucheck: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"emucheck: {error.filename}: {error.strerror}.", file=sys.stderr)
+    return 2
