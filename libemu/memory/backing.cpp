@@ -148,6 +148,8 @@ bool Backing::cover(ByteRange range) {
   const std::size_t begin = round_up(range.begin, kPageBytes);
   const std::size_t end = round_down(range.end, kPageBytes);
   if (begin + kWorthCovering > end) return true;
+  if (const auto same = covered_.find(begin); same != covered_.end() && same->second == end) return true;
+  remove_covers({begin, end});
   if (covering_mappings_ + mappings_to_cover(end - begin) > kMostCoveringMappings) return false;
   for (std::size_t offset = begin; offset < end; offset += kBlockBytes)
     map_small_block(offset, std::min(kBlockBytes, end - offset));
@@ -158,8 +160,9 @@ bool Backing::cover(ByteRange range) {
 }
 
 void Backing::remove_covers(ByteRange range) {
-  for (auto cover = covered_.lower_bound(range.begin); cover != covered_.end() && cover->first < range.end;
-       cover = covered_.erase(cover)) {
+  auto cover = covered_.lower_bound(range.begin);
+  if (cover != covered_.begin() && std::prev(cover)->second > range.begin) --cover;
+  for (; cover != covered_.end() && cover->first < range.end; cover = covered_.erase(cover)) {
     map_blank({cover->first, cover->second});
     covering_mappings_ -= mappings_to_cover(cover->second - cover->first);
   }

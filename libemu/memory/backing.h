@@ -40,7 +40,7 @@ class Backing {
 
   // Maps the block over the whole pages of a usable range. False if that would take too many mappings.
   bool cover(ByteRange range);
-  // Puts blank pages back wherever it is covered.
+  // Puts blank pages back in place of each cover that overlaps the range.
   void uncover(ByteRange range) {
     if (!covered_.empty()) remove_covers(range);
   }

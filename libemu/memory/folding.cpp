@@ -114,6 +114,8 @@ void* Folding::allocate_partial(int rank, std::size_t size, std::span<const Byte
   slot.later_windows.clear();
   for (const ByteRange& window : windows.subspan(windows.empty() ? 0 : 1))
     slot.later_windows.push_back({begin + window.begin, begin + window.end});
+  // Covers outlive their buffer, since the next one is often alike.
+  for (const ByteRange& window : windows) backing_->uncover({begin + window.begin, begin + window.end});
   return at(begin);
 }
 
@@ -143,7 +145,6 @@ void Folding::release(int rank, const void* allocation) {
   }
   auto* slot = const_cast<Slot*>(find_slot(rank, offset));
   EMU_ASSERT(slot && slot->buffer.begin == offset);
-  backing_->uncover(slot->buffer);
   slot->buffer = {};
 }
 

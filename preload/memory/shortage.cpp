@@ -217,4 +217,4 @@ EMU_EXPORT void* mmap64(void* address, std::size_t size, int protection, int fla
                         off_t offset) noexcept {
   return emu::shim::map_memory(address, size, protection, flags, file, offset);
 }
-EMU_EXPORT [[gnu::alias("mmap64")]] decltype(mmap64) plain_mmap asm("mmap");
+EMU_EXPORT decltype(mmap64) plain_mmap asm("mmap") __attribute__((alias("mmap64")));

@@ -55,7 +55,7 @@ __attribute__((noinline)) static void grow_list(size_t size) {
   }
 }
 
-static void unexpected(int signal) { CHECK(signal == 0); }
+static void unexpected(int signal) { _Exit(signal); }
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

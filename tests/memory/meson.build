@@ -12,3 +12,11 @@ test(
   suite: 'memory',
   timeout: 300,
 )
+
+benchmark(
+  'mechanisms', python,
+  args: files('../benchmarks/mechanisms.py'),
+  depends: [emurun, shim],
+  env: end_to_end_environment,
+  timeout: 900,
+)

@@ -15,10 +15,14 @@ BLOCK = 64 * MIB
 FOLD = ("--fold-above", "1MiB")
 SMALL_PAGES = ("--huge-pages", "off")
 POOL = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
+# Meson sets this, and malloc would then touch all that it returns.
+ENVIRONMENT.pop("MALLOC_PERTURB_", None)
 
 
 def huge_pages_on_offer():
-    return sum(int((POOL / name).read_text()) for name in ("free_hugepages", "nr_overcommit_hugepages") if POOL.exists())
+    return sum(
+        int((POOL / name).read_text()) for name in ("free_hugepages", "nr_overcommit_hugepages") if POOL.exists()
+    )
 
 
 class Folding(TestInFolder):
@@ -41,12 +45,12 @@ class Folding(TestInFolder):
         self.assertLess(self.peak(1024, *FOLD, HUNGRY, "field", 1024, 1), 1e9)
 
     def test_the_memory_reported_has_each_page_once_and_the_page_tables(self):
-        size = 4096
+        size = 8192
         one_block, many = (self.peak(1, *FOLD, *SMALL_PAGES, HUNGRY, "field", size, touched) for touched in (64, size))
         self.assertGreater(one_block, BLOCK)
         self.assertLess(one_block, 2 * BLOCK)
         # The share of libraries moves a little as other processes come and go.
-        self.assert_within(0.4, many - one_block, (size * MIB - BLOCK) // 4096 * 8)
+        self.assert_within(0.3, many - one_block, (size * MIB - BLOCK) // 4096 * 8)
 
 
 class HugePages(TestInFolder):
@@ -95,14 +99,18 @@ class Shortage(TestInFolder):
                     command = ["--privatize", privatization, HUNGRY, "field", 48, 48]
                     result = self.limited(limit, 16, *command)
                     self.assertRegex(result.stderr, rf"out of memory: .*ulimit {limit[0]}")
-                    self.assertRegex(result.stderr, r"sites.*\n.* of up to 50.3 MB: make_field \(hungry\+0x\w+\) < main")
+                    self.assertRegex(
+                        result.stderr, r"sites.*\n.* of up to 50.3 MB: make_field \(hungry\+0x\w+\) < main"
+                    )
                     self.assertEqual(result.summary["outcome"], "aborted")
                     self.assertLess(result.summary["peak_memory_bytes"], 1.1 * limit[1] * MIB)
                     advice = re.search(r"--fold-above \w+", result.stderr)[0].split()
                     self.limited(limit, 16, *advice, *command, status=0)
 
     def test_it_stops_a_rank_that_calls_nothing_and_handles_the_signal(self):
-        result = self.limited(("-m", 200), 1, HUNGRY, "field", 1000, 1000, environment=ENVIRONMENT | {"HANDLE_SIGURG": "1"})
+        result = self.limited(
+            ("-m", 200), 1, HUNGRY, "field", 1000, 1000, environment=ENVIRONMENT | {"HANDLE_SIGURG": "1"}
+        )
         self.assertIn("--fold-above 512MiB", result.stderr)
         self.assertLess(result.summary["peak_memory_bytes"], 400 * MIB)
 
