@@ -28,7 +28,8 @@ constexpr std::array kRuntimeLibraries = {"libstdc++.",  "libc++.",    "libc++ab
                                           "libgomp",     "libomp.",    "libiomp5",   "libmpichfort",
                                           "libmpichcxx", "libmpifort", "libmpicxx"};
 // The same, linked statically.
-constexpr std::array kRuntimeSymbols = {"_gfortran", "_ZNSt13basic_filebuf", "_GLOBAL__sub_I_eh_alloc"};
+constexpr std::array kRuntimeSymbols = {"_gfortran", "_ZNSt13basic_filebuf", "_ZNSt7__cxx1112basic_string",
+                                        "_ZNSt7__cxx1115basic_stringbuf", "_GLOBAL__sub_I_eh_alloc"};
 constexpr std::array kOperatorsNew = {"_Znw", "_Zna"};
 // Parts of the names of the Fortran runtime's functions that allocate an array for the program.
 constexpr std::array kArrayMakers = {"pack",    "reshape", "spread", "shift",     "transpose",   "matmul",
