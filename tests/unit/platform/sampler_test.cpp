@@ -27,7 +27,7 @@ TEST_CASE("the first sample counts only while it is alone", "[sampler]") {
 TEST_CASE("sampling ends when the standard error is 1%, or when more would cost too much", "[sampler]") {
   CHECK(samples_until_stable(0.01, 0.01) == 1 + 4);
   // With n samples 4.4% to either side, the error is 4.4% / sqrt(n - 1), and a little more if n is odd.
-  CHECK(samples_until_stable(0.00956, 0.01044) == 1 + 21);
+  CHECK(samples_until_stable(0.956e-3, 1.044e-3) == 1 + 21);
   CHECK(samples_until_stable(30e-6, 30e-6) == 1 + 34);  // a millisecond in all
   CHECK(samples_until_stable(1e-6, 3e-6) == 1 + 200);
   CHECK(samples_until_stable(1, 3) == 1 + 10);
