@@ -25,4 +25,4 @@ class Sampling(Build):
                 self.assertNotIn("never used", modelled.stderr)
                 for key in ("messages", "bytes"):
                     self.assertEqual(sampled.summary[key], modelled.summary[key], key)
-        self.assertLessEqual(SKIPPED | {"dgemm", "dtrsm", "idamax"}, sampled_routines)
+        self.assertLessEqual(SKIPPED | {"dgemm", "dtrsm", "idamax", "HPL_pipid"}, sampled_routines)

@@ -7,13 +7,14 @@
 // From a panel's pivots every rank then derives the same plan of the swap, at a cost quadratic in the panel's
 // width. We let HPL do that once, and give each rank the counts that size its messages. The lists of rows are
 // left unwritten, since only skipped routines read them. Samples of those routines need the lists, so under
-// `--kernels sample` every rank makes its own plan.
+// `--kernels sample` only the costly first stage is shared, and every rank does the rest.
 #include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "libemu/base/random.h"
 #include "preload/blas/modelled_kernel.h"
+#include "preload/blas/sampled_call.h"
 #include "preload/launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
 #include "preload/runtime/runtime.h"
@@ -28,6 +29,8 @@ void (*original_plindx10)(const Panel*, int, const int*, int*, int*, int*);
 constinit ModelledKernel idamax_cost("idamax"), pipid_cost("HPL_pipid"), plindx0_cost("HPL_plindx0"),
     plindx1_cost("HPL_plindx1"), plindx10_cost("HPL_plindx10");
 
+bool is_sampled() { return settings().kernels == KernelMode::Sample; }
+
 int draw_pivot(int column, int order) {
   return column + static_cast<int>(Random(settings().seed, column).below(order - column));
 }
@@ -40,7 +43,7 @@ struct Candidate {
   double grid_row;
 };
 
-void (*original_dlocmax)(const Panel*, int, int, int, Candidate*);  // if it is sampled
+void (*original_dlocmax)(const Panel*, int, int, int, Candidate*);
 
 void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candidate* best) {
   const EmulatorScope scope;
@@ -54,7 +57,7 @@ void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candida
   } else {
     *best = {0, 0, 0, static_cast<double>(grid.rows)};
   }
-  if (!original_dlocmax) return idamax_cost.charge({1, rows});
+  if (!is_sampled()) return idamax_cost.charge({1, rows});
   sample_pivot_search(*panel, rows, [&](const Panel* stand_in) {
     Candidate ignored{};
     original_dlocmax(stand_in, rows, skipped_rows, column, &ignored);
@@ -70,6 +73,7 @@ struct SwapPlan {
   Key key{};
   std::vector<double> pivots;
   int moves_length = 0;
+  std::vector<int> moves;
   std::vector<int> rows_sent;  // by grid row, in a binary exchange
   // For a long swap: where each rank's share of U starts, the order of the ranks, and its inverse.
   std::vector<int> offsets, order, positions;
@@ -82,12 +86,16 @@ void make_plan(const Panel& panel, SwapPlan& plan) {
 
   Panel drawn = panel;
   drawn.pivots = plan.pivots.data();
-  std::vector<int> moves(4 * width), sources(2 * width), destinations(2 * width);
+  std::vector<int>& moves = plan.moves;
+  moves.resize(4 * width);
+  original_pipid(&drawn, &plan.moves_length, moves.data());
+  if (is_sampled()) return;
+
+  std::vector<int> sources(2 * width), destinations(2 * width);
   plan.rows_sent.resize(grid_rows);
   plan.offsets.resize(grid_rows + 1);
   plan.order.resize(grid_rows);
   plan.positions.resize(grid_rows);
-  original_pipid(&drawn, &plan.moves_length, moves.data());
   original_plindx0(&drawn, plan.moves_length, moves.data(), sources.data(), destinations.data(),
                    plan.rows_sent.data());
   original_plindx10(&drawn, plan.moves_length, moves.data(), plan.offsets.data(), plan.order.data(),
@@ -112,7 +120,7 @@ void copy_long_swap(const SwapPlan& plan, int* offsets, int* order, int* positio
   std::copy(plan.positions.begin(), plan.positions.end(), positions);
 }
 
-void pipid(const Panel* panel, int* moves_length, int* /*moves*/) {
+void pipid(const Panel* panel, int* moves_length, int* moves) {
   const EmulatorScope scope;
   const SwapPlan& plan = plan_for(*panel);
   // The shared plan must not hide a search or a broadcast that went wrong.
@@ -121,7 +129,11 @@ void pipid(const Panel* panel, int* moves_length, int* /*moves*/) {
          "a rank of HPL received other pivots than the profile hpl drew.\n"
          "If this HPL is unmodified, that is a bug in emurun; --profile none avoids it.");
   *moves_length = plan.moves_length;
-  pipid_cost.charge({1, panel->width});
+  if (!is_sampled()) return pipid_cost.charge({1, panel->width});
+  std::copy_n(plan.moves.begin(), plan.moves_length, moves);
+  SampledCall call(samples_of("HPL_pipid"), {1, panel->width});
+  if (call.wants_sample()) call.rehearse([&] { original_pipid(panel, moves_length, moves); });
+  call.skip();
 }
 
 void plindx0(const Panel* panel, int /*moves_length*/, int* /*moves*/, int* /*sources*/,
@@ -153,13 +165,13 @@ void plindx10(const Panel* panel, int /*moves_length*/, const int* /*moves*/, in
 void patch_pivots(const Binary& binary) {
   const Binary::Callers searchers = {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN",
                                      "HPL_pdpanllT", "HPL_pdpanrlN", "HPL_pdpanrlT"};
-  if (settings().kernels == KernelMode::Sample) {
+  original_pipid = binary.wrap(
+      "HPL_pipid", {"HPL_pdlaswp00N", "HPL_pdlaswp00T", "HPL_pdlaswp01N", "HPL_pdlaswp01T"}, pipid);
+  if (is_sampled()) {
     original_dlocmax = binary.wrap("HPL_dlocmax", searchers, dlocmax);
     return;
   }
   binary.replace("HPL_dlocmax", searchers, dlocmax);
-  original_pipid = binary.wrap(
-      "HPL_pipid", {"HPL_pdlaswp00N", "HPL_pdlaswp00T", "HPL_pdlaswp01N", "HPL_pdlaswp01T"}, pipid);
   original_plindx0 = binary.wrap("HPL_plindx0", {"HPL_pdlaswp00N", "HPL_pdlaswp00T"}, plindx0);
   original_plindx10 = binary.wrap("HPL_plindx10", {"HPL_pdlaswp01N", "HPL_pdlaswp01T"}, plindx10);
   binary.replace("HPL_plindx1", {"HPL_pdlaswp01N", "HPL_pdlaswp01T"}, plindx1);
