@@ -7,13 +7,13 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/pages.h"
 
 namespace emu {
 namespace {
 
-constexpr std::size_t kPage = 4096;
 // Wider than a page, so that a function with a sizeable frame cannot step over it.
-constexpr std::size_t kGuardBytes = 16 * kPage;
+constexpr std::size_t kGuardBytes = 16 * kPageBytes;
 // Linux 6.13; Debian 12's headers do not name it.
 constexpr int kMadviseGuardInstall = 102;
 // A protected guard splits the mapping twice, and the default limit is 65,530 mappings for everything.
@@ -25,7 +25,7 @@ constexpr std::size_t kMostStaggered = 65536;
 
 Stacks::Stacks(std::size_t count, std::size_t bytes_each) : count_(count), bytes_each_(bytes_each) {
   // An odd number of pages spreads the stacks over the sets of the TLB; one more leaves room to stagger them.
-  stride_ = (((bytes_each + kGuardBytes + kPage - 1) / kPage + 1) | 1) * kPage;
+  stride_ = (((bytes_each + kGuardBytes + kPageBytes - 1) / kPageBytes + 1) | 1) * kPageBytes;
   void* mapping = mmap(nullptr, count * stride_, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (mapping == MAP_FAILED)

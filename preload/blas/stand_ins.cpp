@@ -10,13 +10,13 @@
 #include <span>
 
 #include "libemu/base/format.h"
+#include "libemu/base/pages.h"
 #include "libemu/base/random.h"
 #include "preload/runtime/runtime.h"
 
 namespace emu::shim {
 namespace {
 
-constexpr std::size_t kPage = 4096;
 constexpr std::size_t kAddresses = std::size_t{1} << 38;
 
 // Well beyond the cache, so that an operand which would not fit there does not come to by wrapping round.
@@ -50,7 +50,7 @@ class Stage {
           end_ + block > kAddresses ? MAP_FAILED
                                     : mremap(base_, 0, block, MREMAP_MAYMOVE | MREMAP_FIXED, base_ + end_));
       // Reading maps several pages at each fault. Writing then marks each as dirty, which is slow only once.
-      for (std::size_t at = 0; at < block; at += kPage) copy[at] = static_cast<std::byte>(copy[at]);
+      for (std::size_t at = 0; at < block; at += kPageBytes) copy[at] = static_cast<std::byte>(copy[at]);
     }
     return base_ + offset;
   }

@@ -21,13 +21,13 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/pages.h"
 
 namespace emu::shim {
 namespace {
 
 using Address = std::uintptr_t;
 
-constexpr std::size_t kPageSize = 4096;
 constexpr std::size_t kJumpSize = 5;
 constexpr std::size_t kStubSize = 128;  // a relay and the longest trampoline
 constexpr std::uint8_t kCall = 0xe8, kJump = 0xe9, kShortJump = 0xeb;
@@ -95,7 +95,7 @@ class Code {
   }
 
   void install() const {
-    const Address first_page = origin_ & ~(kPageSize - 1);
+    const Address first_page = origin_ & ~(kPageBytes - 1);
     const auto protect = [&](int protection) {
       if (mprotect(reinterpret_cast<void*>(first_page), here() - first_page, protection) != 0)
         decline(patched_, format("the system forbids changing code ({})", std::strerror(errno)));
@@ -118,11 +118,11 @@ Address allocate_stub(const Function& function) {
   static Address next = 0;
   const Address code = start_of(function);
   const auto in_reach = [&](Address place) { return place - code + kReach < 2 * kReach; };
-  if (next % kPageSize != 0 && in_reach(next)) return (next += kStubSize) - kStubSize;
+  if (next % kPageBytes != 0 && in_reach(next)) return (next += kStubSize) - kStubSize;
   for (const Address step : {-kStep, kStep}) {
     for (Address page = code & ~(kStep - 1); page >= kStep && in_reach(page); page += step) {
       void* wanted = reinterpret_cast<void*>(page);
-      if (mmap(wanted, kPageSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) ==
+      if (mmap(wanted, kPageBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) ==
           wanted) {
         next = page + kStubSize;
         return page;

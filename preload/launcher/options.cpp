@@ -83,7 +83,8 @@ void declare_options(CLI::App& app, Settings& settings) {
   };
   option("-n,--np", "N", "The number of ranks; also written -np",
          [&](Text text) { settings.ranks = static_cast<int>(whole_number(text, 1, kMostHosts)); });
-  option("--platform", "NAME|FILE", "A shipped platform or a TOML file (default: a generic cluster)",
+  option("--platform", "NAME|FILE",
+         "A shipped platform, a TOML file or SimGrid's XML (default: a generic cluster)",
          [&](Text text) { settings.platform = text; });
   option("--ppn", "K", "Ranks on each host, whatever its slots; also written -ppn", [&](Text text) {
     settings.placement.ranks_per_host = static_cast<int>(whole_number(text, 1, kMostHosts));

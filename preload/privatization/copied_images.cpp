@@ -12,14 +12,13 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/pages.h"
 #include "preload/privatization/loader_calls.h"
 #include "preload/privatization/relocations.h"
 #include "preload/privatization/swapped_memory.h"
 
 namespace emu::shim {
 namespace {
-
-constexpr std::uintptr_t kPage = 4096;
 
 // libc's variables that are constant, or that the interposed functions carry to and from each copy.
 constexpr std::string_view kHarmlessVariables[] = {
@@ -51,8 +50,9 @@ std::vector<Code> code_of(const LoadedObject& object) {
   bool follows_code = false;
   for (const ElfW(Phdr) & segment : object.segments) {
     if (segment.p_type != PT_LOAD) continue;
-    const Code next{(object.base + segment.p_vaddr) & -kPage, object.base + segment.p_vaddr + segment.p_memsz,
-                    static_cast<off_t>(segment.p_offset & -kPage)};
+    const Code next{(object.base + segment.p_vaddr) & -kPageBytes,
+                    object.base + segment.p_vaddr + segment.p_memsz,
+                    static_cast<off_t>(segment.p_offset & -kPageBytes)};
     const bool is_code = !(segment.p_flags & PF_W);
     if (is_code && follows_code && next.begin - next.in_file == code.back().begin - code.back().in_file)
       code.back().end = next.end;
@@ -121,10 +121,10 @@ void CopiedImages::add(std::span<const LoadedObject* const> objects) {
   for (const LoadedObject* object : objects) {
     std::uintptr_t begin = UINTPTR_MAX;
     std::uintptr_t end = 0;
-    std::uintptr_t alignment = kPage;
+    std::uintptr_t alignment = kPageBytes;
     for (const ElfW(Phdr) & segment : object->segments) {
       if (segment.p_type != PT_LOAD) continue;
-      begin = std::min(begin, (object->base + segment.p_vaddr) & -kPage);
+      begin = std::min(begin, (object->base + segment.p_vaddr) & -kPageBytes);
       end = std::max(end, object->base + segment.p_vaddr + segment.p_memsz);
       alignment = std::max(alignment, segment.p_align);
     }
@@ -134,8 +134,8 @@ void CopiedImages::add(std::span<const LoadedObject* const> objects) {
     if (room == MAP_FAILED) cannot_copy(*object);
     madvise(room, size * ranks_ + alignment, MADV_NOHUGEPAGE);
     const auto lowest = reinterpret_cast<std::uintptr_t>(room);
-    images_.push_back(
-        {object, begin, (end - begin + kPage - 1) & -kPage, size, lowest + (begin - lowest) % alignment});
+    images_.push_back({object, begin, (end - begin + kPageBytes - 1) & -kPageBytes, size,
+                       lowest + (begin - lowest) % alignment});
   }
   for (const Image& image : std::span(images_).subspan(first)) {
     map_code(image);
@@ -161,10 +161,11 @@ void CopiedImages::copy_data(const Image& image) const {
   for (const ElfW(Phdr) & segment : image.object->segments) {
     if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W)) continue;
     const std::uintptr_t begin = image.object->base + segment.p_vaddr;
-    for (std::uintptr_t address = begin & -kPage; address < begin + segment.p_memsz; address += kPage) {
+    for (std::uintptr_t address = begin & -kPageBytes; address < begin + segment.p_memsz;
+         address += kPageBytes) {
       const auto* page = reinterpret_cast<const std::byte*>(address);
       if (is_blank_page(page)) continue;
-      for (int rank = 0; rank < ranks_; ++rank) std::memcpy(copy_of(rank, page), page, kPage);
+      for (int rank = 0; rank < ranks_; ++rank) std::memcpy(copy_of(rank, page), page, kPageBytes);
     }
   }
 

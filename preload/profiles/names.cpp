@@ -136,7 +136,10 @@ bool holds(const std::vector<Function>& code, const void* address) {
 Function sole_entry(const NamedFunction& function) {
   const std::string& name = function.name->text();
   std::vector<Function> entries = function.pieces;
-  std::erase_if(entries, [](const Function& piece) { return piece.name.find(".cold") != std::string::npos; });
+  // These parts are reached only through the function's own entry.
+  std::erase_if(entries, [](const Function& piece) {
+    return piece.name.find(".cold") != std::string::npos || piece.name.find("._omp_fn.") != std::string::npos;
+  });
   if (entries.size() == 1 && (without_suffix(entries[0].name) == entries[0].name || entries[0].name == name))
     return entries[0];
 

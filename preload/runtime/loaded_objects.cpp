@@ -8,14 +8,13 @@
 #include <functional>
 
 #include "libemu/base/error.h"
+#include "libemu/base/pages.h"
 #include "preload/launcher/program.h"
 
 extern "C" void* __tls_get_addr(const std::size_t module_and_offset[2]);
 
 namespace emu::shim {
 namespace {
-
-constexpr std::uintptr_t kPage = 4096;
 
 constexpr std::array kSharedPrefixes = {
     "ld-linux",       "linux-vdso",    "libc.so",    "libm.so",      "libmvec.so", "libdl.so",
@@ -53,8 +52,8 @@ void subtract(std::vector<std::span<std::byte>>& ranges, std::span<std::byte> ho
 void protect_relro(const LoadedObject& object, int protection) {
   const ElfW(Phdr)* relro = object.segment(PT_GNU_RELRO);
   if (!relro) return;
-  const std::uintptr_t begin = (object.base + relro->p_vaddr) & -kPage;
-  const std::uintptr_t end = (object.base + relro->p_vaddr + relro->p_memsz) & -kPage;
+  const std::uintptr_t begin = (object.base + relro->p_vaddr) & -kPageBytes;
+  const std::uintptr_t end = (object.base + relro->p_vaddr + relro->p_memsz) & -kPageBytes;
   EMU_ASSERT(mprotect(reinterpret_cast<void*>(begin), end - begin, protection) == 0);
 }
 

@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include "libemu/base/error.h"
+#include "libemu/base/pages.h"
 #include "libemu/memory/address_spaces.h"
 #include "preload/launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
@@ -21,7 +22,6 @@ namespace emu::shim::hpl {
 namespace {
 
 constexpr std::size_t kFoldingAlignment = 64;
-constexpr std::size_t kPageSize = 4096;
 constexpr std::size_t kHeaderBytes = 4 * sizeof(double);
 
 enum class Allocator { Garbage, Panel, PivotSearch };
@@ -140,8 +140,8 @@ void pdpanel_init(const Grid* grid, const Algorithm* algorithm, int rows, int co
 
 void discard_whole_pages(std::span<std::byte> memory) {
   const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
-  const std::uintptr_t begin = (address + kPageSize - 1) / kPageSize * kPageSize;
-  const std::uintptr_t end = (address + memory.size()) / kPageSize * kPageSize;
+  const std::uintptr_t begin = (address + kPageBytes - 1) / kPageBytes * kPageBytes;
+  const std::uintptr_t end = (address + memory.size()) / kPageBytes * kPageBytes;
   if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_DONTNEED);
 }
 
