@@ -7,7 +7,6 @@
 // communicates in a larger run. So the calls and jumps in the code are followed too.
 #include "preload/advice/mpi_callers.h"
 
-#include <capstone.h>
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -17,6 +16,7 @@
 #include <set>
 
 #include "libemu/base/error.h"
+#include "preload/elf/decoder.h"
 #include "preload/elf/patch.h"
 #include "preload/runtime/loaded_objects.h"
 #include "preload/runtime/run.h"
@@ -89,34 +89,18 @@ const void* function_in(const void* slot) {
   return function;
 }
 
-class Decoder {
+class BranchFinder {
  public:
-  Decoder() {
-    EMU_ASSERT(cs_open(CS_ARCH_X86, CS_MODE_64, &handle_) == CS_ERR_OK);
-    cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
-    instruction_ = cs_malloc(handle_);
-  }
-  ~Decoder() {
-    cs_free(instruction_, 1);
-    cs_close(&handle_);
-  }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-
   // Moves past one instruction, or one byte of an unknown one. If it calls or jumps to a fixed place, or
   // through a table of the loader's, returns where it leads.
   const std::uint8_t* step(const std::uint8_t*& code) {
-    std::size_t size = kLongestInstruction;
-    auto address = reinterpret_cast<std::uint64_t>(code);
-    if (!cs_disasm_iter(handle_, &code, &size, &address, instruction_)) {
-      ++code;
-      return nullptr;
-    }
-    if (!cs_insn_group(handle_, instruction_, CS_GRP_JUMP) && instruction_->id != X86_INS_CALL)
-      return nullptr;
+    const auto start = reinterpret_cast<std::uintptr_t>(code);
+    instruction_ = decoder_.decode(start, start + kLongestInstruction);
+    code += instruction_ ? instruction_->size : 1;
+    if (!instruction_ || !decoder_.calls_or_jumps(*instruction_)) return nullptr;
     const cs_x86_op& operand = instruction_->detail->x86.operands[0];
     const std::uint8_t* target = nullptr;
-    if (operand.type == X86_OP_IMM) target = code + (operand.imm - address);
+    if (operand.type == X86_OP_IMM) target = code + (operand.imm - start - instruction_->size);
     if (operand.type == X86_OP_MEM && operand.mem.base == X86_REG_RIP)
       target = static_cast<const std::uint8_t*>(function_in(code + operand.mem.disp));
     return object_at(target) ? target : nullptr;
@@ -127,13 +111,13 @@ class Decoder {
     const CodeLocation& place = locate(target);
     if (!place.symbol.empty()) return place;
     const std::uint8_t* beyond = step(target);
-    if (instruction_->id == X86_INS_ENDBR64) beyond = step(target);
+    if (instruction_ && instruction_->id == X86_INS_ENDBR64) beyond = step(target);
     return beyond ? locate(beyond) : place;
   }
 
  private:
-  csh handle_ = 0;
-  cs_insn* instruction_ = nullptr;
+  Decoder decoder_;
+  const cs_insn* instruction_ = nullptr;  // the last one
 };
 
 // In C or in Fortran. Many a function that only computes can also report an error and give up.
@@ -157,11 +141,11 @@ const std::uint8_t* end_of(const CodeLocation& function) {
 const std::set<const CodeLocation*>& callees_of(const CodeLocation& function) {
   const auto [known, is_new] = records->callees.try_emplace(function.entry);
   if (!is_new) return known->second;
-  Decoder decoder;
+  BranchFinder finder;
   const auto *begin = static_cast<const std::uint8_t*>(function.entry), *end = end_of(function);
   for (const std::uint8_t* code = begin; code < end;)
-    if (const std::uint8_t* target = decoder.step(code); target && (target < begin || target >= end))
-      known->second.insert(&decoder.destination(target));
+    if (const std::uint8_t* target = finder.step(code); target && (target < begin || target >= end))
+      known->second.insert(&finder.destination(target));
   return known->second;
 }
 

@@ -11,7 +11,6 @@
 // first.
 #include "preload/elf/patch.h"
 
-#include <capstone.h>
 #include <sys/mman.h>
 
 #include <cerrno>
@@ -22,6 +21,7 @@
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/base/pages.h"
+#include "preload/elf/decoder.h"
 
 namespace emu::shim {
 namespace {
@@ -38,38 +38,6 @@ Address start_of(const Function& function) { return reinterpret_cast<Address>(fu
 [[noreturn]] void decline(const Function& function, std::string_view reason) {
   throw InputError(format("cannot patch {}: {}", function.name, reason));
 }
-
-class Decoder {
- public:
-  Decoder() {
-    EMU_ASSERT(cs_open(CS_ARCH_X86, CS_MODE_64, &handle_) == CS_ERR_OK);
-    cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
-    instruction_ = cs_malloc(handle_);
-  }
-  ~Decoder() {
-    cs_free(instruction_, 1);
-    cs_close(&handle_);
-  }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-
-  // Null if the bytes are no instruction that the library knows. The result holds until the next call.
-  const cs_insn* decode(Address at, Address end) {
-    const auto* code = reinterpret_cast<const std::uint8_t*>(at);
-    std::size_t size = end - at;
-    std::uint64_t address = at;
-    return cs_disasm_iter(handle_, &code, &size, &address, instruction_) ? instruction_ : nullptr;
-  }
-
-  std::optional<Address> branch_target(const cs_insn& instruction) const {
-    if (!cs_insn_group(handle_, &instruction, CS_GRP_BRANCH_RELATIVE)) return std::nullopt;
-    return instruction.detail->x86.operands[0].imm;
-  }
-
- private:
-  csh handle_ = 0;
-  cs_insn* instruction_ = nullptr;
-};
 
 // Machine code that is meant for a given address.
 class Code {

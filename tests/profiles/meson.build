@@ -3,7 +3,7 @@ profiled_library = shared_library('profiled', 'library.c', link_args: '-s')
 lenient = '-Wno-unknown-attributes'
 profiled_programs = [
   executable('program', 'program.c', c_args: lenient, link_with: profiled_library, kwargs: mpi_program),
-  executable('methods', 'methods.cpp', cpp_args: ['-DMPICH_SKIP_MPICXX', lenient], kwargs: mpi_program),
+  executable('methods', 'methods.cpp', cpp_args: ['-DMPICH_SKIP_MPICXX', '-fopenmp', lenient], link_args: '-fopenmp', kwargs: mpi_program),
   executable('routines', 'routines.f90', override_options: 'optimization=0', kwargs: mpi_fortran_program),
 ]
 

@@ -86,6 +86,11 @@ class Replacing(WithProfile):
         overloaded = '[[replace]]\nfunction = "mesh::Grid::smooth"\ncost = 0'
         self.assert_refused(overloaded, "p.toml:3", '"mesh::Grid::smooth(int) const"', program="methods")
 
+    def test_a_function_with_an_openmp_region(self):
+        name = 'function = "mesh::count_threads"\n'
+        for rule, threads in ((f"[[replace]]\n{name}cost = 0\nreturns.int = 7", "7\n"), (f"[[sample]]\n{name}", "2\n")):
+            self.assertEqual(self.emulate(rule, "threads", program="methods").stdout, threads)
+
     def test_fortran_names(self):
         for name in ("Radiate", "profiled_physics::radiate", "__profiled_physics_MOD_radiate"):
             rules = f"""
