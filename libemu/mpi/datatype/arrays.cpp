@@ -6,28 +6,28 @@
 
 namespace emu::mpi {
 
-Selection select_range(Count size, Count start, Count length) {
+Indices select_range(Count size, Count start, Count length) {
   if (size <= 0 || start < 0 || length < 0 || start > size - length)
     raise(ErrorClass::Argument, "{} elements from index {} do not lie in a dimension of {}", length, start,
           size);
   return {size, start, length, size};
 }
 
-Selection select_cyclic(Count size, Count block, int process, int processes) {
+Indices select_cyclic(Count size, Count block, int process, int processes) {
   if (size < 0) raise(ErrorClass::Argument, "the size {} of a dimension is negative", size);
   if (block <= 0) raise(ErrorClass::Argument, "the block size {} of a distribution is not positive", block);
   const Count period = checked_product(block, processes);
   return {size, process * block, block, period};
 }
 
-Selection select_block(Count size, Count block, int process, int processes) {
-  const Selection selection = select_cyclic(size, block, process, processes);
+Indices select_block(Count size, Count block, int process, int processes) {
+  const Indices selection = select_cyclic(size, block, process, processes);
   if (selection.period < size)
     raise(ErrorClass::Argument, "{} blocks of {} do not cover a dimension of {}", processes, block, size);
   return selection;
 }
 
-Ref<Datatype> make_array_part(std::span<const Selection> dimensions, Datatype& element) {
+Ref<Datatype> make_array_part(std::span<const Indices> dimensions, Datatype& element) {
   Ref<Datatype> part = &element;
   for (const auto& [size, start, length, period] : dimensions) {
     const Bytes step = part->extent();

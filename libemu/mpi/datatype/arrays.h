@@ -8,7 +8,7 @@
 namespace emu::mpi {
 
 // The indices chosen along one dimension: `length` from `start`, again after every `period`, up to `size`.
-struct Selection {
+struct Indices {
   Count size;
   Count start;
   Count length;
@@ -16,11 +16,11 @@ struct Selection {
 };
 
 // Each of these raises an error if its arguments do not fit together.
-Selection select_range(Count size, Count start, Count length);
-Selection select_cyclic(Count size, Count block, int process, int processes);
-Selection select_block(Count size, Count block, int process, int processes);
+Indices select_range(Count size, Count start, Count length);
+Indices select_cyclic(Count size, Count block, int process, int processes);
+Indices select_block(Count size, Count block, int process, int processes);
 
 // The first dimension is the one that varies fastest in memory.
-Ref<Datatype> make_array_part(std::span<const Selection> dimensions, Datatype& element);
+Ref<Datatype> make_array_part(std::span<const Indices> dimensions, Datatype& element);
 
 }  // namespace emu::mpi

@@ -203,7 +203,7 @@ void Type_create_resized(MPI_Datatype handle, Bytes lower, Bytes extent, MPI_Dat
       publish(make_resized(element, lower, extent), MPI_COMBINER_RESIZED, large, lower, extent, &element);
 }
 
-Ref<Datatype> make_array_part(std::vector<mpi::Selection> dimensions, int order, Datatype& element) {
+Ref<Datatype> make_array_part(std::vector<mpi::Indices> dimensions, int order, Datatype& element) {
   if (order != MPI_ORDER_C && order != MPI_ORDER_FORTRAN)
     raise(ErrorClass::Argument, "the order {} is neither MPI_ORDER_C nor MPI_ORDER_FORTRAN", order);
   if (order == MPI_ORDER_C) std::ranges::reverse(dimensions);
@@ -222,13 +222,13 @@ void Type_create_subarray(int dimensions, const Int* size_array, const Int* leng
   const auto lengths = array_of(length_array, dimensions);
   const auto starts = array_of(start_array, dimensions);
   Datatype& element = type_of(handle);
-  std::vector<mpi::Selection> selections(dimensions);
+  std::vector<mpi::Indices> selections(dimensions);
   for (int i = 0; i < dimensions; ++i) selections[i] = mpi::select_range(sizes[i], starts[i], lengths[i]);
   required(result) = publish(make_array_part(std::move(selections), order, element), MPI_COMBINER_SUBARRAY,
                              kLarge<Int>, dimensions, sizes, lengths, starts, order, &element);
 }
 
-mpi::Selection distribute(Count size, int distribution, int block, int process, int processes) {
+mpi::Indices distribute(Count size, int distribution, int block, int process, int processes) {
   const bool by_default = block == MPI_DISTRIBUTE_DFLT_DARG;
   const Count even_share = std::max<Count>((size + processes - 1) / processes, 1);
   switch (distribution) {
@@ -257,7 +257,7 @@ void Type_create_darray(int processes, int rank, int dimensions, const Int* size
   Datatype& element = type_of(handle);
 
   // The grid of processes is in row-major order, whatever the order of the array.
-  std::vector<mpi::Selection> selections(dimensions);
+  std::vector<mpi::Indices> selections(dimensions);
   int stride = processes;
   for (int i = 0; i < dimensions; ++i) {
     if (grid[i] <= 0 || stride % grid[i] != 0 || (i == dimensions - 1 && stride != grid[i]))
