@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 Row = dict[str, str]
 Terms = dict[str, float]
@@ -63,7 +64,7 @@ def written(terms: Terms) -> list[str]:
     return [f'{name} = "{value:.5g} s"' for name, value in terms.items()]
 
 
-def line_through(rows: Iterable[Row], column: str, low: float, high: float) -> np.ndarray:
+def line_through(rows: Iterable[Row], column: str, low: float, high: float) -> NDArray[np.float64]:
     """The fixed time and the time per byte that fit the mean of each size best, by relative error."""
     by_size = defaultdict(list)
     for row in rows:
@@ -239,7 +240,7 @@ def main() -> None:
         "dahu-2020-06": [
             *variation(
                 "Grid'5000's dahu in June 2020, after a change of BIOS",
-                "Eight nodes were measured in November 2020. The others are assumed to have changed alike since January.",
+                "Eight nodes were measured in November 2020. The others are assumed to have changed alike.",
             ),
             *dgemm_rules(june),
         ],

@@ -120,7 +120,8 @@ def judge(title: str, target: float, cases: list[Case]) -> bool:
 
 def plot(campaigns: dict[str, list[Case]], path: Path) -> None:
     figure = Figure(figsize=(4 * len(campaigns), 4), layout="constrained")
-    for axes, (title, cases) in zip(figure.subplots(1, len(campaigns), squeeze=False)[0], campaigns.items(), strict=True):
+    for place, (title, cases) in enumerate(campaigns.items(), 1):
+        axes = figure.add_subplot(1, len(campaigns), place)
         ends = [0.9 * min(case.measured for case in cases), 1.1 * max(case.measured for case in cases)]
         axes.fill_between(ends, [0.95 * t for t in ends], [1.05 * t for t in ends], color="0.9", label="within 5%")
         axes.plot(ends, ends, color="0.5", linewidth=0.8)

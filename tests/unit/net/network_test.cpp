@@ -509,7 +509,7 @@ TEST_CASE("busy hosts copy a message more slowly, by their load when it starts",
   Transfer transfer{.on_arrival = [](Transfer&) {}};
   network.start(transfer, 0, 1, 100, 0);
   engine.run();
-  CHECK(engine.now() == 1 + 100 / 50);
+  CHECK(engine.now() == 1 + 100.0 / 50);
   network.start(transfer, 0, 1, 100, 20);
   engine.run();
   CHECK(std::abs(engine.now() - (21 + 0.25 * 100 / 50 + 0.75 * 100 / 10)) < 1e-12);
