@@ -50,7 +50,7 @@ def accuracy(ranks, order, repeats, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["scale", "accuracy"])
-    parser.add_argument("--order", type=int, default=12_000, help="of the matrix that is really factored")
+    parser.add_argument("--order", type=int, default=20_000, help="of the matrix that is really factored")
     parser.add_argument("--ranks", type=int, default=4, help="that factor it")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
