@@ -4,10 +4,12 @@ import re
 import tomllib
 
 from support import BUILD, ROOT
-from support.runs import EMURUN, TestInFolder, emurun, mpiexec, run
+from support.runs import EMURUN, ENVIRONMENT, TestInFolder, emurun, mpiexec, run
 
 OCEAN, HABITS, STEERED = BUILD / "examples/ocean", BUILD / "tests/advice/habits", BUILD / "tests/advice/steered"
 EMUCHECK = [ROOT / "scripts/emucheck", "--emurun", EMURUN]
+# Meson has malloc fill its blocks with a random byte, which the adviser would take for the program's data.
+ENVIRONMENT.pop("MALLOC_PERTURB_", None)
 
 
 def rules(profile, kind):
