@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support import BUILD
 from support.runs import emurun
+from support.targets import meets
 
 MAX_BYTES = 16e9
 # A run goes on past its target, to show by how much it misses, and because the host may be busy.
@@ -39,11 +40,6 @@ CASES = {
 APPROXIMATIONS = {("transposition", "torus-m"): ["--batch-sharing", "2%"]}
 
 
-def meets(what: str, value: float, limit: float, unit: str) -> bool:
-    print(f"  {what}: {value:.1f} {unit} (at most {limit:g}){'' if value <= limit else ' FAILED'}", flush=True)
-    return value <= limit
-
-
 def measure(name: str, platform: str, ranks: int, emurun_options: Sequence[str]) -> bool:
     case = CASES[name]
     emurun_options = [*APPROXIMATIONS.get((name, platform), []), *emurun_options]
@@ -59,8 +55,8 @@ def measure(name: str, platform: str, ranks: int, emurun_options: Sequence[str])
     seconds, messages = run.summary["cpu_seconds"], run.summary["messages"]
     print(f"  {run.stdout.strip()}")
     print(f"  {messages:,} messages, set-up included: {seconds / max(messages, 1) * 1e6:.2f} microseconds each")
-    fast = meets("CPU", seconds, case.max_seconds, "s")
-    return meets("peak memory", run.summary["peak_memory_bytes"] / 1e9, MAX_BYTES / 1e9, "GB") and fast
+    fast = meets("  CPU", seconds, case.max_seconds, "s", ".1f")
+    return meets("  peak memory", run.summary["peak_memory_bytes"] / 1e9, MAX_BYTES / 1e9, "GB", ".1f") and fast
 
 
 def main(words: list[str]) -> bool:

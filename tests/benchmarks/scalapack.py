@@ -12,16 +12,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support import BUILD
 from support.runs import emurun
+from support.targets import meets
 
 MAX_SECONDS = 600
 MAX_BYTES = 2e9
 MAX_ERROR = 0.05
 PROFILE = ("--profile", "scalapack")
-
-
-def meets(what, value, limit, unit):
-    print(f"{what}: {value:.3g} {unit} (at most {limit:g}){'' if value <= limit else ' FAILED'}")
-    return value <= limit
 
 
 def cholesky(ranks, order, block, *options, folder):
@@ -34,8 +30,8 @@ def cholesky(ranks, order, block, *options, folder):
 
 def scale(folder):
     _, summary = cholesky(1024, 200_000, 256, *PROFILE, folder=folder)
-    fast = meets("CPU", summary["cpu_seconds"], MAX_SECONDS, "s")
-    return meets("peak memory", summary["peak_memory_bytes"] / 1e9, MAX_BYTES / 1e9, "GB") and fast
+    fast = meets("CPU", summary["cpu_seconds"], MAX_SECONDS, "s", ".3g")
+    return meets("peak memory", summary["peak_memory_bytes"] / 1e9, MAX_BYTES / 1e9, "GB", ".3g") and fast
 
 
 def accuracy(ranks, order, repeats, folder):
@@ -44,7 +40,7 @@ def accuracy(ranks, order, repeats, folder):
     pairs = [[cholesky(ranks, order, 256, *way, folder=folder)[0] for way in ways] for _ in range(repeats)]
     full, profiled = (statistics.median(times) for times in zip(*pairs, strict=True))
     print(f"medians: {profiled:.4g} s with the profile, {full:.4g} s in full ({profiled / full - 1:+.1%})")
-    return meets("error", 100 * abs(profiled / full - 1), 100 * MAX_ERROR, "%")
+    return meets("error", 100 * abs(profiled / full - 1), 100 * MAX_ERROR, "%", ".3g")
 
 
 def main():

@@ -19,14 +19,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support import hpl
 from support.runs import EMURUN, ENVIRONMENT
+from support.targets import meets
 
 MAX_SECONDS_PER_STEP = 3.0
 MAX_BYTES = 1e9
-
-
-def meets(what, value, limit, unit):
-    print(f"{what}: {value:.3f} {unit} (at most {limit:g}){'' if value <= limit else ' FAILED'}")
-    return value <= limit
 
 
 def meets_memory_target(size):
