@@ -4,6 +4,8 @@
 #include <boost/context/detail/fcontext.hpp>
 #include <cerrno>
 
+#include "libemu/engine/shared_cores.h"
+
 namespace emu {
 
 // Boost's bare switch rather than its fiber class, which would own the stack and unwind it on destruction.
@@ -43,6 +45,7 @@ struct FiberEntry {
   static void run(fcontext::transfer_t from) {
     auto& fiber = *static_cast<Fiber*>(from.data);
     fiber.engine->scheduler_context_ = from.fctx;
+    if (fiber.shares_cores) fiber.engine->take_core();
     fiber.body(fiber);
     fiber.engine->finish_current();
   }
@@ -123,7 +126,7 @@ void Engine::resume(Fiber& fiber) {
   }
 }
 
-void Engine::suspend() {
+[[gnu::always_inline]] inline void Engine::block() {
   // Fibers share a thread, hence one errno. Each would otherwise wake up with that of the last one to run.
   const int saved_errno = *errno_;
   current_->suspended = true;
@@ -131,22 +134,53 @@ void Engine::suspend() {
   *errno_ = saved_errno;
 }
 
-void Engine::suspend_until(Seconds deadline) {
+void Engine::block_until(Seconds deadline) {
   Fiber& fiber = *current_;
   schedule(fiber.alarm, deadline);
-  suspend();
+  block();
   cancel(fiber.alarm);
+}
+
+void Engine::take_core() {
+  if (!cores_->claim(*current_))
+    while (!cores_->holds(*current_)) block();
+  advance(cores_->settle(*current_));
+}
+
+template <typename Wait>
+[[gnu::noinline]] void Engine::off_core(Wait wait) {
+  cores_->give_up_at_its_clock(*current_);
+  wait();
+  take_core();
+}
+
+void Engine::suspend() {
+  current_->shares_cores ? off_core([this] { block(); }) : block();
+}
+
+void Engine::suspend_until(Seconds deadline) {
+  current_->shares_cores ? off_core([=, this] { block_until(deadline); }) : block_until(deadline);
+}
+
+void Engine::rest(Seconds duration) {
+  if (!current_->shares_cores) return advance(duration);
+  const Seconds end = current_->clock + duration;
+  off_core([=, this] {
+    do block_until(end);
+    while (now() < end);
+  });
 }
 
 void Engine::catch_up() {
   const Fiber& fiber = *current_;
   const bool alone = running_.back() == &fiber && ready_.empty() && end_of_instant_.empty();
   if (alone && fiber.clock < queue_.earliest() && fiber.clock <= horizon_) return;
-  do suspend_until(fiber.clock);
+  do block_until(fiber.clock);
   while (now() < fiber.clock);
 }
 
 void Engine::finish_current() {
+  if (current_->shares_cores) cores_->give_up_at_its_clock(*current_);
   current_->finished = true;
   fcontext::jump_fcontext(scheduler_context_, nullptr);
   __builtin_unreachable();

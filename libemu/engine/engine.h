@@ -19,6 +19,7 @@
 namespace emu {
 
 class Engine;
+class SharedCores;
 
 struct Fiber {
   Seconds clock = 0;
@@ -26,6 +27,7 @@ struct Fiber {
   std::int32_t owner = 0;   // the process whose memory must be in place while it runs
   bool suspended = false;
   bool finished = false;
+  bool shares_cores = false;  // otherwise it has a core to itself, or needs none
   Event alarm;
   Engine* engine = nullptr;
   void (*body)(Fiber&) = nullptr;
@@ -52,6 +54,7 @@ class Engine {
   const Counters& counters() const { return counters_; }
   std::size_t pending_events() const { return queue_.size(); }
   void set_hooks(Hooks hooks) { hooks_ = hooks; }
+  void set_shared_cores(SharedCores& cores) { cores_ = &cores; }
 
   void schedule(Event& event, Seconds time, Prefetcher prefetcher = nullptr) {
     queue_.schedule(event, time, prefetcher);
@@ -86,6 +89,9 @@ class Engine {
       catch_up();
   }
 
+  // Lets time pass with no work to do. This and the next two leave a shared core to others meanwhile.
+  void rest(Seconds duration);
+
   // Returns when somebody calls wake().
   void suspend();
 
@@ -104,12 +110,18 @@ class Engine {
   void run_ready_fibers();
   void prefetch_stack_and_owner(const Fiber& fiber, int depth) const;
   void resume(Fiber& fiber);
+  void block();
+  void block_until(Seconds deadline);
+  template <typename Wait>
+  void off_core(Wait wait);
+  void take_core();
 
   Fiber* current_ = nullptr;
   void* scheduler_context_ = nullptr;
   Seconds horizon_ = kInfinity;
   int* errno_ = nullptr;
   Hooks hooks_;
+  SharedCores* cores_ = nullptr;
   Counters counters_;
   std::size_t unfinished_fibers_ = 0;
   std::vector<Fiber*> ready_;

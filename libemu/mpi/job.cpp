@@ -1,5 +1,6 @@
 #include "libemu/mpi/job.h"
 
+#include "libemu/engine/shared_cores.h"
 #include "libemu/mpi/coll/selection.h"
 
 namespace emu::mpi {
@@ -18,18 +19,35 @@ Job::Job(const Platform& platform, std::span<const HostId> hosts)
   }
   const auto world = std::make_shared<Context>(*this, Group::range(0, size()));
   for (Process& process : processes_) process.world = make_comm(world, process.rank);
+  group_ranks_by_host();
+  if (platform.ranks_per_core > 1) share_cores();
   network.set_load_gauge([this](HostId host) { return load_of(host); });
+}
+
+void Job::group_ranks_by_host() {
+  ranks_on_.resize(std::ranges::max_element(processes_, {}, &Process::host)->host + 1);
+  for (Process& process : processes_) {
+    process.slot = static_cast<int>(ranks_on_[process.host].size());
+    ranks_on_[process.host].push_back(process.rank);
+  }
+}
+
+void Job::share_cores() {
+  shared_cores_ = std::make_shared<SharedCores>(engine, size(), platform.calls.context_switch);
+  engine.set_shared_cores(*shared_cores_);
+  for (const std::vector<int>& ranks : ranks_on_) {
+    std::vector<Fiber*> fibers(ranks.size());
+    std::ranges::transform(ranks, fibers.begin(), [this](int rank) { return &processes_[rank].fiber; });
+    if (ranks.size() > 1) shared_cores_->add_pool(platform.cores_for(static_cast<int>(ranks.size())), fibers);
+  }
 }
 
 // A rank whose clock is ahead of the world's is still at work, whatever it has gone on to wait for.
 double Job::load_of(HostId host) {
-  if (ranks_on_.empty()) {
-    ranks_on_.resize(platform.hosts);
-    for (const Process& process : processes_) ranks_on_[process.host].push_back(process.rank);
-  }
   int working = 0;
   for (const int rank : ranks_on_[host]) working += processes_[rank].fiber.clock > engine.now();
-  const int cores = std::max<int>(platform.group_of(host).slots, std::ssize(ranks_on_[host]));
+  const int cores =
+      platform.cores_for(std::max<int>(platform.group_of(host).slots, std::ssize(ranks_on_[host])));
   return cores == 1 ? 0 : std::min(1.0, static_cast<double>(working) / (cores - 1));
 }
 
@@ -68,13 +86,24 @@ Seconds Job::read_clock() {
 
 void Job::sleep(Seconds duration) {
   current().idle.slept(duration);
-  engine.advance(duration);
+  const Seconds end = clock() + duration;
+  engine.rest(duration);
+  current().idle.spent(clock() - end);
   engine.catch_up();
 }
 
 void Job::yield() {
   pass_time(current(), platform.calls.test);
+  offer_core(current());
   engine.catch_up();
+}
+
+// The rank that it waits for may be waiting for its core.
+void Job::offer_core(Process& process) {
+  if (!process.fiber.shares_cores) return;
+  const Seconds start = clock();
+  engine.rest(0);
+  process.idle.spent(clock() - start);
 }
 
 bool Job::holds(const void* address) const {
@@ -95,7 +124,7 @@ void Job::after_fruitless_poll(const Fingerprint& fingerprint) {
   mark_polling(process);
   const Seconds start = clock();
   const Seconds doze = process.idle.after_poll(start, fingerprint, patience_);
-  if (doze == 0) return;
+  if (doze == 0) return offer_core(process);
   process.dozing = true;
   doze == kInfinity ? engine.suspend() : engine.suspend_until(start + doze);
   process.dozing = false;

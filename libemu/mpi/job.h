@@ -23,6 +23,7 @@ struct alignas(64) Process {
   Fiber fiber;
   int rank = 0;
   HostId host = 0;
+  std::int32_t slot = 0;         // its place among the ranks of its host
   std::int32_t sends_ahead = 0;  // since the world last caught up with it
   Stage stage = Stage::Starting;
   bool polling = false;
@@ -83,7 +84,10 @@ class Job {
   std::shared_ptr<Selection> selection;  // of the algorithms of collectives
 
  private:
+  void group_ranks_by_host();
+  void share_cores();
   double load_of(HostId host);
+  void offer_core(Process& process);
   void stir(Process& process);
   void mark_polling(Process& process);
   void pass_time(Process& process, Seconds cost);
@@ -92,7 +96,8 @@ class Job {
   std::int64_t patience_;
   std::vector<Process> processes_;
   std::vector<FlowControl> flow_controls_;
-  std::vector<std::vector<int>> ranks_on_;  // by host; made on first use
+  std::vector<std::vector<int>> ranks_on_;  // by host
+  std::shared_ptr<SharedCores> shared_cores_;
 };
 
 }  // namespace emu::mpi

@@ -110,13 +110,13 @@ std::vector<HostId> follow_hostfile(const Platform& platform, int ranks, const P
 
 [[noreturn]] void refuse_ranks(const Platform& platform, int ranks, std::size_t slots) {
   if (!platform.host_groups.empty())
-    throw InputError(
-        format("cannot place {} ranks: the {} hosts of the platform {} have {} slots in all. Use "
-               "-np {} or fewer, or a platform with more hosts or slots.",
-               ranks, platform.hosts, platform.name, slots, slots));
+    throw InputError(format(
+        "cannot place {} ranks: the {} hosts of the platform {} have {} slots in all. Use "
+        "-np {} or fewer, or a platform with more hosts or slots. --ranks-per-core lets ranks share cores.",
+        ranks, platform.hosts, platform.name, slots, slots));
   throw InputError(format(
       "cannot place {} ranks: the platform {} has {} slots ({} hosts of {}). Use -np {} or fewer, or a "
-      "platform with at least {} such hosts.",
+      "platform with at least {} such hosts. --ranks-per-core lets ranks share cores.",
       ranks, platform.name, slots, platform.hosts, platform.slots_per_host, slots,
       (ranks - 1) / platform.slots_per_host + 1));
 }
@@ -135,8 +135,13 @@ std::vector<HostId> fill_in_order(const Platform& platform, int ranks) {
 }  // namespace
 
 std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& placement) {
-  platform.slots_per_host = placement.ranks_per_host.value_or(platform.slots_per_host);
-  for (HostGroup& group : platform.host_groups) group.slots = placement.ranks_per_host.value_or(group.slots);
+  const auto slots_on = [&](std::int64_t cores) {
+    return placement.ranks_per_host.value_or(
+        std::min<std::int64_t>(cores * placement.ranks_per_core, kMostHosts));
+  };
+  platform.ranks_per_core = placement.ranks_per_core;
+  platform.slots_per_host = slots_on(platform.slots_per_host);
+  for (HostGroup& group : platform.host_groups) group.slots = slots_on(group.slots);
   std::vector<HostId> hosts = placement.hostfile.empty() ? fill_in_order(platform, ranks)
                                                          : follow_hostfile(platform, ranks, placement);
   if (platform.hosts == 0) platform.hosts = std::ranges::max(hosts) + 1;

@@ -1,4 +1,5 @@
-// Puts ranks on hosts. Each rank has a core to itself, so no host may get more ranks than it has slots.
+// Puts ranks on hosts. No host may get more ranks than it has slots: one for each core, unless ranks share
+// cores.
 #pragma once
 
 #include <optional>
@@ -12,6 +13,7 @@ namespace emu {
 struct Placement {
   std::optional<int> ranks_per_host;  // overrides the slots of the platform and of the hostfile
   std::string hostfile;               // a path, or empty
+  int ranks_per_core = 1;
 };
 
 // The host of each rank. A platform that leaves the number of its hosts open gets as many as this takes.

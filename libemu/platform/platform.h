@@ -65,7 +65,8 @@ struct CallCosts {
   Seconds probe = 1e-7;
   Seconds test = 1e-7;
   Seconds clock = 1e-8;
-  bool sendrecv_is_isend = false;  // which overhead the sending half of an exchange pays
+  Seconds context_switch = 1.2e-6;  // between two ranks that share a core; may be zero
+  bool sendrecv_is_isend = false;   // which overhead the sending half of an exchange pays
 };
 
 // The file system behind MPI-IO. The defaults are round figures, and describe no real one.
@@ -100,6 +101,7 @@ struct Platform {
 
   HostId hosts = 0;
   int slots_per_host = 1;
+  int ranks_per_core = 1;  // placement sets it, and multiplies the slots by it
   std::string host_prefix = "node-";
   // The speed of a simulated core over that of the core which runs emurun. Measured time is divided by it.
   double relative_speed = 1;
@@ -115,8 +117,9 @@ struct Platform {
 
   std::string host_name(HostId host) const;
   int socket_of(int slot) const {
-    return socket_of_slot.empty() ? 0 : socket_of_slot[slot % socket_of_slot.size()];
+    return socket_of_slot.empty() ? 0 : socket_of_slot[slot / ranks_per_core % socket_of_slot.size()];
   }
+  int cores_for(int ranks) const { return (ranks + ranks_per_core - 1) / ranks_per_core; }
   // With the platform's values in place of zeros. Every host has one.
   HostGroup group_of(HostId host) const;
 };

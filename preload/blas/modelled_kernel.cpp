@@ -24,11 +24,10 @@ struct Cores {
 
 Cores find_cores() {
   Cores cores;
-  std::map<HostId, int> taken_slots;
   std::map<std::pair<HostId, int>, int> numbers;
   for (int rank = 0; rank < job().size(); ++rank) {
     const HostId host = job().process(rank).host;
-    const int socket = platform().socket_of(taken_slots[host]++);
+    const int socket = platform().socket_of(job().process(rank).slot);
     const auto [entry, is_new] = numbers.try_emplace({host, socket}, cores.places.size());
     if (is_new) cores.places.push_back({host, socket});
     cores.by_rank.push_back({Random(platform().seed, kFirstNoiseStream + rank),

@@ -100,6 +100,8 @@ int run(Settings settings) {
   prepare_output(settings.summary, "summary", taken);
   prepare_output(settings.save_kernels, "saved kernels", taken);
   prepare_output(settings.advise, "draft profile", taken);
+  prepare_output(settings.trace, "trace", taken);
+  if (!settings.record.empty()) settings.record = fs::absolute(settings.record);
   if (!asks_for_mpich) return run_as_wrapper(program, std::move(settings));
   launch(program, std::move(settings));
 }

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cstdio>
+#include <limits>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -54,6 +55,30 @@ double fraction(Text text) {
   return number;
 }
 
+std::vector<RankRange> rank_ranges(Text text) {
+  std::vector<RankRange> ranges;
+  for (Text range : CLI::detail::split(text, ',')) {
+    const std::size_t dash = range.find('-');
+    const int first = static_cast<int>(whole_number(range.substr(0, dash), 0, kMostHosts));
+    const int last = dash == std::string::npos
+                         ? first
+                         : static_cast<int>(whole_number(range.substr(dash + 1), first, kMostHosts));
+    ranges.push_back({first, last});
+  }
+  return ranges;
+}
+
+std::pair<Seconds, Seconds> time_window(Text text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string::npos)
+    throw InputError(format("\"{}\" has no colon. Write FROM:UNTIL, as in 2:2.5, :10ms or 30:.", text));
+  const Seconds from = colon == 0 ? 0 : parse_time(text.substr(0, colon), BareNumber::InSeconds);
+  const Seconds until = colon + 1 == text.size() ? kInfinity : positive_time(text.substr(colon + 1));
+  if (!(from >= 0 && from < until))
+    throw InputError(format("\"{}\" is empty. Write a start, from zero on, and then a later end.", text));
+  return {from, until};
+}
+
 template <typename Enum>
 Enum choose(Text text, std::initializer_list<std::pair<std::string_view, Enum>> choices) {
   std::vector<std::string_view> names;
@@ -89,6 +114,10 @@ void declare_options(CLI::App& app, Settings& settings) {
   option("--ppn", "K", "Ranks on each host, whatever its slots; also written -ppn", [&](Text text) {
     settings.placement.ranks_per_host = static_cast<int>(whole_number(text, 1, kMostHosts));
   });
+  option("--ranks-per-core", "K", "Let K ranks share each core, so that one works while another waits",
+         [&](Text text) {
+           settings.placement.ranks_per_core = static_cast<int>(whole_number(text, 1, kMostHosts));
+         });
   option("--hostfile", "FILE", "The hosts to use: HOST or HOST:COUNT on each line",
          [&](Text text) { settings.placement.hostfile = text; });
   app.add_option(
@@ -155,7 +184,19 @@ void declare_options(CLI::App& app, Settings& settings) {
          [&](Text text) { settings.seed = whole_number(text, 0, UINT64_MAX); });
   option("--stop-at", "SECONDS", "End cleanly at this simulated time",
          [&](Text text) { settings.stop_at = positive_time(text); });
+  option(
+      "--stop-after-steps", "N", "End cleanly once the profile has counted this many steps", [&](Text text) {
+        settings.stop_after_steps = static_cast<int>(whole_number(text, 1, std::numeric_limits<int>::max()));
+      });
   option("--summary", "FILE", "Write the results as JSON", [&](Text text) { settings.summary = text; });
+  option("--trace", "FILE", "Write a timeline: FILE.json for Perfetto and emureport, or FILE.paje",
+         [&](Text text) { settings.trace = text; });
+  option("--trace-ranks", "LIST", "Limit the timeline to these ranks, as in 0-63,100",
+         [&](Text text) { settings.trace_ranks = rank_ranges(text); });
+  option("--trace-window", "FROM:UNTIL", "Limit the timeline to this simulated time, as in 2:2.5",
+         [&](Text text) { std::tie(settings.trace_from, settings.trace_until) = time_window(text); });
+  option("--record", "DIR", "Record a time-independent trace, which emureplay runs on any platform",
+         [&](Text text) { settings.record = text; });
 }
 
 [[noreturn]] void answer(Text text) {
@@ -252,6 +293,13 @@ std::optional<Settings> parse_command_line(const std::vector<std::string>& words
   if (split.command.empty())
     throw InputError(format("no program is named. Write {}, or see emurun --help.", kUsage));
   if (settings.ranks == 0) throw InputError(format("-np must come before the program. Write {}.", kUsage));
+  for (const char* limit : {"--trace-ranks", "--trace-window"})
+    if (app.count(limit) > 0 && settings.trace.empty())
+      throw InputError(format("{} limits a trace, and none is asked for. Add --trace FILE.", limit));
+  for (const RankRange& range : settings.trace_ranks)
+    if (range.first >= settings.ranks)
+      throw InputError(format("--trace-ranks: there is no rank {}. Name ranks from 0 to {}.", range.first,
+                              settings.ranks - 1));
   settings.command = split.command;
   return settings;
 }

@@ -48,6 +48,7 @@ Settings settings_from_json(const Json& json) {
   for (const Json& choice : json.at("coll")) settings.collectives.push_back(bytes_from_json(choice));
   settings.placement.ranks_per_host = optional_from_json<int>(json.at("ppn"));
   if (!json.at("hostfile").is_null()) settings.placement.hostfile = bytes_from_json(json.at("hostfile"));
+  settings.placement.ranks_per_core = json.at("ranks-per-core").get<int>();
   settings.profile = bytes_from_json(json.at("profile"));
   settings.compute = optional_from_json<ComputeMode>(json.at("compute"));
   settings.kernels = optional_from_json<KernelMode>(json.at("kernels"));
@@ -60,6 +61,13 @@ Settings settings_from_json(const Json& json) {
   settings.stack_size = optional_from_json<Bytes>(json.at("stack-size"));
   settings.seed = json.at("seed").get<std::uint64_t>();
   settings.stop_at = optional_from_json<Seconds>(json.at("stop-at"));
+  settings.stop_after_steps = optional_from_json<int>(json.at("stop-after-steps"));
+  settings.trace = bytes_from_json(json.at("trace"));
+  for (const Json& range : json.at("trace-ranks")) settings.trace_ranks.push_back({range.at(0), range.at(1)});
+  settings.trace_from = json.at("trace-from").get<Seconds>();
+  // JSON has no infinity, which is written as null.
+  settings.trace_until = optional_from_json<Seconds>(json.at("trace-until")).value_or(kInfinity);
+  settings.record = bytes_from_json(json.at("record"));
   settings.summary = bytes_from_json(json.at("summary"));
   for (const Json& argument : json.at("command")) settings.command.push_back(bytes_from_json(argument));
   if (json.contains("user-preload")) settings.user_preload = bytes_from_json(json.at("user-preload"));
@@ -92,6 +100,7 @@ Json options_to_json(const Settings& settings) {
   json["ppn"] = optional_to_json(settings.placement.ranks_per_host);
   json["hostfile"] =
       settings.placement.hostfile.empty() ? Json() : bytes_to_json(settings.placement.hostfile);
+  json["ranks-per-core"] = settings.placement.ranks_per_core;
   json["profile"] = bytes_to_json(settings.profile);
   json["compute"] = optional_to_json(settings.compute);
   json["kernels"] = optional_to_json(settings.kernels);
@@ -102,6 +111,7 @@ Json options_to_json(const Settings& settings) {
   json["stack-size"] = optional_to_json(settings.stack_size);
   json["seed"] = settings.seed;
   json["stop-at"] = optional_to_json(settings.stop_at);
+  json["stop-after-steps"] = optional_to_json(settings.stop_after_steps);
   json["command"] = Json::array();
   for (const std::string& argument : settings.command) json["command"].push_back(bytes_to_json(argument));
   return json;
@@ -112,6 +122,12 @@ std::string encode(const Settings& settings) {
   json["summary"] = bytes_to_json(settings.summary);
   json["save-kernels"] = bytes_to_json(settings.save_kernels);
   json["advise"] = bytes_to_json(settings.advise);
+  json["trace"] = bytes_to_json(settings.trace);
+  json["trace-ranks"] = Json::array();
+  for (const auto [first, last] : settings.trace_ranks) json["trace-ranks"].push_back({first, last});
+  json["trace-from"] = settings.trace_from;
+  json["trace-until"] = settings.trace_until;
+  json["record"] = bytes_to_json(settings.record);
   if (settings.user_preload) json["user-preload"] = bytes_to_json(*settings.user_preload);
   json["aliases"] = bytes_to_json(settings.aliases);
   json["user-has-library-path"] = settings.user_has_library_path;

@@ -17,6 +17,11 @@ enum class KernelMode { Run, Model, Sample };
 enum class HugePages { Auto, On, Off };
 enum class Privatization { Auto, Mmap, Dlopen };
 
+struct RankRange {
+  int first = 0;
+  int last = 0;
+};
+
 // An empty optional is left to the profile, or to the shim's default.
 struct Settings {
   int ranks = 0;
@@ -38,6 +43,12 @@ struct Settings {
   std::optional<Bytes> stack_size;
   std::uint64_t seed = 0;
   std::optional<Seconds> stop_at;
+  std::optional<int> stop_after_steps;
+  std::string trace;                   // an absolute path, or empty
+  std::vector<RankRange> trace_ranks;  // empty for all
+  Seconds trace_from = 0;
+  Seconds trace_until = kInfinity;
+  std::string record;                // the absolute path of a folder, or empty
   std::string summary;               // an absolute path, or empty
   std::vector<std::string> command;  // the program and its arguments, as typed
   // LD_PRELOAD as the user had it, which is what the application and its children must see.

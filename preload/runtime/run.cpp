@@ -54,6 +54,9 @@ void set_up(MainFunction main, char** arguments) {
                   the_platform.name, the_settings.assignments.empty() ? "" : ", as changed by --set,"));
   else
     notice(format("the platform '{}' is calibrated: its costs come from measurements.", the_platform.name));
+  if (the_platform.ranks_per_core > 1)
+    notice(format("{} ranks share each core, and a switch between them costs {:g} s (calls.context_switch).",
+                  the_platform.ranks_per_core, the_platform.calls.context_switch));
   for (const std::string& choice : the_settings.collectives)
     mpi::apply_choice(the_platform.collectives, choice);
   detail::job = new mpi::Job(the_platform, hosts);

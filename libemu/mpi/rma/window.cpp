@@ -237,10 +237,10 @@ Seconds Window::latency_to_all() const { return std::max(latency_to(0), latency_
 template <typename Action>
 void Window::round_trip(Seconds latency, Action at_target) {
   const Waiting waiting(job());
-  job().engine.advance(latency);
+  job().engine.rest(latency);
   job().engine.catch_up();
   at_target();
-  job().engine.advance(latency);
+  job().engine.rest(latency);
 }
 
 void Window::lock(int target, LockMode mode, bool unchecked) {

@@ -56,6 +56,8 @@ class Launcher(unittest.TestCase):
             "set": [],
             "network": "hybrid",
             "batch-sharing": 0.0,
+            "ranks-per-core": 1,
+            "stop-after-steps": None,
             "coll": [],
             "sample": "across-ranks",
             "huge-pages": "auto",
