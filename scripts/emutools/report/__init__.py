@@ -1,0 +1,1 @@
+"""emureport: turns a trace into one HTML page that shows where the time goes."""

@@ -1,0 +1,118 @@
+"""Reads the JSON that emurun --trace writes, in one pass."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emutools.errors import InputError
+from emutools.report.json_stream import JsonStream
+from emutools.report.timeline import CATEGORIES, MESSAGE_END, STATE, Messages, States, Table, scrambled
+from emutools.report.totals import read_totals
+
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+REMEDY = "Give the file that emurun --trace FILE.json wrote."
+
+
+def amounts(values: list[Any], limit: float) -> Table:
+    array = np.array(values)
+    if array.ndim != 1 or array.dtype.kind not in "iuf" or not np.all((array >= 0) & (array < limit)):
+        raise ValueError
+    return array
+
+
+def nanoseconds(microseconds: Table) -> Table:
+    rounded: Table = np.rint(microseconds * 1000.0)
+    return rounded
+
+
+def column(events: list[Any], key: str, limit: float = 4e15) -> Table:
+    return amounts([event[key] for event in events], limit)
+
+
+@dataclass
+class Trace:
+    states: States
+    messages: Messages
+    names: dict[tuple[str, str], int] = field(default_factory=dict)  # by category and name
+    totals: dict[str, Any] = field(default_factory=dict)
+    last_rank: int = 0
+
+    def state_table(self, events: list[Any]) -> Table:
+        table = np.zeros(len(events), STATE)
+        start, duration = column(events, "ts"), column(events, "dur")
+        table["rank"] = column(events, "tid", 2**31)
+        table["start"], table["end"] = nanoseconds(start), nanoseconds(start + duration)
+        table["name"] = [self.names.setdefault((event["cat"], event["name"]), len(self.names)) for event in events]
+        table["count"] = 1
+        categories = np.array([CATEGORIES.index(event["cat"]) for event in events], int)
+        table["spent"][np.arange(len(events)), categories] = duration * 1000.0
+        return table
+
+    def tables(self, events: list[Any]) -> tuple[Table, Table]:
+        states = [event for event in events if event["ph"] == "X"]
+        ends = [event for event in events if event["ph"] in ("s", "f")]
+        table = np.zeros(len(ends), MESSAGE_END)
+        table["hash"] = scrambled(column(ends, "id", 2**64).astype(np.uint64))
+        table["rank"] = column(ends, "tid", 2**31)
+        table["time"] = nanoseconds(column(ends, "ts"))
+        table["bytes"] = amounts([end["args"]["bytes"] if end["ph"] == "s" else 0 for end in ends], 2**62)
+        table["is_arrival"] = [end["ph"] == "f" for end in ends]
+        return self.state_table(states), table
+
+    def add(self, path: Path, events: list[Any]) -> None:
+        try:
+            states, ends = self.tables(events)
+        except MALFORMED:
+            for event in events:
+                try:
+                    self.tables([event])
+                except MALFORMED:
+                    raise InputError(
+                        f"{path} has an event that emurun never writes: {event!r:.200}. {REMEDY}"
+                    ) from None
+            raise
+        self.last_rank = max(self.last_rank, states["rank"].max(initial=0), ends["rank"].max(initial=0))
+        self.states.add(states)
+        self.messages.add(ends)
+
+
+def why_not_a_trace(start: str) -> str:
+    if not start:
+        return f"is empty. {REMEDY}"
+    if start.startswith(("%", "#")) and "%EventDef" in start:
+        return "is a Pajé trace, which lacks the totals that a report needs. Trace again with --trace FILE.json."
+    if start.startswith(("\ufffd\x08", "\ufffd7zXZ", "(\ufffd/\ufffd", "BZh", "PK\x03")):
+        return "is compressed. Unpack it first, or read it from a pipe: zcat FILE | emureport /dev/stdin -o report.html"
+    if start.startswith("\ufffd\ufffd"):
+        return "is not UTF-8; it may be UTF-16. Save it as UTF-8."
+    return f"is not a JSON trace of emurun: it starts with {start[:30]!r}. {REMEDY}"
+
+
+def read_trace(path: Path, most_states: int, most_messages: int) -> Trace:
+    trace = Trace(States(most_states), Messages(most_messages))
+    totals, has_events = None, False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        stream = JsonStream(path, file)
+        if stream.peek() != "{":
+            raise InputError(f"{path} {why_not_a_trace(stream.text[stream.at :])}")
+        for key in stream.keys():  # noqa: SIM118
+            if key == "traceEvents":
+                has_events = True
+                for events in stream.batches():
+                    trace.add(path, events)
+            elif key == "emurun":
+                totals = stream.value()
+            else:
+                stream.value()
+        if stream.peek():
+            raise stream.damaged(stream.at, "more follows the end of the trace")
+    if not has_events:
+        raise InputError(f'{path} has no "traceEvents", so it is not a trace; it may be a summary. {REMEDY}')
+    trace.totals = read_totals(path, totals)
+    if trace.last_rank >= trace.totals["ranks"]:
+        raise InputError(
+            f"{path} has events of rank {trace.last_rank}, but only {trace.totals['ranks']} ranks. {REMEDY}"
+        )
+    return trace

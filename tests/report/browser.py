@@ -1,0 +1,38 @@
+"""Starts a headless Chromium that keeps off the network."""
+
+import os
+import shutil
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+    "--window-size=1300,1400",
+]
+
+
+def start_browser():
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not chromium or not driver:
+        raise AssertionError("chromium or chromedriver is not on PATH; run scripts/install-packages --tests")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    # Or Selenium would reach its own driver, on loopback, through any proxy that the environment names.
+    options.ignore_local_proxy_environment_variables()
+    return webdriver.Chrome(service=Service(driver), options=options)
+
+
+def open_page(browser, path):
+    browser.get(path.as_uri())
+    browser.execute_script("return ready")
