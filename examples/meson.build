@@ -23,3 +23,10 @@ foreach scalapack : ['-lscalapack-mpich', '-l:libscalapack-mpich.so.2.2']
 endforeach
 
 ocean = executable('ocean', 'ocean.c', dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')])
+
+gyrokinetic = executable(
+  'gyrokinetic', 'gyrokinetic.c',
+  link_with: skeleton,
+  include_directories: '../include',
+  dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+)
