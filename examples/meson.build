@@ -30,3 +30,10 @@ gyrokinetic = executable(
   include_directories: '../include',
   dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
 )
+
+transients = executable(
+  'transients', 'transients.c',
+  link_with: skeleton,
+  include_directories: '../include',
+  dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+)

@@ -107,7 +107,7 @@ def recorded(folder: Path) -> Result | None:
 
 def last_words(folder: Path) -> str:
     """The end of what the run said, less emurun's routine lines."""
-    routine = ("of simulated time; host time", "uncalibrated")
+    routine = ("of simulated time; host time", "uncalibrated", "only its timing means something")
     for name in ("stderr", "stdout"):
         lines = [line for line in last_lines(folder / name) if line.strip() and not any(r in line for r in routine)]
         if lines:
@@ -129,10 +129,11 @@ def judge(status: int, summary: Mapping[str, Any], words: str) -> tuple[str, str
     if status == 0 and not summary:
         return "failed", "the run wrote no summary. Is this an MPI program, dynamically linked with MPICH?"
     cause = f"status {status if status >= 0 else 128 - status}" + (f": {words}" if words else "")
+    # The summary calls both a crash and an MPI_Abort "aborted".
+    if outcome in (None, "aborted") and not 0 <= status <= 128 and "MPI_Abort" not in words:
+        return "crashed", cause
     if outcome in ("deadlock", "aborted"):
         return str(outcome), cause
-    if not summary and (status < 0 or status > 128):
-        return "crashed", cause
     return "refused" if status == 2 and not summary else "failed", cause
 
 

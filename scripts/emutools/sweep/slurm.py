@@ -109,7 +109,9 @@ class Arrays:
         for index, folder in enumerate(folders):
             write_json(folder / "ticket.json", {"name": name, "index": index})
             self.waiting[folder] = name, index
-        ours = [f"--job-name={name}", f"--chdir={self.logs}", "--output=%A_%a.log", "--parsable"]
+        # Slurm reads the whole path as a pattern, even the part that a relative one takes from --chdir.
+        log = str(self.logs).replace("%", "%%") + "/%A_%a.log"
+        ours = [f"--job-name={name}", f"--chdir={self.logs}", f"--output={log}", "--parsable"]
         ours.append(f"--array=0-{len(folders) - 1}" + (f"%{self.jobs}" if self.jobs else ""))
         if self.jobs and self.last_array:  # the limit holds within one array only
             ours.append(f"--dependency=afterany:{self.last_array}")
@@ -158,6 +160,8 @@ class Arrays:
                     report(result)
 
     def run(self, folders: Sequence[Path], report: Callable[[Result], None]) -> None:
+        if "\\" in str(self.logs):
+            raise InputError(f"Slurm cannot write its logs to {self.logs}. Use a folder with no backslash in its path.")
         self.logs.mkdir(parents=True, exist_ok=True)
         size = largest_array()
         try:

@@ -1,0 +1,169 @@
+"""Runs a program under emurun for every combination of the axes, and tabulates and plots its speedup.
+
+Run the same command again to resume it, or with more values to extend it.
+The status is 0 if every point finished, 1 if some did not, and 2 for a mistake in the command.
+"""
+
+import argparse
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from emutools.errors import InputError
+from emutools.output import one_line, write_whole
+from emutools.sweep import metrics
+from emutools.sweep.axes import Setting, grid, read_axes
+from emutools.sweep.manifest import claimed
+from emutools.sweep.plan import Plan, split_at_program
+from emutools.sweep.running import Point, Result, Runner, find_emurun, locked, run_points
+
+USAGE = "emusweep --np LIST --out DIR [options] -- [emurun options] program [arguments]"
+SECONDS_BETWEEN_TABLES = 5
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("emusweep", USAGE, __doc__, allow_abbrev=False)
+
+    def repeated(*names: str, value: str, text: str) -> None:
+        parser.add_argument(*names, action="append", default=[], metavar=value, help=text)
+
+    repeated("--np", "-np", value="LIST", text="axis: numbers of ranks, as in 1,4,16 or 1-8")
+    parser.add_argument("--out", metavar="DIR", help="the folder of the results")
+    repeated("--platform", value="LIST", text="axis: platforms")
+    repeated("--set", value="KEY=LIST", text="axis: a value of the platform, as in network.latency=1us,2us")
+    repeated("--coll", value="NAME=LIST", text="axis: the algorithm of a collective, as in alltoallv=ring:1,ring:4")
+    repeated("--seed", "--seeds", value="LIST", text="axis: seeds, as in 1-10; spread.csv gives the spread over them")
+    repeated("--value", value="NAME=LIST", text="axis: replaces {NAME} in the command and the templates")
+    repeated("--template", value="[NAME=]FILE", text="give each point a copy of FILE, with its placeholders filled")
+    parser.add_argument("--stdin", metavar="FILE", help="a template for the program's standard input")
+    repeated("--input", value="FILE", text="another file that the program reads, to refuse stale results")
+    repeated("--sequential", value="[AXIS=VALUE,...:]TIME", text="the true sequential work (default: one rank's time)")
+    parser.add_argument("--jobs", "-j", type=int, metavar="N", help="points at once (default: all cores, if safe)")
+    parser.add_argument("--timeout", metavar="TIME", help="give up on a point after this much of the host's time")
+    parser.add_argument("--retry-failed", action="store_true", help="run the points that failed before again")
+    parser.add_argument("--slurm", action="store_true", help="run the points as a Slurm job array")
+    repeated("--sbatch", value="OPTION", text="pass it to sbatch, as in --sbatch=--time=30; implies --slurm")
+    parser.add_argument("--emurun", metavar="PATH", help="the emurun to use")
+    return parser
+
+
+def read_templates(texts: Sequence[str]) -> dict[str, str]:
+    templates = {}
+    for text in texts:
+        name, source = (Path(text).name, text) if os.path.isfile(text) or "=" not in text else text.split("=", 1)
+        if name in ("", ".", "..") or "/" in name or name in templates:
+            raise InputError(f"--template {text}: each copy needs a plain name of its own. Write NAME=FILE.")
+        templates[name] = source
+    return templates
+
+
+def make_runner(given: argparse.Namespace) -> Runner:
+    if given.jobs is not None and given.jobs < 1:
+        raise InputError(f"--jobs {given.jobs} would run nothing. Write 1 or more.")
+    for option in given.sbatch:
+        if not option.startswith("-") or option.partition("=")[0] in ("--array", "--wrap", "--clusters"):
+            raise InputError(
+                f"cannot pass {option!r} to sbatch. Write each option as one word, as in --sbatch=--time=30; "
+                "--array, --wrap and --clusters cannot be used."
+            )
+    timeout = metrics.read_time("--timeout", given.timeout) if given.timeout else None
+    sbatch = given.sbatch if given.slurm or given.sbatch else None
+    return Runner(find_emurun(given.emurun), given.jobs, sbatch, timeout, given.retry_failed)
+
+
+class Tables:
+    """Rewritten as points end, so that even a killed sweep leaves what it knew."""
+
+    def __init__(
+        self, out: Path, points: Sequence[tuple[Setting, Point]], sequential: Sequence[metrics.SequentialWork]
+    ) -> None:
+        self.out, self.points, self.sequential = out, points, sequential
+        self.results: dict[Path, Result] = {}
+        self.written = time.monotonic()
+
+    def add(self, result: Result) -> None:
+        self.results[result.folder] = result
+        if time.monotonic() - self.written > SECONDS_BETWEEN_TABLES:
+            self.write()
+
+    def write(self) -> list[metrics.Row]:
+        runs = [(each, f"points/{point.folder.name}", self.results.get(point.folder)) for each, point in self.points]
+        rows = metrics.make_rows(runs, self.sequential)
+        spread = metrics.spread_table(metrics.over_seeds(rows))
+        write_whole({self.out / "results.csv": metrics.results_table(rows), self.out / "spread.csv": spread})
+        for name in ("scaling.png", "times.png"):  # they show an earlier table
+            (self.out / name).unlink(missing_ok=True)
+        self.written = time.monotonic()
+        return rows
+
+
+def conclude(tables: Tables, runner: Runner) -> int:
+    from emutools.sweep import plots  # Matplotlib takes a second to load, which a usage error need not wait for
+
+    rows = tables.write()
+    write_whole({tables.out / name: image for name, image in plots.draw(metrics.over_seeds(rows)).items()})
+    platforms = [result.summary["platform"] for result in tables.results.values() if result.seconds is not None]
+    if names := sorted({str(platform["name"]) for platform in platforms if not platform["calibrated"]}):
+        runner.say(f"these times come from uncalibrated platforms: {', '.join(names)}.")
+    if any(row.metrics and row.baseline == "none" for row in rows):
+        runner.say("some speedups are empty, for want of a time on one rank. Add 1 to --np, or give --sequential.")
+    if others := len(os.listdir(tables.out / "points")) - len(tables.results) - (tables.out / "points/slurm").exists():
+        runner.say(f"{others} earlier points are outside these axes. They are kept, but are not in the tables.")
+    if failed := [row for row in rows if row.outcome != "finished"]:
+        first = failed[0]
+        runner.say(f"{len(failed)} of {len(rows)} points have no time; --retry-failed runs them again.")
+        runner.say(f"the first is {tables.out / first.folder}: {first.outcome}: {first.cause}")
+    runner.say(f"wrote {tables.out / 'results.csv'}")
+    return 1 if failed else 0
+
+
+def sweep(words: Sequence[str]) -> int:
+    parser = make_parser()
+    divide = words.index("--") if "--" in words else len(words)
+    given, unknown = parser.parse_known_args(words[:divide])
+    if unknown:
+        raise InputError(f"{unknown[0]} is not an option of emusweep. Put emurun's options and the program after --.")
+    if not given.np or not given.out:
+        raise InputError(f"--np and --out are required. Write {USAGE}.")
+    axes = read_axes(vars(given))
+    options, command = split_at_program(words[divide + 1 :])
+    out = Path(given.out).absolute()
+    plan = Plan(axes, options, command, read_templates(given.template), given.input, given.stdin, out)
+    plan.check()
+    runner = make_runner(given)
+    sequential = [metrics.read_sequential(text, axes) for text in given.sequential]
+    settings = grid(axes)
+    planned = [plan.point(setting) for setting in settings]
+    points = [point for point, _ in planned]
+    tables = Tables(out, list(zip(settings, points, strict=True)), sequential)
+    if not given.stdin and os.path.isfile("/dev/stdin"):
+        runner.say("the points do not get this standard input. If the program reads it, use --stdin FILE.")
+    with (
+        locked(out),
+        claimed(plan, points, (file for _, files in planned for file in files), runner.emurun, runner.say),
+    ):
+        try:
+            run_points(points, runner, tables.add)
+        except SystemExit:
+            if tables.results:
+                tables.write()
+            runner.say(f"interrupted with {len(tables.results)} of {len(points)} points done. Run it again to resume.")
+            raise
+        return conclude(tables, runner)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    # Unwinding ends the runs in progress. Under nohup, a hang-up stays ignored.
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    try:
+        return sweep(sys.argv[1:] if words is None else words)
+    except InputError as error:
+        print(f"emusweep: {one_line(str(error))}", file=sys.stderr)
+    except OSError as error:
+        print(f"emusweep: {error.filename or 'cannot go on'}: {error.strerror}.", file=sys.stderr)
+    return 2

@@ -1,0 +1,168 @@
+"""Turns the user's command and one setting of the axes into a point.
+
+A point runs in a folder of its own, so that points cannot overwrite each other's files. Yet the command was written for
+the current folder, and many programs fall back on defaults if their input is missing. So the point's folder gets a link
+to each entry of the current one, and a copy of the small files that are known to be inputs.
+"""
+
+import functools
+import math
+import os
+import re
+import shutil
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from emutools.errors import InputError
+from emutools.sweep.axes import Axis, Setting, describe
+from emutools.sweep.point import OUTPUT_OPTIONS, Point
+from emutools.sweep.running import identity
+
+LARGEST_COPY = 1 << 20
+PLACEHOLDER = re.compile(rb"(?<!\$)\{([\w.-]+)\}")  # ${name} is a shell's
+
+Option = tuple[str, str]
+
+
+def split_at_program(words: Sequence[str]) -> tuple[list[Option], list[str]]:
+    """Every option of a run takes one value. Which ones exist is for emurun to say."""
+    options, rest = [], list(words)
+    while rest and rest[0].startswith("-"):
+        name, equals, value = rest.pop(0).partition("=")
+        if name == "--":
+            break
+        if not equals and rest and not rest[0].startswith("--"):
+            value = rest.pop(0)
+        if not value:
+            raise InputError(f"{name} has no value. See emurun --help.")
+        options.append((name, value))
+    if not rest:
+        raise InputError("no program is named. Write emusweep --np 1,4,16 --out DIR -- [emurun options] program.")
+    return options, rest
+
+
+def check_options(options: Sequence[Option], axes: Sequence[Axis]) -> None:
+    for name, value in options:
+        if name in ("-np", "-n", "--np"):
+            raise InputError(f"{name} stands after --. Give the numbers of ranks before it, as in --np 1,4,16.")
+        if name == "--summary":
+            raise InputError("--summary cannot be used: each point's folder gets a summary.json. Leave it out.")
+        if name in OUTPUT_OPTIONS and "/" in value:
+            raise InputError(f"all points would write {value}. Give {name} a plain name: it goes in each one's folder.")
+        if any(axis.option and f"{name}={value}".startswith(axis.option) for axis in axes):
+            raise InputError(f"{name} {value} is also an axis of the sweep. Give it before -- or after, not both.")
+
+
+def placeholders(setting: Setting) -> dict[str, str]:
+    ranks = int(setting["ranks"])
+    rows = next(few for few in range(math.isqrt(min(ranks, 1 << 32)), 0, -1) if ranks % few == 0)
+    return {**setting, "np": str(ranks), "p": str(rows), "q": str(ranks // rows)}
+
+
+def fill(text: bytes, values: Mapping[str, str]) -> bytes:
+    """On bytes, so that a template keeps its encoding and its line ends. Other braces stay as they are."""
+    return PLACEHOLDER.sub(lambda found: os.fsencode(values.get(found[1].decode(), found[0])), text)
+
+
+def anchored(word: str) -> str:
+    """A path that leaves the current folder, alone or after an =, would lead nowhere from the point's."""
+    found = re.fullmatch(r"((?:[^=/]*=)*)((?:\./)*\.\./.*)", word, re.S)
+    return found[1] + os.path.join(os.getcwd(), found[2]) if found else word
+
+
+def named_files(words: Sequence[str]) -> list[str]:
+    return [name for word in words for name in {word, word.partition("=")[2]} if os.path.isfile(name)]
+
+
+@functools.cache
+def with_references(path: Path, depth: int = 0) -> list[Path]:
+    """A platform's file, and those that it names. Mistakes in it are for emurun to report."""
+    try:
+        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        names = [keys.get("base"), keys.get("hosts", {}).get("hwloc"), keys.get("collectives", {}).get("rules")]
+    except (ValueError, AttributeError):
+        return [path]
+    files = [path.parent / name for name in names if isinstance(name, str) and depth < 16]
+    return [path, *(each for file in files if os.path.isfile(file) for each in with_references(file, depth + 1))]
+
+
+@functools.cache
+def content_of(path: str) -> bytes:
+    return Path(path).read_bytes()
+
+
+@dataclass(frozen=True)
+class Plan:
+    axes: Sequence[Axis]
+    options: Sequence[Option]
+    command: Sequence[str]
+    templates: Mapping[str, str]  # the name in the point's folder, and the user's file
+    inputs: Sequence[str]
+    stdin: str | None
+    out: Path
+
+    def texts(self) -> Iterator[bytes]:
+        yield from map(os.fsencode, [*(value for _, value in self.options), *self.command])
+        yield from map(content_of, [*self.templates.values(), *filter(None, [self.stdin])])
+
+    def check(self) -> None:
+        check_options(self.options, self.axes)
+        for name in [*self.inputs, *self.templates.values(), *filter(None, [self.stdin])]:
+            if not os.path.isfile(name):
+                raise InputError(f"{name} is not a file. Check the path.")
+        used = {name.decode() for text in self.texts() for name in PLACEHOLDER.findall(text)}
+        for axis in self.axes:
+            if not axis.option and axis.column not in used:
+                raise InputError(
+                    f"--value {axis.column} would change nothing. Write {{{axis.column}}} in the command, or in a "
+                    "file given to --template or --stdin (which cannot be in UTF-16)."
+                )
+
+    def program(self, name: str) -> str:
+        if found := shutil.which(name):
+            return os.path.join(os.getcwd(), found.removeprefix("./"))
+        remedy = f"Write ./{name} for the one in this folder." if shutil.which(f"./{name}") else "Check its path."
+        raise InputError(f"cannot run {name}: there is no such executable file. {remedy}")
+
+    def local_name(self, word: str) -> str:
+        """A word that names a template must get the filled copy."""
+        for start in (0, word.find("=") + 1):
+            for name, source in self.templates.items():
+                if os.path.isfile(word[start:]) and os.path.samefile(word[start:], source):
+                    return word[:start] + ("./" if "/" in word[start:] else "") + name
+        return anchored(word)
+
+    def point(self, setting: Setting) -> tuple[Point, list[Path]]:
+        """Also the files that only the program's arguments name, which may turn out to be outputs."""
+        values = {"seed": dict(self.options).get("--seed", "0")} | placeholders(setting)
+
+        def word(text: str) -> str:
+            return os.fsdecode(fill(os.fsencode(text), values))
+
+        options = [f"{name}={self.local_name(word(value))}" for name, value in self.options]
+        options += [anchored(axis.option + setting[axis.column]) for axis in self.axes if axis.option]
+        # The default, spelt out so that a later --seed 0-4 finds this point done.
+        options += [] if any(option.startswith("--seed=") for option in options) else ["--seed=0"]
+        arguments = [self.local_name(word(text)) for text in self.command[1:]]
+        files = {name: fill(content_of(source), values) for name, source in self.templates.items()}
+        stdin = fill(content_of(self.stdin), values) if self.stdin else b""
+        point = Point(self.out, options, [self.program(word(self.command[0])), *arguments], files, stdin=stdin)
+
+        read = [option.partition("=")[2] for option in options if not option.startswith(OUTPUT_OPTIONS)]
+        settings = [Path(name) for name in named_files(read) if os.path.normpath(name) not in files]
+        inputs = [*self.inputs, *(name for name in named_files(arguments) if os.path.normpath(name) not in files)]
+        small = [name for name in map(os.path.normpath, inputs) if os.path.getsize(name) <= LARGEST_COPY]
+        copies = {name: content_of(name) for name in small if "/" not in name and not os.access(name, os.X_OK)}
+        watched = {*map(Path, self.inputs), *(each for path in settings for each in with_references(path))}
+        varying = [axis.column for axis in self.axes if len(axis.values) > 1 or axis.column == "ranks"]
+        point = replace(
+            point,
+            folder=self.out / "points" / f"np{setting['ranks']}-{identity(point)[:12]}",
+            files=copies | files,
+            label=describe(setting, varying),
+            watched=sorted(path.absolute() for path in watched),
+            surroundings=Path.cwd(),
+        )
+        return point, [Path(name).absolute() for name in inputs[len(self.inputs) :]]
