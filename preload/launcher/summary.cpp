@@ -50,6 +50,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["outcome"] = results.outcome;
   json["exit_status"] = results.exit_status;
   json["simulated_seconds"] = results.simulated_seconds;
+  if (settings.stop_after_steps) json["step_starts"] = results.step_starts;
   json["ranks"] = settings.ranks;
   json["messages"] = results.messages;
   json["bytes"] = results.bytes;
@@ -64,6 +65,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["results_are_real"] = results.results_are_real;
   json["platform"]["name"] = bytes_to_json(platform.name);
   json["platform"]["calibrated"] = platform.calibrated;
+  json["platform"]["slots"] = platform.slots_per_host;
   json["settings"] = options_to_json(settings);
   write_whole_file(settings.summary, json.dump(2) + "\n");
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "libemu/platform/platform.h"
 #include "preload/launcher/settings.h"
@@ -24,6 +25,7 @@ struct Results {
   bool results_are_real = true;  // false once memory was folded or a kernel skipped
   std::map<std::string, std::map<std::string, std::uint64_t>> collectives;  // calls of each algorithm
   std::uint64_t message_digest = 0;
+  std::vector<Seconds> step_starts;  // under --stop-after-steps
 };
 
 std::string closing_line(const Results& results);

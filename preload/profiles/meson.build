@@ -13,5 +13,6 @@ shim_sources += files(
   'hpl/pivots.cpp',
   'hpl/sampled.cpp',
   'hpl/skipped.cpp',
+  'hpl/steps.cpp',
 )
 shim_sources += shipped_profiles

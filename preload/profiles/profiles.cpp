@@ -99,6 +99,11 @@ void apply_profile(Settings& settings, const Platform&) {
     if (asked == "auto") notice("recognised HPL: using the profile hpl (--profile none computes for real)");
     return;
   }
+  if (settings.stop_after_steps)
+    throw InputError(
+        format("--stop-after-steps needs a profile that counts steps. Only hpl does, and this run's is {}.\n"
+               "Use --stop-at to end the run at a simulated time.",
+               settings.profile));
   if (settings.profile != "none") apply_document(*new Value(read_profile(asked)), settings);
   hpl::warn_if_unprofiled(program, settings);
 }

@@ -18,6 +18,7 @@
 #include "preload/runtime/measure.h"
 #include "preload/runtime/progress.h"
 #include "preload/runtime/ranks.h"
+#include "preload/runtime/steps.h"
 #include "preload/streams/streams.h"
 
 namespace emu::shim {
@@ -118,6 +119,13 @@ AddressSpaces& address_spaces() { return job().spaces; }
 void at_end_of_run(void (*step)()) { closing_steps.push_back(step); }
 
 void charge(Seconds duration) { job().engine.advance(duration); }
+
+Seconds rank_clock() { return job().clock(); }
+
+void step_began(Seconds time) {
+  if (std::ssize(results.step_starts) == the_settings.stop_after_steps) conclude("stopped", 0, time);
+  results.step_starts.push_back(time);
+}
 
 void results_no_longer_real(std::string_view cause) {
   if (std::exchange(results.results_are_real, false))

@@ -90,6 +90,7 @@ void pdtest(Test* test, const Grid* grid, const Algorithm* algorithm, int order,
     expect_layout(algorithm->alignment > 0 && (algorithm->equilibrate == 0 || algorithm->equilibrate == 1),
                   "HPL_T_palg");
     results_no_longer_real("the profile hpl folds the matrix and skips the arithmetic");
+    restart_steps();
     if (on_first_rank()) progress.per_column = work_per_column(block, grid->rows, grid->columns);
   }
   original_pdtest(test, grid, algorithm, order, block, results);

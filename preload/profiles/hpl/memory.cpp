@@ -126,6 +126,7 @@ void pdpanel_init(const Grid* grid, const Algorithm* algorithm, int rows, int co
     expected() = {static_cast<std::size_t>(width), algorithm->alignment * sizeof(double),
                   upper_bytes(*grid, matrix->block, first_column, columns, width), true};
     reached_column(first_column);
+    count_step(*grid, first_column, width);
   }
   original_pdpanel_init(grid, algorithm, rows, columns, width, matrix, first_row, first_column, tag, panel);
   const EmulatorScope scope;

@@ -22,6 +22,10 @@ void sample_pivot_search(const Panel& panel, int rows, const std::function<void(
 // Tells the progress line that the running rank has reached this column of the current test.
 void reached_column(int column);
 
+// For --stop-after-steps: the running rank starts a test, or sets up a panel. The second may end the run.
+void restart_steps();
+void count_step(const Grid& grid, int column, int width);
+
 // Ends the run unless HPL's data is as we assume it.
 void expect_layout(bool holds, const char* what);
 
