@@ -1,0 +1,1 @@
+"""emutune: searches HPL's settings on a simulated platform."""
