@@ -1,0 +1,73 @@
+// The patterns that speed.py times, from one source for MPICH's mpicc and for SimGrid's smpicc.
+//
+//     workloads pingpong|allreduce|alltoall ROUNDS
+//
+// With no rounds, it only starts and finishes. Rank 0 prints the simulated seconds that the rounds took it.
+// There are no global variables, so that SimGrid can run it without privatization.
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Under emurun, --fold-above does for malloc what SimGrid's shared allocation does.
+#ifndef SMPI_SHARED_MALLOC
+#define SMPI_SHARED_MALLOC malloc
+#define SMPI_SHARED_FREE free
+#endif
+
+enum { kBlockBytes = 65536 };
+
+static void pingpong(int rank, int rounds) {
+  double ball = 0;
+  for (int round = 0; round < rounds; ++round) {
+    if (rank == 1) MPI_Recv(&ball, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    ++ball;
+    MPI_Send(&ball, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD);
+    if (rank == 0) MPI_Recv(&ball, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  if (ball != 2.0 * rounds) MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void allreduce(int ranks, int rounds) {
+  for (int round = 0; round < rounds; ++round) {
+    const double terms[3] = {1, 2, round};
+    double sums[3];
+    MPI_Allreduce(terms, sums, 3, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    if (sums[2] != (double)round * ranks) MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+}
+
+static void alltoall(int ranks, int rounds) {
+  char* sent = SMPI_SHARED_MALLOC((size_t)ranks * kBlockBytes);
+  char* received = SMPI_SHARED_MALLOC((size_t)ranks * kBlockBytes);
+  if (!sent || !received) MPI_Abort(MPI_COMM_WORLD, 1);
+  for (int round = 0; round < rounds; ++round)
+    MPI_Alltoall(sent, kBlockBytes, MPI_BYTE, received, kBlockBytes, MPI_BYTE, MPI_COMM_WORLD);
+  SMPI_SHARED_FREE(sent);
+  SMPI_SHARED_FREE(received);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const char* pattern = argc == 3 ? argv[1] : "";
+  const int rounds = argc == 3 ? atoi(argv[2]) : 0;
+
+  const double start = rank == 0 ? MPI_Wtime() : 0;
+  if (strcmp(pattern, "pingpong") == 0 && ranks == 2) {
+    pingpong(rank, rounds);
+  } else if (strcmp(pattern, "allreduce") == 0) {
+    allreduce(ranks, rounds);
+  } else if (strcmp(pattern, "alltoall") == 0) {
+    alltoall(ranks, rounds);
+  } else {
+    fputs("usage: workloads pingpong|allreduce|alltoall ROUNDS; pingpong takes two ranks\n", stderr);
+    MPI_Abort(MPI_COMM_WORLD, 2);
+  }
+  if (rank == 0) printf("%.9f\n", MPI_Wtime() - start);
+  MPI_Finalize();
+  return 0;
+}
