@@ -9,6 +9,7 @@ subdir('net')
 subdir('compute')
 subdir('memory')
 subdir('mpi')
+subdir('trace')
 
 libemu = declare_dependency(
   link_with: static_library(

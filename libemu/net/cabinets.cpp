@@ -37,6 +37,16 @@ class Cabinets final : public Topology {
   BytesPerSecond ceiling(HostId from, HostId to) const override { return top(from, to).ceiling; }
   bool has_ceilings() const override { return tiers_.back().ceiling < kInfinity; }
 
+  std::string name_of(LinkId link, const Platform& platform) const override {
+    for (std::size_t level = 1; level < tiers_.size(); ++level) {
+      if (const auto found = tiers_[level].uplinks.find(link))
+        return format("uplink of cabinet {} of level {}{}", found->cable, level, found->way);
+      if (const auto found = tiers_[level].limiters.find(link))
+        return format("cabinet {} of level {}", found->cable, level);
+    }
+    return tiers_.front().uplinks.name_by_host(link, platform);
+  }
+
  private:
   // The hosts, or the cabinets of one level.
   struct Tier {

@@ -1,6 +1,9 @@
 // The parts that topologies are built from, and how each becomes links of the solver.
 #pragma once
 
+#include <optional>
+
+#include "libemu/base/format.h"
 #include "libemu/net/topology.h"
 
 namespace emu {
@@ -12,13 +15,33 @@ class Cables {
 
   Cables(std::int64_t count, LinkSpec link, MaxMin& solver)
       : links_each_(links_in(link)),
-        first_link_(links_each_ != 0 ? solver.add_links(count * links_each_, link.bandwidth) : 0) {}
+        first_link_(links_each_ != 0 ? solver.add_links(count * links_each_, link.bandwidth) : 0),
+        links_(count * links_each_) {}
 
   void cross(std::uint32_t cable, Direction direction, Route& route) const {
     if (links_each_ == 2) [[likely]]
       route.append(first_link_ + 2 * cable + direction);
     else if (links_each_ == 1)
       route.append(first_link_ + cable);
+  }
+
+  struct Found {
+    int cable;
+    const char* way;  // to end a name with; empty if both directions share the link
+  };
+
+  std::optional<Found> find(LinkId link, const char* forth = ", up", const char* back = ", down") const {
+    const LinkId index = link - first_link_;
+    if (index >= links_) return std::nullopt;
+    return Found{static_cast<int>(index / links_each_), links_each_ == 1 ? ""
+                                                        : index % 2 == 0 ? forth
+                                                                         : back};
+  }
+
+  // For cables that are numbered as the hosts. Empty if the link is none of theirs.
+  std::string name_by_host(LinkId link, const Platform& platform) const {
+    const auto found = find(link, ", out", ", in");
+    return found ? format("{} cable{}", platform.host_name(found->cable), found->way) : "";
   }
 
  private:
@@ -29,6 +52,7 @@ class Cables {
 
   unsigned links_each_;
   LinkId first_link_;
+  LinkId links_;
 };
 
 // Each caps all that passes one place, whichever way. With an infinite bandwidth they are not there.
@@ -39,6 +63,7 @@ class Limiters {
 
   bool exist() const { return exist_; }
   void pass(std::uint32_t place, Route& route) const { cables_.cross(place, Cables::Forth, route); }
+  std::optional<Cables::Found> find(LinkId link) const { return cables_.find(link); }
 
  private:
   Cables cables_;

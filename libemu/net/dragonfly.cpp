@@ -40,6 +40,16 @@ class Cliques {
                   route);
   }
 
+  // Empty if the link is not among them.
+  std::string name_of(LinkId link, const char* clique, const char* place) const {
+    const auto found = cables_.find(link, ", forth", ", back");
+    if (!found) return "";
+    std::uint32_t low = found->cable % pairs_;
+    std::uint32_t high = 1;
+    for (; low >= high; ++high) low -= high;
+    return format("{} {}: {} {} to {}{}", clique, found->cable / pairs_, place, low, high, found->way);
+  }
+
  private:
   std::uint32_t pairs_;
   Cables cables_;
@@ -96,6 +106,13 @@ class Dragonfly final : public UniformTopology {
   bool is_adaptive() const override { return spec_.routing != DragonflySpec::Routing::Minimal; }
   void seed(std::uint64_t seed) override { random_ = Random(seed, kDetourStream); }
   void release(const Route& route) override { count(route, -1); }
+
+  std::string name_of(LinkId link, const Platform& platform) const override {
+    if (const auto found = limiters_.find(link)) return format("router {}", found->cable);
+    // At most one of them knows the link.
+    return host_cables_.name_by_host(link, platform) + global_cables_.name_of(link, "global cable", "group") +
+           row_cables_.name_of(link, "row", "column") + column_cables_.name_of(link, "column", "row");
+  }
 
  private:
   struct Place {

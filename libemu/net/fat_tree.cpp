@@ -56,6 +56,24 @@ class FatTree final : public UniformTopology {
 
   Seconds latency(HostId from, HostId to) const override { return 2 * height(from, to) * latency_; }
 
+  std::string name_of(LinkId link, const Platform& platform) const override {
+    for (std::size_t level = 0; level < tiers_.size(); ++level) {
+      const Tier& tier = tiers_[level];
+      if (const auto found = tier.limiters.find(link))
+        return format("switch {} of level {}", found->cable, level + 1);
+      const auto found = tier.cables.find(link);
+      if (!found || (level == 0 && tier.cables_per_group.value() == 1)) continue;
+      const auto first =
+          static_cast<HostId>(tier.cables_per_group.quotient(found->cable) * tier.hosts_per_group.value());
+      const HostId last =
+          std::min<std::int64_t>(std::int64_t{first} + tier.hosts_per_group.value(), platform.hosts) - 1;
+      return format("level {} cable {} above {}{}{}", level + 1,
+                    tier.cables_per_group.remainder(found->cable), platform.host_name(first),
+                    last == first ? "" : " to " + platform.host_name(last), found->way);
+    }
+    return tiers_.front().cables.name_by_host(link, platform);
+  }
+
  private:
   // The cables between one level and the next, and the switches above them.
   struct Tier {

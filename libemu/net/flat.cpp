@@ -24,6 +24,10 @@ class Flat final : public UniformTopology {
 
   Seconds latency(HostId /*from*/, HostId /*to*/) const override { return latency_; }
 
+  std::string name_of(LinkId link, const Platform& platform) const override {
+    return backbone_.find(link) ? "backbone" : cables_.name_by_host(link, platform);
+  }
+
  private:
   Cables cables_;
   Cables backbone_;

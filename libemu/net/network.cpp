@@ -6,6 +6,7 @@
 #include "libemu/base/error.h"
 #include "libemu/base/noise.h"
 #include "libemu/net/carrier.h"
+#include "libemu/trace/hooks.h"
 
 namespace emu {
 
@@ -79,6 +80,8 @@ class Traffic {
       deliver_unshared(shipment, spec_.loopback.latency, spec_.loopback.bandwidth);
     } else if (!spec_.contention) {
       const Seconds latency = fabric.paths.find(from, to, scratch_).latency;
+      if (trace::messages) [[unlikely]]
+        trace::messages->routed(shipment, scratch_, latency, fabric.paths);
       deliver_unshared(shipment, latency, fabric.paths.narrowest(scratch_));
       fabric.paths.release(scratch_);
     } else if (fabric.paths.is_adaptive() && shipment.start > fabric.engine.now()) {
@@ -102,6 +105,8 @@ class Traffic {
     throttle.until =
         shipment.end_of_latency(fabric.paths.latency(shipment.from, shipment.to), fabric.engine.now()) +
         least;
+    if (trace::messages) [[unlikely]]
+      trace::messages->throttled(*throttle.held, throttle, throttle.until);
     throttle.on_arrival = [](Transfer& transfer) {
       auto& throttle = static_cast<Throttle&>(transfer);
       Traffic& traffic = *throttle.traffic;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libemu/base/error.h"
+#include "libemu/base/format.h"
 
 namespace emu {
 
@@ -69,6 +70,17 @@ BytesPerSecond Paths::narrowest(const Route& route) const {
   BytesPerSecond narrowest = kInfinity;
   for (const Hop& hop : route.hops()) narrowest = std::min(narrowest, solver_.capacity(hop.link));
   return narrowest;
+}
+
+std::string Paths::name_of(LinkId link, const Platform& platform) const {
+  for (const auto& [first, kind] : {std::pair{first_limiter_, "limiter"}, {first_loopback_, "loopback"}})
+    if (first && link - *first < static_cast<LinkId>(platform.hosts))
+      return format("{} {}", platform.host_name(static_cast<HostId>(link - *first)), kind);
+  for (HostId host = 0; host < std::ssize(cards_); ++host)
+    if (const auto card = cards_[host]; card && link - *card < 2)
+      return format("{} card, {}", platform.host_name(host), link == *card ? "out" : "in");
+  const std::string name = topology_->name_of(link, platform);
+  return name.empty() ? format("link {}", link) : name;
 }
 
 void Paths::append_ceiling(BytesPerSecond ceiling, Route& route) {

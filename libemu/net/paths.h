@@ -40,6 +40,10 @@ class Paths {
   bool is_private(const Route& route) const { return route.hops().back().link >= first_ceiling_; }
 
   BytesPerSecond narrowest(const Route& route) const;
+  BytesPerSecond capacity(LinkId link) const { return solver_.capacity(link); }
+
+  // For reports.
+  std::string name_of(LinkId link, const Platform& platform) const;
 
  private:
   void add_cards(const Platform& platform);

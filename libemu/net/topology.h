@@ -33,6 +33,9 @@ class Topology {
   virtual bool is_adaptive() const { return false; }
   virtual void seed(std::uint64_t /*seed*/) {}
   virtual void release(const Route& /*route*/) {}
+
+  // For reports. Empty if it has nothing better than the link's number.
+  virtual std::string name_of(LinkId /*link*/, const Platform& /*platform*/) const { return ""; }
 };
 
 std::unique_ptr<Topology> make_topology(const Platform& platform, MaxMin& solver);

@@ -53,6 +53,14 @@ class Torus final : public UniformTopology {
     return follow(from, to, [](const Dimension&, int, int) {}) * latency_;
   }
 
+  std::string name_of(LinkId link, const Platform& platform) const override {
+    for (std::size_t i = 0; i < dimensions_.size(); ++i)
+      if (const auto found = dimensions_[i].cables.find(link, ", forth", ", back"))
+        return format("cable from router {} in dimension {}{}", found->cable, i, found->way);
+    if (const auto found = limiters_.find(link)) return format("router {}", found->cable);
+    return host_cables_.name_by_host(link, platform);
+  }
+
  private:
   struct Dimension {
     Divisor size;

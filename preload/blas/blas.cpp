@@ -19,6 +19,8 @@
 #include "preload/launcher/settings.h"
 #include "preload/runtime/runtime.h"
 #include "preload/threads/parking.h"
+#include "preload/threads/threads.h"
+#include "preload/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -92,6 +94,40 @@ struct Call {
   }
   return routine.original();
 }
+
+// Shows a real call in the trace, which cuts the measured burst in three. Not so among other threads: a burst
+// lasts as long as its slowest thread, and the pieces would add up to more.
+class TracedRealKernel {
+ public:
+  explicit TracedRealKernel(const BlasKernel& kernel)
+      : shown_(in_application() && detail::measuring && !rank_has_threads()) {
+    if (!shown_) return;
+    const EmulatorScope scope;
+    trace_kernel(kernel.name());
+  }
+  TracedRealKernel(const TracedRealKernel&) = delete;
+  TracedRealKernel& operator=(const TracedRealKernel&) = delete;
+  ~TracedRealKernel() {
+    if (!shown_) return;
+    const EmulatorScope scope;
+    trace_end();
+  }
+
+ private:
+  bool shown_;
+};
+
+template <typename Result>
+struct TracedRealCall {
+  Routine& routine;
+
+  template <typename... Arguments>
+  [[gnu::cold, gnu::noinline]] Result operator()(Arguments... arguments) const {
+    const Call<Result> call{prepare_real_call(routine)};
+    const TracedRealKernel traced(*routine.kernel);
+    return call(arguments...);
+  }
+};
 
 bool has_skipped = false;
 
@@ -187,6 +223,8 @@ std::array<Word, sizeof...(Arguments)> as_words(Arguments... arguments) {
       [[maybe_unused]] const KernelShape shape = shape_of_call;                                      \
       return skipped;                                                                                \
     }                                                                                                \
+    if (tracing) [[unlikely]]                                                                        \
+      return TracedRealCall<Result>{routine_##symbol} arguments;                                     \
     return Call<Result>{prepare_real_call(routine_##symbol)} arguments;                              \
   }                                                                                                  \
   EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));

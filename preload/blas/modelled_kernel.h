@@ -3,6 +3,7 @@
 
 #include "libemu/compute/kernel_costs.h"
 #include "preload/runtime/runtime.h"
+#include "preload/trace/tracing.h"
 
 namespace emu::shim {
 
@@ -23,6 +24,7 @@ class ModelledKernel {
   // An empty call is free, as the real routines return from it at once.
   void charge(KernelShape shape) {
     if (!has_cost() || shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
+    const TracedKernel traced(name_);
     shim::charge(ranks_differ_ ? cost_for_rank(shape) : model_->cost(shape));
   }
 

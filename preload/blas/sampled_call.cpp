@@ -5,6 +5,7 @@
 #include "preload/launcher/settings.h"
 #include "preload/runtime/measure.h"
 #include "preload/runtime/per_rank.h"
+#include "preload/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -16,6 +17,11 @@ std::map<std::string_view, KernelSamples>& by_kernel() {
 }
 
 PerRank<bool> sample_runs;
+
+[[gnu::cold]] void trace_kernel_of(const KernelSamples& samples) {
+  trace_kernel(
+      std::ranges::find(by_kernel(), &samples, [](const auto& entry) { return &entry.second; })->first);
+}
 
 }  // namespace
 
@@ -30,7 +36,8 @@ bool inside_sample() {
   return runs && *runs;
 }
 
-SampledCall::SampledCall(KernelSamples& samples, KernelShape shape, std::uint16_t variant) {
+SampledCall::SampledCall(KernelSamples& samples, KernelShape shape, std::uint16_t variant)
+    : samples_(&samples) {
   if (shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
   shapes_ = &samples.count_call(shape, variant, settings().sample_per_rank ? current_rank() : 0);
   work_ = samples.work(shape);
@@ -38,11 +45,15 @@ SampledCall::SampledCall(KernelSamples& samples, KernelShape shape, std::uint16_
 
 void SampledCall::start() {
   *sample_runs = true;
+  if (tracing) [[unlikely]]
+    trace_kernel_of(*samples_);
   watch_.start();
 }
 
 void SampledCall::stop(double share) {
   charged_ = watch_.stop();
+  if (tracing) [[unlikely]]
+    trace_end();
   *sample_runs = false;
   if (shapes_) shapes_->estimate.add(charged_ * relative_speed(), work_ * share);
 }
@@ -59,6 +70,9 @@ void SampledCall::rehearse(const std::function<void()>& code, double share) {
 
 void SampledCall::skip() const {
   if (!shapes_) return;
+  if (tracing) [[unlikely]]
+    trace_kernel_of(*samples_);
+  const TracedScope traced;
   charge(std::max(shapes_->estimate.mean() * work_ / relative_speed() - charged_, 0.0));
 }
 

@@ -37,6 +37,7 @@ class SampledCall {
   void skip() const;
 
  private:
+  const KernelSamples* samples_;
   KernelSamples::ShapeClass* shapes_ = nullptr;
   double work_ = 0;
   Stopwatch watch_;

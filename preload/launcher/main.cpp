@@ -6,6 +6,7 @@
 #include "libemu/base/format.h"
 #include "libemu/mpi/coll/rules.h"
 #include "libemu/platform/load.h"
+#include "libemu/trace/timeline.h"
 #include "preload/launcher/launch.h"
 #include "preload/launcher/options.h"
 #include "preload/launcher/program.h"
@@ -101,6 +102,11 @@ int run(Settings settings) {
   prepare_output(settings.save_kernels, "saved kernels", taken);
   prepare_output(settings.advise, "draft profile", taken);
   prepare_output(settings.trace, "trace", taken);
+  if (!settings.trace.empty() && !trace::format_of(settings.trace))
+    throw InputError(
+        format("--trace: the name {} gives no format. End it in .json for Perfetto and emureport, or in "
+               ".paje or .trace for Pajé.",
+               settings.trace));
   if (!settings.record.empty()) settings.record = fs::absolute(settings.record);
   if (!asks_for_mpich) return run_as_wrapper(program, std::move(settings));
   launch(program, std::move(settings));

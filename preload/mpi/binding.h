@@ -11,6 +11,7 @@
 #include "preload/mpi/handles.h"
 #include "preload/mpi/on_thread.h"
 #include "preload/runtime/run.h"
+#include "preload/trace/tracing.h"
 
 namespace emu::shim {
 
@@ -58,6 +59,7 @@ auto serve(const char* function, int object, Body body) -> decltype(result_of(bo
 
   // The handler may switch ranks or throw, so it must run outside the catch block.
   try {
+    const TracedCall traced(function);
     return result_of(body);
   } catch (mpi::Error& error) {
     keep_error(std::move(error));

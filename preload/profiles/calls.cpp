@@ -20,6 +20,7 @@
 #include "preload/runtime/ranks.h"
 #include "preload/runtime/stopwatch.h"
 #include "preload/threads/parking.h"
+#include "preload/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -177,6 +178,7 @@ void CallRule::skip(InterceptedCall& call, Seconds cost) {
   if (result_)
     result_type_->kind == ScalarType::Kind::Floating ? call.return_floating(result)
                                                      : call.return_integer(result);
+  const TracedKernel traced(name_->text());
   charge(cost);
 }
 
@@ -206,12 +208,14 @@ void CallRule::sample(InterceptedCall& call) {
     }
     earlier_call = std::exchange(current_process().last_call, "");
     earlier_messages = job().traffic.messages;
+    if (tracing) trace_kernel(name_->text());
     stopwatch.start();
     return &known;
   });
   if (!estimate) return;
   call.run_original(stack_words(call));
   in_emulator([&] {
+    if (tracing) trace_end();
     estimate->add(stopwatch.stop() * relative_speed(), work);
     const std::string_view mpi_call = std::exchange(current_process().last_call, earlier_call);
     if (!is_mere_question(mpi_call) || (!mpi_call.empty() && job().traffic.messages != earlier_messages))

@@ -20,6 +20,7 @@
 #include "preload/runtime/ranks.h"
 #include "preload/runtime/steps.h"
 #include "preload/streams/streams.h"
+#include "preload/trace/tracing.h"
 
 namespace emu::shim {
 
@@ -69,6 +70,7 @@ void set_up(MainFunction main, char** arguments) {
   install_blas();
   prepare_memory();
   if (!the_settings.advise.empty()) start_advising();
+  if (!the_settings.trace.empty()) start_tracing();
   if (the_settings.compute == ComputeMode::Measure) start_measuring();
   the_settings.privatize = create_ranks(main, arguments);
 }
@@ -91,6 +93,7 @@ void set_up(MainFunction main, char** arguments) {
   try {
     if (!the_settings.summary.empty()) write_summary(results, the_settings, the_platform);
     for (const auto step : closing_steps) step();
+    if (tracing) finish_trace(results);
   } catch (const InputError& error) {
     fail(status == 0 ? kStatusBadInput : status, error.what());
   }
@@ -99,7 +102,7 @@ void set_up(MainFunction main, char** arguments) {
 
 [[noreturn]] void run_ranks() {
   const Seconds horizon = the_settings.stop_at.value_or(kInfinity);
-  job().engine.set_hooks({switch_to_owner, show_progress, prefetch_rank});
+  job().engine.set_hooks({tracing ? trace_switch : switch_to_owner, show_progress, prefetch_rank});
   const Engine::Outcome outcome = job().engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
   if (outcome == Engine::Outcome::Deadlock) {

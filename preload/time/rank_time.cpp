@@ -14,6 +14,7 @@
 #include "preload/runtime/per_rank.h"
 #include "preload/runtime/real.h"
 #include "preload/threads/threads.h"
+#include "preload/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -81,6 +82,7 @@ void sleep_on_thread(Seconds duration) {
 
 [[gnu::noinline]] void sleep_on_engine(Seconds duration) {
   *rank_slept += duration;
+  const TracedSleep traced;
   job().sleep(duration);
 }
 

@@ -5,6 +5,7 @@
 #include "libemu/base/pool.h"
 #include "libemu/mpi/datatype/payload.h"
 #include "libemu/mpi/traffic.h"
+#include "libemu/trace/hooks.h"
 
 namespace emu::mpi {
 
@@ -63,6 +64,8 @@ void conclude(Message& message) {
 void start_transfer(Message& message, Seconds start) {
   Job& job = *message.job;
   const Mailbox& to = *message.mailbox;
+  if (trace::messages) [[unlikely]]
+    trace::messages->departed(message, message.world_source, to.world_rank, message.size, start);
   const bool counted =
       job.flow_into(to.world_rank)
           .start(job.network, message.world_source, {&message, message.from, to.host, message.size, start});
@@ -72,6 +75,8 @@ void start_transfer(Message& message, Seconds start) {
 void on_arrival(Transfer& transfer) {
   auto& message = static_cast<Message&>(transfer);
   message.arrived = true;
+  if (trace::messages) [[unlikely]]
+    trace::messages->arrived(message, message.sender, message.receiver);
   if (message.counted_at != kNobody) message.job->flow_into(message.counted_at).arrived(message.job->network);
   if (message.receiver) conclude(message);
 }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "libemu/mpi/traffic.h"
+#include "libemu/trace/hooks.h"
 
 namespace emu::mpi {
 namespace {
@@ -126,11 +127,16 @@ void Transport::send_first(const Queue<Flight>& queue, bool outward) {
   const int target = flight->operation.target.rank;
   const HostId there = job_.process(target).host;
   count_message(job_.traffic, outward ? origin_ : target, outward ? target : origin_, flight->size);
+  if (trace::messages) [[unlikely]]
+    trace::messages->departed(*flight, outward ? origin_ : target, outward ? target : origin_, flight->size,
+                              flight->departure);
   job_.network.start(*flight, outward ? here : there, outward ? there : here, flight->size,
                      flight->departure);
 }
 
 void Transport::reach_target(Flight& flight) {
+  if (trace::messages) [[unlikely]]
+    trace::messages->arrived_one_sided(flight);
   Connection& connection = *flight.connection;
   connection.outward.take([](const Flight&) { return true; });
   send_first(connection.outward, true);
@@ -160,6 +166,8 @@ void Transport::reach_target(Flight& flight) {
 }
 
 void Transport::reach_origin(Flight& flight) {
+  if (trace::messages) [[unlikely]]
+    trace::messages->arrived_one_sided(flight);
   Queue<Flight>& homeward = flight.connection->homeward;
   homeward.take([](const Flight&) { return true; });
   send_first(homeward, false);

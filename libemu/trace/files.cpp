@@ -1,0 +1,135 @@
+#include "libemu/trace/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <queue>
+#include <utility>
+
+#include "libemu/base/format.h"
+
+namespace emu::trace {
+namespace {
+
+constexpr int kFirstKeptDescriptor = 512;  // above the small numbers that programs pick for dup2()
+constexpr std::size_t kShortestRead = 32;
+constexpr std::size_t kDraftBufferBytes = std::size_t{1} << 20;
+
+std::string complaint(const std::string& path) {
+  return format(
+      "cannot write the trace {}: {}.\nChoose a folder that is writable and has room, or make the trace "
+      "smaller "
+      "with --trace-ranks and --trace-window.",
+      path, std::strerror(errno));
+}
+
+bool write_all(int file, const void* data, std::size_t size) {
+  for (const auto* next = static_cast<const char*>(data); size > 0;) {
+    const ssize_t written = ::write(file, next, size);
+    if (written < 0) return false;
+    next += written;
+    size -= written;
+  }
+  return true;
+}
+
+}  // namespace
+
+Spool::Spool(std::string trace_path, OnFailure on_failure)
+    : path_(std::move(trace_path)), on_failure_(on_failure) {
+  const std::string name = format("{}.{}.events", path_, getpid());
+  const int opened = open(name.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  if (opened < 0) on_failure_(complaint(path_));
+  unlink(name.c_str());
+  file_ = fcntl(opened, F_DUPFD_CLOEXEC, std::min(kFirstKeptDescriptor, getdtablesize() / 2));
+  if (file_ < 0) on_failure_(complaint(path_));
+  close(opened);
+  batch_.reserve(kBatch);
+}
+
+Spool::~Spool() { close(file_); }
+
+void Spool::spill() {
+  std::ranges::stable_sort(batch_, {}, &Span::begin);
+  if (!write_all(file_, batch_.data(), batch_.size() * sizeof(Span))) on_failure_(complaint(path_));
+  spilled_ += batch_.size();
+  batch_.clear();
+}
+
+void Spool::read_in_order(const std::function<void(const Span&)>& visit) {
+  spill();
+  struct Reader {
+    std::size_t next, end;     // what is still on disk
+    std::vector<Span> loaded;  // the earliest last
+  };
+  std::vector<Reader> readers;
+  for (std::size_t first = 0; first < spilled_; first += kBatch)
+    readers.push_back({first, std::min(first + kBatch, spilled_)});
+
+  using Head = std::pair<Seconds, std::size_t>;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+  const auto enter_head = [&](std::size_t index) {
+    auto& [next, end, loaded] = readers[index];
+    if (loaded.empty()) {
+      if (next == end) return;
+      loaded.resize(std::min(end - next, std::max(kBatch / readers.size(), kShortestRead)));
+      const auto size = static_cast<ssize_t>(loaded.size() * sizeof(Span));
+      if (pread(file_, loaded.data(), size, static_cast<off_t>(next * sizeof(Span))) != size)
+        on_failure_(complaint(path_));
+      next += loaded.size();
+      std::ranges::reverse(loaded);
+    }
+    heads.emplace(loaded.back().begin, index);
+  };
+  for (std::size_t index = 0; index < readers.size(); ++index) enter_head(index);
+  while (!heads.empty()) {
+    const std::size_t index = heads.top().second;
+    heads.pop();
+    visit(readers[index].loaded.back());
+    readers[index].loaded.pop_back();
+    enter_head(index);
+  }
+}
+
+// It lies beside the file, because a rename cannot cross file systems.
+Draft::Draft(std::string path, OnFailure on_failure)
+    : path_(std::move(path)),
+      draft_path_(format("{}.{}.part", path_, getpid())),
+      on_failure_(on_failure),
+      file_(open(draft_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+  check(file_ >= 0);
+}
+
+void Draft::write(std::string_view text) {
+  buffer_ += text;
+  if (buffer_.size() >= kDraftBufferBytes) flush();
+}
+
+void Draft::flush() {
+  check(write_all(file_, buffer_.data(), buffer_.size()));
+  buffer_.clear();
+}
+
+void Draft::publish() {
+  flush();
+  check(close(std::exchange(file_, -1)) == 0);
+  check(std::rename(draft_path_.c_str(), path_.c_str()) == 0);
+}
+
+void Draft::discard() {
+  if (file_ >= 0) close(std::exchange(file_, -1));
+  unlink(draft_path_.c_str());
+}
+
+void Draft::check(bool succeeded) {
+  if (succeeded) return;
+  const std::string message = complaint(path_);
+  discard();
+  on_failure_(message);
+}
+
+}  // namespace emu::trace
