@@ -1,6 +1,6 @@
 // Rank 0 receives COUNT messages through one long queue, in the order that is worst for a linear search.
 //
-//     queues COUNT [WORD...]
+//     queues COUNT [WORD...] [then COUNT [WORD...]]...
 //
 // On 2 ranks the messages differ in their tags, and on COUNT + 1 ranks in their sources. With no words, they
 // all arrive unexpected, and are received last first.
@@ -28,8 +28,8 @@ struct Case {
 };
 
 static struct Case parse(int argc, char** argv) {
-  CHECK(argc >= 2);
-  struct Case c = {.count = atoi(argv[1]), .senders = world_size() - 1};
+  CHECK(argc >= 1);
+  struct Case c = {.count = atoi(argv[0]), .senders = world_size() - 1};
   const struct {
     const char* name;
     int* flag;
@@ -38,10 +38,10 @@ static struct Case parse(int argc, char** argv) {
       {"posted", &c.posted},         {"in-order", &c.in_order}, {"burst", &c.burst}, {"testall", &c.testall},
       {"waitsome", &c.waitsome},     {"wait", &c.wait}};
   int known_words = 0;
-  for (int given = 2; given < argc; ++given)
+  for (int given = 1; given < argc; ++given)
     for (size_t i = 0; i < sizeof words / sizeof *words; ++i)
       if (strcmp(argv[given], words[i].name) == 0) known_words += *words[i].flag = 1;
-  CHECK(known_words == argc - 2);
+  CHECK(known_words == argc - 1);
   CHECK(c.count > 0 && (c.senders == 1 || c.senders == c.count));
   return c;
 }
@@ -140,10 +140,21 @@ static void receive_all(const struct Case* c) {
   free(values);
 }
 
+// For callgrind's --dump-before, which then counts each case apart.
+__attribute__((noinline)) void case_begins(void) { __asm__ volatile(""); }
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  const struct Case c = parse(argc, argv);
-  (world_rank() == 0 ? receive_all : send_all)(&c);
+  CHECK(argc >= 2);
+  for (int first = 1, end = 1; first < argc; first = ++end) {
+    while (end < argc && strcmp(argv[end], "then") != 0) ++end;
+    const struct Case c = parse(end - first, argv + first);
+    const double start = MPI_Wtime();
+    if (world_rank() == 0) case_begins();
+    (world_rank() == 0 ? receive_all : send_all)(&c);
+    // A timetable keeps the cases apart, since a barrier would send more messages than they do.
+    if (end < argc) rest(10.0 * c.count - (MPI_Wtime() - start) / kGapSeconds);
+  }
   MPI_Finalize();
   return 0;
 }

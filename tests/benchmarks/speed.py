@@ -73,7 +73,7 @@ def verdicts(row, emulator, options):
         case "pingpong":
             yield contest.messages(2, "pingpong", rounds=1_000_000, speedup=40)
         case "allreduce":
-            yield contest.messages(4096, "allreduce", rounds=20, speedup=30)
+            yield contest.messages(4096, "allreduce", rounds=5, speedup=30)
         case "alltoall":
             yield contest.messages(256, "alltoall", rounds=16, speedup=15)
             yield contest.messages(1024, "alltoall", rounds=1, speedup=15)

@@ -1,6 +1,6 @@
 // The patterns that speed.py times, from one source for MPICH's mpicc and for SimGrid's smpicc.
 //
-//     workloads pingpong|allreduce|alltoall ROUNDS
+//     workloads pingpong|allreduce|alltoall ROUNDS [BLOCK_BYTES]
 //
 // With no rounds, it only starts and finishes. Rank 0 prints the simulated seconds that the rounds took it.
 // There are no global variables, so that SimGrid can run it without privatization.
@@ -14,8 +14,6 @@
 #define SMPI_SHARED_MALLOC malloc
 #define SMPI_SHARED_FREE free
 #endif
-
-enum { kBlockBytes = 65536 };
 
 static void pingpong(int rank, int rounds) {
   double ball = 0;
@@ -37,12 +35,12 @@ static void allreduce(int ranks, int rounds) {
   }
 }
 
-static void alltoall(int ranks, int rounds) {
-  char* sent = SMPI_SHARED_MALLOC((size_t)ranks * kBlockBytes);
-  char* received = SMPI_SHARED_MALLOC((size_t)ranks * kBlockBytes);
+static void alltoall(int ranks, int rounds, int block_bytes) {
+  char* sent = SMPI_SHARED_MALLOC((size_t)ranks * block_bytes);
+  char* received = SMPI_SHARED_MALLOC((size_t)ranks * block_bytes);
   if (!sent || !received) MPI_Abort(MPI_COMM_WORLD, 1);
   for (int round = 0; round < rounds; ++round)
-    MPI_Alltoall(sent, kBlockBytes, MPI_BYTE, received, kBlockBytes, MPI_BYTE, MPI_COMM_WORLD);
+    MPI_Alltoall(sent, block_bytes, MPI_BYTE, received, block_bytes, MPI_BYTE, MPI_COMM_WORLD);
   SMPI_SHARED_FREE(sent);
   SMPI_SHARED_FREE(received);
 }
@@ -53,8 +51,8 @@ int main(int argc, char** argv) {
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  const char* pattern = argc == 3 ? argv[1] : "";
-  const int rounds = argc == 3 ? atoi(argv[2]) : 0;
+  const char* pattern = argc >= 3 ? argv[1] : "";
+  const int rounds = argc >= 3 ? atoi(argv[2]) : 0;
 
   const double start = rank == 0 ? MPI_Wtime() : 0;
   if (strcmp(pattern, "pingpong") == 0 && ranks == 2) {
@@ -62,9 +60,10 @@ int main(int argc, char** argv) {
   } else if (strcmp(pattern, "allreduce") == 0) {
     allreduce(ranks, rounds);
   } else if (strcmp(pattern, "alltoall") == 0) {
-    alltoall(ranks, rounds);
+    alltoall(ranks, rounds, argc > 3 ? atoi(argv[3]) : 65536);
   } else {
-    fputs("usage: workloads pingpong|allreduce|alltoall ROUNDS; pingpong takes two ranks\n", stderr);
+    fputs("usage: workloads pingpong|allreduce|alltoall ROUNDS [BLOCK_BYTES]; pingpong takes two ranks\n",
+          stderr);
     MPI_Abort(MPI_COMM_WORLD, 2);
   }
   if (rank == 0) printf("%.9f\n", MPI_Wtime() - start);
