@@ -2,12 +2,13 @@
 
 import numpy as np
 from browser import open_page, start_browser
-from made_up import EMUREPORT, flicker, staircase, state, text_of, totals
+from made_up import EMUREPORT, flicker, message, staircase, state, text_of, totals
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
 
-from support.runs import TestInFolder, run
+from support import BUILD, ROOT
+from support.runs import TestInFolder, emurun, run
 
 COMPUTE, KERNEL, MPI = np.array([(150, 218, 226), (62, 164, 201), (232, 110, 90)])
 TRANSFER, WAITING, NOTHING, HEAVIEST = np.array([(243, 182, 76), (205, 78, 72), (243, 245, 247), (18, 38, 92)])
@@ -85,6 +86,7 @@ class Page(TestInFolder):
             self.assert_colour(0.9, y, colour, "by-rank")
         self.assertEqual(self.tooltip("by-rank", 0.9, 0.5)[::4], ["Rank 3 on node-1", "Waiting: 300 ms (30.0%)"])
         self.assertRegex(self.text("contention"), r"2 of 8 messages \(25.0%\) by 50 ms in all, which is 25.0%")
+        self.assertIn("The links below account for 100.0% of the delay", self.text("contention"))
         self.assertEqual(self.text("links").splitlines()[1:], ["node-0 up 5 kB 25.0%", "50 ms"])
         self.assertEqual(
             self.text("sites").splitlines()[1:],
@@ -112,6 +114,13 @@ class Page(TestInFolder):
         self.assertLess(min(self.pixel("gantt", 0.78, 0.425 + step / 128)[0] for step in (-1, 0, 1)), 180)
         self.find("arrows").click()
         self.assert_colour(*middle, MPI)
+
+    def test_a_swarm_of_short_messages_leaves_the_long_one_visible(self):
+        swarm = [end for number in range(2000) for end in message(2 + number, 1, 2, 50 * number, 50 * number + 1, 8)]
+        self.show(staircase() + swarm, totals())
+        self.assertIn("2,001 messages in view. Arrows show the 1 that last", self.text("view"))
+        self.assert_colour(0.05, 0.45, COMPUTE)
+        self.assertEqual(self.tooltip("gantt", 0.78, 0.425)[0], "Message of 5 kB")
 
     def test_buttons_keys_wheel_and_drags_move_the_view(self):
         self.show(staircase(), totals())
@@ -165,6 +174,20 @@ class Page(TestInFolder):
         self.assertEqual(self.tooltip("gantt", 0.5, 0.5)[1:], ["Rank 3 on node-1", "100 ns, from 7,000.000000001 s"])
         self.show([], totals() | {"links": [], "call_sites": [], "matrix": {"ranks_per_cell": 1, "cells": []}})
         self.assertIn("no states", self.text("view"))
+
+    def test_a_trace_from_emurun_shows_a_late_sender(self):
+        # Rank 0 computes for 10 s, then sends 3000 bytes, which take 5 s on this platform.
+        options = ["--platform", ROOT / "tests/trace/platform.toml", "--compute=ignore", "--trace", "trace.json"]
+        emurun(2, *options, BUILD / "tests/trace/scenes", "late", folder=self.folder)
+        self.open()
+        self.assertRegex(self.text("split"), r"(?s)Compute33.3%.*Kernels0.0%.*Transfer33.3%.*Waiting33.3%")
+        self.assert_colour(0.6, 0.1, COMPUTE)
+        self.assert_colour(0.7, 0.1, MPI)
+        self.assertEqual(self.tooltip("gantt", 0.3, 0.75)[::2], ["MPI_Recv", "15 s, from 0 s"])
+        self.assertEqual(
+            self.tooltip("gantt", 5 / 6, 0.5), ["Message of 3 kB", "From rank 0 to rank 1", "5 s, from 10 s"]
+        )
+        self.assertRegex(self.text("sites"), r"MPI_Recv .*scenes.c:\d+ 1 15 s")
 
     def test_names_stay_text(self):
         name = """</script><img src=x onerror="document.title='hit'"><!--<script> '&amp;' $data \\ é"""

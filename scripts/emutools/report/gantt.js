@@ -1,6 +1,7 @@
 // The Gantt chart: what is drawn over the pixels of timeline.js, and the ways to move about in it.
 
 const MOST_ARROWS = 1500;  // more would hide the states
+const LONG_ARROW = 8;  // pixels along the time axis
 const ARROW_ROW = 3, DETAIL_ROW = 12;  // the heights of a row, in pixels, from which arrows and names are drawn
 
 // The part of an axis that is in view.
@@ -106,12 +107,18 @@ class Gantt {
     this.arrows = [];
     if (!byId("arrows").checked) return "";
     const {sender, receiver, sent, arrived} = this.timeline.messages;
-    const found = messagesIn(this.timeline, this);
+    let found = messagesIn(this.timeline, this);
     const {oneMessageIn} = this.timeline;
     const sample = oneMessageIn > 1 ? `, from a sample of one in ${count(oneMessageIn)}` : "";
-    const text = `${counted(found.length, "message")} in view${sample}`;
+    let text = `${counted(found.length, "message")} in view${sample}`;
     if (found.length && this.rowHeight < ARROW_ROW) return `${text}: zoom in on ranks to see arrows.`;
-    if (found.length > MOST_ARROWS) return `${text}: zoom in to see arrows.`;
+    if (found.length > MOST_ARROWS) {
+      // A few long transfers often shape the picture, among swarms of short ones.
+      const shortest = LONG_ARROW * this.time.span / this.area.width;
+      found = found.filter((index) => arrived[index] - sent[index] >= shortest);
+      if (!found.length || found.length > MOST_ARROWS) return `${text}: zoom in to see arrows.`;
+      text += `. Arrows show the ${count(found.length)} that last ${seconds(shortest / 1e9)} or more: zoom in for all`;
+    }
 
     const {pen} = this.area;
     const head = clamp(this.rowHeight / 2, 3, 7);

@@ -2,9 +2,9 @@
 
 const PARTS = [
   ["compute", "Compute", "the program's own code"],
-  ["kernel", "Kernels", "BLAS and modelled functions"],
+  ["kernel", "Kernels", "BLAS and the like"],
   ["transfer", "Transfer", "in MPI, moving data"],
-  ["waiting", "Waiting", "for a partner, polling or asleep"],
+  ["waiting", "Waiting", "blocked or polling"],
 ];
 const OUTCOMES = {
   finished: "",
@@ -155,11 +155,13 @@ function fillTable(id, rows, columns) {
 }
 
 function showLinks({links, contention: {messages, delayed_messages, delay_seconds, transfer_seconds}}) {
+  const listed = sum(links.map((link) => link.delay_seconds ?? 0));
   say("contention", !delayed_messages ? `Contention delayed none of ${counted(messages, "message")}.` :
     `Contention delayed ${count(delayed_messages)} of ${counted(messages, "message")} ` +
     `(${percent(delayed_messages, messages)}) by ${seconds(delay_seconds)} in all, which is ` +
     `${percent(delay_seconds, transfer_seconds)} of their time in transfer. ` +
-    "Messages travel at the same time, so this is not the time that the run lost.");
+    "Messages travel at the same time, so this is not the time that the run lost. " +
+    `The links below account for ${percent(listed, delay_seconds)} of the delay.`);
   const delay = ["Delay (estimate)", "number", (link) => "delay_seconds" in link ? seconds(link.delay_seconds) : ""];
   fillTable("links", links, [
     ["Link", "", (link) => link.name],
