@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -58,8 +59,6 @@ def plot(runs, sizes, sides, path):
             costs = [getattr(runs[n, side], name) for side in sides]
             by_ranks.loglog([side**2 for side in sides], costs, "s-", label=f"N = {n:,}")
         by_size.set_ylabel(label)
-        by_size.yaxis.set_major_formatter("{x:g}")
-    rows[1][0].yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:g}"[0] in "25" else "")
     for top, bottom, label, ticks in zip(*rows, ("N", "ranks"), (sizes, [side**2 for side in sides]), strict=True):
         cheapest = runs[sizes[0], sides[0]].seconds
         top.loglog(ticks, [cheapest / 2 * tick / ticks[0] for tick in ticks], ":", color="0.4", label="linear growth")
@@ -69,6 +68,9 @@ def plot(runs, sizes, sides, path):
         bottom.set_xticks([], minor=True)
     for axes in rows.flat:
         axes.grid(color="0.9")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_yticks([], minor=True)
     figure.suptitle("What it costs to emulate HPL on stampede")
     figure.savefig(path, dpi=90)
 
@@ -84,11 +86,10 @@ def hpl_verdicts(emulator, sizes, sides, path):
             )
             print(f"HPL, {side} x {side}, N = {n:,}: {run.messages:,} messages, {figures}", flush=True)
     plot(runs, sizes, sides, path)
-    # Only a column of ranks factorizes a panel, so HPL's messages grow more slowly than its ranks.
+    # Only a column of ranks factorizes a panel, so the work is counted in messages, which grow more slowly.
     large = runs[sizes[-1], sides[-1]]
     for what, small in [("N", runs[sizes[0], sides[-1]]), ("ranks", runs[sizes[-1], sides[0]])]:
-        work = large.messages / small.messages if what == "N" else (sides[-1] / sides[0]) ** 2
-        yield grows_linearly(f"HPL against {what}", small, large, work)
+        yield grows_linearly(f"HPL against {what}", small, large, large.messages / small.messages)
 
 
 def start_up_seconds(emulator):
@@ -106,8 +107,8 @@ def pattern_verdicts(emulator):
     for pattern, *sizes in PATTERNS:
         small, large = (timed(emulator, ranks, "--fold-above", "1MiB", program, pattern, n) for ranks, n in sizes)
         (few_ranks, few_rounds), (ranks, rounds) = sizes
-        what = f"{pattern if rounds else 'start and finish'}, {few_ranks:,} to {ranks:,} ranks"
-        what += f", {few_rounds:,} to {rounds:,} rounds" if rounds != few_rounds else ""
+        change = f"{few_ranks:,} to {ranks:,} ranks" if ranks != few_ranks else f"{few_rounds:,} to {rounds:,} rounds"
+        what = f"{pattern if rounds else 'start and finish'}, {change}"
         work = large.messages / small.messages if rounds and small.finished and large.finished else ranks / few_ranks
         yield grows_linearly(what, small, large, work, start_up)
 
