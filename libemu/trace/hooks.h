@@ -22,22 +22,19 @@ namespace emu::trace {
 class MessageObserver {
  public:
   // The ends are world ranks. `start` may lie ahead of the world's clock.
-  [[gnu::cold]] virtual void departed(const Transfer& transfer, int from, int to, Bytes size,
-                                      Seconds start) = 0;
+  virtual void departed(const Transfer& transfer, int from, int to, Bytes size, Seconds start) = 0;
 
   // `stand_in` crosses the network for it, and it will not arrive before `until`.
-  [[gnu::cold]] virtual void throttled(const Transfer& transfer, const Transfer& stand_in, Seconds until) = 0;
+  virtual void throttled(const Transfer& transfer, const Transfer& stand_in, Seconds until) = 0;
 
   // Only for a transfer that crosses links.
-  [[gnu::cold]] virtual void routed(const Shipment& shipment, const Route& route, Seconds latency,
-                                    const Paths& paths) = 0;
+  virtual void routed(const Shipment& shipment, const Route& route, Seconds latency, const Paths& paths) = 0;
 
   // The requests that the arrival is about to complete; either may be null.
-  [[gnu::cold]] virtual void arrived(const Transfer& transfer, const mpi::Request* send,
-                                     const mpi::Request* receive) = 0;
+  virtual void arrived(const Transfer& transfer, const mpi::Request* send, const mpi::Request* receive) = 0;
 
   // A one-sided operation has no request at its target, and seldom one at its origin.
-  [[gnu::cold]] virtual void arrived_one_sided(const Transfer& transfer) = 0;
+  virtual void arrived_one_sided(const Transfer& transfer) = 0;
 
  protected:
   ~MessageObserver() = default;

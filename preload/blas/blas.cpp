@@ -122,7 +122,7 @@ struct TracedRealCall {
   Routine& routine;
 
   template <typename... Arguments>
-  [[gnu::cold, gnu::noinline]] Result operator()(Arguments... arguments) const {
+  [[gnu::noinline]] Result operator()(Arguments... arguments) const {
     const Call<Result> call{prepare_real_call(routine)};
     const TracedRealKernel traced(*routine.kernel);
     return call(arguments...);

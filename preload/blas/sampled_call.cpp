@@ -18,7 +18,7 @@ std::map<std::string_view, KernelSamples>& by_kernel() {
 
 PerRank<bool> sample_runs;
 
-[[gnu::cold]] void trace_kernel_of(const KernelSamples& samples) {
+[[gnu::noinline]] void trace_kernel_of(const KernelSamples& samples) {
   trace_kernel(
       std::ranges::find(by_kernel(), &samples, [](const auto& entry) { return &entry.second; })->first);
 }

@@ -59,8 +59,15 @@ auto serve(const char* function, int object, Body body) -> decltype(result_of(bo
 
   // The handler may switch ranks or throw, so it must run outside the catch block.
   try {
-    const TracedCall traced(function);
-    return result_of(body);
+    if constexpr (std::is_same_v<decltype(body()), double>) {
+      if (!tracing) [[likely]]
+        return body();
+      trace_call(function, __builtin_return_address(0));
+      return trace_end_returning(body());
+    } else {
+      const TracedCall traced(function);
+      return result_of(body);
+    }
   } catch (mpi::Error& error) {
     keep_error(std::move(error));
   } catch (const ResourceError& error) {

@@ -151,6 +151,13 @@ void trace_end() {
   if (on_main_fiber()) on_own_stack([] { tracer->times.end(current_rank(), job().clock()); });
 }
 
+Seconds trace_end_returning(Seconds time) {
+  static volatile Seconds kept = 0;
+  kept = time;
+  trace_end();
+  return kept;
+}
+
 void finish_trace(const Results& results) {
   finishing = true;
   trace::Totals totals{.command = settings().command,

@@ -5,6 +5,8 @@
 
 #include <string_view>
 
+#include "libemu/base/quantities.h"
+
 namespace emu {
 struct Fiber;
 struct Results;
@@ -22,11 +24,16 @@ void finish_trace(const Results& results);
 // In place of switch_to_owner().
 void trace_switch(Fiber& fiber);
 
-// Each of these three is followed by trace_end().
-[[gnu::cold]] void trace_call(const char* function, const void* return_address);
-[[gnu::cold]] void trace_kernel(std::string_view name);
-[[gnu::cold]] void trace_sleep();
-[[gnu::cold]] void trace_end();
+// Each of these three is followed by trace_end(). None is marked cold, or GCC 12 takes the code after a hook
+// for cold too, and gives every untraced call a slow way out.
+void trace_call(const char* function, const void* return_address);
+void trace_kernel(std::string_view name);
+void trace_sleep();
+void trace_end();
+
+// Ends a call that returns a time. Saved on the rank's stack meanwhile, that would enter a poll's
+// fingerprint.
+Seconds trace_end_returning(Seconds time);
 
 // The scopes have no members: the frames of a poll are part of its fingerprint.
 struct TracedScope {

@@ -55,6 +55,12 @@ static void timed_polls(void) {
   receive_from(0, 3000);
 }
 
+static void timed_tests(void) {
+  if (rank == 0) return send_after(10, 1, 3000);
+  MPI_Request request = post(0, 3000);
+  for (int done = 0; !done && MPI_Wtime() < 100;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
 /* Rank 2's message travels while rank 0 waits for rank 1's, which is late. */
 static void overlapped(int together) {
   if (rank != 0) return send_after(rank == 1 ? 10 : 0, 0, rank == 1 ? 1000 : 3000);
@@ -141,6 +147,7 @@ int main(int argc, char** argv) {
   SCENE(polled);
   SCENE(polled_with_work);
   SCENE(timed_polls);
+  SCENE(timed_tests);
   SCENE(awaited_together);
   SCENE(awaited_apart);
   SCENE(two_flows);

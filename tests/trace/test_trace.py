@@ -177,7 +177,7 @@ class Totals(TraceTest):
 class Predictions(TraceTest):
     def test_a_trace_changes_nothing_and_its_parts_add_up(self):
         cases = [(2, "polled"), (2, "timed_polls"), (2, "put"), (7, "mixed"), (8, "mixed", "--ppn", "2")]
-        cases += [(8, "mixed", "--ranks-per-core", "2")]
+        cases += [(8, "mixed", "--ranks-per-core", "2"), (2, "timed_tests")]
         for ranks, scene, *options in cases:
             with self.subTest(scene, options=options):
                 plain = emurun(ranks, *MODELLED, *options, SCENES, scene, folder=self.folder).summary
@@ -188,6 +188,12 @@ class Predictions(TraceTest):
                 self.assertEqual(sum(cell[3] for cell in self.totals["matrix"]["cells"]), plain["bytes"])
                 for parts in zip(*self.totals["time"].values(), strict=True):
                     self.assert_within(1e-7, sum(parts), plain["simulated_seconds"])
+
+    def test_a_loop_that_watches_the_clock_still_dozes(self):
+        # Dozing for 1/1024 of the wait so far, a rank polls some 20,000 times. Else it takes 20 million.
+        for scene in ("timed_polls", "timed_tests"):
+            self.trace(2, scene)
+            self.assertLess(max(site["calls"] for site in self.totals["call_sites"]), 100_000, scene)
 
     def test_no_rank_pays_for_the_tracer(self):
         # Nearly all the host's time goes to tracing calls between which the program does nothing.
