@@ -17,6 +17,7 @@ subdir('blas')
 subdir('profiles')
 subdir('annotations')
 subdir('advice')
+subdir('offline')
 subdir('trace')
 
 # With MPICH's SONAME, the loader takes the shim for the real library and never loads that one.

@@ -89,6 +89,11 @@ std::string platform_text(const std::string& source) {
   return as_toml(file);
 }
 
+std::optional<double> flop_rate_of_unit_speed(const std::string& source) {
+  const std::string text = read_source(source);
+  return is_xml(source, text) ? std::optional(simgrid_host_speed(text, source)) : std::nullopt;
+}
+
 Platform load_platform(const std::string& source, std::span<const std::string> assignments,
                        NetworkModel model) {
   Value file = parse_with_bases(source, read_source(source), 0);

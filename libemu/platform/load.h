@@ -1,6 +1,7 @@
 // Turns the user's choice of platform into a Platform.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -15,6 +16,9 @@ Platform load_platform(const std::string& source, std::span<const std::string> a
 
 // As it is written, comments included; or, for SimGrid's XML, the equivalent TOML.
 std::string platform_text(const std::string& source);
+
+// The flop/s of a core of relative speed 1, which only SimGrid's XML gives.
+std::optional<double> flop_rate_of_unit_speed(const std::string& source);
 
 // A shipped name wins over a file of that name, which "./name" still reaches.
 bool is_shipped_platform(const std::string& source);

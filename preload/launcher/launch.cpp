@@ -10,6 +10,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "replay/emulator.h"
 
 namespace emu {
 namespace {
@@ -17,17 +18,18 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kShimName = "libemu-preload.so";
+constexpr const char* kRecorderName = "libemu-record.so";
 
 bool is_executable(const fs::path& file) {
   return access(file.c_str(), X_OK) == 0 && fs::is_regular_file(file);
 }
 
-// Both places are relative to the launcher, so a build tree or an installed prefix can be moved.
-fs::path find_shim() {
+// Both places are relative to this program, so a build tree or an installed prefix can be moved.
+fs::path find_library(const fs::path& in_build_tree) {
   const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  fs::path built = folder.parent_path() / kShimName;
+  fs::path built = (folder / in_build_tree).lexically_normal();
   fs::path installed =
-      (folder / fs::path(EMURUN_LIBDIR).lexically_relative(EMURUN_BINDIR) / "emurun" / kShimName)
+      (folder / fs::path(EMURUN_LIBDIR).lexically_relative(EMURUN_BINDIR) / "emurun" / built.filename())
           .lexically_normal();
   if (access(installed.c_str(), R_OK) == 0) return installed;
   if (access(built.c_str(), R_OK) == 0) return built;
@@ -57,6 +59,26 @@ const char* remedy_for_exec(int cause) {
   }
 }
 
+[[noreturn]] void become(const fs::path& program, std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& argument : command) arguments.push_back(argument.data());
+  arguments.push_back(nullptr);
+  execv(program.c_str(), arguments.data());
+  const int cause = errno;
+  throw InputError(
+      format("cannot run {}: {}. {}", program.string(), std::strerror(cause), remedy_for_exec(cause)));
+}
+
+void make_trace_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error)
+    throw InputError(
+        format("cannot make the folder {} for the trace: {}. Name a folder that you can write in.",
+               folder.string(), error.message()));
+}
+
 }  // namespace
 
 fs::path find_program(const std::string& name) {
@@ -82,11 +104,20 @@ fs::path find_program(const std::string& name) {
 }
 
 void launch(const fs::path& program, Settings settings) {
-  const fs::path shim = find_shim();
+  const fs::path shim = find_library(fs::path("..") / kShimName);
   settings.aliases = preloadable_name(shim.parent_path() / "aliases");
   // Preloaded, this alias also wins over a real MPICH in the program's run path. Those for Fortran and C++
   // are only searched for, since they bring their languages' libraries with them.
   std::string preload = format("{}:{}/libmpi.so.12", preloadable_name(shim), settings.aliases);
+  if (!settings.record.empty()) {
+    if (settings.placement.ranks_per_core > 1)
+      throw InputError(
+          "--record would take a rank's time off its core for computation. Record without "
+          "--ranks-per-core, and give that option to the replay.");
+    make_trace_folder(settings.record);
+    preload =
+        format("{}:{}", preloadable_name(find_library(fs::path("../../replay") / kRecorderName)), preload);
+  }
   if (const char* theirs = std::getenv("LD_PRELOAD")) {
     settings.user_preload = theirs;
     preload += format(":{}", theirs);
@@ -97,15 +128,16 @@ void launch(const fs::path& program, Settings settings) {
   const std::string rest = library_path && *library_path ? format(":{}", library_path) : "";
   setenv("LD_LIBRARY_PATH", (settings.aliases + rest).c_str(), 1);
   setenv(kSettingsVariable, encode(settings).c_str(), 1);
+  become(program, settings.command);
+}
 
-  std::vector<char*> arguments;
-  arguments.reserve(settings.command.size() + 1);
-  for (std::string& argument : settings.command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-  execv(program.c_str(), arguments.data());
-  const int cause = errno;
-  throw InputError(
-      format("cannot run {}: {}. {}", program.string(), std::strerror(cause), remedy_for_exec(cause)));
+void launch_recorded(const fs::path& program, std::vector<std::string> command, const fs::path& folder) {
+  make_trace_folder(folder);
+  std::string preload = preloadable_name(find_library(kRecorderName));
+  if (const char* theirs = std::getenv("LD_PRELOAD")) preload += format(":{}", theirs);
+  setenv("LD_PRELOAD", preload.c_str(), 1);
+  setenv(EMU_RECORD_VARIABLE, folder.c_str(), 1);
+  become(program, command);
 }
 
 }  // namespace emu

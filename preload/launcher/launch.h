@@ -14,4 +14,8 @@ std::filesystem::path find_program(const std::string& name);
 // Replaces this process, so that signals and the exit status need no forwarding. Throws InputError.
 [[noreturn]] void launch(const std::filesystem::path& program, Settings settings);
 
+// The same for a rank of a real MPI, which writes its trace into `folder`.
+[[noreturn]] void launch_recorded(const std::filesystem::path& program, std::vector<std::string> command,
+                                  const std::filesystem::path& folder);
+
 }  // namespace emu

@@ -13,6 +13,7 @@
 #include "preload/blas/blas.h"
 #include "preload/launcher/summary.h"
 #include "preload/memory/allocation.h"
+#include "preload/offline/offline.h"
 #include "preload/profiles/profiles.h"
 #include "preload/runtime/host_usage.h"
 #include "preload/runtime/measure.h"
@@ -64,6 +65,7 @@ void set_up(MainFunction main, char** arguments) {
   detail::job = new mpi::Job(the_platform, hosts);
   job().selection->warn = notice;
 
+  prepare_replay(the_settings);
   apply_profile(the_settings, the_platform);
   if (!the_settings.compute) the_settings.compute = ComputeMode::Measure;
   if (!the_settings.kernels) the_settings.kernels = KernelMode::Run;

@@ -125,6 +125,8 @@ void sleep_for(Seconds duration) {
   wipe_dead_stack();
 }
 
+Seconds time_slept() { return *rank_slept; }
+
 void count_real_wait(Seconds duration) {
   if (on_rank_thread()) {
     thread_clock.now += duration;

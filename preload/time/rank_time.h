@@ -19,6 +19,9 @@ Seconds time_until(clockid_t clock, const timespec& deadline);
 
 void sleep_for(Seconds duration);
 
+// By the main thread of the running rank, since it started.
+Seconds time_slept();
+
 // The calling thread has waited this long in the kernel, in vain.
 void count_real_wait(Seconds duration);
 

@@ -6,7 +6,7 @@ advised_programs = [
 test(
   'advice', python,
   args: ['-m', 'unittest', 'test_advice'],
-  depends: [emurun, shim, yield_when_idle, ocean, advised_programs, emucalib],  # one test installs everything
+  depends: [emurun, shim, yield_when_idle, ocean, advised_programs, emucalib, replay_tools],  # one test installs everything
   env: end_to_end_environment,
   workdir: meson.current_source_dir(),
   suite: 'advice',

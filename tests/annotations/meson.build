@@ -4,6 +4,7 @@ test(
   args: ['-m', 'unittest', 'test_annotations'],
   depends: [
     emurun, shim, yield_when_idle,
+    replay_tools,
     emucalib,  # one test installs everything
     executable('annotated', 'annotated.c', pie: true, c_args: '-Wpedantic', kwargs: annotated),
     executable('annotated-fortran', '../../include/emu.f90', 'annotated.f90', kwargs: mpi_fortran_program),

@@ -114,11 +114,12 @@ void Hosts::add_only_cluster(const Element& cluster, std::int64_t room, Draft& d
   }
 }
 
-void Hosts::finish(const std::string& place, Settings& settings, Draft& draft) const {
+void Hosts::finish(const std::string& place, Settings& settings, Draft& draft) {
   if (groups_.empty()) table_at(place).fail("the platform has no host. Add a <cluster> or a <host>.");
   constexpr double kDefaultHostSpeed = 20000;
   const std::optional<Value> setting = settings.take("smpi/host-speed");
   const double host_speed = setting ? amount(*setting, Dimension::Speed) : kDefaultHostSpeed;
+  host_speed_ = host_speed;
   if (setting && host_speed <= 0) setting->fail("it is not positive. Write a speed such as 2.5Gf.");
   if (!setting)
     draft.notice(

@@ -16,7 +16,10 @@ class Hosts {
   // For a cluster that is the whole platform. `room` is the number of hosts in its topology, or 0 for any.
   void add_only_cluster(const Element& cluster, std::int64_t room, Draft& draft);
 
-  void finish(const std::string& place, Settings& settings, Draft& draft) const;
+  void finish(const std::string& place, Settings& settings, Draft& draft);
+
+  // smpi/host-speed, in flop/s. Known once finished.
+  double host_speed() const { return host_speed_; }
 
  private:
   struct Group {
@@ -33,6 +36,7 @@ class Hosts {
   std::unordered_set<std::string> names_;
   std::string last_name_;
   bool sorted_as_text_ = true;
+  double host_speed_ = 0;
 };
 
 }  // namespace emu::simgrid

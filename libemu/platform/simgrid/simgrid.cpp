@@ -73,6 +73,8 @@ class Converter {
     return std::move(draft_.root);
   }
 
+  double host_speed() const { return hosts_.host_speed(); }
+
  private:
   void check_version() const {
     if (platform_.name != "platform")
@@ -305,6 +307,13 @@ void set_paths(Value& value, const std::string& path) {
 
 }  // namespace
 }  // namespace simgrid
+
+double simgrid_host_speed(std::string_view text, const std::string& file) {
+  const simgrid::Element platform = simgrid::parse_xml(text, file);
+  simgrid::Converter converter(platform);
+  converter.convert();
+  return converter.host_speed();
+}
 
 Value parse_simgrid(std::string_view text, const std::string& file) {
   const simgrid::Element platform = simgrid::parse_xml(text, file);

@@ -1,0 +1,35 @@
+replay_options = {
+  'c_args': '-D_GNU_SOURCE',
+  'dependencies': [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+  'include_directories': project_root,
+  'gnu_symbol_visibility': 'hidden',
+  'install': true,
+}
+
+recorder = shared_module(
+  'emu-record',
+  'record/clock.c', 'record/collectives.c', 'record/communicators.c', 'record/file.c', 'record/messages.c',
+  'record/refusals.c', 'record/requests.c',
+  # Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
+  link_args: ['-Wl,-z,now', '-Wl,-z,relro'],
+  install_dir: get_option('libdir') / 'emurun',
+  kwargs: replay_options,
+)
+
+emureplay = executable(
+  'emureplay',
+  'play/collectives.c', 'play/constructors.c', 'play/fields.c', 'play/main.c', 'play/reader.c',
+  'play/recording.c', 'play/simgrid.c',
+  link_args: ['-Wl,-z,now', '-Wl,-z,relro'],
+  export_dynamic: true,
+  kwargs: replay_options,
+)
+
+emurecord = executable(
+  'emurecord', 'record/emurecord.cpp',
+  objects: emurun.extract_objects('launch.cpp'),
+  dependencies: [run_records, libemu],
+  install: true,
+)
+
+replay_tools = [recorder, emurecord, emureplay]

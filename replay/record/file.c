@@ -1,0 +1,231 @@
+// The rank's file, from MPI_Init to the end of the process. It is open only while a buffer is written to it,
+// since emulated ranks share one table of descriptors.
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "replay/record/recorder.h"
+
+enum { kEmulatedMemory = 8 << 10, kRealMemory = 1 << 20, kShortestRun = 3, kMicrosecondsForMessage = 300000 };
+static const char kLastLine[] = "end\n";
+
+const struct emu_replay_calls* emulator;
+
+struct file {
+  char* path;
+  int rank;
+  pid_t process;
+  bool finalized;
+  int64_t written;
+  size_t used, capacity;
+  char buffer[];
+};
+
+static struct file* file;
+
+void stop_recording(const char* format, ...) {
+  char message[2048];
+  const int start = file ? snprintf(message, sizeof message, "cannot record rank %d: ", file->rank)
+                         : snprintf(message, sizeof message, "cannot record: ");
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message + start, sizeof message - start, format, arguments);
+  va_end(arguments);
+  const struct emu_replay_calls* calls = find_emulator();
+  if (calls) calls->fail(1, message);
+  fflush(NULL);
+  fprintf(stderr, "emurecord: %s\n", message);
+  // mpiexec ends the run as soon as a rank fails, and drops what it has not yet passed on.
+  usleep(kMicrosecondsForMessage);
+  _exit(1);
+}
+
+void* resized(void* block, size_t count, size_t size) {
+  block = __libc_realloc(block, count * size + 1);
+  if (!block) stop_recording("no memory is left for %zu bytes.\nUse a larger host.", count * size);
+  return block;
+}
+
+static void write_at(int64_t position, const char* bytes, size_t size, int flags) {
+  const int programs_errno = errno;
+  const int descriptor = open(file->path, O_WRONLY | O_CLOEXEC | flags, 0666);
+  bool good = descriptor >= 0;
+  for (size_t done = 0; good && done < size;) {
+    const ssize_t more = pwrite(descriptor, bytes + done, size - done, position + (int64_t)done);
+    good = more > 0 || errno == EINTR;
+    if (more > 0) done += more;
+  }
+  if (!good || close(descriptor) != 0)
+    stop_recording("cannot write %s: %s.\nRecord into a writable folder with enough room.", file->path,
+                   strerror(errno));
+  errno = programs_errno;
+}
+
+static void flush(void) {
+  write_at(file->written, file->buffer, file->used, 0);
+  file->written += (int64_t)file->used;
+  file->used = 0;
+}
+
+void put_text(const char* text) {
+  for (; *text; ++text) {
+    if (file->used == file->capacity) flush();
+    file->buffer[file->used++] = *text;
+  }
+}
+
+int64_t position_in_file(void) { return file->written + (int64_t)file->used; }
+
+void overwrite(int64_t position, const char* text) {
+  const size_t size = strlen(text);
+  if (position >= file->written) {
+    memcpy(file->buffer + (position - file->written), text, size);  // NOLINT: it is not a string there
+    return;
+  }
+  flush();
+  write_at(position, text, size, 0);
+}
+
+void put_word(const char* word) {
+  put_text(" ");
+  put_text(word);
+}
+
+// Several times faster than printf(), which would be most of the cost of recording.
+static void put_after(char separator, int64_t number) {
+  char text[24];
+  char* start = text + sizeof text;
+  *--start = '\0';
+  for (int64_t rest = number; rest != 0 || !*start; rest /= 10) *--start = (char)('0' + llabs(rest % 10));
+  if (number < 0) *--start = '-';
+  *--start = separator;
+  put_text(start);
+}
+
+void put_number(int64_t number) { put_after(' ', number); }
+
+void put_rank(int rank) {
+  switch (rank) {
+    case MPI_PROC_NULL: put_word("none"); break;
+    case MPI_ANY_SOURCE: put_word("any"); break;
+    case MPI_ROOT: put_word("root"); break;
+    default: put_number(rank);
+  }
+}
+
+void put_tag(int tag) { tag == MPI_ANY_TAG ? put_word("any") : put_number(tag); }
+
+void put_duration(const char* verb, double seconds) {
+  char text[48];
+  snprintf(text, sizeof text, "%s %.*g\n", verb, emulator ? 17 : 9, seconds);
+  char* comma = strchr(text, ',');  // from the program's locale
+  if (comma) *comma = '.';
+  put_text(text);
+}
+
+// Runs are shortened, or an all-to-all among N ranks would take N squared numbers.
+void put_list(int length, int64_t (*item)(const void* source, int index), const void* source) {
+  put_number(length);
+  for (int index = 0; index < length;) {
+    const int64_t first = item(source, index);
+    const int64_t step = index + 1 < length && item(source, index + 1) == first + 1;
+    int run = 1;
+    while (index + run < length && item(source, index + run) == first + step * run) ++run;
+    if (run < kShortestRun) run = 1;
+    put_number(first);
+    if (run > 1) put_after(step ? ':' : '*', step ? first + run - 1 : run);
+    index += run;
+  }
+}
+
+static int64_t int_at(const void* items, int index) { return ((const int*)items)[index]; }
+
+void put_ints(int length, const int* items) { put_list(length, int_at, items); }
+
+static void put_header(void) {
+  put_text(EMU_TRACE_MAGIC);
+  put_number(EMU_TRACE_VERSION);
+  put_word("rank");
+  put_number(file->rank);
+  put_word("of");
+  put_number(size_of(MPI_COMM_WORLD));
+  char origin[64] = "";
+  if (emulator)
+    snprintf(origin, sizeof origin, "%s", emulator->platform_name());
+  else
+    gethostname(origin, sizeof origin - 1);
+  for (char* letter = origin; *letter; ++letter)
+    if (*letter <= ' ' || *letter > '~' || *letter == '#') *letter = '_';
+  put_word(emulator ? "platform" : "host");
+  put_word(*origin ? origin : "unnamed");
+  put_text("\n");
+}
+
+static int start_recording(int result) {
+  if (result != MPI_SUCCESS) return result;
+  emulator = find_emulator();
+  struct emu_reading ignored;
+  if (emulator) emulator->stop_clock(&ignored);
+  const char* folder = emulator ? emulator->record_folder() : getenv(EMU_RECORD_VARIABLE);
+  if (!folder || !*folder)
+    stop_recording(
+        "no folder is given.\nUse `mpiexec -n N emurecord DIR program`, or `emurun --record DIR`.");
+
+  const size_t size = emulator ? kEmulatedMemory : kRealMemory;
+  char* memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) stop_recording("no memory is left for a buffer.\nUse a larger host.");
+  file = (struct file*)(memory + size_of_clock());
+  file->capacity = size - size_of_clock() - sizeof *file;
+  file->rank = rank_in(MPI_COMM_WORLD);
+  file->process = getpid();
+  const size_t length = snprintf(NULL, 0, EMU_TRACE_FILE, folder, file->rank) + 1;
+  file->path = resized(NULL, length, 1);
+  snprintf(file->path, length, EMU_TRACE_FILE, folder, file->rank);
+  write_at(0, "", 0, O_CREAT | O_TRUNC);
+  put_header();
+  flush();
+  start_clock((struct clock*)memory);
+  return leave_call();
+}
+
+EXPORT int MPI_Init(int* count, char*** arguments) { return start_recording(PMPI_Init(count, arguments)); }
+
+// One rank is one sequence of actions, so it gets no more than emurun would give it.
+EXPORT int MPI_Init_thread(int* count, char*** arguments, int required, int* provided) {
+  if (required > MPI_THREAD_FUNNELED) required = MPI_THREAD_FUNNELED;
+  return start_recording(PMPI_Init_thread(count, arguments, required, provided));
+}
+
+static void put_last_line(void) {
+  put_text(kLastLine);
+  flush();
+  file->written -= (int64_t)strlen(kLastLine);
+}
+
+// The file is complete from here on, in case the process ends without running destructors.
+EXPORT int MPI_Finalize(void) {
+  PASS(PMPI_Finalize());
+  begin_action("finalize\n");
+  put_last_line();
+  file->finalized = true;
+  return leave_call();
+}
+
+__attribute__((destructor)) static void record_time_after_finalize(void) {
+  if (!file || file->process != getpid()) return;
+  if (!file->finalized) {
+    flush();
+    return;
+  }
+  if (!emulator) return;
+  before_call("exit");
+  put_time_since_last_action();
+  put_last_line();
+  leave_call();
+}
