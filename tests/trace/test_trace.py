@@ -100,7 +100,9 @@ class Timeline(TraceTest):
 
     def test_one_sided_messages_are_there(self):
         self.trace(2, "put")
-        self.assertEqual([(a, b, end - begin) for a, b, size, begin, end in self.messages() if size == 5000], [(0, 1, 7)])
+        self.assertEqual(
+            [(a, b, end - begin) for a, b, size, begin, end in self.messages() if size == 5000], [(0, 1, 7)]
+        )
 
     def test_limits_cut_the_timeline_and_leave_the_totals(self):
         self.trace(2, "late")
@@ -204,7 +206,9 @@ class Predictions(TraceTest):
 class Endings(TraceTest):
     def test_a_stopped_run_is_cut_at_that_time(self):
         self.trace(2, "late", "--stop-at", "4")
-        self.assertEqual((self.states(0), self.states(1)), ([("compute", "compute", 0, 4)], [("mpi", "MPI_Recv", 0, 4)]))
+        self.assertEqual(
+            (self.states(0), self.states(1)), ([("compute", "compute", 0, 4)], [("mpi", "MPI_Recv", 0, 4)])
+        )
         self.trace(2, "late", "--stop-at", "12")
         self.assertEqual(self.totals["outcome"], "stopped")
         self.assert_split(1, waiting=10, transfer=2)
