@@ -83,6 +83,8 @@ struct reader* open_reader(const char* path) {
   if (strncmp(reader->buffer, "\xef\xbb\xbf", 3) == 0) reader->next = 3;
   if (memchr(reader->buffer, '\0', reader->filled))
     refuse_line(reader, "the file is not plain text.\nUnpack it, or save it as UTF-8.");
+  if (memchr(reader->buffer, '\r', reader->filled) && !memchr(reader->buffer, '\n', reader->filled))
+    refuse_line(reader, "the lines end in a carriage return alone.\nSave the file with Unix line endings.");
   return reader;
 }
 

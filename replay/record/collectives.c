@@ -11,7 +11,7 @@ struct blocks {
 };
 
 #define COUNTS(array) \
-  _Generic(array, const int* : array, default : NULL), _Generic(array, const int* : NULL, default : array)
+  _Generic(array, const int* : (array), default : NULL), _Generic(array, const int* : NULL, default : (array))
 #define BLOCKS(array, one_type) ((struct blocks){COUNTS(array), NULL, one_type})
 #define TYPED_BLOCKS(array, each_type) ((struct blocks){COUNTS(array), each_type, MPI_BYTE})
 

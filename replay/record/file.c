@@ -1,5 +1,6 @@
 // The rank's file, from MPI_Init to the end of the process. It is open only while a buffer is written to it,
 // since emulated ranks share one table of descriptors.
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -167,6 +168,26 @@ static void put_header(void) {
   put_text("\n");
 }
 
+// A profiling tool that comes before the recorder passes its calls straight to PMPI_. Any such tool has some
+// of these.
+static void refuse_other_tools(void) {
+  static const char* const kCommonest[] = {"MPI_Send",     "MPI_Recv",     "MPI_Isend",     "MPI_Irecv",
+                                           "MPI_Sendrecv", "MPI_Wait",     "MPI_Waitall",   "MPI_Barrier",
+                                           "MPI_Bcast",    "MPI_Reduce",   "MPI_Allreduce", "MPI_Allgather",
+                                           "MPI_Alltoall", "MPI_Alltoallv"};
+  Dl_info ours, found;
+  dladdr(dlsym(RTLD_DEFAULT, "MPI_Comm_join"), &ours);
+  for (size_t i = 0; i < sizeof kCommonest / sizeof *kCommonest; ++i) {
+    const Elf64_Sym* symbol = NULL;
+    // Without PIE, a function whose address is taken seems to lie in the program, but is undefined there.
+    if (dladdr1(dlsym(RTLD_DEFAULT, kCommonest[i]), &found, (void**)&symbol, RTLD_DL_SYMENT) && symbol &&
+        symbol->st_shndx != SHN_UNDEF && found.dli_fbase != ours.dli_fbase)
+      stop_recording(
+          "%s defines %s, whose calls would pass unseen.\nLink the program with no other PMPI tool.",
+          found.dli_fname, kCommonest[i]);
+  }
+}
+
 static int start_recording(int result) {
   if (result != MPI_SUCCESS) return result;
   emulator = find_emulator();
@@ -190,6 +211,7 @@ static int start_recording(int result) {
   write_at(0, "", 0, O_CREAT | O_TRUNC);
   put_header();
   flush();
+  if (file->rank == 0) refuse_other_tools();
   start_clock((struct clock*)memory);
   return leave_call();
 }

@@ -87,22 +87,22 @@ EXPORT int MPI_Improbe(int from, int tag, MPI_Comm comm, int* flag, MPI_Message*
     return record_blocking(verb, envelope_of(count, type, to, tag, comm));                    \
   }
 
-#define WITH_REQUEST(Name, record, verb, qualifier, c, Count)                                       \
-  EXPORT int MPI_##Name##c(qualifier void* data, Count count, MPI_Datatype type, int peer, int tag, \
-                           MPI_Comm comm, MPI_Request* request) {                                   \
-    PASS(PMPI_##Name##c(data, count, type, peer, tag, comm, request));                              \
-    record(verb, envelope_of(count, type, peer, tag, comm), request);                               \
-    return leave_call();                                                                            \
+#define WITH_REQUEST(Name, record, verb, Pointer, c, Count)                                                \
+  EXPORT int MPI_##Name##c(Pointer data, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, \
+                           MPI_Request* request) {                                                         \
+    PASS(PMPI_##Name##c(data, count, type, peer, tag, comm, request));                                     \
+    record(verb, envelope_of(count, type, peer, tag, comm), request);                                      \
+    return leave_call();                                                                                   \
   }
 
-#define SENDS(Name, Iname, verb, c, Count)                     \
-  BLOCKING_SEND(Name, verb, c, Count)                          \
-  WITH_REQUEST(Iname, put_transfer, "i" verb, const, c, Count) \
-  WITH_REQUEST(Name##_init, keep_transfer, "i" verb, const, c, Count)
+#define SENDS(Name, Iname, verb, c, Count)                           \
+  BLOCKING_SEND(Name, verb, c, Count)                                \
+  WITH_REQUEST(Iname, put_transfer, "i" verb, const void*, c, Count) \
+  WITH_REQUEST(Name##_init, keep_transfer, "i" verb, const void*, c, Count)
 
 #define RECEIVES(c, Count)                                                                             \
-  WITH_REQUEST(Irecv, put_transfer, "irecv", , c, Count)                                               \
-  WITH_REQUEST(Recv_init, keep_transfer, "irecv", , c, Count)                                          \
+  WITH_REQUEST(Irecv, put_transfer, "irecv", void*, c, Count)                                          \
+  WITH_REQUEST(Recv_init, keep_transfer, "irecv", void*, c, Count)                                     \
   EXPORT int MPI_Recv##c(void* data, Count count, MPI_Datatype type, int from, int tag, MPI_Comm comm, \
                          MPI_Status* status) {                                                         \
     NEEDING_STATUS;                                                                                    \

@@ -1,6 +1,7 @@
 """Records programs, replays them, and compares that with emulating the programs themselves."""
 
 import itertools
+import json
 import os
 
 from support import BUILD, hpl
@@ -119,14 +120,13 @@ class Emulated(Replaying):
 
     def test_thousands_of_ranks_with_few_descriptors(self):
         def limited(*arguments):
-            command = ["prlimit", "--nofile=1024", EMURUN, "-np", 2000, *EXACT, *arguments]
-            return run(command, self.folder).stderr
+            command = ["prlimit", "--nofile=1024", EMURUN, "-np", 2000, "--summary", "summary.json", *arguments]
+            result = run(command, self.folder)
+            result.summary = json.loads((self.folder / "summary.json").read_text())
+            return result
 
-        closing = r"simulated \S+ \S+|\S+ \S+ simulated"
-        recorded = limited("--record", "trace", EXAMPLES / "allreduce", "--iterations", 2)
-        self.assertRegex(recorded, closing)
-        self.assert_same(self.replay(2000), self.emulate(2000, *EXACT, EXAMPLES / "allreduce", "--iterations", 2))
-        self.assertRegex(limited(EMUREPLAY, "trace"), closing)
+        recorded = limited(*EXACT, "--record", "trace", EXAMPLES / "allreduce", "--iterations", 2)
+        self.assert_same(limited(EMUREPLAY, "trace"), recorded)
 
 
 class Real(Replaying):
@@ -158,6 +158,15 @@ class Refused(Replaying):
     def test_calls_that_a_trace_cannot_hold(self):
         for family, name in [("window", "MPI_Win_create"), ("file", "MPI_File_open")]:
             self.assertIn(name, self.emulate(4, "--record", "trace", CALLS, family, status=1).stderr)
+
+    def test_programs_that_would_bypass_the_recorder(self):
+        tool = "int MPI_Barrier(MPI_Comm comm) { return PMPI_Barrier(comm); }"
+        main = "int main() { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); return MPI_Finalize(); }"
+        (self.folder / "profiled.c").write_text(f"#include <mpi.h>\n{tool}\n{main}\n")
+        (self.folder / "modern.f90").write_text("use mpi_f08\ncall MPI_Init()\ncall MPI_Finalize()\nend\n")
+        for compiler, source, cause in [("mpicc", "profiled.c", "MPI_Barrier"), ("mpifort", "modern.f90", "mpi_f08")]:
+            run([f"{compiler}.mpich", source], self.folder)
+            self.assertIn(cause, self.emulate(2, "--record", "trace", "./a.out", status=1).stderr)
 
     def test_shared_cores_are_for_the_replay(self):
         shared = ("--ranks-per-core", 2, "--set", "hosts.slots=1")
