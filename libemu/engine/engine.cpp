@@ -1,15 +1,12 @@
 #include "libemu/engine/engine.h"
 
 #include <algorithm>
-#include <boost/context/detail/fcontext.hpp>
 #include <cerrno>
+#include <utility>
 
 #include "libemu/engine/shared_cores.h"
 
 namespace emu {
-
-// Boost's bare switch rather than its fiber class, which would own the stack and unwind it on destruction.
-namespace fcontext = boost::context::detail;
 
 namespace {
 
@@ -42,9 +39,8 @@ void prefetch_pointees(const Fiber& fiber) {
 }  // namespace
 
 struct FiberEntry {
-  static void run(fcontext::transfer_t from) {
-    auto& fiber = *static_cast<Fiber*>(from.data);
-    fiber.engine->scheduler_context_ = from.fctx;
+  static void run(void* argument) {
+    auto& fiber = *static_cast<Fiber*>(argument);
     if (fiber.shares_cores) fiber.engine->take_core();
     fiber.body(fiber);
     fiber.engine->finish_current();
@@ -54,7 +50,7 @@ struct FiberEntry {
 void Engine::spawn(Fiber& fiber, std::span<std::byte> stack) {
   // Prefetching reads this far above the innermost frame, however shallow that is.
   const std::size_t usable = stack.size() - kLiveStackLines * 64;
-  fiber.context = fcontext::make_fcontext(stack.data() + usable, usable, FiberEntry::run);
+  fiber.context = make_context(stack.first(usable), FiberEntry::run, &fiber);
   fiber.engine = this;
   fiber.alarm.fire = ring_alarm;
   fiber.suspended = false;
@@ -66,41 +62,60 @@ void Engine::spawn(Fiber& fiber, std::span<std::byte> stack) {
 Engine::Outcome Engine::run(Seconds horizon) {
   horizon_ = horizon;
   errno_ = &errno;
-  for (;;) {
-    run_instant();
-    if (queue_.empty()) return unfinished_fibers_ == 0 ? Outcome::Finished : Outcome::Deadlock;
-    if (horizon != kInfinity && queue_.earliest() > horizon) return Outcome::Stopped;
-    queue_.advance();
-  }
+  emu_switch_context(this, choose_context, &caller_, &caller_);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (!queue_.empty()) return Outcome::Stopped;
+  return unfinished_fibers_ == 0 ? Outcome::Finished : Outcome::Deadlock;
 }
 
-void Engine::run_instant() {
-  for (;;) {
+// Fires events until a fiber is to run. Null if the run is over.
+[[gnu::always_inline]] inline Fiber* Engine::next_fiber() {
+  while (next_to_run_ == running_.size()) {
     while (Event* event = queue_.pop_due()) {
       ++counters_.events;
       event->fire(*event);
     }
     if (!ready_.empty()) {
-      run_ready_fibers();
+      running_.clear();
+      running_.swap(ready_);
+      next_to_run_ = 0;
     } else if (!end_of_instant_.empty()) {
       ending_.swap(end_of_instant_);
       for (Event* event : ending_) event->fire(*event);
       ending_.clear();
+    } else if (queue_.empty() || (horizon_ != kInfinity && queue_.earliest() > horizon_)) {
+      return nullptr;
     } else {
-      return;
+      queue_.advance();
     }
   }
+  if (running_.size() > kLongRun)
+    for (int depth = 0; depth < 3; ++depth)
+      if (const std::size_t ahead = next_to_run_ + 3 - depth; ahead < running_.size())
+        prefetch_stack_and_owner(*running_[ahead], depth);
+  return running_[next_to_run_++];
 }
 
-void Engine::run_ready_fibers() {
-  running_.swap(ready_);
-  for (std::size_t i = 0; i < running_.size(); ++i) {
-    if (running_.size() > kLongRun)
-      for (int depth = 0; depth < 3; ++depth)
-        if (i + 3 - depth < running_.size()) prefetch_stack_and_owner(*running_[i + 3 - depth], depth);
-    resume(*running_[i]);
+[[gnu::always_inline]] inline SavedContext Engine::resume(Fiber& fiber) {
+  if (++counters_.switches % kSwitchesPerHeartbeat == 0 && hooks_.heartbeat) hooks_.heartbeat();
+  if (hooks_.before_resume) hooks_.before_resume(fiber);
+  fiber.clock = std::max(fiber.clock, now());
+  current_ = &fiber;
+  return fiber.context;
+}
+
+SavedContext Engine::choose_context(void* engine) noexcept {
+  Engine& self = *static_cast<Engine*>(engine);
+  try {
+    if (Fiber* last = std::exchange(self.current_, nullptr); last && last->finished) {
+      --self.unfinished_fibers_;
+      if (last->on_finish) last->on_finish(*last);
+    }
+    if (Fiber* next = self.next_fiber()) return self.resume(*next);
+  } catch (...) {
+    self.failure_ = std::current_exception();
   }
-  running_.clear();
+  return self.caller_;
 }
 
 void Engine::prefetch_fiber(const Fiber& fiber, int depth) const {
@@ -113,24 +128,11 @@ void Engine::prefetch_stack_and_owner(const Fiber& fiber, int depth) const {
   if (hooks_.prefetch_owner) hooks_.prefetch_owner(fiber.owner, depth - 1);
 }
 
-void Engine::resume(Fiber& fiber) {
-  if (++counters_.switches % kSwitchesPerHeartbeat == 0 && hooks_.heartbeat) hooks_.heartbeat();
-  if (hooks_.before_resume) hooks_.before_resume(fiber);
-  fiber.clock = std::max(fiber.clock, now());
-  current_ = &fiber;
-  fiber.context = fcontext::jump_fcontext(fiber.context, &fiber).fctx;
-  current_ = nullptr;
-  if (fiber.finished) {
-    --unfinished_fibers_;
-    if (fiber.on_finish) fiber.on_finish(fiber);
-  }
-}
-
 [[gnu::always_inline]] inline void Engine::block() {
   // Fibers share a thread, hence one errno. Each would otherwise wake up with that of the last one to run.
   const int saved_errno = *errno_;
   current_->suspended = true;
-  scheduler_context_ = fcontext::jump_fcontext(scheduler_context_, nullptr).fctx;
+  emu_switch_context(this, choose_context, &current_->context, &caller_);
   *errno_ = saved_errno;
 }
 
@@ -182,7 +184,7 @@ void Engine::catch_up() {
 void Engine::finish_current() {
   if (current_->shares_cores) cores_->give_up_at_its_clock(*current_);
   current_->finished = true;
-  fcontext::jump_fcontext(scheduler_context_, nullptr);
+  emu_switch_context(this, choose_context, &current_->context, &caller_);
   __builtin_unreachable();
 }
 

@@ -10,10 +10,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <span>
 #include <vector>
 
 #include "libemu/base/quantities.h"
+#include "libemu/engine/context.h"
 #include "libemu/engine/event_queue.h"
 
 namespace emu {
@@ -23,8 +25,8 @@ class SharedCores;
 
 struct Fiber {
   Seconds clock = 0;
-  void* context = nullptr;  // its saved registers, on top of its stack
-  std::int32_t owner = 0;   // the process whose memory must be in place while it runs
+  SavedContext context = nullptr;
+  std::int32_t owner = 0;  // the process whose memory must be in place while it runs
   bool suspended = false;
   bool finished = false;
   bool shares_cores = false;  // otherwise it has a core to itself, or needs none
@@ -106,10 +108,10 @@ class Engine {
   [[noreturn]] void finish_current();
 
  private:
-  void run_instant();
-  void run_ready_fibers();
+  static SavedContext choose_context(void* engine) noexcept;
+  Fiber* next_fiber();
   void prefetch_stack_and_owner(const Fiber& fiber, int depth) const;
-  void resume(Fiber& fiber);
+  SavedContext resume(Fiber& fiber);
   void block();
   void block_until(Seconds deadline);
   template <typename Wait>
@@ -117,7 +119,7 @@ class Engine {
   void take_core();
 
   Fiber* current_ = nullptr;
-  void* scheduler_context_ = nullptr;
+  SavedContext caller_ = nullptr;  // of run(), below which the engine has its own stack
   Seconds horizon_ = kInfinity;
   int* errno_ = nullptr;
   Hooks hooks_;
@@ -126,6 +128,8 @@ class Engine {
   std::size_t unfinished_fibers_ = 0;
   std::vector<Fiber*> ready_;
   std::vector<Fiber*> running_;
+  std::size_t next_to_run_ = 0;
+  std::exception_ptr failure_;
   std::vector<Event*> end_of_instant_;
   std::vector<Event*> ending_;
   EventQueue queue_;

@@ -11,6 +11,8 @@ constexpr std::size_t kLookAhead = (kDeepestPrefetch + 1) * kPlacesPerDepth;
 // With fewer events than this, everything is in the cache already.
 constexpr std::size_t kFewestToPrefetch = 256;
 constexpr std::size_t kLargestSortedBucket = 16;
+constexpr std::size_t kFewestInBuckets = 4;
+constexpr std::size_t kMostWithoutFloor = 12;
 
 }  // namespace
 
@@ -20,11 +22,14 @@ void EventQueue::schedule(Event& event, Seconds time, Prefetcher prefetcher) {
   event.ticket = ++last_ticket_;
   ++live_;
   // Adding zero turns -0.0 into 0.0.
-  const Entry entry{std::bit_cast<std::uint64_t>(time + 0.0), event.ticket, &event, prefetcher};
-  if (entry.time > floor_) return file(entry);
-  if (entry.time == floor_ && latecomers_.empty()) return line_.push_back(entry);
-  latecomers_.push_back(entry);
+  const auto bits = std::bit_cast<std::uint64_t>(time + 0.0);
+  if (bits > floor_) return file({bits, event.ticket, &event, prefetcher});
+  // Copying an entry that was just written member by member would stall the processor.
+  const bool joins_line = bits == floor_ && latecomers_.empty();
+  (joins_line ? line_ : latecomers_).emplace_back(bits, event.ticket, &event, prefetcher);
+  if (latecomers_.size() <= 1) return;
   std::push_heap(latecomers_.begin(), latecomers_.end(), std::greater());
+  if (floor_ == kNoFloor && latecomers_.size() > kMostWithoutFloor) restore_floor();
 }
 
 [[gnu::always_inline]] inline void EventQueue::file(const Entry& entry) {
@@ -41,6 +46,15 @@ void EventQueue::schedule(Event& event, Seconds time, Prefetcher prefetcher) {
   used_levels_ |= 1U << level;
 }
 
+void EventQueue::restore_floor() {
+  floor_ = line_length() > 0 ? line_.back().time : now_;
+  // A sorted list is a heap too.
+  std::sort(latecomers_.begin(), latecomers_.end());
+  const auto later = std::ranges::upper_bound(latecomers_, floor_, {}, &Entry::time);
+  for (auto entry = later; entry != latecomers_.end(); ++entry) file(*entry);
+  latecomers_.erase(later, latecomers_.end());
+}
+
 Event* EventQueue::pop_due() {
   for (;; --stale_) {
     Entry entry;
@@ -49,8 +63,9 @@ Event* EventQueue::pop_due() {
       entry = line_[line_head_++];
       if (live_ >= kFewestToPrefetch) prefetch_line();
     } else if (!latecomers_.empty() && latecomers_.front().time == now_) {
+      entry.event = latecomers_.front().event;
+      entry.ticket = latecomers_.front().ticket;
       std::pop_heap(latecomers_.begin(), latecomers_.end(), std::greater());
-      entry = latecomers_.back();
       latecomers_.pop_back();
     } else {
       return nullptr;
@@ -89,7 +104,10 @@ void EventQueue::advance() {
     line_.clear();
     line_head_ = 0;
   }
-  if (line_length() == 0 && latecomers_.empty()) extend_line();
+  if (line_length() == 0 && latecomers_.empty()) {
+    extend_line();
+    if (used_levels_ == 0 && live_ < kFewestInBuckets) floor_ = kNoFloor;
+  }
   now_ = std::bit_cast<std::uint64_t>(earliest());
 }
 

@@ -7,7 +7,8 @@
 // With thousands of ranks, whatever an event touches has left the cache, and waiting for memory is most of
 // the simulator's time. So the next few events are kept sorted in a line, and each is asked to prefetch its
 // records as it moves up. An event scheduled among those in the line goes to a small binary heap instead:
-// it follows closely on the one that caused it, and its records are still warm.
+// it follows closely on the one that caused it, and its records are still warm. While there are only a
+// few events, they all go there.
 #pragma once
 
 #include <array>
@@ -87,11 +88,13 @@ class EventQueue {
   static constexpr int kDigitBits = 6;
   static constexpr int kDigitValues = 1 << kDigitBits;
   static constexpr int kLevels = (64 + kDigitBits - 1) / kDigitBits;
+  static constexpr std::uint64_t kNoFloor = UINT64_MAX;
   static constexpr std::size_t kStaleAllowance = 4096;
 
   std::size_t line_length() const { return line_.size() - line_head_; }
   void file(const Entry& entry);
   void extend_line();
+  void restore_floor();
   void prefetch_line();
   void mark_empty(unsigned level, unsigned digit);
   void drop_stale_entries();

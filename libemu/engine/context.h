@@ -1,0 +1,24 @@
+// Switches between stacks, on x86-64.
+//
+// The processor predicts each return from a stack of its own, which a switch to a scheduler and back would
+// spoil twice. Here the scheduler is a plain call, made on a third stack, and the switch ends in a plain
+// return. Fibers mostly stop in the same chain of calls, so the next one's returns are predicted too.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace emu {
+
+// The saved registers of stopped code, on top of its stack.
+using SavedContext = void*;
+
+// One that will call `entry`, which must not return, with the present floating-point modes.
+SavedContext make_context(std::span<std::byte> stack, void (*entry)(void*), void* argument);
+
+// Stores the caller's context in `saved`, calls `choose` below the context `host`, and goes on with the
+// context that it returns. `saved` and `host` may be the same. `choose` must not throw.
+extern "C" void emu_switch_context(void* argument, SavedContext (*choose)(void*), SavedContext* saved,
+                                   const SavedContext* host);
+
+}  // namespace emu
