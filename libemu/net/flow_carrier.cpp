@@ -1,6 +1,7 @@
 // Each transfer is a flow of the solver, with an event for its end that moves whenever its rate changes.
 #include "libemu/base/pool.h"
 #include "libemu/net/carrier.h"
+#include "libemu/net/funnels.h"
 #include "libemu/trace/hooks.h"
 
 namespace emu {
@@ -41,6 +42,12 @@ class FlowCarrier final : public Carrier {
   }
 
   void begin_flow(Passage& passage) {
+    if (funnels_.exist() && funnels_.make_way_for(passage)) [[unlikely]]
+      request_resharing();
+    join_solver(passage);
+  }
+
+  void join_solver(Passage& passage) {
     passage.updated = engine_.now();
     passage.fire = fire<&FlowCarrier::end_flow>;
     if (solver_.add(passage))
@@ -57,6 +64,10 @@ class FlowCarrier final : public Carrier {
   void end_flow(Passage& passage) {
     solver_.remove(passage);
     if (solver_.needs_solving()) request_resharing();
+    deliver(passage);
+  }
+
+  void deliver(Passage& passage) {
     paths_.release(passage.route);
     Transfer& transfer = *passage.transfer;
     passages_.release(passage);
@@ -70,16 +81,48 @@ class FlowCarrier final : public Carrier {
   }
 
   void reshare() override {
+    solve();
+    if (suited_.empty()) [[likely]]
+      return;
+    for (Passage* passage : suited_) {
+      engine_.cancel(*passage);
+      solver_.remove(*passage);
+      funnels_.admit(*passage, passage->bytes_left);
+    }
+    solve();
+  }
+
+  void solve() {
     const Seconds now = engine_.now();
+    suited_.clear();
+    if (funnels_.exist()) funnels_.tell_solver();
     for (const auto& [flow, old_rate] : solver_.solve()) {
+      if (funnels_.exist() && funnels_.follow_rate(*flow)) continue;
       auto& passage = static_cast<Passage&>(*flow);
       passage.bytes_left = std::max(0.0, passage.bytes_left - old_rate * (now - passage.updated));
       passage.updated = now;
       schedule_end(passage);
+      if (funnels_.suits(passage)) suited_.push_back(&passage);
     }
   }
 
+  void take_back(Flow& flow, double bytes_left) {
+    auto& passage = static_cast<Passage&>(flow);
+    passage.bytes_left = bytes_left;
+    join_solver(passage);
+  }
+
+  void end_in_funnel(Flow& flow) {
+    request_resharing();
+    deliver(static_cast<Passage&>(flow));
+  }
+
   Pool<Passage> passages_;
+  std::vector<Passage*> suited_;  // for a funnel
+  Funnels funnels_{
+      engine_,
+      solver_,
+      {std::bind_front(&FlowCarrier::take_back, this), std::bind_front(&FlowCarrier::end_in_funnel, this)}};
 };
 
 }  // namespace

@@ -54,6 +54,10 @@ class MaxMin {
   std::size_t link_count() const { return links_.size(); }
   BytesPerSecond capacity(LinkId link) const { return capacities_[links_[link].kind]; }
 
+  std::size_t flows_on(LinkId link) const {
+    return links_[link].crowd ? crowds_[links_[link].crowd].flows.size() : links_[link].sole_flow != nullptr;
+  }
+
   // For a link that no flow crosses, and that add_links() made alone.
   void set_capacity(LinkId link, BytesPerSecond capacity) { capacities_[links_[link].kind] = capacity; }
 

@@ -30,7 +30,7 @@ class Traffic {
   }
 
   // `shipment.bytes` are those of the message, before its segment has a say.
-  void start(Shipment shipment, const MessageSegment& costs) {
+  [[gnu::always_inline]] void start(Shipment shipment, const MessageSegment& costs) {
     if (costs.busy_flow_bandwidth != 0 && shipment.start > fabric.engine.now()) [[unlikely]] {
       // Its sender has run ahead, and the rate depends on what the hosts do at the time.
       postpone<&Traffic::start_postponed>(shipment, shipment.start).costs = &costs;
@@ -70,7 +70,7 @@ class Traffic {
     return (1 - load) * quiet + load / costs.busy_flow_bandwidth;
   }
 
-  void send(const Shipment& shipment) {
+  [[gnu::always_inline]] void send(const Shipment& shipment) {
     const HostId from = shipment.from;
     const HostId to = shipment.to;
     EMU_ASSERT(from >= 0 && from < hosts_ && to >= 0 && to < hosts_);
@@ -94,7 +94,7 @@ class Traffic {
 
   // The bytes cross the links as fast as those allow, and the arrival waits for the slower ends. For a
   // message that is alone, or on a full link, that gives the time of a flow held to that rate.
-  void send_in_at_least(Seconds least, Shipment shipment) {
+  [[gnu::noinline]] void send_in_at_least(Seconds least, Shipment shipment) {
     if (has_link_to_itself(shipment)) {
       shipment.bytes = std::max(shipment.bytes, least * spec_.loopback.bandwidth);
       return send(shipment);

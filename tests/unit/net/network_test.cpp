@@ -464,6 +464,48 @@ TEST_CASE("transfers between the same two hosts cost one rate each, however many
   CHECK(result.sharing.rates_changed <= 2 * 2 * sends.size());
 }
 
+TEST_CASE("hundreds of flows into one host cost a few rates each", "[solver]") {
+  constexpr int kSenders = 600;
+  std::vector<Send> sends;
+  std::vector<naive::Flow> flows;
+  for (int i = 0; i < kSenders; ++i) {
+    sends.push_back({1 + i, 0, 1000 + 7 * i, 0.01 * i});
+    flows.push_back({{0}, 1, 1 + 0.01 * i, 1000.0 + 7 * i});
+  }
+  const Run result = run(cluster(1 + kSenders), sends);
+  CHECK(distance(result.arrivals, naive::finishing_times({100}, flows)) < 1e-9);
+  // Until a funnel forms, each of 128 flows changes the rates of those before it.
+  CHECK(result.sharing.rates_changed <= 128 * 128 / 2 + 5 * kSenders);
+}
+
+TEST_CASE("flows leave and rejoin a funnel without a change to their times", "[solver]") {
+  constexpr HostId kHosts = 400;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    CAPTURE(seed);
+    Platform platform =
+        seed % 3 == 0 ? cluster(kHosts, FatTreeSpec{{200, 2}, {1, 100}, {1, 1}}) : cluster(kHosts);
+    if (seed % 2 == 0) platform.network.sharing = Sharing::InverseLatency;
+    Random random(seed);
+    const auto other_host = [&] { return static_cast<HostId>(1 + random.below(kHosts - 1)); };
+    // Round figures make many flows begin and end at the same instant.
+    const auto draw = [&](int bound) {
+      return seed < 6 ? bound * random.uniform() : bound / 4.0 * random.below(4);
+    };
+    std::vector<Send> sends;
+    for (HostId host = 1; host < kHosts; ++host) {
+      sends.push_back({host, 0, 100 + static_cast<Bytes>(draw(400)), draw(200)});
+      sends.push_back({0, host, 100 + static_cast<Bytes>(draw(400)), draw(200)});
+      const HostId from = other_host();
+      if (from != host) sends.push_back({from, host, 100 + static_cast<Bytes>(draw(2000)), draw(1500)});
+    }
+    const Run funnelled = run(platform, sends);
+    platform.slots_per_host = 2;  // bundles have no funnels
+    const Run bundled = run(platform, sends);
+    CHECK(distance(funnelled.arrivals, bundled.arrivals) < 1e-9);
+    CHECK(funnelled.sharing.rates_changed < bundled.sharing.rates_changed);
+  }
+}
+
 TEST_CASE("batched sharing stays within its lag of the exact times", "[solver]") {
   Platform platform = cluster(64, FatTreeSpec{{8, 8}, {1, 2}, {1, 1}});
   Random random(1);
