@@ -5,7 +5,7 @@ counted_programs = [
   executable('queues', '../benchmarks/queues.c', c_args: '-Wno-stringop-overflow', kwargs: mpi_program),
 ]
 
-foreach name : ['test_events', 'test_instructions.HotPaths']
+foreach name : ['test_events', 'test_instructions.HotPaths', 'test_instructions.LongQueues']
   test(
     name.substring(5), python,
     args: ['-m', 'unittest', name],

@@ -1,14 +1,10 @@
 #include "libemu/mpi/comm/comm.h"
 
-#include "libemu/base/pool.h"
 #include "libemu/mpi/job.h"
 
 namespace emu::mpi {
-namespace {
 
-Pool<Comm>& pool = *new Pool<Comm>;
-
-}  // namespace
+Pool<Comm>& comm_pool = *new Pool<Comm>;
 
 void Context::open(std::vector<Mailbox>& mailboxes) {
   mailboxes.resize(group->size());
@@ -19,7 +15,7 @@ void Context::open(std::vector<Mailbox>& mailboxes) {
 }
 
 Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank) {
-  Comm& comm = pool.acquire();
+  Comm& comm = comm_pool.acquire();
   comm.rank = rank;
   comm.size = comm.peers = context->group->size();
   comm.world_rank = context->group->world_rank(rank);
@@ -35,12 +31,7 @@ void recycle(Comm& comm) {
   comm.local = comm.remote = nullptr;
   comm.local_side = nullptr;
   comm.layout = nullptr;
-  pool.release(comm);
-}
-
-Comm* find_comm(std::uint32_t index) {
-  Comm* comm = pool.find(index);
-  return comm && comm->references > 0 ? comm : nullptr;
+  comm_pool.release(comm);
 }
 
 }  // namespace emu::mpi

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "libemu/base/pool.h"
 #include "libemu/base/ref.h"
 #include "libemu/mpi/comm/group.h"
 #include "libemu/mpi/p2p/mailbox.h"
@@ -82,8 +83,13 @@ struct alignas(64) Comm {
 
 Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank);
 
+extern Pool<Comm>& comm_pool;
+
 // Null unless this is the index of a live communicator.
-Comm* find_comm(std::uint32_t index);
+inline Comm* find_comm(std::uint32_t index) {
+  Comm* comm = comm_pool.find(index);
+  return comm && comm->references > 0 ? comm : nullptr;
+}
 
 // The constructors are collective, and send the messages that a real library's would. They return null to a
 // rank that is left out.

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "libemu/base/pool.h"
 #include "libemu/mpi/error.h"
 
 namespace emu::mpi {
-namespace {
 
 // Never destroyed: its types refer to each other in any order.
-Pool<Datatype>& pool = *new Pool<Datatype>;
+Pool<Datatype>& datatype_pool = *new Pool<Datatype>;
+
+namespace {
 
 Ref<Datatype> blank_type() {
-  Datatype& type = pool.acquire();
+  Datatype& type = datatype_pool.acquire();
   type.size = type.lower = type.upper = type.true_lower = type.true_upper = 0;
   type.committed = false;
   type.alignment = 1;
@@ -59,7 +59,7 @@ void recycle(Datatype& type) {
     empty(type.argument_storage->wide_integers);
     empty(type.argument_storage->types);
   }
-  pool.release(type);
+  datatype_pool.release(type);
 }
 
 Datatype::Arguments& Datatype::arguments() {
@@ -79,11 +79,6 @@ Bytes checked_product(Count count, Bytes size) {
   if (__builtin_mul_overflow(count, size, &product))
     raise(ErrorClass::Argument, "the datatype is too large: {} times {} does not fit 64 bits", count, size);
   return product;
-}
-
-Datatype* find_datatype(std::uint32_t index) {
-  Datatype* type = pool.find(index);
-  return type && type->references > 0 ? type : nullptr;
 }
 
 Datatype& make_predefined(Bytes size, int alignment, Scalar scalar) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "libemu/base/pool.h"
 #include "libemu/base/quantities.h"
 #include "libemu/base/ref.h"
 
@@ -134,8 +135,13 @@ Count elements_in(const Datatype& type, Bytes size);
 // Raises an error if the product does not fit.
 Bytes checked_product(Count count, Bytes size);
 
+extern Pool<Datatype>& datatype_pool;
+
 // Null unless this is the index of a live type.
-Datatype* find_datatype(std::uint32_t index);
+inline Datatype* find_datatype(std::uint32_t index) {
+  Datatype* type = datatype_pool.find(index);
+  return type && type->references > 0 ? type : nullptr;
+}
 
 // Bounds are as MPICH gives them: those of a resized element count like any others, and do not stick.
 class DatatypeBuilder {

@@ -1,6 +1,8 @@
 // Where the messages for one rank of one communicator meet its receives.
 #pragma once
 
+#include <memory>
+
 #include "libemu/base/quantities.h"
 
 namespace emu {
@@ -9,52 +11,47 @@ struct Fiber;
 
 namespace emu::mpi {
 
+inline constexpr int kAnySource = -2;
+inline constexpr int kAnyTag = -1;
+
+struct Envelope {
+  int source;
+  int tag;
+};
+
 struct Message;
 struct Request;
+class LongQueue;
 
-// First in, first out, through T::next.
+struct DiscardLongQueue {
+  void operator()(LongQueue* queue) const;
+};
+
+// First in, first out, through T::next. matching.h searches it.
 template <typename T>
-class Queue {
- public:
-  T* front() const { return head_; }
-
+struct Queue {
   void push(T& item) {
     item.next = nullptr;
-    (head_ ? tail_->next : head_) = &item;
-    tail_ = &item;
+    (head ? tail->next : head) = &item;
+    tail = &item;
   }
 
-  template <typename Predicate>
-  T* find(Predicate matches) const {
-    T* item = head_;
-    while (item && !matches(*item)) item = item->next;
-    return item;
-  }
+  // Not for a queue that is searched, whose oldest items may be elsewhere.
+  void pop() { head = head->next; }
 
-  // Removes the first item that matches.
-  template <typename Predicate>
-  T* take(Predicate matches) {
-    for (T *previous = nullptr, *item = head_; item; previous = item, item = item->next) {
-      if (!matches(*item)) continue;
-      (previous ? previous->next : head_) = item->next;
-      if (item == tail_) tail_ = previous;
-      return item;
-    }
-    return nullptr;
-  }
-
- private:
-  T* head_ = nullptr;
-  T* tail_ = nullptr;
+  T* head = nullptr;
+  T* tail = nullptr;
+  std::unique_ptr<LongQueue, DiscardLongQueue> older;  // what came before the head, once searches grew long
 };
 
 struct alignas(64) Mailbox {
   Queue<Request> posted;
   Queue<Message> unexpected;
-  int world_rank = 0;
-  HostId host = 0;
   Fiber* prober = nullptr;  // blocked until an envelope comes
-  bool in_arrival_order = false;
+  HostId host = 0;
+  int world_rank : 31 = 0;
+  bool in_arrival_order : 1 = false;
 };
+static_assert(sizeof(Mailbox) == 64, "a mailbox should fill one cache line");
 
 }  // namespace emu::mpi

@@ -1,1 +1,1 @@
-libemu_sources += files('messages.cpp', 'request.cpp')
+libemu_sources += files('long_queue.cpp', 'messages.cpp', 'request.cpp')

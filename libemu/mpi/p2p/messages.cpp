@@ -4,6 +4,7 @@
 
 #include "libemu/base/pool.h"
 #include "libemu/mpi/datatype/payload.h"
+#include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/traffic.h"
 #include "libemu/trace/hooks.h"
 
@@ -33,6 +34,9 @@ struct alignas(64) Message : Transfer, Event {
   std::uint32_t pool_index = 0;
 };
 
+static Envelope envelope_of(const Message& message) { return {message.source, message.tag}; }
+static Envelope envelope_of(const Request& receive) { return {receive.status.source, receive.status.tag}; }
+
 namespace {
 
 // A sender that is never made to wait would fill the host's memory with messages from the future.
@@ -40,19 +44,12 @@ constexpr int kMostSendsAhead = 256;
 
 Pool<Message>& pool = *new Pool<Message>;
 
-bool fits(int wanted_source, int wanted_tag, int source, int tag) {
-  return (wanted_source == source || wanted_source == kAnySource) &&
-         (wanted_tag == tag || wanted_tag == kAnyTag);
-}
-
-auto fitting(const Address& from) {
-  return [&from](const Message& message) { return fits(from.peer, from.tag, message.source, message.tag); };
+Message* find_message(Mailbox& mailbox, const Address& from, Match match) {
+  return search(mailbox.unexpected, {from.peer, from.tag}, match);
 }
 
 Request* take_receive(Mailbox& mailbox, const Message& message) {
-  return mailbox.posted.take([&](const Request& request) {
-    return fits(request.status.source, request.status.tag, message.source, message.tag);
-  });
+  return search(mailbox.posted, envelope_of(message), Match::Take);
 }
 
 void conclude(Message& message) {
@@ -146,10 +143,11 @@ void dispatch_envelope(Message& message, const std::shared_ptr<Context>& context
 
 Mailbox& mailbox_in_arrival_order(const Address& from) {
   Mailbox& mailbox = from.comm.local->mailbox(from.channel, from.comm.rank);
-  if (std::exchange(mailbox.in_arrival_order, true)) return mailbox;
+  if (mailbox.in_arrival_order) return mailbox;
+  mailbox.in_arrival_order = true;
 
   std::vector<Message*> waiting;
-  while (Message* message = mailbox.unexpected.take([](const Message&) { return true; }))
+  while (Message* message = take_first(mailbox.unexpected, [](const Message&) { return true; }))
     waiting.push_back(message);
   std::ranges::stable_sort(waiting, {},
                            [&](const Message* message) { return envelope_arrival(*message, mailbox); });
@@ -270,7 +268,7 @@ Request& start_receive(const Address& from, const Buffer& buffer) {
 
   Request& request = make_request(comm.world_rank);
   request.posted = job.clock();
-  if (Message* message = mailbox.unexpected.take(fitting(from))) {
+  if (Message* message = find_message(mailbox, from, Match::Take)) {
     request.buffer = buffer;
     pair_waiting(*message, request, mailbox.host);
   } else {
@@ -290,7 +288,7 @@ Status probe(const Address& from) {
   Mailbox& mailbox = mailbox_in_arrival_order(from);
   job.engine.advance(job.platform.calls.probe);
   for (;;) {
-    if (const Message* message = mailbox.unexpected.find(fitting(from))) return status_of(*message);
+    if (const Message* message = find_message(mailbox, from, Match::Leave)) return status_of(*message);
     mailbox.prober = job.engine.current();
     job.engine.suspend();
     mailbox.prober = nullptr;
@@ -300,14 +298,14 @@ Status probe(const Address& from) {
 std::optional<Status> try_probe(const Address& from) {
   if (from.peer == kNobody) return kFromNobody;
   Job& job = from.comm.job();
-  const Mailbox& mailbox = mailbox_in_arrival_order(from);
+  Mailbox& mailbox = mailbox_in_arrival_order(from);
   job.before_poll(job.platform.calls.probe);
-  const Message* message = mailbox.unexpected.find(fitting(from));
+  const Message* message = find_message(mailbox, from, Match::Leave);
   return message ? std::optional(status_of(*message)) : std::nullopt;
 }
 
 std::uint32_t reserve_message(const Address& from) {
-  Message* message = mailbox_in_arrival_order(from).unexpected.take(fitting(from));
+  Message* message = find_message(mailbox_in_arrival_order(from), from, Match::Take);
   EMU_ASSERT(message);
   message->reserved = true;
   message->context = from.comm.local;
@@ -332,13 +330,13 @@ void cancel(Job& job, Request& request) {
   if (request.done || !request.comm) return;
   Comm& comm = *request.comm;
   const auto is_ours = [&](const Request& posted) { return &posted == &request; };
-  if (!comm.local->mailbox(Channel::User, comm.rank).posted.take(is_ours)) {
+  if (!take_first(comm.local->mailbox(Channel::User, comm.rank).posted, is_ours)) {
     // The withdrawal of a send follows its envelope.
     Mailbox& mailbox = comm.remote->mailbox(Channel::User, request.status.source);
     job.engine.advance(job.network.envelope_latency(comm.host, mailbox.host));
     job.engine.catch_up();
     Message* message =
-        mailbox.unexpected.take([&](const Message& waiting) { return waiting.sender == &request; });
+        take_first(mailbox.unexpected, [&](const Message& waiting) { return waiting.sender == &request; });
     if (!message) return;
     pool.release(*message);
   }

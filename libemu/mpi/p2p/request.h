@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "libemu/base/pool.h"
 #include "libemu/mpi/datatype/buffer.h"
 #include "libemu/mpi/error.h"
 #include "libemu/mpi/job.h"
@@ -11,8 +12,6 @@
 namespace emu::mpi {
 
 inline constexpr int kNobody = -1;
-inline constexpr int kAnySource = -2;
-inline constexpr int kAnyTag = -1;
 
 struct Status {
   Bytes size = 0;
@@ -43,11 +42,32 @@ struct alignas(64) Request {
   std::unique_ptr<Error> failure;  // of work in the background
 };
 
-Request& make_request(int owner);
-void release(Request& request);
+extern Pool<Request>& request_pool;
+
+inline Request& make_request(int owner) {
+  Request& request = request_pool.acquire();
+  request.status = {};
+  request.waiter = nullptr;
+  request.overhead = 0;
+  request.owner = owner;
+  request.live = true;
+  request.done = request.abandoned = request.generalized = false;
+  return request;
+}
+
+inline void release(Request& request) {
+  request.live = false;
+  if (request.type) request.type = nullptr;
+  if (request.comm) request.comm = nullptr;
+  if (request.failure) request.failure = nullptr;
+  request_pool.release(request);
+}
 
 // Null unless this is the index of a live request.
-Request* find_request(std::uint32_t index, bool even_abandoned = false);
+inline Request* find_request(std::uint32_t index, bool even_abandoned = false) {
+  Request* request = request_pool.find(index);
+  return request && request->live && (even_abandoned || !request->abandoned) ? request : nullptr;
+}
 
 inline void complete(Job& job, Request& request) {
   request.done = true;

@@ -117,11 +117,11 @@ void Transport::start(const Operation& operation, Request* request) {
     if (!operation.result) complete_locally(flight);
   }
   connection.outward.push(flight);
-  if (connection.outward.front() == &flight) send_first(connection.outward, true);
+  if (connection.outward.head == &flight) send_first(connection.outward, true);
 }
 
 void Transport::send_first(const Queue<Flight>& queue, bool outward) {
-  Flight* flight = queue.front();
+  Flight* flight = queue.head;
   if (!flight) return;
   const HostId here = job_.process(origin_).host;
   const int target = flight->operation.target.rank;
@@ -138,7 +138,7 @@ void Transport::reach_target(Flight& flight) {
   if (trace::messages) [[unlikely]]
     trace::messages->arrived_one_sided(flight);
   Connection& connection = *flight.connection;
-  connection.outward.take([](const Flight&) { return true; });
+  connection.outward.pop();
   send_first(connection.outward, true);
 
   const Operation& operation = flight.operation;
@@ -152,7 +152,7 @@ void Transport::reach_target(Flight& flight) {
       arrived.transport->reach_origin(arrived);
     };
     connection.homeward.push(flight);
-    if (connection.homeward.front() == &flight) send_first(connection.homeward, false);
+    if (connection.homeward.head == &flight) send_first(connection.homeward, false);
     return;
   }
   complete_locally(flight);
@@ -169,7 +169,7 @@ void Transport::reach_origin(Flight& flight) {
   if (trace::messages) [[unlikely]]
     trace::messages->arrived_one_sided(flight);
   Queue<Flight>& homeward = flight.connection->homeward;
-  homeward.take([](const Flight&) { return true; });
+  homeward.pop();
   send_first(homeward, false);
   complete_locally(flight);
   complete_remotely(flight);

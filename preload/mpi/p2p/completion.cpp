@@ -6,6 +6,7 @@
 #include "preload/mpi/binding.h"
 #include "preload/mpi/fingerprint.h"
 #include "preload/mpi/p2p/requests.h"
+#include "preload/runtime/per_rank.h"
 
 namespace emu::shim {
 namespace {
@@ -32,7 +33,7 @@ bool is_pending(const mpi::Request* request) { return request && !request->done;
 }
 
 // Waits, fills the status, and leaves the handle null or inactive.
-Failure retire(MPI_Request& handle, MPI_Status* status) {
+[[gnu::always_inline]] inline Failure retire(MPI_Request& handle, MPI_Status* status) {
   mpi::Request* request = request_of(handle);
   if (!request) {
     store({}, status);
@@ -124,9 +125,20 @@ void Test(MPI_Request* handle, int* flag, MPI_Status* status) {
   *flag ? Wait(handle, status) : after_fruitless_poll();
 }
 
+// Starts where the rank last found one pending, or a loop of tests would read the done ones again and again.
+bool are_all_done(int count, const MPI_Request* handles) {
+  static PerRank<int> last_pending;
+  int& index = *last_pending;
+  for (Count left = checked_count(count); left > 0; --left, ++index) {
+    if (index >= count) index = 0;
+    if (is_pending(request_of((&required(handles))[index]))) return false;
+  }
+  return true;
+}
+
 void Testall(int count, MPI_Request* handles, int* flag, MPI_Status* statuses) {
   begin_test();
-  required(flag) = std::ranges::none_of(requests_of(count, handles), is_pending);
+  required(flag) = are_all_done(count, handles);
   *flag ? Waitall(count, handles, statuses) : after_fruitless_poll();
 }
 

@@ -1,3 +1,6 @@
+#include <list>
+
+#include "libemu/base/random.h"
 #include "libemu/mpi/coll/collectives.h"
 #include "tests/unit/mpi/small_job.h"
 
@@ -175,4 +178,79 @@ TEST_CASE("collectives that cut a long buffer meet their cost formulas") {
   CHECK(duration(8, [&](Collective& call) {
           scan_recursive_doubling(call, data, data, op, Prefix::Exclusive);
         }) == 3 * message_of(8));
+}
+
+TEST_CASE("long queues match as a search from their start would", "[matching]") {
+  constexpr int kSenders = 5, kTags = 40, kEach = 150;
+  const auto accepts = [](Envelope wanted, Envelope message) {
+    return (wanted.source == kAnySource || wanted.source == message.source) &&
+           (wanted.tag == kAnyTag || wanted.tag == message.tag);
+  };
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    CAPTURE(seed);
+    // Message i leaves at time 100 i with i bytes, so its size tells which it is. Receives are posted in
+    // bursts between two arrivals, which makes each queue long in turn.
+    Random random(seed);
+    std::vector<Envelope> messages(std::size_t{kSenders} * kEach), receives(messages.size());
+    const auto draw = [&] {
+      return Envelope{1 + static_cast<int>(random.below(kSenders)), static_cast<int>(random.below(kTags))};
+    };
+    std::ranges::generate(messages, draw);
+    std::ranges::generate(receives, [&] {
+      const Envelope named = draw();
+      return Envelope{random.below(8) < seed % 4 ? kAnySource : named.source,
+                      random.below(8) < seed / 4 ? kAnyTag : named.tag};
+    });
+    const int count = static_cast<int>(messages.size());
+    const auto posted_after = [&](int receive) { return receive / 250 * 300 + 70; };
+
+    std::vector<Bytes> expected(count, -1);
+    std::list<int> unexpected, posted;
+    for (int message = 0, receive = 0; message < count; ++message) {
+      const auto taker =
+          std::ranges::find_if(posted, [&](int each) { return accepts(receives[each], messages[message]); });
+      if (taker == posted.end()) {
+        unexpected.push_back(message);
+      } else {
+        expected[*taker] = message;
+        posted.erase(taker);
+      }
+      for (; receive < count && posted_after(receive) == message; ++receive) {
+        const auto taken = std::ranges::find_if(
+            unexpected, [&](int each) { return accepts(receives[receive], messages[each]); });
+        if (taken == unexpected.end()) {
+          posted.push_back(receive);
+        } else {
+          expected[receive] = *taken;
+          unexpected.erase(taken);
+        }
+      }
+    }
+
+    Platform platform = round_figures(1 + kSenders);
+    platform.network.remote.asynchronous_below = platform.network.remote.detached_below = count;
+    std::vector<Bytes> found;
+    run_job(platform, [&](Comm& world) {
+      Job& job = world.job();
+      const auto wait_until = [&](Seconds time) { job.sleep(time - job.clock()); };
+      std::vector<Request*> requests;
+      for (int i = 0; i < count; ++i) {
+        if (world.rank == messages[i].source) {
+          wait_until(100 * i);
+          send({world, 0, messages[i].tag}, hollow_buffer(i));
+        } else if (world.rank == 0) {
+          wait_until(100 * posted_after(i) + 50);
+          requests.push_back(
+              &start_receive({world, receives[i].source, receives[i].tag}, hollow_buffer(count)));
+        }
+      }
+      wait_until(100 * count);
+      for (Request* request : requests) {
+        found.push_back(request->done ? request->status.size : -1);
+        cancel(job, *request);
+        release(*request);
+      }
+    });
+    CHECK(found == expected);
+  }
 }
