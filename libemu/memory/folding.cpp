@@ -119,6 +119,18 @@ void* Folding::allocate_partial(int rank, std::size_t size, std::span<const Byte
   return at(begin);
 }
 
+[[gnu::always_inline]] inline const Folding::Slot* Folding::find_slot(int rank, std::size_t offset) const {
+  const RankRecords& records = records_[rank];
+  const std::vector<Slot>& slots = records.slots;
+  const auto holds = [&](std::size_t index) {
+    return index < slots.size() && slots[index].buffer.begin <= offset && offset < slots[index].buffer.end;
+  };
+  if (holds(records.last_found)) return &slots[records.last_found];
+  const auto slot = std::ranges::upper_bound(slots, offset, {}, [](const Slot& s) { return s.reserved.end; });
+  records.last_found = slot - slots.begin();
+  return holds(records.last_found) ? &*slot : nullptr;
+}
+
 bool Folding::fold_pages(int rank, const void* allocation) {
   std::size_t offset = offset_of(allocation);
   const std::size_t end = offset + size_of(rank, allocation);
@@ -128,12 +140,6 @@ bool Folding::fold_pages(int rank, const void* allocation) {
     offset += stretch.size;
   }
   return true;
-}
-
-const Folding::Slot* Folding::find_slot(int rank, std::size_t offset) const {
-  const std::vector<Slot>& slots = records_[rank].slots;
-  const auto slot = std::ranges::upper_bound(slots, offset, {}, [](const Slot& s) { return s.reserved.end; });
-  return slot != slots.end() && slot->buffer.begin <= offset && offset < slot->buffer.end ? &*slot : nullptr;
 }
 
 void Folding::release(int rank, const void* allocation) {

@@ -87,8 +87,9 @@ class Folding {
   };
 
   struct RankRecords {
-    std::vector<Slot> slots;        // ascending
-    std::vector<ByteRange> shared;  // ascending
+    std::vector<Slot> slots;             // ascending
+    std::vector<ByteRange> shared;       // ascending
+    mutable std::size_t last_found = 0;  // the slot to try first
   };
 
   void reserve_addresses();

@@ -17,7 +17,11 @@
 namespace emu::shim {
 namespace {
 
-constexpr std::size_t kChunk = 256;
+constexpr std::size_t kLine = 64;
+// Ranks mostly differ in a few words, which small chunks copy sooner; but each takes a place in every rank's
+// table.
+constexpr std::size_t kLargestInSmallChunks = std::size_t{8} << 10;
+constexpr std::size_t kLargeChunk = 4 * kLine;
 // Comparing this much takes about as long as remapping and the page faults that follow.
 constexpr std::size_t kLargestCopied = std::size_t{256} << 10;
 
@@ -36,13 +40,15 @@ class SwappedMemory::CopiedRegion {
  public:
   CopiedRegion(std::span<std::byte> memory, int ranks)
       : memory(memory),
-        chunks_((memory.size() + kChunk - 1) / kChunk),
+        chunk_bytes_(memory.size() <= kLargestInSmallChunks ? kLine : kLargeChunk),
+        chunks_((memory.size() + chunk_bytes_ - 1) / chunk_bytes_),
         shadow_(memory.begin(), memory.end()) {
     for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
       // The extra user keeps the initial version from ever being changed in place.
-      live_.push_back(new_version(chunk, &memory[chunk * kChunk], ranks + 1));
+      live_.push_back(new_version(chunk, &memory[chunk * chunk_bytes_], ranks + 1));
     }
     newest_ = live_;
+    has_varied_.resize(chunks_);
     tables_.reserve(chunks_ * ranks);
     for (int rank = 0; rank < ranks; ++rank) tables_.insert(tables_.end(), live_.begin(), live_.end());
   }
@@ -50,38 +56,41 @@ class SwappedMemory::CopiedRegion {
   void leave(int rank) {
     if (std::memcmp(memory.data(), shadow_.data(), memory.size()) == 0) return;
     for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
-      const std::byte* contents = &memory[chunk * kChunk];
-      if (std::memcmp(contents, &shadow_[chunk * kChunk], length_of(chunk)) == 0) continue;
-      std::memcpy(&shadow_[chunk * kChunk], contents, length_of(chunk));
+      const std::byte* contents = &memory[chunk * chunk_bytes_];
+      if (std::memcmp(contents, &shadow_[chunk * chunk_bytes_], length_of(chunk)) == 0) continue;
+      std::memcpy(&shadow_[chunk * chunk_bytes_], contents, length_of(chunk));
+      note_variation(chunk);
       live_[chunk] = table(rank)[chunk] = store(chunk, live_[chunk], contents);
     }
   }
 
   void enter(int rank) {
     const VersionId* wanted = table(rank);
-    for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
+    for (const std::size_t chunk : varied_) {
       if (wanted[chunk] == live_[chunk]) continue;
       live_[chunk] = wanted[chunk];
       const std::byte* contents = version(wanted[chunk]);
-      copy_chunk(chunk, &memory[chunk * kChunk], contents);
-      copy_chunk(chunk, &shadow_[chunk * kChunk], contents);
+      copy_chunk(chunk, &memory[chunk * chunk_bytes_], contents);
+      copy_chunk(chunk, &shadow_[chunk * chunk_bytes_], contents);
     }
   }
 
   void prefetch_rank(int rank, int depth) {
     const VersionId* wanted = table(rank);
-    for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
-      if (depth == 0 && (chunk % 16 == 0 || chunk + 1 == chunks_)) prefetch(&wanted[chunk]);
-      if (depth == 1 && wanted[chunk] != live_[chunk]) prefetch<kChunk / 64>(version(wanted[chunk]));
+    for (const std::size_t chunk : varied_) {
+      if (depth == 0) prefetch(&wanted[chunk]);
+      if (depth == 0 || wanted[chunk] == live_[chunk]) continue;
+      for (std::size_t line = 0; line < chunk_bytes_; line += kLine) prefetch(version(wanted[chunk]) + line);
     }
   }
 
   Piece resolve(int rank, const std::byte* address, std::size_t size, Access access) {
-    const std::size_t chunk = (address - memory.data()) / kChunk;
-    const std::size_t within = (address - memory.data()) % kChunk;
+    const std::size_t chunk = (address - memory.data()) / chunk_bytes_;
+    const std::size_t within = (address - memory.data()) % chunk_bytes_;
     VersionId& id = table(rank)[chunk];
     if (access == Access::Write && users_[id] > 1) {
       --users_[id];
+      note_variation(chunk);
       id = new_version(chunk, version(id), 1);
     }
     return {version(id) + within, std::min(size, length_of(chunk) - within)};
@@ -92,27 +101,34 @@ class SwappedMemory::CopiedRegion {
  private:
   using VersionId = std::uint32_t;
 
-  static constexpr std::size_t kVersionsPerShelf = 128;
-  struct alignas(64) Shelf {
-    std::byte versions[kVersionsPerShelf][kChunk];
+  static constexpr std::size_t kShelfBytes = std::size_t{32} << 10;
+  struct alignas(kLine) Shelf {
+    std::byte bytes[kShelfBytes];
   };
 
   std::byte* version(VersionId id) {
-    return shelves_[id / kVersionsPerShelf]->versions[id % kVersionsPerShelf];
+    const std::size_t offset = id * chunk_bytes_;
+    return &shelves_[offset / kShelfBytes]->bytes[offset % kShelfBytes];
   }
   VersionId* table(int rank) { return &tables_[rank * chunks_]; }
-  std::size_t length_of(std::size_t chunk) const { return std::min(kChunk, memory.size() - chunk * kChunk); }
+  std::size_t length_of(std::size_t chunk) const {
+    return std::min(chunk_bytes_, memory.size() - chunk * chunk_bytes_);
+  }
 
-  // Told only that the length is small, GCC would use `rep movsq`, which is slow to start.
+  void note_variation(std::size_t chunk) {
+    if (!has_varied_[chunk]) varied_.push_back(chunk);
+    has_varied_[chunk] = true;
+  }
+
   void copy_chunk(std::size_t chunk, std::byte* to, const std::byte* from) const {
-    std::size_t length = length_of(chunk);
-    asm("" : "+r"(length));
-    std::memcpy(to, from, length);
+    const std::size_t length = length_of(chunk);
+    // Of a constant length, the copy is inlined.
+    length == kLine ? std::memcpy(to, from, kLine) : std::memcpy(to, from, length);
   }
 
   VersionId new_version(std::size_t chunk, const std::byte* contents, int users) {
     const auto id = static_cast<VersionId>(users_.size());
-    if (id % kVersionsPerShelf == 0) shelves_.push_back(std::make_unique_for_overwrite<Shelf>());
+    if (id * chunk_bytes_ % kShelfBytes == 0) shelves_.push_back(std::make_unique_for_overwrite<Shelf>());
     std::memcpy(version(id), contents, length_of(chunk));
     users_.push_back(users);
     return id;
@@ -135,7 +151,10 @@ class SwappedMemory::CopiedRegion {
     return newest;
   }
 
+  std::size_t chunk_bytes_;
   std::size_t chunks_;
+  std::vector<std::size_t> varied_;  // the chunks that have ever had a second version
+  std::vector<bool> has_varied_;
   std::vector<std::byte> shadow_;  // what was switched in
   std::vector<VersionId> live_;    // and its versions
   std::vector<VersionId> tables_;  // by rank, then by chunk

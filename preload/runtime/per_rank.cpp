@@ -23,24 +23,27 @@ class Registry {
   std::array<T, 32> items_{};
 };
 
-Registry<SwitchHook> switch_hooks;
+Registry<SwitchHook> outer_hooks, inner_hooks;
 Registry<void (*)()> end_hooks;
+
+void run(const Registry<SwitchHook>& hooks, void (*SwitchHook::*step)(int), int rank) {
+  for (const SwitchHook& hook : hooks.items())
+    if (hook.*step) (hook.*step)(rank);
+}
 
 }  // namespace
 
-void add_switch_hook(SwitchHook hook) { switch_hooks.add(hook); }
+void add_switch_hook(SwitchHook hook) { (hook.outermost ? outer_hooks : inner_hooks).add(hook); }
 void at_rank_end(void (*function)()) { end_hooks.add(function); }
 
 void run_leave_hooks(int rank) {
-  for (const bool outermost : {true, false})
-    for (const SwitchHook& hook : switch_hooks.items())
-      if (hook.leave && hook.outermost == outermost) hook.leave(rank);
+  run(outer_hooks, &SwitchHook::leave, rank);
+  run(inner_hooks, &SwitchHook::leave, rank);
 }
 
 void run_enter_hooks(int rank) {
-  for (const bool outermost : {false, true})
-    for (const SwitchHook& hook : switch_hooks.items())
-      if (hook.enter && hook.outermost == outermost) hook.enter(rank);
+  run(inner_hooks, &SwitchHook::enter, rank);
+  run(outer_hooks, &SwitchHook::enter, rank);
 }
 
 void run_end_hooks() {

@@ -11,7 +11,10 @@ namespace {
 int (*original_pack)(Panel*, int, int, int);
 
 int pack(Panel* panel, int first, int count, int slot) {
-  if (panel->grid->my_column == panel->owner_column) return original_pack(panel, first, count, slot);
+  // Only the owner's L2 lies outside the workspace, in the matrix. Asking the grid would miss the cache.
+  const bool in_workspace = panel->workspace <= panel->lower && panel->lower <= panel->triangle;
+  if (!in_workspace && panel->grid->my_column == panel->owner_column)
+    return original_pack(panel, first, count, slot);
   panel->broadcast_buffers[slot] = panel->lower + first;
   panel->broadcast_counts[slot] = 1;
   MPI_Datatype* type = &panel->broadcast_types[slot];
