@@ -104,7 +104,13 @@ std::vector<BusyLink> TrafficRecorder::busiest_links(std::size_t most, const Pla
   for (LinkId link = 0; link < links_.size(); ++link)
     if (links_[link].done > 0) used.push_back(link);
   std::ranges::stable_sort(used, std::greater(), [&](LinkId link) { return links_[link].done; });
-  used.resize(std::min(most, used.size()));
+  // A link that is congested in short bursts can cause most of the delay and be idle on the whole.
+  const auto others = used.begin() + static_cast<std::ptrdiff_t>(std::min(most, used.size()));
+  std::ranges::stable_sort(others, used.end(), std::greater(),
+                           [&](LinkId link) { return links_[link].delay; });
+  used.erase(std::find_if(others, used.end(), [&](LinkId link) { return links_[link].delay == 0; }),
+             used.end());
+  used.resize(std::min(2 * most, used.size()));
   std::vector<BusyLink> busiest;
   busiest.reserve(used.size());
   for (const LinkId link : used)
