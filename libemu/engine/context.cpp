@@ -43,6 +43,7 @@ emu_switch_context:
   fnstcw 4(%rsp)
   mov %rsp, (%rdx)
   mov (%rcx), %rsp
+  fldcw 4(%rsp)
   call *%rsi
   mov %rax, %rsp
   ldmxcsr (%rsp)

@@ -17,7 +17,8 @@ using SavedContext = void*;
 SavedContext make_context(std::span<std::byte> stack, void (*entry)(void*), void* argument);
 
 // Stores the caller's context in `saved`, calls `choose` below the context `host`, and goes on with the
-// context that it returns. `saved` and `host` may be the same. `choose` must not throw.
+// context that it returns. `saved` and `host` may be the same. `choose` has the x87 modes of `host`, and must
+// not throw.
 extern "C" void emu_switch_context(void* argument, SavedContext (*choose)(void*), SavedContext* saved,
                                    const SavedContext* host);
 
