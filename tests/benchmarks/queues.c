@@ -150,10 +150,16 @@ int main(int argc, char** argv) {
     while (end < argc && strcmp(argv[end], "then") != 0) ++end;
     const struct Case c = parse(end - first, argv + first);
     const double start = MPI_Wtime();
-    if (world_rank() == 0) case_begins();
+    if (world_rank() == 0 && first == 1) case_begins();
     (world_rank() == 0 ? receive_all : send_all)(&c);
     // A timetable keeps the cases apart, since a barrier would send more messages than they do.
-    if (end < argc) rest(10.0 * c.count - (MPI_Wtime() - start) / kGapSeconds);
+    if (end == argc) break;
+    // The count changes over while all other ranks sleep, or their waking would fall on either side of it.
+    if (world_rank() == 0) {
+      rest(9.0 * c.count - (MPI_Wtime() - start) / kGapSeconds);
+      case_begins();
+    }
+    rest(10.0 * c.count - (MPI_Wtime() - start) / kGapSeconds);
   }
   MPI_Finalize();
   return 0;

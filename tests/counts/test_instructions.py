@@ -42,14 +42,14 @@ class HotPaths(Counting):
         self.assertLessEqual(each, budget)
 
     def test_ping_pong(self):
-        self.assert_budget("ping-pong", 4100, *(self.count(2, WORKLOADS, "pingpong", rounds) for rounds in (0, 3000)))
+        self.assert_budget("ping-pong", 3350, *(self.count(2, WORKLOADS, "pingpong", rounds) for rounds in (0, 3000)))
 
     def test_collectives_on_a_fat_tree(self):
         options = ["--platform", "stampede", "--coll", "allreduce=recursive_doubling", "--coll", "alltoall=ring:1"]
         # Sends wait for their receives as those of large blocks do, without the instructions that copy them.
         options += ["--set", "messages.remote.detached_below=32"]
         start_up = self.count(64, *options, WORKLOADS, "alltoall", 0, 64)
-        for pattern, rounds, budget in (("allreduce", 20, 4200), ("alltoall", 2, 4900)):
+        for pattern, rounds, budget in (("allreduce", 20, 3850), ("alltoall", 2, 4550)):
             with self.subTest(pattern):
                 self.assert_budget(pattern, budget, start_up, self.count(64, *options, WORKLOADS, pattern, rounds, 64))
 

@@ -27,7 +27,8 @@ class Program(TestInFolder):
         self.assertEqual(hpl.tally((self.folder / "HPL.out").read_text()), {"passed": 1})
 
     def test_stops_without_an_input(self):
-        result = mpiexec(2, hpl.xhpl(), folder=self.folder, status=1)
+        # Without mpiexec, which may drop the last words of a rank that aborts.
+        result = run([hpl.xhpl()], self.folder, status=1)
         self.assertIn("cannot open HPL.dat", result.stderr)
         self.assertEqual(hpl.results(result.stdout), [])
 
