@@ -11,6 +11,7 @@ from pathlib import Path
 from emutools.errors import InputError
 
 GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])(?=[,;\t|])")
 
 
 @dataclass
@@ -64,6 +65,10 @@ class Table:
 
 
 def records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    # Such a row would pass for a comment, and go missing.
+    for number, line in enumerate(io.StringIO(text), 1):
+        if match := SPREADSHEET_ERROR.match(line):
+            raise InputError(f"{path}:{number}: {match[0]} is a spreadsheet's error. Write the value in its place.")
     lines = ("\n" if line.lstrip().startswith("#") else line for line in io.StringIO(text))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:

@@ -79,15 +79,19 @@ def output_of(command: list[str | Path], folder: Path) -> str:
     return ended.stdout
 
 
-def compare(machine: Machine, algorithm: str, cases: list[str], emurun: Path, folder: Path) -> list[list[float]]:
-    """For each case, SimGrid's time and emurun's."""
-    settings = WITHOUT_TCP | machine.settings | {"smpi/alltoall": algorithm}
+def write_inputs(machine: Machine, settings: dict[str, str], folder: Path) -> None:
     props = "".join(f'<prop id="{name}" value="{value}"/>\n' for name, value in settings.items())
     (folder / "platform.xml").write_text(
         '<?xml version="1.0"?>\n<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">\n'
         f'<platform version="4.1">\n<config>\n{props}</config>\n{machine.xml}\n</platform>\n'
     )
     (folder / "hosts").write_text("\n".join(machine.hosts) + "\n")
+
+
+def compare(machine: Machine, algorithm: str, cases: list[str], emurun: Path, folder: Path) -> list[list[float]]:
+    """For each case, SimGrid's time and emurun's."""
+    settings = WITHOUT_TCP | machine.settings | {"smpi/alltoall": algorithm}
+    write_inputs(machine, settings, folder)
     ranks = ["-np", str(len(machine.hosts))]
     theirs = ["-platform", "platform.xml", "-hostfile", "hosts", "--cfg=smpi/simulate-computation:no"]
     ours = ["--platform", "platform.xml", "--hostfile", "hosts", "--compute", "ignore"]

@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from simgrid import ROOT, TOLERANCE, WITHOUT_TCP, Machine, machines, output_of
+from simgrid import ROOT, TOLERANCE, WITHOUT_TCP, Machine, machines, output_of, write_inputs
 
 MACHINES = ["flat", "flat-backbone", "flat-overheads", "fat-tree", "torus-odd"]
 CASES = [f"{pattern}:{size}" for pattern in ("ring", "alltoall", "bcast") for size in (1024, 1048576)]
@@ -48,12 +48,7 @@ int main(int argc, char** argv) {
 def compare(machine: Machine, case: str, build: Path, folder: Path) -> tuple[float, float]:
     """SimGrid's time and emureplay's. The trace's computation is what SimGrid measured between the calls."""
     settings = WITHOUT_TCP | machine.settings | ALGORITHMS | {"smpi/host-speed": "1Gf"}
-    props = "".join(f'<prop id="{name}" value="{value}"/>\n' for name, value in settings.items())
-    (folder / "platform.xml").write_text(
-        '<?xml version="1.0"?>\n<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">\n'
-        f'<platform version="4.1">\n<config>\n{props}</config>\n{machine.xml}\n</platform>\n'
-    )
-    (folder / "hosts").write_text("\n".join(machine.hosts) + "\n")
+    write_inputs(machine, settings, folder)
     ranks = ["-np", str(len(machine.hosts))]
     smpirun = ["smpirun", *ranks, "-platform", "platform.xml", "-hostfile", "hosts"]
     output_of([*smpirun, "-trace-ti", "--cfg=tracing/filename:trace.txt", "./program", case], folder)

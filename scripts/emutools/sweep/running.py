@@ -181,6 +181,8 @@ def run_points(
         results[result.folder] = result
         on_result(result)
         ending = f"{result.outcome}: {result.cause}" if result.seconds is None else f"{result.seconds:.6g} s"
+        if result.outcome == "stopped":
+            ending = f"stopped as asked, at {result.summary['simulated_seconds']:.6g} s"
         to_go = (time.monotonic() - started) * (len(by_folder) - len(results)) / (len(results) - reused)
         estimate = f" (about {timedelta(seconds=round(to_go))} left)" if to_go >= 5 else ""
         label = by_folder[result.folder].label or result.folder.name

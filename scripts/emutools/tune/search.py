@@ -7,7 +7,6 @@ whether a broadcast overlaps with the update.
 
 import itertools
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +28,6 @@ USUAL = {"bcast": 1, "depth": 1, "swap": 1}
 # Up to this many, stages would save little.
 SMALL_PRODUCT = 24
 FEWEST_GRIDS, MOST_GRIDS = 3, 6
-SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 Point = Mapping[str, Any]
 # Takes a stage's name and its candidates, and gives their Gflop/s. One that failed has 0.
@@ -132,10 +130,6 @@ def read_candidates(path: Path, base: Candidate, machine: Machine) -> list[Candi
     if not table.rows:
         raise InputError(f"{path} lists no candidates. It needs the columns {', '.join(SEARCHED)}, and a row for each.")
     table.require(*SEARCHED)
-    # Such a row reads as a comment, so its candidate would go missing.
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
-        if match := SPREADSHEET_ERROR.match(line):
-            raise InputError(f"{path}:{number}: {match[0]} is a spreadsheet's error. Write a number in its place.")
     candidates = []
     for row in table.rows:
         counts = {key: row.count(key) for key in SEARCHED}
