@@ -14,6 +14,12 @@ constexpr std::size_t kLargestSortedBucket = 16;
 constexpr std::size_t kFewestInBuckets = 4;
 constexpr std::size_t kMostWithoutFloor = 12;
 
+// Out of line, so that the short paths beside it need not save registers.
+template <typename Entries>
+[[gnu::noinline]] void pop_latecomer(Entries& heap) {
+  std::pop_heap(heap.begin(), heap.end(), std::greater());
+}
+
 }  // namespace
 
 void EventQueue::schedule(Event& event, Seconds time, Prefetcher prefetcher) {
@@ -46,7 +52,7 @@ void EventQueue::schedule(Event& event, Seconds time, Prefetcher prefetcher) {
   used_levels_ |= 1U << level;
 }
 
-void EventQueue::restore_floor() {
+[[gnu::noinline]] void EventQueue::restore_floor() {
   floor_ = line_length() > 0 ? line_.back().time : now_;
   // A sorted list is a heap too.
   std::sort(latecomers_.begin(), latecomers_.end());
@@ -65,7 +71,7 @@ Event* EventQueue::pop_due() {
     } else if (!latecomers_.empty() && latecomers_.front().time == now_) {
       entry.event = latecomers_.front().event;
       entry.ticket = latecomers_.front().ticket;
-      std::pop_heap(latecomers_.begin(), latecomers_.end(), std::greater());
+      if (latecomers_.size() > 1) pop_latecomer(latecomers_);
       latecomers_.pop_back();
     } else {
       return nullptr;
@@ -77,7 +83,7 @@ Event* EventQueue::pop_due() {
   }
 }
 
-void EventQueue::prefetch_line() {
+[[gnu::noinline]] void EventQueue::prefetch_line() {
   while (line_length() <= kLookAhead && used_levels_ != 0) extend_line();
   if (line_length() <= kLookAhead) return;
   const Entry* next = &line_[line_head_];

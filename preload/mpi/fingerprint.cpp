@@ -35,7 +35,14 @@ Word word_at(Memory memory, std::size_t offset) {
 }
 
 Word add_to_hash(Word hash, Memory memory) {
+  // Four chains, which the processor follows side by side.
+  std::array<Word, 4> lanes{};
   std::size_t offset = 0;
+  for (; offset + sizeof lanes <= memory.size(); offset += sizeof lanes)
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < lanes.size(); ++i)
+      lanes[i] = std::rotl(lanes[i], 7) + word_at(memory, offset + i * sizeof(Word));
+  for (const Word lane : lanes) hash = hash * 0x9e3779b97f4a7c15 + lane;
   for (; offset + sizeof(Word) <= memory.size(); offset += sizeof(Word))
     hash = std::rotl(hash, 7) + word_at(memory, offset);
   for (; offset < memory.size(); ++offset) hash = std::rotl(hash, 7) + static_cast<Word>(memory[offset]);

@@ -88,8 +88,10 @@ class PredefinedTypes {
   std::vector<MPI_Datatype> by_pool_index_;
 };
 
+[[gnu::noinline]] const PredefinedTypes& make_predefined_types() { return *new PredefinedTypes; }
+
 const PredefinedTypes& predefined_types() {
-  static const auto& types = *new PredefinedTypes;
+  static const PredefinedTypes& types = make_predefined_types();
   return types;
 }
 

@@ -90,7 +90,7 @@ struct RankStdio {
 };
 PerRank<RankStdio> rank_stdio;
 
-void leave(int rank) {
+[[gnu::noinline]] void put_away(int rank) {
   if (!new_variables.are_current()) {
     rank_stdio->variables = Variables::current();
     new_variables.restore();
@@ -112,6 +112,12 @@ void leave(int rank) {
     }
     new_files[i].restore(file);
   }
+}
+
+void leave(int rank) {
+  const auto is_new = [](std::size_t i) { return new_files[i].matches(*new_variables.standard[i]); };
+  if (rank_stdio.find(rank) || !new_variables.are_current() || !is_new(0) || !is_new(1) || !is_new(2))
+    put_away(rank);
 }
 
 void enter(int rank) {
