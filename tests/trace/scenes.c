@@ -79,6 +79,12 @@ static void two_flows(void) {
   MPI_Waitall(2, requests, statuses);
 }
 
+/* Beside two_flows, pairs of ranks keep their own links busier, and meet nobody. */
+static void brief_jam(void) {
+  if (rank < 3) return two_flows();
+  for (int i = 0; i < 3; ++i) rank % 2 == 1 ? send_after(0, rank + 1, 3000) : receive_from(rank - 1, 3000);
+}
+
 static void kernels(void) {
   emu_inject_seconds(1);
   multiply();
@@ -151,6 +157,7 @@ int main(int argc, char** argv) {
   SCENE(awaited_together);
   SCENE(awaited_apart);
   SCENE(two_flows);
+  SCENE(brief_jam);
   SCENE(kernels);
   SCENE(put);
   SCENE(deadlock);

@@ -132,6 +132,12 @@ class Totals(TraceTest):
                 expected = [("node-1 cable, out", 0), ("node-2 cable, out", 0)]
                 self.assertEqual([(link["name"], link["delay_seconds"]) for link in others], expected)
 
+    def test_a_link_that_delays_is_listed_beside_busier_ones(self):
+        self.trace(3 + 2 * 30, "brief_jam")
+        *busiest, jammed = self.totals["links"]
+        self.assertEqual([link["bytes"] for link in busiest], [9000] * 50)
+        self.assertEqual((jammed["name"], jammed["delay_seconds"]), ("node-0 cable, in", 6))
+
     def test_a_slow_message_is_not_a_delayed_one(self):
         self.trace(2, "late", "--set", "messages.remote.segments=[{from=0,flow_bandwidth='500 B/s'}]")
         expected = {"messages": 1, "delayed_messages": 0, "delay_seconds": 0, "transfer_seconds": 8}
