@@ -13,26 +13,27 @@ Job::Job(const Platform& platform, std::span<const HostId> hosts)
       patience_(IdleLoop::patience(static_cast<int>(hosts.size()))),
       processes_(hosts.size()),
       flow_controls_(hosts.size()) {
+  std::vector<int> taken_slots(std::ranges::max(hosts) + 1);
   for (int rank = 0; rank < size(); ++rank) {
     processes_[rank].rank = processes_[rank].fiber.owner = rank;
     processes_[rank].host = hosts[rank];
+    processes_[rank].slot = taken_slots[hosts[rank]]++;
   }
   const auto world = std::make_shared<Context>(*this, Group::range(0, size()));
   for (Process& process : processes_) process.world = make_comm(world, process.rank);
-  group_ranks_by_host();
   if (platform.ranks_per_core > 1) share_cores();
   network.set_load_gauge([this](HostId host) { return load_of(host); });
 }
 
+// On first use: most runs need no such lists, and each takes an allocation.
 void Job::group_ranks_by_host() {
+  if (!ranks_on_.empty()) return;
   ranks_on_.resize(std::ranges::max_element(processes_, {}, &Process::host)->host + 1);
-  for (Process& process : processes_) {
-    process.slot = static_cast<int>(ranks_on_[process.host].size());
-    ranks_on_[process.host].push_back(process.rank);
-  }
+  for (const Process& process : processes_) ranks_on_[process.host].push_back(process.rank);
 }
 
 void Job::share_cores() {
+  group_ranks_by_host();
   shared_cores_ = std::make_shared<SharedCores>(engine, size(), platform.calls.context_switch);
   engine.set_shared_cores(*shared_cores_);
   for (const std::vector<int>& ranks : ranks_on_) {
@@ -44,6 +45,7 @@ void Job::share_cores() {
 
 // A rank whose clock is ahead of the world's is still at work, whatever it has gone on to wait for.
 double Job::load_of(HostId host) {
+  group_ranks_by_host();
   int working = 0;
   for (const int rank : ranks_on_[host]) working += processes_[rank].fiber.clock > engine.now();
   const int cores =
