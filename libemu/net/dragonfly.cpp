@@ -24,9 +24,6 @@ namespace emu {
 
 namespace {
 
-// Ranks draw from the streams that bear their numbers.
-constexpr std::uint64_t kDetourStream = ~std::uint64_t{0};
-
 // Sets of places, with a cable between every two of a set.
 class Cliques {
  public:

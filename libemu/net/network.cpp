@@ -15,7 +15,7 @@ class Traffic {
  public:
   Traffic(Engine& engine, const Platform& platform)
       : fabric(engine, platform),
-        noise_(platform.seed, kNoiseStream),
+        noise_(platform.seed, kMessageNoiseStream),
         hosts_(platform.hosts),
         spec_(platform.network) {
     const bool hosts_have_several_ranks =
@@ -48,9 +48,6 @@ class Traffic {
   std::function<double(HostId)> load_gauge;
 
  private:
-  // Apart from the streams of the ranks.
-  static constexpr std::uint64_t kNoiseStream = std::uint64_t{1} << 33;
-
   struct Throttle : Transfer {
     Traffic* traffic = nullptr;
     Transfer* held = nullptr;

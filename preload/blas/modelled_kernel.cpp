@@ -8,9 +8,6 @@
 namespace emu::shim {
 namespace {
 
-// Apart from the streams of pivots and routes, which count from 0.
-constexpr std::uint64_t kFirstNoiseStream = std::uint64_t{1} << 32;
-
 struct RankCore {
   Random noise;
   double slowness;
@@ -30,7 +27,7 @@ Cores find_cores() {
     const int socket = platform().socket_of(job().process(rank).slot);
     const auto [entry, is_new] = numbers.try_emplace({host, socket}, cores.places.size());
     if (is_new) cores.places.push_back({host, socket});
-    cores.by_rank.push_back({Random(platform().seed, kFirstNoiseStream + rank),
+    cores.by_rank.push_back({Random(platform().seed, kFirstKernelNoiseStream + rank),
                              1 / platform().group_of(host).kernel_speed, entry->second});
   }
   return cores;
