@@ -77,6 +77,7 @@ class Job {
   }
 
   const Platform& platform;
+  bool synchronous_sends = false;  // the program's standard sends wait for their receives
   Traffic traffic;
   AddressSpaces spaces;
   Engine engine;

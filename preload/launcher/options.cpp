@@ -188,6 +188,8 @@ void declare_options(CLI::App& app, Settings& settings) {
       "--stop-after-steps", "N", "End cleanly once the profile has counted this many steps", [&](Text text) {
         settings.stop_after_steps = static_cast<int>(whole_number(text, 1, std::numeric_limits<int>::max()));
       });
+  app.add_flag("--synchronous-sends", settings.synchronous_sends,
+               "Make every send wait for its receive, to expose programs that rely on buffering");
   option("--summary", "FILE", "Write the results as JSON", [&](Text text) { settings.summary = text; });
   option("--trace", "FILE", "Write a timeline: FILE.json for Perfetto and emureport, or FILE.paje",
          [&](Text text) { settings.trace = text; });

@@ -62,6 +62,10 @@ Settings settings_from_json(const Json& json) {
   settings.seed = json.at("seed").get<std::uint64_t>();
   settings.stop_at = optional_from_json<Seconds>(json.at("stop-at"));
   settings.stop_after_steps = optional_from_json<int>(json.at("stop-after-steps"));
+  settings.synchronous_sends = json.at("synchronous-sends").get<bool>();
+  settings.label_lines = json.at("prepend-rank").get<bool>();
+  for (const Json& variable : json.at("env")) settings.environment.push_back(bytes_from_json(variable));
+  if (!json.at("wdir").is_null()) settings.working_folder = bytes_from_json(json.at("wdir"));
   settings.trace = bytes_from_json(json.at("trace"));
   for (const Json& range : json.at("trace-ranks")) settings.trace_ranks.push_back({range.at(0), range.at(1)});
   settings.trace_from = json.at("trace-from").get<Seconds>();
@@ -112,6 +116,11 @@ Json options_to_json(const Settings& settings) {
   json["seed"] = settings.seed;
   json["stop-at"] = optional_to_json(settings.stop_at);
   json["stop-after-steps"] = optional_to_json(settings.stop_after_steps);
+  json["synchronous-sends"] = settings.synchronous_sends;
+  json["prepend-rank"] = settings.label_lines;
+  json["env"] = Json::array();
+  for (const std::string& variable : settings.environment) json["env"].push_back(bytes_to_json(variable));
+  json["wdir"] = settings.working_folder.empty() ? Json() : bytes_to_json(settings.working_folder);
   json["command"] = Json::array();
   for (const std::string& argument : settings.command) json["command"].push_back(bytes_to_json(argument));
   return json;

@@ -44,8 +44,12 @@ struct Settings {
   std::uint64_t seed = 0;
   std::optional<Seconds> stop_at;
   std::optional<int> stop_after_steps;
-  std::string trace;                   // an absolute path, or empty
-  std::vector<RankRange> trace_ranks;  // empty for all
+  bool synchronous_sends = false;
+  bool label_lines = false;              // with the rank that wrote them
+  std::vector<std::string> environment;  // NAME=VALUE, for the program
+  std::string working_folder;            // an absolute path, or empty
+  std::string trace;                     // an absolute path, or empty
+  std::vector<RankRange> trace_ranks;    // empty for all
   Seconds trace_from = 0;
   Seconds trace_until = kInfinity;
   std::string record;                // the absolute path of a folder, or empty

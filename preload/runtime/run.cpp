@@ -64,6 +64,7 @@ void set_up(MainFunction main, char** arguments) {
     mpi::apply_choice(the_platform.collectives, choice);
   detail::job = new mpi::Job(the_platform, hosts);
   job().selection->warn = notice;
+  job().synchronous_sends = the_settings.synchronous_sends;
 
   prepare_replay(the_settings);
   apply_profile(the_settings, the_platform);

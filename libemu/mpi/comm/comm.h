@@ -14,6 +14,7 @@
 
 namespace emu::mpi {
 
+class Agenda;
 class Job;
 
 // Messages inside collectives travel apart, where the program's wildcards cannot catch them.
@@ -43,6 +44,7 @@ class Context : public std::enable_shared_from_this<Context> {
 
   Job& job;
   const std::shared_ptr<const Group> group;
+  std::shared_ptr<Agenda> agenda;  // of the collective calls that some members have made, and others not yet
 
  private:
   struct Meeting {

@@ -45,7 +45,8 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
                  "fold-above": null, "privatize": "auto", "stack-size": null, "seed": 0, "stop-at": null,
                  "set": [], "network": "hybrid", "batch-sharing": 0.0, "coll": [],
                  "sample": "across-ranks", "huge-pages": "auto", "ppn": null, "hostfile": null,
-                 "ranks-per-core": 1, "stop-after-steps": null, "command": ["xhpl", [255]]}})");
+                 "ranks-per-core": 1, "stop-after-steps": null, "synchronous-sends": false,
+                 "prepend-rank": false, "env": [], "wdir": null, "command": ["xhpl", [255]]}})");
   expected["emurun_version"] = EMURUN_VERSION;
   CHECK(nlohmann::json::parse(std::ifstream(settings.summary)).dump() == expected.dump());
   CHECK(std::distance(std::filesystem::directory_iterator(scratch.folder()), {}) == 1);
