@@ -56,7 +56,8 @@ auto quantity(const Value& value, Range range, Parser parse) {
 }  // namespace
 
 void Value::fail(std::string_view cause_and_remedy) const {
-  throw InputError(format("{}: {}{}{}", place, path, path.empty() ? "" : ": ", cause_and_remedy));
+  throw InputError(format("{}: {}{}{}", place, path, path.empty() ? "" : ": ",
+                          shortened(cause_and_remedy, kLongestMessage)));
 }
 
 void Value::allow_keys(const std::vector<std::string_view>& known) const {
@@ -75,6 +76,19 @@ const Value& Value::require(std::string_view name, std::string_view example) con
   const Value* child = find(name);
   if (child == nullptr) fail(format("\"{}\" is missing. Add, for example, {}", name, example));
   return *child;
+}
+
+void Value::require_format(int newest) const {
+  if (find("format") == nullptr) {
+    for (const Value& child : children)
+      if (is_close(child.key, "format")) child.fail("unknown key. Did you mean \"format\"?");
+  }
+  const Value& version = require("format", format("format = {} as the first line.", newest));
+  if (version.integer(1, INT32_MAX) > newest) {
+    version.fail(
+        format("the file is in format {}, and this emurun reads up to format {}. Use a newer emurun.",
+               version.written, newest));
+  }
 }
 
 void Value::inherit(Value base) {

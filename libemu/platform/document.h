@@ -13,6 +13,10 @@
 
 namespace emu {
 
+inline constexpr int kDeepestNesting = 32;
+inline constexpr std::size_t kLongestName = 255;  // of a key with its tables, an element or a prefix
+inline constexpr std::size_t kLongestMessage = 2000;
+
 enum class Range { Any, NotNegative, Positive };
 
 struct Value {
@@ -33,6 +37,9 @@ struct Value {
   void allow_keys(const std::vector<std::string_view>& known) const;
   const Value* find(std::string_view name) const;
   const Value& require(std::string_view name, std::string_view example) const;
+
+  // Call it on each file before anything else: in a newer format, any other complaint could be wrong.
+  void require_format(int newest) const;
 
   // Adds what this table lacks, merging tables key by key. Lists are not merged.
   void inherit(Value base);

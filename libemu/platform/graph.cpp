@@ -13,6 +13,7 @@ using NodeId = GraphSpec::NodeId;
 using Routing = GraphSpec::Routing;
 
 constexpr int kDeepestZone = 32;
+constexpr HostId kMostHostsInGraph = 1 << 22;
 
 std::vector<const Value*> tables_under(const Value& table, std::string_view key) {
   const Value* list = table.find(key);
@@ -31,6 +32,9 @@ class GraphReader {
   GraphReader(const Value& table, const Platform& platform) : hosts_(platform.hosts) {
     table.allow_keys({"links", "zones"});
     if (hosts_ == 0) table.fail("a graph needs to know its hosts. Give names or a count under [hosts].");
+    if (hosts_ > kMostHostsInGraph)
+      table.fail(format("a graph may have {} hosts, not {}. Use fewer, or another topology.",
+                        kMostHostsInGraph, hosts_));
     for (HostId host = 0; host < hosts_; ++host) add_node(platform.host_name(host), table);
     for (const Value* link : tables_under(table, "links")) add_link(*link);
     const std::vector<const Value*> zones =

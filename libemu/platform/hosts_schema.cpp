@@ -100,7 +100,11 @@ void read_hosts(const Value& table, HostCount wired, Platform& platform) {
   table.allow_keys(
       {"count", "slots", "prefix", "names", "relative_speed", "groups", "sockets", "hwloc", "binding"});
   if (const Value* slots = table.find("slots")) platform.slots_per_host = slots->integer(1, kMostHosts);
-  if (const Value* prefix = table.find("prefix")) platform.host_prefix = prefix->text();
+  if (const Value* prefix = table.find("prefix")) {
+    platform.host_prefix = prefix->text();
+    if (prefix->text().size() > kLongestName)
+      prefix->fail(format("it exceeds {} bytes. Shorten it.", kLongestName));
+  }
   if (const Value* speed = table.find("relative_speed")) platform.relative_speed = speed->factor();
   read_layout(table, platform);
 

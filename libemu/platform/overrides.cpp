@@ -6,6 +6,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/platform/spelling.h"
 
 namespace emu {
 namespace {
@@ -54,12 +55,14 @@ Value& child_to_change(Value& parent, const std::string& key, const std::string&
 }  // namespace
 
 void apply_assignment(Value& file, const std::string& assignment) {
-  const std::string place = "--set " + assignment;
+  const std::string place = "--set " + shortened(assignment);
   const std::size_t equals = assignment.find('=');
   const std::string keys = trimmed(assignment.substr(0, equals));
   const std::string written = equals == std::string::npos ? "" : trimmed(assignment.substr(equals + 1));
   if (keys.empty() || written.empty())
     throw InputError(format("{}: write KEY=VALUE, as in network.latency=2us.", place));
+  if (keys.size() > kLongestName)
+    throw InputError(format("{}: the key exceeds {} bytes. Shorten it.", place, kLongestName));
   if (keys == "base" || keys == "format")
     throw InputError(format("{}: only a file can say that. Use --platform.", place));
 

@@ -1,7 +1,5 @@
 #include "libemu/platform/schema.h"
 
-#include <limits>
-
 #include "libemu/base/format.h"
 #include "libemu/base/noise.h"
 #include "libemu/platform/graph.h"
@@ -188,14 +186,7 @@ StorageSpec read_storage(const Value& table) {
 
 }  // namespace
 
-void check_format_version(const Value& file) {
-  const Value& version = file.require("format", "format = 1 as the first line");
-  if (version.integer(1, std::numeric_limits<int>::max()) > kFormatVersion) {
-    version.fail(
-        format("the file is in format {}, and this emurun reads up to format {}. Use a newer emurun.",
-               version.written, kFormatVersion));
-  }
-}
+void check_format_version(const Value& file) { file.require_format(kFormatVersion); }
 
 Platform read_platform(const Value& file) {
   file.allow_keys({"format", "base", "name", "description", "calibrated", "hosts", "network", "messages",

@@ -9,7 +9,7 @@ namespace emu {
 // For hosts, and for ranks too.
 inline constexpr int kMostHosts = 1 << 24;
 
-// Call it on each file before anything else: in a newer format, any other complaint could be wrong.
+// Call it on each file before anything else.
 void check_format_version(const Value& file);
 
 // `file` has its bases merged in. The result has zero hosts if the file leaves their number open.

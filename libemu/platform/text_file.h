@@ -11,8 +11,13 @@ namespace emu {
 
 // `kind` is what messages call the file. Pipes fail, as they must: the launcher and the shim each read it.
 inline std::string read_text_file(const std::string& path, std::string_view kind) {
-  constexpr std::uintmax_t kLargestFile = 16 << 20;
+  constexpr std::uintmax_t kLargestFile = 256 << 20;
   std::error_code error;
+  if (std::filesystem::is_other(path, error))
+    throw InputError(
+        format("cannot read the {} {}: it is a pipe or a device, and emurun reads it twice. Save it as a "
+               "regular file.",
+               kind, path));
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error)
     throw InputError(format("cannot read the {} {}: {}. Name a regular file.", kind, path, error.message()));

@@ -26,10 +26,15 @@ struct Unit {
 };
 
 // The two micro signs are U+00B5 and U+03BC.
-constexpr Unit kTimes[] = {{"ps", {-12}},   {"ns", {-9}},      {"nsec", {-9}},    {"us", {-6}},
-                           {"usec", {-6}},  {"\u00b5s", {-6}}, {"\u03bcs", {-6}}, {"ms", {-3}},
-                           {"msec", {-3}},  {"s", {}},         {"sec", {}},       {"second", {}},
-                           {"seconds", {}}, {"min", {0, 60}},  {"h", {0, 3600}}};
+constexpr Unit kFractions[] = {{"", {}},         {"m", {-3}},      {"milli", {-3}}, {"u", {-6}},
+                               {"\u00b5", {-6}}, {"\u03bc", {-6}}, {"micro", {-6}}, {"n", {-9}},
+                               {"nano", {-9}},   {"p", {-12}},     {"pico", {-12}}};
+
+constexpr Unit kLongTimes[] = {{"min", {0, 60}}, {"minute", {0, 60}}, {"minutes", {0, 60}},
+                               {"h", {0, 3600}}, {"hour", {0, 3600}}, {"hours", {0, 3600}}};
+
+// Text pasted from a paper has no-break or thin spaces before its units.
+constexpr std::string_view kSpaces[] = {" ", "\t", "\u00a0", "\u2009", "\u202f"};
 
 constexpr Unit kPrefixes[] = {
     {"", {}},           {"k", {3}},          {"K", {3}},          {"M", {6}},          {"G", {9}},
@@ -52,6 +57,12 @@ bool remove_suffix(std::string_view& text, std::initializer_list<std::string_vie
   return true;
 }
 
+std::optional<Scale> time_scale(std::string_view unit) {
+  if (const std::optional<Scale> scale = look_up(kLongTimes, unit)) return scale;
+  if (!remove_suffix(unit, {"seconds", "second", "secs", "sec", "s"})) return std::nullopt;
+  return look_up(kFractions, unit);
+}
+
 std::optional<Scale> bytes_scale(std::string_view unit) {
   if (!remove_suffix(unit, {"B", "byte", "bytes", "Byte", "Bytes"})) return std::nullopt;
   return look_up(kPrefixes, unit);
@@ -72,21 +83,28 @@ std::optional<Scale> bandwidth_scale(std::string_view unit) {
 
 std::optional<Scale> time_per_byte_scale(std::string_view unit) {
   const std::size_t slash = unit.find('/');
-  const std::optional<Scale> time = look_up(kTimes, unit.substr(0, slash));
+  const std::optional<Scale> time = time_scale(unit.substr(0, slash));
   if (slash == std::string_view::npos) return time;
   const std::optional<Scale> size = size_scale(unit.substr(slash + 1));
   if (!time || !size) return std::nullopt;
   return Scale{time->power_of_ten - size->power_of_ten, time->factor / size->factor};
 }
 
-// Text pasted from a paper has no-break or thin spaces before its units.
 std::string without_spaces(std::string_view text) {
   std::string result(text);
-  for (const std::string_view space : {" ", "\t", "\u00a0", "\u2009", "\u202f"}) {
+  for (const std::string_view space : kSpaces) {
     for (std::size_t at = 0; (at = result.find(space, at)) != std::string::npos;)
       result.erase(at, space.size());
   }
   return result;
+}
+
+std::string_view from_number(std::string_view text) {
+  for (;;) {
+    const auto* space = std::ranges::find_if(kSpaces, [&](auto each) { return text.starts_with(each); });
+    if (space == std::end(kSpaces) && !text.starts_with('+')) return text;
+    text.remove_prefix(space == std::end(kSpaces) ? 1 : space->size());
+  }
 }
 
 // A number and the unit that follows it.
@@ -95,9 +113,11 @@ class Quantity {
   Quantity(std::string_view text, std::string_view examples) : text_(text), examples_(examples) {
     constexpr std::size_t kLongest = 100;
     if (text.size() > kLongest) throw InputError(format("the value is too long. Write {}.", examples));
-    text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+    text = from_number(text);
+    if (text.starts_with("\u201c") || text.starts_with("\u2018")) fail("has curly quotes");
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number_);
     if (error == std::errc::invalid_argument) fail("does not start with a number");
+    if (std::isnan(number_)) fail("is not a number");
     if (error != std::errc() || !std::isfinite(number_)) fail("is out of range");
     digits_ = {text.data(), end};
     unit_ = without_spaces(text.substr(digits_.size()));
@@ -140,7 +160,7 @@ class Quantity {
 Seconds parse_time(std::string_view text, BareNumber bare) {
   const Quantity time(text, R"(a time such as "5.2 us", in ps, ns, us, ms, s, min or h)");
   return time.scaled(time.unit().empty() && bare == BareNumber::InSeconds ? Scale{}
-                                                                          : look_up(kTimes, time.unit()));
+                                                                          : time_scale(time.unit()));
 }
 
 Seconds parse_time_per_byte(std::string_view text) {

@@ -121,6 +121,9 @@ int main(int argc, char** argv) {
     return settings ? emu::run(*settings) : 0;
   } catch (const emu::InputError& error) {
     emu::say(error.what());
+  } catch (const std::bad_alloc&) {
+    emu::say(
+        "out of memory while reading the platform and the hostfile. Use smaller ones, or lift `ulimit -v`.");
   } catch (const std::filesystem::filesystem_error& error) {
     emu::say(emu::format("cannot reach {}: {}. Check the path and its permissions.", error.path1().string(),
                          error.code().message()));

@@ -17,7 +17,9 @@
 #include <ctime>
 #include <utility>
 
+#include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/pages.h"
 #include "libemu/memory/limits.h"
 #include "preload/launcher/summary.h"
 #include "preload/memory/census.h"
@@ -167,6 +169,18 @@ void* map_memory(void* address, std::size_t size, int protection, int flags, int
 }
 
 }  // namespace
+
+void check_memory_for(int ranks) {
+  constexpr auto kLeastPerRank = static_cast<Bytes>(kPageBytes);  // the top of its stack
+  Headroom room = MemoryLimits().headroom();
+  room.limit = std::max(room.limit, room.left);  // a control group may swap beyond its limit
+  if (limit_on(RLIMIT_AS) < room.limit) room = {.bound_by = "`ulimit -v`", .limit = limit_on(RLIMIT_AS)};
+  if (ranks * kLeastPerRank <= room.limit) return;
+  throw ResourceError(
+      format("out of memory: {} ranks need more than {}, which exceeds the {} of {}.\n"
+             "Use fewer ranks or more memory: each takes about 8 kB, besides the program's own data.",
+             ranks, describe_size(ranks * kLeastPerRank), describe_size(room.limit), room.bound_by));
+}
 
 void start_watching_memory() {
   limits = new MemoryLimits;

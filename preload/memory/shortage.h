@@ -11,6 +11,9 @@ extern __thread volatile bool inside_heap __attribute__((tls_model("initial-exec
 extern volatile bool stop_is_due;
 }  // namespace detail
 
+// Throws a ResourceError if the ranks cannot fit, however little the program needs.
+void check_memory_for(int ranks);
+
 void start_watching_memory();
 
 // For when detail::stop_is_due.

@@ -56,9 +56,7 @@ void apply_defaults(const Value& table, Settings& settings) {
 
 void apply_document(const Value& root, Settings& settings) {
   constexpr int kFormat = 1;
-  const Value& version = root.require("format", "format = 1, as the first line.");
-  if (version.integer(1, INT32_MAX) != kFormat)
-    version.fail(format("this emurun reads profiles of format {}. Use a newer emurun.", kFormat));
+  root.require_format(kFormat);
   root.allow_keys({"format", "description", "defaults", "fold", "replace", "sample"});
   const Value* description = root.find("description");
   const std::string purpose = description ? ": " + description->text() : "";

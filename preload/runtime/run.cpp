@@ -13,6 +13,7 @@
 #include "preload/blas/blas.h"
 #include "preload/launcher/summary.h"
 #include "preload/memory/allocation.h"
+#include "preload/memory/shortage.h"
 #include "preload/offline/offline.h"
 #include "preload/profiles/profiles.h"
 #include "preload/runtime/host_usage.h"
@@ -47,6 +48,7 @@ void take_settings_from_environment() {
 
 void set_up(MainFunction main, char** arguments) {
   take_settings_from_environment();
+  check_memory_for(the_settings.ranks);
   the_platform = load_platform(the_settings.platform, the_settings.assignments, the_settings.network);
   the_platform.seed = the_settings.seed;
   the_platform.network.batching = the_settings.batch_sharing;

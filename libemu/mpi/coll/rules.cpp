@@ -17,6 +17,7 @@ namespace {
 
 using enum CollectiveKind;
 
+constexpr int kRulesFormat = 1;
 constexpr const char* kDefaultRules = "mpich";
 
 constexpr unsigned kAll = ~0U;
@@ -82,7 +83,7 @@ Rule read_rule(CollectiveKind kind, const Value& table) {
   }
   table.allow_keys(known);
 
-  const Value& use = table.require("use", "\"linear\"");
+  const Value& use = table.require("use", "use = \"linear\"");
   const std::string& name = use.text();
   Rule rule;
   try {
@@ -107,11 +108,10 @@ Rule read_rule(CollectiveKind kind, const Value& table) {
 void append_rules(const std::string& source, Rules& rules) {
   const Value file =
       parse_toml(rules_text(source), is_shipped_rules(source) ? format("shipped rules {}", source) : source);
+  file.require_format(kRulesFormat);
   std::vector<std::string_view> known{"format", "description", "base"};
   known.insert(known.end(), kCollectiveNames.begin(), kCollectiveNames.end());
   file.allow_keys(known);
-  if (const Value& version = file.require("format", "1"); version.integer(1, INT32_MAX) != 1)
-    version.fail("this emurun reads rules of format 1. Use a newer emurun.");
   for (const std::string_view name : kCollectiveNames) {
     const Value* list = file.find(name);
     if (list == nullptr) continue;

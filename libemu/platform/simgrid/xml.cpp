@@ -15,18 +15,36 @@
 namespace emu::simgrid {
 namespace {
 
-constexpr int kDeepestNesting = 32;
 constexpr std::size_t kMostAttributes = 64;
-constexpr int kMostElements = 1 << 20;
+constexpr int kMostElements = 1 << 22;
+constexpr int kMostAttributesInAll = 1 << 23;
+
+// Each takes hundreds of bytes in memory, so they are counted first, by their punctuation.
+void check_limits(std::string_view text, const std::string& file) {
+  int elements = 0;
+  int attributes = 0;
+  char previous = 0;
+  for (const char letter : text) {
+    if (letter == '\0') continue;  // of UTF-16
+    elements += previous == '<' && letter != '/';
+    attributes += previous == '=';
+    previous = letter;
+  }
+  if (elements > kMostElements || attributes > kMostAttributesInAll)
+    throw InputError(
+        format("{} has more than {} elements or {} attributes. Use <cluster> for equal hosts, or "
+               "routing=\"Floyd\" in place of a route for each pair.",
+               file, kMostElements, kMostAttributesInAll));
+}
 
 // pugixml counts offsets in the text's UTF-8 form, whatever it was saved in.
-std::vector<std::ptrdiff_t> line_starts(std::string_view text, pugi::xml_encoding encoding) {
+std::vector<std::uint32_t> line_starts(std::string_view text, pugi::xml_encoding encoding) {
   const bool big_endian = encoding == pugi::encoding_utf16_be || encoding == pugi::encoding_utf32_be;
   std::size_t width = 1;
   if (encoding == pugi::encoding_utf16_le || encoding == pugi::encoding_utf16_be) width = 2;
   if (encoding == pugi::encoding_utf32_le || encoding == pugi::encoding_utf32_be) width = 4;
-  std::vector<std::ptrdiff_t> starts = {0};
-  std::ptrdiff_t offset = 0;
+  std::vector<std::uint32_t> starts = {0};
+  std::uint32_t offset = 0;
   std::uint32_t previous = 0;
   for (std::size_t at = 0; at + width <= text.size(); at += width) {
     std::uint32_t unit = 0;
@@ -44,24 +62,27 @@ std::vector<std::ptrdiff_t> line_starts(std::string_view text, pugi::xml_encodin
 
 struct Converter {
   std::string file;
-  std::vector<std::ptrdiff_t> starts;
-  int elements = 0;
+  std::vector<std::uint32_t> starts;
 
   std::string place(std::ptrdiff_t offset) const {
     return format("{}:{}", file, std::ranges::upper_bound(starts, offset) - starts.begin());
   }
 
-  Element convert(pugi::xml_node node, int depth) {
-    Element element{node.name(), place(node.offset_debug())};
+  std::string checked_name(std::string_view name, pugi::xml_node node) const {
+    if (name.size() > kLongestName)
+      throw InputError(format("{}: the name {} exceeds {} bytes. Check the element.",
+                              place(node.offset_debug()), shortened(name), kLongestName));
+    return std::string(name);
+  }
+
+  Element convert(pugi::xml_node node, int depth) const {
+    Element element{checked_name(node.name(), node), place(node.offset_debug())};
     if (depth > kDeepestNesting)
       element.fail(format("elements are nested more than {} deep. Merge some zones.", kDeepestNesting));
-    if (++elements > kMostElements)
-      element.fail(
-          format("the file has more than {} elements. Use <cluster> for equal hosts.", kMostElements));
     for (const pugi::xml_attribute attribute : node.attributes()) {
       // Names point into one buffer, so their distance is that in the text.
       Value value{.kind = Value::Kind::Text,
-                  .key = attribute.name(),
+                  .key = checked_name(attribute.name(), node),
                   .path = format("<{}> {}", element.name, attribute.name()),
                   .place = place(node.offset_debug() + (attribute.name() - node.name())),
                   .written = attribute.value()};
@@ -118,7 +139,7 @@ std::optional<double> unit_scale(std::string_view unit, Dimension dimension) {
 }  // namespace
 
 void Element::fail(std::string_view cause_and_remedy) const {
-  throw InputError(format("{}: <{}>: {}", place, name, cause_and_remedy));
+  throw InputError(format("{}: <{}>: {}", place, name, shortened(cause_and_remedy, kLongestMessage)));
 }
 
 void Element::allow(const std::vector<std::string_view>& known_attributes,
@@ -152,10 +173,11 @@ std::string_view Element::choice(std::string_view attribute,
 }
 
 Element parse_xml(std::string_view text, const std::string& file) {
+  check_limits(text, file);
   pugi::xml_document document;
   const pugi::xml_parse_result result =
       document.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata);
-  Converter converter{file, line_starts(text, result.encoding)};
+  const Converter converter{file, line_starts(text, result.encoding)};
   if (!result)
     throw InputError(
         format("{}: invalid XML ({}). Close each element, and put each value in straight quotes.",
@@ -163,7 +185,7 @@ Element parse_xml(std::string_view text, const std::string& file) {
   const pugi::xml_node root = document.document_element();
   if (const pugi::xml_node extra = root.next_sibling())
     throw InputError(format("{}: something follows the end of <{}>. Move it inside.",
-                            converter.place(extra.offset_debug()), root.name()));
+                            converter.place(extra.offset_debug()), shortened(root.name())));
   return converter.convert(root, 0);
 }
 
@@ -183,17 +205,21 @@ std::vector<Value> split(const Value& text, char separator) {
 }
 
 double amount(const Value& text, Dimension dimension) {
-  constexpr std::string_view kExamples[] = {"a number such as 0.5",
-                                            "a time such as 50us, in ps, ns, us, ms or s",
-                                            "a bandwidth such as 125MBps or 10Gbps", "a speed such as 2.5Gf"};
   std::string_view written = trimmed(text.written);
   if (written.starts_with('+')) written.remove_prefix(1);
   double number = 0;
   const auto [end, error] = std::from_chars(written.data(), written.data() + written.size(), number);
   const std::optional<double> scale = unit_scale(trimmed(written.substr(end - written.data())), dimension);
-  if (error != std::errc() || !scale || !std::isfinite(number * *scale))
-    text.fail(format("cannot read \"{}\". Write {}.", text.written, kExamples[static_cast<int>(dimension)]));
-  return number * *scale;
+  if (error == std::errc() && scale && std::isfinite(number * *scale)) return number * *scale;
+  // Spellings that SimGrid lacks mean what they do in TOML.
+  try {
+    if (dimension == Dimension::Time) return parse_time(text.written);
+    if (dimension == Dimension::Bandwidth) return parse_bandwidth(text.written);
+  } catch (const InputError& refusal) {
+    text.fail(refusal.what());
+  }
+  text.fail(format("cannot read \"{}\". Write {}.", text.written,
+                   dimension == Dimension::Speed ? "a speed such as 2.5Gf" : "a number such as 0.5"));
 }
 
 std::int64_t whole_number(const Value& text, std::int64_t lowest, std::int64_t highest) {
