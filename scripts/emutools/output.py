@@ -1,10 +1,15 @@
-"""Writes files whole or not at all, and keeps other people's text from being read as TOML."""
+"""Writes files whole or not at all, and keeps other people's text from being read as TOML or as a formula."""
 
+import csv
+import io
 import json
 import os
+import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def write_whole(contents: Mapping[Path, bytes]) -> None:
@@ -32,3 +37,19 @@ def toml_comment(text: str, indent: str = "") -> list[str]:
     margin = "# " + indent
     hanging = margin + ("  " if indent else "")
     return textwrap.wrap(one_line(text), 118, initial_indent=margin, subsequent_indent=hanging, break_on_hyphens=False)
+
+
+def csv_cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(value, str) and re.match(r"\s*[-=+@]", value) and not re.fullmatch(f"[-+]{NUMBER}", value)
+    return f"'{value}" if is_formula else value
+
+
+def as_csv(records: Iterable[Mapping[str, object]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for number, record in enumerate(records):
+        if number == 0:
+            writer.writerow(record)
+        writer.writerow(map(csv_cell, record.values()))
+    return text.getvalue().encode(errors="backslashreplace")

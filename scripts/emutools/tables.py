@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from emutools.errors import InputError
+from emutools.inputs import nearest, read_text
 
 GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])(?=[,;\t|])")
 
 
-@dataclass
+@dataclass(slots=True)
 class Row:
     path: Path
     line: int
@@ -28,7 +29,9 @@ class Row:
 
     def choice(self, column: str, choices: Collection[str]) -> str:
         if (word := self.text(column).lower()) not in choices:
-            raise self.error(f"{column} is {self.text(column)!r}. Write one of {', '.join(choices)}.")
+            guess = nearest(word, choices)
+            remedy = f"Did you mean {guess!r}?" if guess else f"Write one of {', '.join(choices)}."
+            raise self.error(f"{column} is {self.text(column)!r:.200}. {remedy}")
         return word
 
     def number(self, column: str, most: float = 1e15) -> float:
@@ -38,7 +41,7 @@ class Row:
             value = math.nan
         if not 0 <= value <= most:
             raise self.error(
-                f"{column} is {self.text(column)!r}. Write a plain number from 0 to {most:g}, with no unit."
+                f"{column} is {self.text(column)!r:.200}. Write a plain number from 0 to {most:g}, with no unit."
             )
         return value
 
@@ -56,12 +59,19 @@ class Table:
     # The last line, if no newline ends it: a killed writer may have cut it anywhere.
     unfinished_line: int | None = None
 
+    header_line: int = 1
+    unknown_columns: list[str] = field(default_factory=list)
+
+    def misspellings(self, *columns: str) -> list[str]:
+        """A sentence for each of these columns that is absent while an unknown one resembles it."""
+        guesses = {column: nearest(column, self.unknown_columns) for column in columns if column not in self.columns}
+        return [f"The column {typed!r} is unknown. Did you mean {name!r}?" for name, typed in guesses.items() if typed]
+
     def require(self, *columns: str) -> None:
         if missing := [column for column in columns if column not in self.columns]:
-            raise InputError(
-                f"{self.path}: no column named {', '.join(missing)}. The header has {', '.join(self.columns)}; "
-                f"it needs {', '.join(columns)}."
-            )
+            listing = f"The header has {', '.join(self.columns):.500}; it needs {', '.join(columns)}."
+            remedy = " ".join(self.misspellings(*missing)) or listing
+            raise InputError(f"{self.path}:{self.header_line}: no column named {', '.join(missing)}. {remedy}")
 
 
 def records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -91,7 +101,7 @@ def find_header(path: Path, text: str, known: Collection[str]) -> tuple[str, int
 def read_table(path: Path, known: Collection[str]) -> Table:
     """An empty file, or one cut within its header, is a table with no columns."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path)
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as CSV in UTF-8.") from None
     table = Table(path)
@@ -103,7 +113,8 @@ def read_table(path: Path, known: Collection[str]) -> Table:
     for line, cells in records(path, text, delimiter):
         lowered = [cell.lower() for cell in cells]
         if line == header_line:
-            table.columns = lowered
+            table.columns, table.header_line = lowered, line
+            table.unknown_columns = [name for name in lowered if name not in known]
             if repeated := [name for name in known if lowered.count(name) > 1]:
                 raise InputError(f"{path}:{line}: two columns are named {repeated[0]}. Remove one.")
         elif line > header_line and lowered != table.columns:

@@ -12,6 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from emutools.inputs import refuse_newer
+
+SUMMARY_FORMAT = 1
+
 
 @dataclass(frozen=True)
 class Messages:
@@ -50,6 +54,7 @@ class Run:
 
 def read_summary(path: Path) -> Summary:
     keys = json.loads(path.read_bytes())
+    refuse_newer("emurun's summary", keys["format"], SUMMARY_FORMAT)
     return Summary(
         keys["outcome"],
         Messages(keys["messages"], keys["bytes"], keys["message_digest"]),

@@ -19,6 +19,7 @@ CALLS = {"iprobe": "probe", "test": "test", "wtime": "clock"}
 OPERATIONS = ("send", "isend", "recv", "pingpong", "exchange", "late_send", "streams", *CALLS)
 DURATIONS = ("duration_s", "mean_duration_s", "round_trip_s", "send_plus_recv_s")
 COLUMNS = ("link", "op", "size_bytes", "kernel", "m", "n", "k", *DURATIONS)
+OPTIONAL = ("link", "node", "socket")  # without them, rows that differ are taken together
 PATTERNS = (
     "messages*.csv",
     "kernels-*.csv",
@@ -86,6 +87,7 @@ class Reader:
             self.result.remarks.append(f"{path.name} holds no measurements.")
             return
         self.result.files.append(path)
+        self.result.remarks += [f"{path.name}:{table.header_line}: {text}" for text in table.misspellings(*OPTIONAL)]
         take = self.kernel_reader(table) if {"m", "kernel"} & set(table.columns) else self.message_reader(table)
         for row in table.rows:
             try:

@@ -4,20 +4,21 @@ The definitions are equations 4, 7 and 8 of Le-Huy, Guérette and Guay, "Perform
 for Offline Parallel Electromagnetic Transient Simulation based on MPI" (IPST 2023).
 """
 
-import csv
-import io
 import re
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from emutools.errors import InputError
+from emutools.output import NUMBER, as_csv
 from emutools.sweep.axes import Axis, Setting, split_list
 from emutools.sweep.point import Result
 
 METRICS = ("simulated_seconds", "speedup", "efficiency", "karp_flatt")
-UNITS = {"": 1, "ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+# The two micro signs are U+00B5 and U+03BC.
+FRACTIONS = {"": 1, "m": 1e-3, "u": 1e-6, "\u00b5": 1e-6, "\u03bc": 1e-6, "n": 1e-9, "p": 1e-12}
+UNITS = {prefix + second: scale for prefix, scale in FRACTIONS.items() for second in ("s", "sec")}
+UNITS |= {"": 1, "min": 60, "h": 3600}
 
 
 @dataclass(frozen=True)
@@ -100,22 +101,6 @@ def over_seeds(rows: Sequence[Row]) -> list[Spread]:
     for row in rows:
         groups.setdefault(without(row.setting, "seed"), []).append(row)
     return [Spread(dict(setting), members) for setting, members in groups.items()]
-
-
-def cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    is_formula = isinstance(value, str) and re.match(r"\s*[-=+@]", value) and not re.fullmatch(f"[-+]{NUMBER}", value)
-    return f"'{value}" if is_formula else value
-
-
-def as_csv(records: Iterable[Mapping[str, object]]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    for number, record in enumerate(records):
-        if number == 0:
-            writer.writerow(record)
-        writer.writerow(map(cell, record.values()))
-    return text.getvalue().encode(errors="backslashreplace")
 
 
 def results_table(rows: Sequence[Row]) -> bytes:

@@ -82,10 +82,11 @@ def with_references(path: Path, depth: int = 0) -> list[Path]:
     try:
         keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         names = [keys.get("base"), keys.get("hosts", {}).get("hwloc"), keys.get("collectives", {}).get("rules")]
-    except (ValueError, AttributeError):
+    except (AttributeError, RecursionError, ValueError):
         return [path]
     files = [path.parent / name for name in names if isinstance(name, str) and depth < 16]
-    return [path, *(each for file in files if os.path.isfile(file) for each in with_references(file, depth + 1))]
+    named = (each for file in files if os.path.isfile(file) for each in with_references(file, depth + 1))
+    return list(dict.fromkeys([path, *named]))
 
 
 @functools.cache

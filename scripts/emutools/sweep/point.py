@@ -21,7 +21,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from emutools.check.case import last_lines
+from emutools.check.case import SUMMARY_FORMAT, last_lines
+from emutools.inputs import refuse_newer
 from emutools.output import one_line, write_whole
 
 FORMAT = 1
@@ -64,13 +65,16 @@ def write_json(path: Path, keys: Mapping[str, Any]) -> None:
     write_whole({path: (json.dumps({"format": FORMAT, **keys}, indent=1) + "\n").encode()})
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, newest: int = FORMAT) -> dict[str, Any]:
     """Empty if the file is missing, or is not what we wrote, as after a power cut."""
     try:
         keys = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, RecursionError, ValueError):
         return {}
-    return keys if isinstance(keys, dict) and keys.get("format") == FORMAT else {}
+    if not isinstance(keys, dict):
+        return {}
+    refuse_newer(path, keys.get("format"), newest)
+    return keys if keys.get("format") == newest else {}
 
 
 def stamp(path: Path) -> list[int]:
@@ -182,5 +186,5 @@ def execute(folder: Path, stop: threading.Event) -> Result | None:
             return record(folder, "lost", f"{path} changed while the sweep ran")
     if status is None:
         return record(folder, "timeout", f"still running after {order['timeout']:g} s of the host's time")
-    keys = read_json(summary)
+    keys = read_json(summary, SUMMARY_FORMAT)
     return record(folder, *judge(status, keys, last_words(folder)), keys)

@@ -93,7 +93,7 @@ def count(text: str | None, option: str, least: int = 1) -> int | None:
 
 
 def read_memory(text: str) -> float:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(\w+)", text)
+    match = re.fullmatch(r"\s*(\d{1,15}(?:\.\d+)?)\s*(\w+)\s*", text)
     if not match or match[2] not in MEMORY_UNITS or float(match[1]) == 0:
         raise InputError(f"--memory is {text!r}. Write a size with its unit, such as 192GiB or 32GB.")
     return float(match[1]) * MEMORY_UNITS[match[2]]
@@ -219,7 +219,7 @@ def tune(given: argparse.Namespace, emulations: Emulations) -> int:
     ranked = sorted(ranking.by_rate(emulations.scores), key=lambda e: (bool(e[1].failure), e[0] not in finalists))
     best, score = ranked[0]
     print(ranking.table(ranked[:ROWS_SHOWN]), flush=True)
-    write_whole({given.out / "ranking.csv": ranking.csv_text(ranked).encode()})
+    write_whole({given.out / "ranking.csv": ranking.csv_table(ranked)})
     if score.failure:
         (given.out / "HPL.dat").unlink(missing_ok=True)
         return report_ending(emulations)

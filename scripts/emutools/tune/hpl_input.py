@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emutools.errors import InputError
+from emutools.inputs import read_text
 
 TITLE = "Input for HPL, written by emutune"
 LARGEST_INT = 2**31 - 1
@@ -117,14 +118,14 @@ class Candidate:
 
 def whole_number(word: str, name: str, least: int, most: int) -> int:
     if not re.fullmatch(r"\+?[0-9]{1,12}", word) or not least <= int(word) <= most:
-        raise InputError(f"{name} is {word!r}. Write a whole number from {least} to {most}, in digits alone.")
+        raise InputError(f"{name} is {word!r:.200}. Write a whole number from {least} to {most}, in digits alone.")
     return int(word)
 
 
 class Lines:
     def __init__(self, path: Path) -> None:
         # The titles and the comments may be in any encoding.
-        self.lines = path.read_text(encoding="latin-1").split("\n")
+        self.lines = read_text(path, "latin-1").split("\n")
         self.number = 4  # two titles, and where the output goes
 
     def words(self, name: str, count: int) -> list[str]:

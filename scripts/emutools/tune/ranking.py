@@ -1,10 +1,8 @@
 """The candidates from best to worst, as a table and as CSV."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 
-from emutools.output import one_line
+from emutools.output import as_csv, one_line
 from emutools.tune.emulations import Score
 from emutools.tune.hpl_input import SEARCHED, Candidate
 
@@ -20,18 +18,20 @@ def cell(value: float | None, style: str) -> str:
     return "" if value is None else format(value, style)
 
 
-def csv_text(ranking: Ranking) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["place", *SEARCHED, "gflops", "screened_seconds", "full_seconds", "failure", "format"])
-    for place, (candidate, score) in enumerate(ranking, 1):
-        rate = None if score.failure else candidate.gflops(score.seconds)
-        figures = [cell(value, ".7g") for value in (rate, score.screened, score.full)]
-        # The prefix keeps a spreadsheet from taking a program's message for a formula.
-        failure = score.failure and f"failed: {one_line(score.failure)}"
-        settings = [getattr(candidate, key) for key in SEARCHED]
-        writer.writerow(["" if failure else place, *settings, *figures, failure, FORMAT])
-    return text.getvalue()
+def csv_record(place: int, candidate: Candidate, score: Score) -> dict[str, object]:
+    return {
+        "place": "" if score.failure else place,
+        **{key: getattr(candidate, key) for key in SEARCHED},
+        "gflops": "" if score.failure else cell(candidate.gflops(score.seconds), ".7g"),
+        "screened_seconds": cell(score.screened, ".7g"),
+        "full_seconds": cell(score.full, ".7g"),
+        "failure": score.failure and f"failed: {one_line(score.failure)}",
+        "format": FORMAT,
+    }
+
+
+def csv_table(ranking: Ranking) -> bytes:
+    return as_csv(csv_record(place, *entry) for place, entry in enumerate(ranking, 1))
 
 
 def table(ranking: Ranking) -> str:

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from emutools.errors import InputError
+from emutools.inputs import refuse_newer
+from emutools.tune.ranking import FORMAT as RANKING_FORMAT
 from emutools.tables import read_table
 from emutools.tune.hpl_input import MOST_CANDIDATES, RANGES, SEARCHED, Candidate, whole_number
 
@@ -132,6 +134,8 @@ def read_candidates(path: Path, base: Candidate, machine: Machine) -> list[Candi
     table.require(*SEARCHED)
     candidates = []
     for row in table.rows:
+        if row.text("format"):  # a ranking.csv can serve as the list
+            refuse_newer(f"{path}:{row.line}", row.count("format"), RANKING_FORMAT)
         counts = {key: row.count(key) for key in SEARCHED}
         try:
             values: dict[str, Any] = {key: whole_number(str(counts[key]), key, *RANGES[key]) for key in SEARCHED}
