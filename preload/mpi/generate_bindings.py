@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes the exported MPI symbols from the table of functions and MPICH's preprocessed header.
 
-Usage: generate_bindings.py TABLE HEADER OUTPUT_FOLDER SOURCE...
+Usage: generate_bindings.py TABLE NEWER_TABLE HEADER OUTPUT_FOLDER SOURCE...
 
 Each SOURCE gets NAME.exports.inc, with the wrappers of the functions that it defines. It includes that file
 at its end, so that they are inlined. unsupported.exports.inc has all the other functions, and their names.
@@ -12,7 +12,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-PROTOTYPE = re.compile(r"\b(\w+)\s+(MPIX?_[A-Z][a-z0-9_]*)\s*\(([^()]*)\)[^;{]*;")
+PROTOTYPE = re.compile(r"\b(\w+)\s+(MPIX?_(?:GPU_|[A-Z])[a-z0-9_]*)\s*\(([^()]*)\)[^;{]*;")
 DEFINITION = re.compile(r"^(?:void|int|double|MPI_\w+) ([A-Z][a-z0-9_]*)\(", re.MULTILINE)
 
 
@@ -58,6 +58,15 @@ def read_table(table: Path) -> dict[str, list[str]]:
     return {name: traits for name, *traits in rows}
 
 
+def reconcile_with_newer(prototypes: dict[str, Prototype], table: Path) -> None:
+    """The exports are the same whichever version's header we are built with."""
+    defined, unsupported = re.sub(r"#.*|\[defined\]", "", table.read_text()).split("[unsupported]")
+    for name in defined.split():
+        prototypes.pop(name, None)
+    for name in unsupported.split():
+        prototypes.setdefault(name, Prototype("int", name, ["void"]))
+
+
 def wrapper(prototype: Prototype, implementation: str, traits: list[str]) -> str:
     call = f"{implementation}({', '.join(prototype.arguments())})"
     if "pure" in traits:
@@ -76,8 +85,9 @@ def write_if_changed(path: Path, wrappers: list[str]) -> None:
         path.write_text(text)
 
 
-def main(table: Path, header: Path, output: Path, *sources: Path) -> None:
+def main(table: Path, newer_table: Path, header: Path, output: Path, *sources: Path) -> None:
     prototypes = read_prototypes(header)
+    reconcile_with_newer(prototypes, newer_table)
     source_of = {name: source.stem for source in sources for name in DEFINITION.findall(source.read_text())}
     wrappers: dict[str, list[str]] = {source.stem: [] for source in sources}
     for name, traits in read_table(table).items():

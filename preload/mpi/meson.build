@@ -22,8 +22,8 @@ endforeach
 
 shim_sources += custom_target(
   'mpi-exports',
-  input: ['generate_bindings.py', 'functions.txt', mpi_prototypes, mpi_bindings],
+  input: ['generate_bindings.py', 'functions.txt', 'newer_functions.txt', mpi_prototypes, mpi_bindings],
   output: mpi_export_files,
-  command: [python, '@INPUT0@', '@INPUT1@', '@INPUT2@', '@OUTDIR@', mpi_bindings],
+  command: [python, '@INPUT0@', '@INPUT1@', '@INPUT2@', '@INPUT3@', '@OUTDIR@', mpi_bindings],
 )
-shim_sources += mpi_bindings + files('abi_variables.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp')
+shim_sources += mpi_bindings + files('abi_variables.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp', 'other_versions.cpp')

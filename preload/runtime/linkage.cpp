@@ -111,8 +111,14 @@ std::set<std::string_view> unsupported_imports(const LoadedObject& object) {
 
 void refuse_other_mpi() {
   std::vector<LoadedObject> objects = scan_loaded_objects();
-  for (const LoadedObject* object : dependencies_of_executable(objects))
+  for (const LoadedObject* object : dependencies_of_executable(objects)) {
     if (is_open_mpi_library(object->soname)) refuse_open_mpi(own_file());
+    if (object->soname.starts_with("libmpi_abi.so"))
+      throw InputError(
+          format("cannot run {}: it is built for the standard ABI of MPI 5 ({}), and emurun has only MPICH's "
+                 "own. Rebuild it with mpicc, without -mpi_abi.",
+                 own_file(), object->soname));
+  }
   inspect_program(own_file());
 }
 

@@ -33,6 +33,18 @@ bool is_always_shared(const LoadedObject& object) {
                              [&](const char* prefix) { return name_of(object).starts_with(prefix); });
 }
 
+// Their constructors install signal handlers, start threads and time the processor.
+bool is_network_driver(std::string_view name) {
+  return std::ranges::any_of(std::array{"libfabric.so", "libucm.so", "libucp.so", "libucs.so", "libuct.so"},
+                             [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+// conda-forge's Fortran and C++ bindings name all that the real MPICH needs, and call none of it.
+bool is_needless(const LoadedObject& object, std::string_view needed) {
+  return (object.soname.starts_with("libmpifort.so") || object.soname.starts_with("libmpicxx.so")) &&
+         (is_network_driver(needed) || needed.starts_with("libhwloc.so"));
+}
+
 std::span<std::byte> memory_of(const LoadedObject& object, const ElfW(Phdr) & segment) {
   return {reinterpret_cast<std::byte*>(object.base + segment.p_vaddr), segment.p_memsz};
 }
@@ -114,7 +126,8 @@ void mark_private(std::span<LoadedObject> objects) {
   const std::function<void(LoadedObject*)> mark = [&](LoadedObject* object) {
     if (!object || object->is_private || is_always_shared(*object)) return;
     object->is_private = true;
-    for (const std::string_view name : object->needed) mark(find_object(objects, name));
+    for (const std::string_view name : object->needed)
+      if (!is_needless(*object, name)) mark(find_object(objects, name));
   };
   for (std::size_t i = 0; i < objects.size(); ++i)
     if (is_root[i]) mark(&objects[i]);
@@ -274,6 +287,7 @@ std::vector<const LoadedObject*> record_new_objects() {
       hide_constructors_and_destructors(object);
       private_ones.push_back(&object);
     } else {
+      if (is_network_driver(name_of(object))) hide_constructors_and_destructors(object);
       for (const std::span<std::byte> variables : object.variables())
         object.initial_variables.emplace_back(variables.begin(), variables.end());
     }
@@ -288,7 +302,7 @@ void promote_dependencies(const LoadedObject& library, std::vector<const LoadedO
     if (is_always_shared(object)) continue;
     for (const std::string_view name : object.needed)
       if (const LoadedObject* needed = find_object(loaded_objects(), name);
-          needed && !std::ranges::count(reached, needed))
+          needed && !is_needless(object, name) && !std::ranges::count(reached, needed))
         reached.push_back(needed);
     if (object.is_private) continue;
     const std::vector<std::span<std::byte>> variables = object.variables();

@@ -14,9 +14,17 @@ namespace {
 using CxxCaller = void(void* operand, void* accumulator, int count, MPI_Datatype type,
                        MPI_User_function* function);
 
+// From 5.0 on, MPICH's Fortran and C++ libraries pass their users' functions as the state of one of their
+// own.
+struct Closure {
+  void (*function)(void* operand, void* accumulator, MPI_Count count, MPI_Datatype type, void* state);
+  void (*destroy)(void* state);
+  void* state;
+};
+
 class UserOp final : public mpi::Op {
  public:
-  using Function = std::variant<MPI_User_function*, MPI_User_function_c*>;
+  using Function = std::variant<MPI_User_function*, MPI_User_function_c*, Closure>;
 
   UserOp(Function function, bool commutes) : function_(function), commutes_(commutes) {}
 
@@ -38,11 +46,20 @@ class UserOp final : public mpi::Op {
 
   void call_through(CxxCaller* caller) { cxx_caller_ = caller; }
 
+  void destroy_state() const {
+    const auto* closure = std::get_if<Closure>(&function_);
+    if (!closure || !closure->destroy) return;
+    const ApplicationScope scope;
+    closure->destroy(closure->state);
+  }
+
  private:
   void call(void* operand, void* accumulator, MPI_Count count, MPI_Datatype type) const {
     const ApplicationScope scope;
     if (const auto* wide = std::get_if<MPI_User_function_c*>(&function_))
       return (*wide)(operand, accumulator, &count, &type);
+    if (const auto* closure = std::get_if<Closure>(&function_))
+      return closure->function(operand, accumulator, count, type, closure->state);
     MPI_User_function* function = std::get<MPI_User_function*>(function_);
     auto narrow_count = static_cast<int>(count);
     if (cxx_caller_) return cxx_caller_(operand, accumulator, narrow_count, type, function);
@@ -106,19 +123,25 @@ const mpi::Op& measured_op(MPI_Op handle) {
   return ops[handle - MPI_MAX];
 }
 
-template <typename Function>
-void Op_create(Function* function, int commutes, MPI_Op* handle) {
+void create(UserOp::Function function, bool is_null, int commutes, MPI_Op* handle) {
   MPI_Op& result = required(handle);
-  if (!function) raise(ErrorClass::Argument, "the function is a null pointer");
+  if (is_null) raise(ErrorClass::Argument, "the function is a null pointer");
   OpSlot& slot = slots().acquire();
   slot.op = std::make_shared<UserOp>(function, commutes != 0);
   slot.owner = current_rank();
   result = make_handle(HandleKind::Op, slot.pool_index);
 }
 
+template <typename Function>
+void Op_create(Function* function, int commutes, MPI_Op* handle) {
+  create(function, !function, commutes, handle);
+}
+
 void Op_free(MPI_Op* handle) {
   if (is_predefined(required(handle))) raise(ErrorClass::Op, "a predefined operation cannot be freed");
   OpSlot& slot = slot_of(*handle);
+  // A collective that is still under way needs the state, which is then left to the end of the run.
+  if (slot.op.use_count() == 1) slot.op->destroy_state();
   slot.op = nullptr;
   slots().release(slot);
   *handle = MPI_OP_NULL;
@@ -151,6 +174,14 @@ std::shared_ptr<const mpi::Op> reduction_of(MPI_Op handle, MPI_Datatype type) {
   op->check(type_of(type));
   return op;
 }
+
+EMU_EXPORT int MPIX_Op_create_x(decltype(Closure::function) function, void (*destroy)(void*), int commutes,
+                                void* state, MPI_Op* handle) {
+  return serve<When::Initialized>("MPI_Op_create", MPI_COMM_WORLD, [&] {
+    create(Closure{function, destroy, state}, !function, commutes, handle);
+  });
+}
+EMU_EXPORT decltype(MPIX_Op_create_x) PMPIX_Op_create_x __attribute__((alias("MPIX_Op_create_x")));
 
 EMU_EXPORT void MPII_Op_set_cxx(MPI_Op handle, void (*caller)()) {
   serve<When::Initialized>("MPII_Op_set_cxx", MPI_COMM_WORLD,

@@ -128,6 +128,11 @@ void Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* result) {
 // The simulated machine has nothing smaller than a host, and one file system.
 int color_by_type(const mpi::Comm& comm, int type, const Info& info) {
   const auto host = static_cast<int>(comm.host);
+  // MPICH 4.0 calls 4 a neighbourhood. Later versions call it MPI_COMM_TYPE_RESOURCE_GUIDED, and 5 a
+  // neighbourhood.
+  if (type == 4 || type == 5)
+    type = type == 4 && info.find("mpi_hw_resource_type") ? MPI_COMM_TYPE_HW_GUIDED
+                                                          : MPIX_COMM_TYPE_NEIGHBORHOOD;
   switch (type) {
     case MPI_COMM_TYPE_SHARED: return host;
     case MPI_COMM_TYPE_HW_GUIDED: {

@@ -1,4 +1,5 @@
 // Error handlers, and the calls about error codes.
+#include <optional>
 #include <unordered_map>
 
 #include "preload/mpi/binding.h"
@@ -16,11 +17,19 @@ using AnyFunction = void (*)();
 using HandlerFunction = void (*)(void* object, int* code, ...);
 using CxxCaller = void (*)(int kind, void* object, int* code, AnyFunction function);
 
+// From 5.0 on, MPICH's Fortran and C++ libraries pass their users' functions as the state of one of their
+// own.
+struct Closure {
+  void (*destroy)(void* state);
+  void* state;
+};
+
 struct UserHandler {
   HandleKind serves;
   AnyFunction function;
   CxxCaller cxx_caller = nullptr;
   int references = 1;
+  std::optional<Closure> closure;
 };
 
 struct Handlers {
@@ -53,7 +62,12 @@ MPI_Errhandler retain(MPI_Errhandler handler) {
 }
 
 void release(MPI_Errhandler handler) {
-  if (!is_predefined(handler) && --user_handler_of(handler).references == 0) handlers->table.remove(handler);
+  if (is_predefined(handler) || --user_handler_of(handler).references > 0) return;
+  const std::optional<Closure> closure = user_handler_of(handler).closure;
+  handlers->table.remove(handler);
+  if (!closure || !closure->destroy) return;
+  const ApplicationScope scope;
+  closure->destroy(closure->state);
 }
 
 bool has_handler(int object) {
@@ -79,7 +93,10 @@ int run_user_handler(int object, int code) {
   std::intptr_t argument = object;
   const int cxx_kind = handler.serves == HandleKind::Comm ? 0 : handler.serves == HandleKind::File ? 1 : 2;
   const ApplicationScope scope;
-  if (handler.cxx_caller)
+  if (handler.closure)
+    reinterpret_cast<void (*)(std::intptr_t, int, void*)>(handler.function)(argument, code,
+                                                                            handler.closure->state);
+  else if (handler.cxx_caller)
     handler.cxx_caller(cxx_kind, &argument, &code, handler.function);
   else
     reinterpret_cast<HandlerFunction>(handler.function)(&argument, &code);
@@ -181,6 +198,20 @@ int handle_kept_error(const char* function, int object) {
     abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, error.message));
   return is_predefined(handler) ? error_code(error) : run_user_handler(object, error_code(error));
 }
+
+#define EXPORT_CLOSURE_FORM(name, Handle, kind)                                                             \
+  EMU_EXPORT int MPIX_##name##_x(void (*function)(Handle, int, void*), void (*destroy)(void*), void* state, \
+                                 MPI_Errhandler* handler) {                                                 \
+    return serve<When::Initialized>("MPI_" #name, MPI_COMM_WORLD, [&] {                                     \
+      create(kind, function, handler);                                                                      \
+      user_handler_of(*handler).closure = {destroy, state};                                                 \
+    });                                                                                                     \
+  }                                                                                                         \
+  EMU_EXPORT decltype(MPIX_##name##_x) PMPIX_##name##_x __attribute__((alias("MPIX_" #name "_x")));
+
+EXPORT_CLOSURE_FORM(Comm_create_errhandler, MPI_Comm, HandleKind::Comm)
+EXPORT_CLOSURE_FORM(Win_create_errhandler, MPI_Win, HandleKind::Window)
+EXPORT_CLOSURE_FORM(File_create_errhandler, MPI_File, HandleKind::File)
 
 EMU_EXPORT void MPII_Errhandler_set_cxx(MPI_Errhandler handler, AnyFunction caller) {
   serve<When::Initialized>("MPI::Create_errhandler", MPI_COMM_WORLD, [&] {

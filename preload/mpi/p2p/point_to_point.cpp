@@ -10,14 +10,17 @@ namespace {
 
 using mpi::SendKind;
 
+// MPI_BUFFER_AUTOMATIC, of MPI 4.1, asks for as much room as it takes.
+bool is_automatic(const void* buffer) { return reinterpret_cast<std::intptr_t>(buffer) == -2; }
+
 void Buffer_attach(void* address, Count size) {
   if (attached_buffer().address) raise(ErrorClass::Buffer, "a buffer is already attached");
-  attached_buffer() = {address, checked_count(size)};
+  attached_buffer() = {address, is_automatic(address) ? INT64_MAX : checked_count(size)};
 }
 
 void Buffer_detach(void* address, CountResult size) {
   required(static_cast<void**>(address)) = attached_buffer().address;
-  size.set(attached_buffer().size);
+  size.set(is_automatic(attached_buffer().address) ? 0 : attached_buffer().size);
   attached_buffer() = {};
 }
 
