@@ -67,6 +67,8 @@ void set_up(MainFunction main, char** arguments) {
   detail::job = new mpi::Job(the_platform, hosts);
   job().selection->warn = notice;
   job().synchronous_sends = the_settings.synchronous_sends;
+  if (the_settings.synchronous_sends)
+    notice("with --synchronous-sends every send waits for its receive: the times predict no real library.");
 
   prepare_replay(the_settings);
   apply_profile(the_settings, the_platform);

@@ -192,6 +192,8 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   count_message(job.traffic, comm.world_rank, mailbox.world_rank, size);
   job.stir(comm.world_rank);
 
+  if (job.synchronous_sends && kind == SendKind::Standard && to.channel == Channel::User) [[unlikely]]
+    kind = SendKind::Synchronous;
   SendMode mode =
       kind == SendKind::Synchronous ? SendMode::Rendezvous : job.network.mode(comm.host, mailbox.host, size);
   if (kind == SendKind::Buffered && mode == SendMode::Rendezvous) mode = SendMode::Detached;
