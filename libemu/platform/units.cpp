@@ -33,9 +33,6 @@ constexpr Unit kFractions[] = {{"", {}},         {"m", {-3}},      {"milli", {-3
 constexpr Unit kLongTimes[] = {{"min", {0, 60}}, {"minute", {0, 60}}, {"minutes", {0, 60}},
                                {"h", {0, 3600}}, {"hour", {0, 3600}}, {"hours", {0, 3600}}};
 
-// Text pasted from a paper has no-break or thin spaces before its units.
-constexpr std::string_view kSpaces[] = {" ", "\t", "\u00a0", "\u2009", "\u202f"};
-
 constexpr Unit kPrefixes[] = {
     {"", {}},           {"k", {3}},          {"K", {3}},          {"M", {6}},          {"G", {9}},
     {"T", {12}},        {"Ki", {0, 0x1p10}}, {"ki", {0, 0x1p10}}, {"Mi", {0, 0x1p20}}, {"Gi", {0, 0x1p30}},
@@ -90,37 +87,23 @@ std::optional<Scale> time_per_byte_scale(std::string_view unit) {
   return Scale{time->power_of_ten - size->power_of_ten, time->factor / size->factor};
 }
 
-std::string without_spaces(std::string_view text) {
-  std::string result(text);
-  for (const std::string_view space : kSpaces) {
-    for (std::size_t at = 0; (at = result.find(space, at)) != std::string::npos;)
-      result.erase(at, space.size());
-  }
-  return result;
-}
-
-std::string_view from_number(std::string_view text) {
-  for (;;) {
-    const auto* space = std::ranges::find_if(kSpaces, [&](auto each) { return text.starts_with(each); });
-    if (space == std::end(kSpaces) && !text.starts_with('+')) return text;
-    text.remove_prefix(space == std::end(kSpaces) ? 1 : space->size());
-  }
-}
-
 // A number and the unit that follows it.
 class Quantity {
  public:
   Quantity(std::string_view text, std::string_view examples) : text_(text), examples_(examples) {
     constexpr std::size_t kLongest = 100;
     if (text.size() > kLongest) throw InputError(format("the value is too long. Write {}.", examples));
-    text = from_number(text);
+    const std::string plain = with_plain_spaces(text);
+    text = plain;
+    text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
     if (text.starts_with("\u201c") || text.starts_with("\u2018")) fail("has curly quotes");
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number_);
     if (error == std::errc::invalid_argument) fail("does not start with a number");
     if (std::isnan(number_)) fail("is not a number");
     if (error != std::errc() || !std::isfinite(number_)) fail("is out of range");
-    digits_ = {text.data(), end};
-    unit_ = without_spaces(text.substr(digits_.size()));
+    digits_.assign(text.data(), end);
+    unit_ = text.substr(digits_.size());
+    std::erase(unit_, ' ');
     if (unit_.find_first_of(",.'_0123456789") == 0) {
       fail("has a decimal comma or grouped digits, which can be read in two ways");
     }
@@ -134,7 +117,7 @@ class Quantity {
       fail(unit_.empty() ? "has no unit" : format("has the unknown or ambiguous unit \"{}\"", unit_));
 
     const std::size_t e = digits_.find_first_of("eE");
-    const long exponent = e == std::string_view::npos ? 0 : std::stol(std::string(digits_.substr(e + 1)));
+    const long exponent = e == std::string_view::npos ? 0 : std::stol(digits_.substr(e + 1));
     const std::string shifted = format("{}e{}", digits_.substr(0, e), exponent + scale->power_of_ten);
     double value = kInfinity;  // stays if the result is out of range
     std::from_chars(shifted.data(), shifted.data() + shifted.size(), value);
@@ -150,12 +133,25 @@ class Quantity {
  private:
   std::string_view text_;
   std::string_view examples_;
-  std::string_view digits_;
+  std::string digits_;
   double number_ = 0;
   std::string unit_;
 };
 
 }  // namespace
+
+std::string with_plain_spaces(std::string_view text) {
+  std::string result(text);
+  for (const std::string_view space : {"\t", "\u00a0", "\u2009", "\u202f"}) {
+    for (std::size_t at = 0; (at = result.find(space, at)) != std::string::npos;)
+      result.replace(at, space.size(), " ");
+  }
+  return result;
+}
+
+std::optional<Seconds> time_unit(std::string_view name) {
+  return time_scale(name) ? std::optional(parse_time(format("1{}", name))) : std::nullopt;
+}
 
 Seconds parse_time(std::string_view text, BareNumber bare) {
   const Quantity time(text, R"(a time such as "5.2 us", in ps, ns, us, ms, s, min or h)");

@@ -8,6 +8,7 @@
 
 #include "libemu/base/format.h"
 #include "libemu/platform/spelling.h"
+#include "libemu/platform/units.h"
 
 namespace emu::shim {
 namespace {
@@ -37,9 +38,6 @@ constexpr Operation kComparisons[] = {
 constexpr std::pair<std::string_view, double (*)(double)> kFunctions[] = {
     {"abs", std::fabs}, {"sqrt", std::sqrt}, {"log2", std::log2}, {"floor", std::floor}, {"ceil", std::ceil}};
 
-constexpr std::pair<std::string_view, Seconds> kUnits[] = {
-    {"ps", 1e-12}, {"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"μs", 1e-6}, {"ms", 1e-3}, {"s", 1}};
-
 Expression constant(double value) {
   return [value](const Variables&) { return value; };
 }
@@ -53,7 +51,7 @@ bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 class Parser {
  public:
   Parser(const Value& source, const Vocabulary& vocabulary)
-      : source_(source), vocabulary_(vocabulary), rest_(source.written) {}
+      : source_(source), vocabulary_(vocabulary), text_(with_plain_spaces(source.written)), rest_(text_) {}
 
   Term whole() {
     Term term = comparison();
@@ -174,8 +172,7 @@ class Parser {
     rest_.remove_prefix(end - rest_.data());
     const std::string_view after = rest_, name = word();
     if (name.empty()) return {constant(value), value == 0 ? std::nullopt : std::optional(0)};
-    for (const auto& [unit, seconds] : kUnits)
-      if (name == unit) return {constant(value * seconds), 1};
+    if (const std::optional<Seconds> unit = time_unit(name)) return {constant(value * *unit), 1};
     rest_ = after;
     skip_spaces();
     expected("an operator, or one of the units ps, ns, us, ms and s,");
@@ -236,6 +233,7 @@ class Parser {
 
   const Value& source_;
   const Vocabulary& vocabulary_;
+  std::string text_;
   std::string_view rest_;
 };
 

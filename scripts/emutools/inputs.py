@@ -13,7 +13,9 @@ LONGEST_LINE = 1 << 20
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     """In pieces, since a pipe or a device has no size and may have no end."""
-    too_large = InputError(f"{path} exceeds {LARGEST_FILE >> 30} GiB or {MOST_LINES} lines. Check the path, or split it.")
+    too_large = InputError(
+        f"{path} exceeds {LARGEST_FILE >> 30} GiB or {MOST_LINES} lines. Check the path, or split it."
+    )
     if path.stat().st_size > LARGEST_FILE:
         raise too_large
     pieces: list[str] = []

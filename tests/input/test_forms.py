@@ -57,6 +57,12 @@ class Forms(InputTest):
                 other = self.option("platform", PLATFORM.replace("5", "9"))
                 self.assertEqual(self.prediction(other, *changes), clean[0])
 
+    def test_a_profiles_costs_take_the_same_units(self):
+        for cost in ("2 * 1.5s", "2\u00a0*\u00a01500000\u202f\u00b5s", "3000 msec", "0.05 min"):
+            profile = self.option("profile", f'format = 1\n[[replace]]\nfunction = "puts"\ncost = "{cost}"')
+            result = self.send(1, profile, count=0)
+            self.assert_within(1e-6, result.summary["simulated_seconds"], 3, cost)
+
     def test_hostfiles_of_mpich_open_mpi_and_batch_systems_agree(self):
         for text in [
             "node-7:2\nnode-3:1\n",
@@ -119,6 +125,9 @@ class Forms(InputTest):
         ]:
             table = self.save("messages.csv", MESSAGES.replace(*typo))
             self.assertRegex(run([*tool("emufit"), table, "-o", "out.toml"], self.folder, status=2).stderr, expected)
+        table = self.save("messages.csv", MESSAGES.replace("link", "lnik"))
+        result = run([*tool("emufit"), table, "--no-plots", "-o", "out.toml"], self.folder)
+        self.assertIn("messages.csv:1: The column 'lnik' is unknown. Did you mean 'link'?", result.stderr)
 
 
 class Versions(InputTest):

@@ -4,6 +4,7 @@ import os
 
 from inputs import OPTIONS, PLATFORM, SENDS, XML, InputTest, tool
 
+from support import BUILD
 from support.runs import EMURUN, run
 
 CAPS = ["prlimit", f"--as={2 << 30}", "--cpu=20"]
@@ -101,6 +102,9 @@ class Limits(InputTest):
         prefix = "compute.cluster.example-"
         hostfile = self.option("hostfile", "".join(f"{prefix}{rank // 100}\n" for rank in range(1_000_000)))
         self.assertEqual(self.hosts(2, hostfile, f"--set=hosts.prefix={prefix}"), [prefix + "0"] * 2)
+
+    def test_recordings(self):
+        self.refused([EMURUN, "-np", 1, BUILD / "replay/emureplay", "/dev/zero"], "not plain text")
 
     def test_ranks(self):
         self.refused([EMURUN, "-np", MOST_RANKS + 1, SENDS], f"from 1 to {MOST_RANKS}")

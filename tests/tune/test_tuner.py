@@ -86,7 +86,9 @@ class Tuner(TestInFolder):
     def test_refuses_bad_input_with_its_cause(self):
         (self.folder / "list.csv").write_text("n,nb,p,q,bcast,depth,swap\n300,32,2,2,6,0,0\n")
         (self.folder / "sheet.csv").write_text("n,nb,p,q,bcast,depth,swap\n#REF!,32,2,2,0,0,0\n300,32,2,2,0,0,0\n")
+        (self.folder / "newer.csv").write_text("n,nb,p,q,bcast,depth,swap,format\n300,32,2,2,0,0,0,2\n")
         for options, cause in (
+            (("--candidates", "newer.csv"), "newer.csv:2: the file is in format 2"),
             (("--candidates", "sheet.csv"), "sheet.csv:2: #REF!"),
             (("--memory", "192"), "with its unit"),
             (("--nb", "64,x"), "--nb is 'x'"),

@@ -76,10 +76,17 @@ class Reader:
                 raise InputError(f"{folder / 'run.csv'}: format is {written!r}, not {FORMAT}. Use a newer emufit.")
         if (folder / "ranks.csv").exists():
             table = read_table(folder / "ranks.csv", ("rank", "host", "node", "socket", "core"))
+            if table.rows:
+                table.require("node")
+            self.note_misspellings(table, "socket")
             self.result.ranks = [row for row in table.rows if len(row.cells) == len(table.columns)]
         self.result.topologies += sorted(folder.glob("topology-*.xml"), key=lambda path: (len(path.name), path))
         for file in files:
             self.read_file(file)
+
+    def note_misspellings(self, table: Table, *columns: str) -> None:
+        place = f"{table.path.name}:{table.header_line}"
+        self.result.remarks += [f"{place}: {sentence}" for sentence in table.misspellings(*columns)]
 
     def read_file(self, path: Path) -> None:
         table = read_table(path, COLUMNS)
@@ -87,7 +94,7 @@ class Reader:
             self.result.remarks.append(f"{path.name} holds no measurements.")
             return
         self.result.files.append(path)
-        self.result.remarks += [f"{path.name}:{table.header_line}: {text}" for text in table.misspellings(*OPTIONAL)]
+        self.note_misspellings(table, *OPTIONAL)
         take = self.kernel_reader(table) if {"m", "kernel"} & set(table.columns) else self.message_reader(table)
         for row in table.rows:
             try:

@@ -14,9 +14,9 @@ from typing import Any
 
 from emutools.errors import InputError
 from emutools.inputs import refuse_newer
-from emutools.tune.ranking import FORMAT as RANKING_FORMAT
 from emutools.tables import read_table
 from emutools.tune.hpl_input import MOST_CANDIDATES, RANGES, SEARCHED, Candidate, whole_number
+from emutools.tune.ranking import FORMAT as RANKING_FORMAT
 
 STAGES = {
     "grids": ("grid",),
