@@ -26,4 +26,5 @@ struct emu_replay_calls {
   void (*sleep)(double seconds);
   void (*notice)(const char* message);  // once, however many ranks say it
   void (*fail)(int status, const char* message);
+  void (*interrupt)(int status, const char* message);  // the same, but the other results are written
 };

@@ -1,6 +1,7 @@
 #include "libemu/trace/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,11 +31,17 @@ std::string complaint(const std::string& path) {
 bool write_all(int file, const void* data, std::size_t size) {
   for (const auto* next = static_cast<const char*>(data); size > 0;) {
     const ssize_t written = ::write(file, next, size);
+    if (written < 0 && errno == EINTR) continue;
     if (written < 0) return false;
     next += written;
     size -= written;
   }
   return true;
+}
+
+// Negative where the file system has no such files, as on NFS.
+int open_nameless_beside(const std::string& path) {
+  return open((path.substr(0, path.rfind('/') + 1) + ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
 }
 
 }  // namespace
@@ -55,7 +62,11 @@ Spool::~Spool() { close(file_); }
 
 void Spool::spill() {
   std::ranges::stable_sort(batch_, {}, &Span::begin);
-  if (!write_all(file_, batch_.data(), batch_.size() * sizeof(Span))) on_failure_(complaint(path_));
+  if (!write_all(file_, batch_.data(), batch_.size() * sizeof(Span))) {
+    const std::string message = complaint(path_);
+    close(std::exchange(file_, -1));  // which leaves room for the other results
+    on_failure_(message);
+  }
   spilled_ += batch_.size();
   batch_.clear();
 }
@@ -95,12 +106,14 @@ void Spool::read_in_order(const std::function<void(const Span&)>& visit) {
   }
 }
 
-// It lies beside the file, because a rename cannot cross file systems.
+// It lies beside the file, because a rename cannot cross file systems. Until it is whole it has no name, so
+// that even SIGKILL leaves nothing.
 Draft::Draft(std::string path, OnFailure on_failure)
     : path_(std::move(path)),
       draft_path_(format("{}.{}.part", path_, getpid())),
       on_failure_(on_failure),
-      file_(open(draft_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      file_(open_nameless_beside(path_)) {
+  if (file_ < 0) file_ = open(draft_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   check(file_ >= 0);
 }
 
@@ -116,6 +129,13 @@ void Draft::flush() {
 
 void Draft::publish() {
   flush();
+  struct stat status {};
+  check(fstat(file_, &status) == 0);
+  if (status.st_nlink == 0) {
+    unlink(draft_path_.c_str());
+    check(linkat(AT_FDCWD, format("/proc/self/fd/{}", file_).c_str(), AT_FDCWD, draft_path_.c_str(),
+                 AT_SYMLINK_FOLLOW) == 0);
+  }
   check(close(std::exchange(file_, -1)) == 0);
   check(std::rename(draft_path_.c_str(), path_.c_str()) == 0);
 }

@@ -230,6 +230,7 @@ void write_json(Timeline& timeline, const Totals& totals, Draft& file) {
 
 void write_paje(Timeline& timeline, const Totals& totals, Draft& file) {
   file.write(kPajeHeader);
+  if (totals.outcome == "interrupted") file.write("# The run was interrupted: this is only its beginning.\n");
   int number = 0;
   for (const auto& [text, category] : timeline.names)
     file.write(

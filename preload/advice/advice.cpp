@@ -16,6 +16,7 @@
 #include "preload/advice/time_use.h"
 #include "preload/launcher/summary.h"
 #include "preload/launcher/whole_file.h"
+#include "preload/runtime/interrupted.h"
 #include "preload/runtime/loaded_objects.h"
 #include "preload/runtime/run.h"
 
@@ -277,6 +278,8 @@ Draft write_draft(const MemoryUse& memory, const TimeUse& time) {
 
   Draft draft;
   draft.comment(format("A draft profile, from {} ranks of:{}", settings().ranks, command));
+  if (run_was_interrupted())
+    draft.comment("That run was interrupted, so what it had not reached is missing.");
   draft.comment("Its rules are guesses. Test them with emucheck before you trust a prediction.");
   if (settings().profile != "none")
     draft.comment(

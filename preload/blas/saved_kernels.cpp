@@ -11,6 +11,7 @@
 #include "preload/blas/sampled_call.h"
 #include "preload/launcher/settings.h"
 #include "preload/launcher/whole_file.h"
+#include "preload/runtime/interrupted.h"
 #include "preload/runtime/runtime.h"
 
 namespace emu::shim {
@@ -75,11 +76,14 @@ void write_file() {
       format(
           "# Written by emurun --save-kernels. Use it with --platform FILE --kernels model.\n"
           "# All but the kernels below is the platform of that run, with the changes of its --set.\n"
-          "{}\n"
+          "{}{}\n"
           "# CPU time on the machine that ran emurun, divided by hosts.relative_speed, which was {}.\n"
           "# Each rule is a class of shapes. A shape that the run never used takes the largest class below\n"
           "# it, or else the last rule, so its cost is a guess.\n"
           "[kernels]\n{}{}",
+          run_was_interrupted()
+              ? "# That run was interrupted, so the shapes that it had not reached are missing.\n"
+              : "",
           as_toml(*changes), platform().relative_speed, rules, assigned_rules));
 }
 

@@ -21,9 +21,8 @@ namespace {
              std::strerror(cause)));
 }
 
-// The draft lies beside the file, because a rename cannot cross file systems.
 std::string write_draft(const std::string& path, std::string_view contents) {
-  std::string draft = format("{}.{}.part", path, getpid());
+  std::string draft = draft_of(path);
   std::FILE* file = std::fopen(draft.c_str(), "we");
   if (file == nullptr) abandon(draft, path);
   const bool written = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
@@ -32,6 +31,9 @@ std::string write_draft(const std::string& path, std::string_view contents) {
 }
 
 }  // namespace
+
+// Beside the file, because a rename cannot cross file systems.
+std::string draft_of(const std::string& path) { return format("{}.{}.part", path, getpid()); }
 
 void check_writable(const std::string& path) {
   struct stat status {};

@@ -5,11 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
+#include <vector>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -28,15 +31,65 @@ std::string make_ticket() {
   return path;
 }
 
-int wait_and_forward(pid_t child, const sigset_t& signals) {
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t signal;
-    // What the terminal sends has reached the child already.
-    if (sigwaitinfo(&signals, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
-      kill(child, signal.si_signo);
+std::vector<pid_t> descendants() {
+  std::vector<pid_t> found = {getpid()};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    std::error_code gone;
+    for (std::filesystem::directory_iterator task(format("/proc/{}/task", found[i]), gone), end; task != end;
+         task.increment(gone)) {
+      std::ifstream children(task->path() / "children");
+      for (pid_t child = 0; children >> child;) found.push_back(child);
+    }
   }
-  return status;
+  found.erase(found.begin());
+  return found;
+}
+
+bool catches(pid_t process, int signal) {
+  std::ifstream status(format("/proc/{}/status", process));
+  for (std::string word; status >> word;)
+    if (std::uint64_t mask = 0; word == "SigCgt:" && status >> std::hex >> mask)
+      return mask >> (signal - 1) & 1;
+  return false;
+}
+
+bool ends_run(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP; }
+
+// A shell does not pass these on, so like mpiexec we signal all that the wrapper has started.
+void forward(int signal, pid_t child) {
+  const std::vector<pid_t> others = ends_run(signal) ? descendants() : std::vector<pid_t>();
+  if (child != 0) kill(child, signal);
+  for (const pid_t other : others)
+    if (other != child) kill(other, signal);
+}
+
+// A shell dies at once, while the program still writes its results. Whoever waits for us expects those to be
+// there, so after a signal we also wait for the processes that handle it.
+int wait_and_forward(pid_t child, const sigset_t& signals) {
+  constexpr timespec kBetweenLooks{0, 100'000'000};
+  int status = 0;
+  int ending = 0;
+  while (true) {
+    int reported = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &reported, WNOHANG)) > 0;)
+      if (ended == child) {
+        status = reported;
+        child = 0;
+      }
+    constexpr timespec kNoWait{};
+    const bool is_over =
+        child == 0 && (ending == 0 || std::ranges::none_of(descendants(), [&](pid_t process) {
+                         return catches(process, ending);
+                       }));
+    siginfo_t signal;
+    if (sigtimedwait(&signals, &signal, is_over ? &kNoWait : child == 0 ? &kBetweenLooks : nullptr) < 0) {
+      if (is_over) return status;
+    } else if (signal.si_signo != SIGCHLD) {
+      if (ends_run(signal.si_signo)) ending = signal.si_signo;
+      // Keys reach the whole group, but a hang-up only the session's leader.
+      if (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP) forward(signal.si_signo, child);
+    }
+  }
 }
 
 [[noreturn]] void die_of(int signal) {
@@ -60,7 +113,8 @@ WrapperEnding supervise_wrapper(const std::function<void(const std::string&)>& s
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
     sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, &usual);
-  std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, the child's status is lost
+  std::signal(SIGCHLD, SIG_DFL);     // if it is ignored, the child's status is lost
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // the program stays our descendant if the wrapper dies first
 
   const pid_t child = fork();
   if (child <= 0) {

@@ -1,1 +1,1 @@
-shim_sources += files('offline.cpp')
+shim_sources += files('offline.cpp', 'recording.cpp')

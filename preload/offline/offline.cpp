@@ -6,6 +6,8 @@
 #include "libemu/base/error.h"
 #include "libemu/platform/load.h"
 #include "preload/launcher/settings.h"
+#include "preload/offline/recording.h"
+#include "preload/runtime/interrupted.h"
 #include "preload/runtime/measure.h"
 #include "preload/runtime/run.h"
 #include "preload/time/rank_time.h"
@@ -67,7 +69,7 @@ void prepare_replay(Settings& settings) {
 
 EMU_EXPORT const struct emu_replay_calls emu_replay_calls = {
     .is_rank = []() -> int { return in_application(); },
-    .record_folder = [] { return settings().record.c_str(); },
+    .record_folder = [] { return unfinished_recording().c_str(); },
     .platform_name = [] { return platform().name.c_str(); },
     .relative_speed = relative_speed,
     .stop_clock = stop_clock,
@@ -77,6 +79,7 @@ EMU_EXPORT const struct emu_replay_calls emu_replay_calls = {
     .sleep = sleep_for,
     .notice = say,
     .fail = stop,
+    .interrupt = [](int status, const char* message) { interrupt_run(status, message); },
 };
 
 }  // namespace emu::shim

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "preload/process/state.h"
+#include "preload/runtime/outside_signals.h"
 
 namespace emu::shim {
 
@@ -65,14 +66,22 @@ void act_on_whole_run(int signal, siginfo_t* details, void* context) {
   raise(signal);
 }
 
+bool has_sender(const siginfo_t& details) {
+  return details.si_code == SI_USER || details.si_code == SI_QUEUE || details.si_signo == SIGCHLD;
+}
+
+bool ends_run_from_outside(const siginfo_t& details) {
+  const int signal = details.si_signo;
+  if (signal != SIGINT && signal != SIGTERM && signal != SIGHUP && signal != SIGQUIT) return false;
+  return details.si_code == SI_KERNEL ||
+         (has_sender(details) && parent_rank_of(details.si_pid) < 0 && details.si_pid != EMU_REAL(getpid)());
+}
+
 void dispatch(int signal, siginfo_t* details, void* context) {
-  const bool has_sender = details->si_code == SI_USER || details->si_code == SI_QUEUE || signal == SIGCHLD;
-  const int parent = has_sender ? parent_rank_of(details->si_pid) : -1;
-  const bool from_outside =
-      details->si_code == SI_KERNEL || (has_sender && parent < 0 && details->si_pid != EMU_REAL(getpid)());
-  const bool ends_run = signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+  const int parent = has_sender(*details) ? parent_rank_of(details->si_pid) : -1;
   const bool is_ours = details->si_code == SI_TIMER && signal == SIGURG;  // the watch on memory
-  if (is_ours || (from_outside && ends_run) || (is_fault(signal) && !in_rank()))
+  if (is_ours || is_retry_of_ending(*details) || ends_run_from_outside(*details) ||
+      (is_fault(signal) && !in_rank()))
     return act_on_whole_run(signal, details, context);
 
   const int rank = parent >= 0 ? parent : current_rank();
@@ -110,9 +119,11 @@ struct Mask {
     syscall(SYS_rt_sigpending, &pending, sizeof pending);
     const timespec no_wait{};
     while (pending != 0) {
-      const long signal = syscall(SYS_rt_sigtimedwait, &pending, nullptr, &no_wait, sizeof pending);
-      if (signal <= 0) break;
-      postpone(*signals, static_cast<int>(signal));
+      siginfo_t details{};
+      if (syscall(SYS_rt_sigtimedwait, &pending, &details, &no_wait, sizeof pending) <= 0) break;
+      if (is_retry_of_ending(details) || (ends_run_from_outside(details) && end_run_soon(details.si_signo)))
+        continue;
+      postpone(*signals, details.si_signo);
     }
     enter();
   }
@@ -125,6 +136,7 @@ struct Mask {
 }  // namespace
 
 void detail::deliver_waiting_signals() {
+  end_run_if_signalled();
   Signals* state = signals.find(current_rank);
   if (!state) return;
   for (std::uint64_t waiting = state->waiting.exchange(0); waiting != 0; waiting &= waiting - 1) {

@@ -5,6 +5,7 @@ shim_sources += files(
   'loaded_objects.cpp',
   'measure.cpp',
   'messages.cpp',
+  'outside_signals.cpp',
   'per_rank.cpp',
   'progress.cpp',
   'ranks.cpp',

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <new>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/engine/context.h"
 #include "libemu/mpi/coll/selection.h"
 #include "libemu/platform/load.h"
 #include "preload/advice/advice.h"
@@ -15,9 +17,12 @@
 #include "preload/memory/allocation.h"
 #include "preload/memory/shortage.h"
 #include "preload/offline/offline.h"
+#include "preload/offline/recording.h"
 #include "preload/profiles/profiles.h"
 #include "preload/runtime/host_usage.h"
+#include "preload/runtime/interrupted.h"
 #include "preload/runtime/measure.h"
+#include "preload/runtime/outside_signals.h"
 #include "preload/runtime/progress.h"
 #include "preload/runtime/ranks.h"
 #include "preload/runtime/steps.h"
@@ -82,11 +87,7 @@ void set_up(MainFunction main, char** arguments) {
   the_settings.privatize = create_ranks(main, arguments);
 }
 
-[[noreturn]] void conclude(const char* outcome, int status, Seconds simulated) {
-  flush_all_ranks();
-  results.outcome = outcome;
-  results.exit_status = status;
-  results.simulated_seconds = simulated;
+void count_results() {
   results.messages = job().traffic.messages;
   results.bytes = job().traffic.bytes;
   results.message_digest = job().traffic.digest;
@@ -96,20 +97,83 @@ void set_up(MainFunction main, char** arguments) {
   results.peak_memory_bytes = peak_memory();
   results.cpu_seconds = host_cpu_time();
   results.wall_seconds = host_time_since_start();
-  notice(closing_line(results));
-  try {
-    if (!the_settings.summary.empty()) write_summary(results, the_settings, the_platform);
-    for (const auto step : closing_steps) step();
-    if (tracing) finish_trace(results);
-  } catch (const InputError& error) {
-    fail(status == 0 ? kStatusBadInput : status, error.what());
-  }
-  leave_process(status);
 }
+
+// One output's failure must not cost the others. Returns its message, or nothing.
+std::string attempt(void (*write)()) {
+  try {
+    write();
+    return {};
+  } catch (const InputError& error) {
+    if (results.exit_status == 0) results.exit_status = kStatusBadInput;
+    return error.what();
+  }
+}
+
+void check_stdout() {
+  if (const int error = error_of_stdout(); error != 0 && error != EPIPE)
+    throw InputError(
+        format("some of the program's standard output is lost: {}.\nSend it where there is room.",
+               std::strerror(error)));
+}
+
+void settle_recording() {
+  if (the_settings.record.empty()) return;
+  if (results.outcome == "finished" || (!run_was_interrupted() && !has_earlier_recording()))
+    return keep_recording();
+  discard_recording();
+  notice(format("nothing is recorded in {}, since only a whole run can be replayed.", the_settings.record));
+}
+
+void write_summary_if_wanted() {
+  if (!the_settings.summary.empty()) write_summary(results, the_settings, the_platform);
+}
+
+// The summary comes before what takes long, in case SIGKILL follows.
+[[noreturn]] SavedContext write_results(void*) {
+  const auto attempt_and_report = [](void (*write)()) {
+    if (const std::string failure = attempt(write); !failure.empty()) notice(failure);
+  };
+  flush_all_ranks();
+  count_results();
+  notice(closing_line(results));
+  if (run_was_interrupted()) notice("that time covers only the part that ran: it is no prediction.");
+  const int status_of_run = results.exit_status;
+  const bool has_summary = attempt(write_summary_if_wanted).empty();
+  results.exit_status = status_of_run;
+  stop_watchdog();  // the heap and the streams have proved usable
+
+  attempt_and_report(check_stdout);
+  attempt_and_report(settle_recording);
+  for (const auto step : closing_steps) attempt_and_report(step);
+  if (tracing) attempt_and_report([] { finish_trace(results); });
+  // The trace has given back the room of its events by now.
+  if (!has_summary || results.exit_status != status_of_run) attempt_and_report(write_summary_if_wanted);
+  leave_process(results.exit_status);
+}
+
+[[noreturn]] void conclude(const char* outcome, int status, Seconds simulated) {
+  // Writing the results has itself crashed, or run out of memory.
+  if (!results.outcome.empty()) leave_process(status);
+  hold_ending_signals();
+  results.outcome = outcome;
+  results.exit_status = status;
+  results.simulated_seconds = simulated;
+  // We may be on a rank's small stack, or on that of a signal handler.
+  alignas(16) static std::byte stack[std::size_t{1} << 20];
+  SavedContext own = make_context(stack, nullptr, nullptr);
+  SavedContext left = nullptr;
+  emu_switch_context(nullptr, write_results, &left, &own);
+  __builtin_unreachable();
+}
+
+Seconds present() { return job().engine.current() ? job().clock() : job().engine.now(); }
 
 [[noreturn]] void run_ranks() {
   const Seconds horizon = the_settings.stop_at.value_or(kInfinity);
   job().engine.set_hooks({tracing ? trace_switch : switch_to_owner, show_progress, prefetch_rank});
+  catch_ending_signals();
+  if (!the_settings.record.empty()) start_recording();
   const Engine::Outcome outcome = job().engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
   if (outcome == Engine::Outcome::Deadlock) {
@@ -160,14 +224,27 @@ void emulate(MainFunction main, char** arguments) {
 
 void abort_run(int status, std::string_view message) {
   detail::side = detail::Side::Emulator;
+  hold_ending_signals();
   flush_all_ranks();
   notice(message);
-  conclude("aborted", status, job().engine.current() ? job().clock() : job().engine.now());
+  conclude("aborted", status, present());
 }
+
+void interrupt_run(int status, std::string_view message) {
+  detail::side = detail::Side::Emulator;
+  hold_ending_signals();
+  flush_all_ranks();
+  notice(message);
+  conclude("interrupted", status, present());
+}
+
+bool run_was_interrupted() { return results.outcome == "interrupted"; }
 
 void leave_process(int status) {
   detail::side = detail::Side::Outside;
   flush_all_ranks();
+  discard_recording();
+  die_if_signalled();
   _exit(status);
 }
 

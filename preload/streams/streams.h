@@ -15,6 +15,12 @@ void flush_all_ranks();
 // Call it before the running rank starts a child, which would otherwise be able to read rank 0's input.
 void prepare_streams_for_child();
 
+// The errno of the first write to the run's standard output that failed, or 0.
+int error_of_stdout();
+
+// From now on, output is dropped once its reader has taken nothing for so long. Safe in a signal handler.
+void stop_waiting_for_readers(int seconds);
+
 // The run's own standard error, whatever the running rank has done to descriptor 2.
 void write_to_real_stderr(std::string_view text);
 bool real_stderr_is_terminal();

@@ -1,14 +1,16 @@
 #include "preload/trace/tracing.h"
 
 #include <algorithm>
-#include <boost/context/detail/fcontext.hpp>
 #include <cerrno>
+#include <memory>
 
 #include "libemu/base/error.h"
+#include "libemu/engine/context.h"
 #include "libemu/engine/stacks.h"
 #include "libemu/trace/writers.h"
 #include "preload/launcher/summary.h"
 #include "preload/memory/call_sites.h"
+#include "preload/runtime/interrupted.h"
 #include "preload/runtime/ranks.h"
 #include "preload/runtime/run.h"
 #include "preload/trace/source_lines.h"
@@ -16,7 +18,6 @@
 namespace emu::shim {
 namespace {
 
-namespace fcontext = boost::context::detail;
 using trace::Activity;
 using trace::Category;
 
@@ -29,7 +30,8 @@ bool finishing = false;
 // A hook may be under the program's frames, which an exception must not unwind.
 void on_failure(const std::string& message) {
   if (finishing) throw InputError(message);
-  fail(kStatusBadInput, message);
+  if (!std::exchange(tracing, false)) fail(kStatusBadInput, message);  // before the run
+  interrupt_run(kStatusBadInput, message);
 }
 
 std::vector<bool> shown_ranks() {
@@ -46,6 +48,8 @@ struct Tracer {
   trace::TrafficRecorder traffic{job().engine, timeline, times};
   std::unordered_map<const char*, trace::Occupation> calls;
   Stacks stack{1, kStackBytes};
+  SavedContext own = make_context(stack[0], nullptr, nullptr);  // never run: work is done below it
+  SavedContext caller = nullptr;
 };
 
 Tracer* tracer = nullptr;
@@ -54,14 +58,13 @@ Tracer* tracer = nullptr;
 // goes nowhere would look as if it counted, and the trace would change the prediction.
 template <typename Work>
 void on_own_stack(Work work) {
-  const std::span<std::byte> stack = tracer->stack[0];
-  const auto run = [](fcontext::transfer_t from) {
+  const auto run = [](void* argument) {
     const int saved_errno = errno;
-    (*static_cast<Work*>(from.data))();
+    (*static_cast<Work*>(argument))();
     errno = saved_errno;
-    fcontext::jump_fcontext(from.fctx, nullptr);
+    return tracer->caller;
   };
-  fcontext::jump_fcontext(fcontext::make_fcontext(stack.data() + stack.size(), stack.size(), run), &work);
+  emu_switch_context(&work, run, &tracer->caller, &tracer->own);
 }
 
 // A non-blocking collective may run the program's own reduction, on a fiber with another clock.
@@ -160,6 +163,10 @@ Seconds trace_end_returning(Seconds time) {
 
 void finish_trace(const Results& results) {
   finishing = true;
+  // Whether or not this succeeds, the spool's room on the disk is given back.
+  const std::unique_ptr<Tracer> last_use(tracer);
+  tracing = false;
+  trace::messages = nullptr;
   trace::Totals totals{.command = settings().command,
                        .platform = platform().name,
                        .outcome = results.outcome,

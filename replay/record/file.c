@@ -22,7 +22,7 @@ struct file {
   char* path;
   int rank;
   pid_t process;
-  bool finalized;
+  bool finalized, unwritable;
   int64_t written;
   size_t used, capacity;
   char buffer[];
@@ -39,7 +39,7 @@ void stop_recording(const char* format, ...) {
   vsnprintf(message + start, sizeof message - start, format, arguments);
   va_end(arguments);
   const struct emu_replay_calls* calls = find_emulator();
-  if (calls) calls->fail(1, message);
+  if (calls) (file && file->unwritable ? calls->interrupt : calls->fail)(1, message);
   fflush(NULL);
   fprintf(stderr, "emurecord: %s\n", message);
   // mpiexec ends the run as soon as a rank fails, and drops what it has not yet passed on.
@@ -62,7 +62,8 @@ static void write_at(int64_t position, const char* bytes, size_t size, int flags
     good = more > 0 || errno == EINTR;
     if (more > 0) done += more;
   }
-  if (!good || close(descriptor) != 0)
+  file->unwritable = !good || close(descriptor) != 0;
+  if (file->unwritable)
     stop_recording("cannot write %s: %s.\nRecord into a writable folder with enough room.", file->path,
                    strerror(errno));
   errno = programs_errno;

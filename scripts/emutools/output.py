@@ -20,6 +20,8 @@ def write_whole(contents: Mapping[Path, bytes]) -> None:
             draft.write_bytes(contents[path])
         for path, draft in drafts.items():
             draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # it names the draft, or no file at all
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from emutools.errors import InputError
 from emutools.inputs import refuse_newer
 
 SUMMARY_FORMAT = 1
@@ -113,10 +114,13 @@ class Case:
             if status is None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
-        return Run(
+        run = Run(
             status,
             time.monotonic() - started,
             last_lines(output),
             last_lines(errors),
             read_summary(summary) if summary.exists() else None,
         )
+        if run.summary and run.summary.outcome == "interrupted":
+            raise InputError("a run was interrupted, by a signal or a full disk, so there is no verdict. Try again.")
+        return run

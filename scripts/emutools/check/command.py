@@ -9,7 +9,6 @@ The status is 0 if the messages are the same, 1 if they differ or the profiled r
 
 import os
 import shutil
-import signal
 import stat
 import sys
 import tempfile
@@ -115,9 +114,6 @@ def check(case: Case, profile: str) -> bool:
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    # Unwinding stops the run in progress, and removes the scratch folder.
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
         options, command = split_at_program(sys.argv[1:] if words is None else words)
         last = dict(options)
@@ -133,5 +129,5 @@ def main(words: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"emucheck: {error}", file=sys.stderr)
     except OSError as error:
-        print(f"emucheck: {error.filename}: {error.strerror}.", file=sys.stderr)
+        print(f"emucheck: {error.filename or 'cannot go on'}: {error.strerror}.", file=sys.stderr)
     return 2

@@ -10,6 +10,7 @@ const OUTCOMES = {
   finished: "",
   stopped: "The run was stopped early. This page covers only the part that ran.",
   aborted: "The program aborted. This page covers only the part that ran.",
+  interrupted: "The run was interrupted. This page covers only the part that ran, and its time is no prediction.",
   deadlock: "The run ended in a deadlock. This page covers only the part that ran.",
 };
 const RAMP = [[214, 232, 240], [62, 164, 201], [18, 38, 92]];

@@ -6,7 +6,6 @@ The status is 0 if every point finished, 1 if some did not, and 2 for a mistake 
 
 import argparse
 import os
-import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -156,10 +155,6 @@ def sweep(words: Sequence[str]) -> int:
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    # Unwinding ends the runs in progress. Under nohup, a hang-up stays ignored.
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
-            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
         return sweep(sys.argv[1:] if words is None else words)
     except InputError as error:

@@ -111,7 +111,7 @@ def recorded(folder: Path) -> Result | None:
 
 def last_words(folder: Path) -> str:
     """The end of what the run said, less emurun's routine lines."""
-    routine = ("of simulated time; host time", "uncalibrated", "only its timing means something")
+    routine = ("of simulated time; host time", "uncalibrated", "only its timing means something", "is no prediction")
     for name in ("stderr", "stdout"):
         lines = [line for line in last_lines(folder / name) if line.strip() and not any(r in line for r in routine)]
         if lines:
@@ -124,6 +124,9 @@ def last_words(folder: Path) -> str:
 
 def judge(status: int, summary: Mapping[str, Any], words: str) -> tuple[str, str]:
     outcome = summary.get("outcome")
+    # A wrapper may hide the signal behind any status.
+    if outcome == "interrupted" and -status not in FROM_OUTSIDE:
+        return "killed", f"interrupted before its end: {words}"
     if status == 0 and outcome == "finished":
         return "finished", ""
     if status == 0 and outcome == "stopped":
@@ -187,4 +190,5 @@ def execute(folder: Path, stop: threading.Event) -> Result | None:
     if status is None:
         return record(folder, "timeout", f"still running after {order['timeout']:g} s of the host's time")
     keys = read_json(summary, SUMMARY_FORMAT)
-    return record(folder, *judge(status, keys, last_words(folder)), keys)
+    outcome, cause = judge(status, keys, last_words(folder))
+    return record(folder, outcome, cause, None if outcome == "killed" else keys)

@@ -5,7 +5,6 @@ import contextlib
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -231,9 +230,6 @@ def tune(given: argparse.Namespace, emulations: Emulations) -> int:
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    # Unwinding ends the runs in progress.
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
     given = make_parser().parse_args(words)
     try:
         check_combination(given)
@@ -245,5 +241,5 @@ def main(words: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"emutune: {one_line(str(error))}", file=sys.stderr)
     except OSError as error:
-        print(f"emutune: {error.filename}: {error.strerror}.", file=sys.stderr)
+        print(f"emutune: {error.filename or 'cannot go on'}: {error.strerror}.", file=sys.stderr)
     return 2
