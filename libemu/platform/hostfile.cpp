@@ -52,6 +52,8 @@ class Words {
   }
 
   [[noreturn]] void fail(std::string_view cause_and_remedy) const {
+    if (path_.starts_with(kHostListMark))
+      throw InputError(format("-hosts, item {}: {}", number_, cause_and_remedy));
     throw InputError(format("{}:{}: {}", path_, number_, cause_and_remedy));
   }
 
@@ -134,7 +136,9 @@ std::string_view take_line(std::string_view& text) {
 }  // namespace
 
 std::vector<HostfileLine> read_hostfile(const std::string& path, const Platform& platform) {
-  const std::string whole = read_text_file(path, "hostfile");
+  const bool is_list = path.starts_with(kHostListMark);
+  std::string whole = is_list ? path.substr(kHostListMark.size()) : read_text_file(path, "hostfile");
+  if (is_list) std::ranges::replace(whole, ',', '\n');
   if (whole.find('\0') != std::string::npos)
     throw InputError(format("{} is not UTF-8 text. Save it as such.", path));
   std::string_view text = whole;

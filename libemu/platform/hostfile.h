@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libemu/platform/platform.h"
@@ -13,6 +14,9 @@ struct HostfileLine {
   int slots = 0;
   int most_slots = 0;  // Open MPI's max_slots, or 0
 };
+
+// In place of a path, this and a list stand for mpiexec's -hosts: the lines, with commas between them.
+inline constexpr std::string_view kHostListMark = "-hosts ";
 
 // Never empty. Throws InputError.
 std::vector<HostfileLine> read_hostfile(const std::string& path, const Platform& platform);

@@ -84,7 +84,10 @@ void make_trace_folder(const fs::path& folder) {
 fs::path find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     if (access(name.c_str(), F_OK) != 0) {
-      throw InputError(format("cannot run {}: {}. Check the path.", name, std::strerror(errno)));
+      const int cause = errno;
+      throw InputError(
+          format("cannot run {}: {}. Check the path{}.", name, std::strerror(cause),
+                 name.starts_with('/') ? "" : ", which starts from " + fs::current_path().string()));
     }
     if (!is_executable(name)) {
       throw InputError(

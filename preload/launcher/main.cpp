@@ -1,15 +1,22 @@
 // emurun checks everything that can be checked before the program starts, then becomes that program.
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/mpi/coll/rules.h"
+#include "libemu/platform/hostfile.h"
 #include "libemu/platform/load.h"
 #include "libemu/trace/timeline.h"
 #include "preload/launcher/launch.h"
 #include "preload/launcher/options.h"
 #include "preload/launcher/program.h"
+#include "preload/launcher/say.h"
 #include "preload/launcher/whole_file.h"
 #include "preload/launcher/wrapper.h"
 #include "preload/profiles/shipped.h"
@@ -21,11 +28,11 @@ namespace fs = std::filesystem;
 
 constexpr int kInputErrorStatus = 2;
 
-// Makes the path absolute. With links resolved, the output replaces the file that a link points to, and not
+// With links resolved, the output replaces the file that a link points to, and not
 // the link.
 void prepare_output(std::string& path, std::string_view what, std::vector<fs::path>& taken) {
   if (path.empty()) return;
-  path = fs::weakly_canonical(fs::absolute(path));
+  path = fs::weakly_canonical(path);
   for (const fs::path& other : taken) {
     std::error_code missing;
     if (path == other || fs::equivalent(path, other, missing))
@@ -33,13 +40,6 @@ void prepare_output(std::string& path, std::string_view what, std::vector<fs::pa
   }
   check_writable(path);
   taken.emplace_back(path);
-}
-
-void say(std::string_view message) {
-  for (std::size_t begin = 0, end = 0; begin < message.size(); begin = end + 1) {
-    end = std::min(message.find('\n', begin), message.size());
-    std::fputs(format("emurun: {}\n", message.substr(begin, end - begin)).c_str(), stderr);
-  }
 }
 
 int run_as_wrapper(const fs::path& program, Settings settings) {
@@ -84,18 +84,54 @@ void locate_profile(std::string& profile) {
   profile = fs::absolute(profile);
 }
 
+// The values of --set that name a file, which the shim reads again once the folder has changed.
+void locate_assigned_files(std::vector<std::string>& assignments) {
+  for (std::string& assignment : assignments) {
+    const std::string key = assignment.substr(0, assignment.find('=') + 1);
+    const std::string value = assignment.substr(key.size());
+    const bool is_path = key.ends_with(".hwloc=") ||
+                         (key.ends_with(".rules=") && value.find_first_of("./") != std::string::npos);
+    if (is_path && access(value.c_str(), F_OK) == 0) assignment = key + fs::absolute(value).string();
+  }
+}
+
+// As in mpiexec, the program is looked for only afterwards: from that folder, and in that PATH.
+void enter_surroundings(Settings& settings) {
+  for (const std::string& variable : settings.environment) {
+    const std::size_t equals = variable.find('=');
+    setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
+  }
+  if (settings.working_folder.empty()) return;
+  locate_assigned_files(settings.assignments);
+  if (chdir(settings.working_folder.c_str()) != 0)
+    throw InputError(format("-wdir: cannot enter {}: {}. Name a folder that exists.", settings.working_folder,
+                            std::strerror(errno)));
+  settings.working_folder = fs::current_path();
+}
+
+// Of --help and its like.
+int finish_answer() {
+  if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return 0;
+  throw InputError(format("cannot write the standard output: {}. Send it elsewhere.", std::strerror(errno)));
+}
+
 int run(Settings settings) {
   Platform platform = load_platform(settings.platform, settings.assignments);
   place_ranks(platform, settings.ranks, settings.placement);
   check_collectives(settings.collectives, platform.collectives);
-  const fs::path program = find_program(settings.command.front());
-  const bool asks_for_mpich = inspect_program(program);
 
   // Paths become absolute, because the program or a wrapper may change folder.
   if (!is_shipped_platform(settings.platform)) settings.platform = fs::absolute(settings.platform);
   locate_profile(settings.profile);
   std::string& hostfile = settings.placement.hostfile;
-  if (!hostfile.empty()) hostfile = fs::absolute(hostfile);
+  if (!hostfile.empty() && !hostfile.starts_with(kHostListMark)) hostfile = fs::absolute(hostfile);
+  for (std::string* path : {&settings.summary, &settings.save_kernels, &settings.advise, &settings.trace,
+                            &settings.record, &platform.collectives.rules})
+    if (!path->empty()) *path = fs::absolute(*path);
+
+  enter_surroundings(settings);
+  const fs::path program = find_program(settings.command.front());
+  const bool asks_for_mpich = inspect_program(program);
   std::vector<fs::path> taken = {program, settings.platform, hostfile, platform.collectives.rules,
                                  settings.profile};
   prepare_output(settings.summary, "summary", taken);
@@ -107,7 +143,6 @@ int run(Settings settings) {
         format("--trace: the name {} gives no format. End it in .json for Perfetto and emureport, or in "
                ".paje or .trace for Pajé.",
                settings.trace));
-  if (!settings.record.empty()) settings.record = fs::absolute(settings.record);
   if (!asks_for_mpich) return run_as_wrapper(program, std::move(settings));
   launch(program, std::move(settings));
 }
@@ -116,9 +151,11 @@ int run(Settings settings) {
 }  // namespace emu
 
 int main(int argc, char** argv) {
+  // A write beyond `ulimit -f` is to fail, and not to kill us. The program inherits no handler.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   try {
     const auto settings = emu::parse_command_line({argv + 1, argv + argc});
-    return settings ? emu::run(*settings) : 0;
+    return settings ? emu::run(*settings) : emu::finish_answer();
   } catch (const emu::InputError& error) {
     emu::say(error.what());
   } catch (const std::bad_alloc&) {

@@ -14,7 +14,7 @@ run_records = declare_dependency(
 shim_dependencies += run_records
 
 emurun = executable(
-  'emurun', 'main.cpp', 'launch.cpp', 'options.cpp', 'wrapper.cpp', shipped_profiles,
+  'emurun', 'main.cpp', 'launch.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'wrapper.cpp', shipped_profiles,
   dependencies: [run_records, libemu, dependency('CLI11')],
   cpp_args: [
     '-DEMURUN_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),

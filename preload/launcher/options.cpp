@@ -1,5 +1,7 @@
 #include "preload/launcher/options.h"
 
+#include <wordexp.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cstdio>
@@ -13,6 +15,8 @@
 #include "libemu/platform/shipped.h"
 #include "libemu/platform/spelling.h"
 #include "libemu/platform/units.h"
+#include "preload/launcher/mpiexec_flags.h"
+#include "preload/launcher/say.h"
 
 namespace emu {
 namespace {
@@ -20,6 +24,7 @@ namespace {
 using Text = const std::string&;
 
 constexpr const char* kUsage = "emurun -np N [options] program [arguments]";
+constexpr const char* kDefaultsVariable = "EMURUN_OPTIONS";
 constexpr Bytes kSmallestStack = 16 << 10;
 
 // CLI11's own conversion reads 010 as eight and lets -1 wrap around.
@@ -89,9 +94,11 @@ Enum choose(Text text, std::initializer_list<std::pair<std::string_view, Enum>> 
   throw InputError(format("\"{}\" is not available. {}", text, suggest(text, names)));
 }
 
-// CLI11 has no long names with a single dash, so mpiexec's -np and -ppn have two inside.
+// CLI11 has no long names with a single dash, so those of mpiexec have two inside.
 std::string as_documented(Text name) { return name == "--np" || name == "--ppn" ? name.substr(1) : name; }
-std::string as_declared(Text name) { return name == "-np" || name == "-ppn" ? "-" + name : name; }
+std::string as_declared(Text name) {
+  return name == "-np" || name == "-ppn" || name == "-help" || name == "-version" ? "-" + name : name;
+}
 
 void declare_options(CLI::App& app, Settings& settings) {
   const auto option = [&](Text names, Text value, Text help, const std::function<void(Text)>& store) {
@@ -119,7 +126,7 @@ void declare_options(CLI::App& app, Settings& settings) {
            settings.placement.ranks_per_core = static_cast<int>(whole_number(text, 1, kMostHosts));
          });
   option("--hostfile", "FILE", "The hosts to use: HOST or HOST:COUNT on each line",
-         [&](Text text) { settings.placement.hostfile = text; });
+         [](Text) {});  // listed here, and read with mpiexec's flags
   app.add_option(
          "--set",
          [&](const CLI::results_t& assignments) {
@@ -227,7 +234,7 @@ void declare_questions(CLI::App& app) {
 }
 
 [[noreturn]] void unknown_option(const CLI::App& app, Text name) {
-  std::vector<std::string> names;
+  std::vector<std::string> names = mpiexec_flag_names();
   for (const CLI::Option* option : app.get_options()) names.push_back(as_documented(option->get_name()));
   throw InputError(format("unknown option {}. {}", name, suggest(name, {names.begin(), names.end()})));
 }
@@ -238,10 +245,16 @@ struct Words {
 };
 
 // CLI11 must never see the program's arguments, which may look like our options.
-Words split_at_program(const CLI::App& app, const std::vector<std::string>& words) {
+// mpiexec's flags go straight into the settings.
+Words split_at_program(const CLI::App& app, const std::vector<std::string>& words, Settings& settings) {
   Words split;
+  MpiexecFlags flags;
   auto next = words.begin();
   while (next != words.end() && next->starts_with('-')) {
+    if (const std::size_t taken = flags.take({next, words.end()})) {
+      next += static_cast<std::ptrdiff_t>(taken);
+      continue;
+    }
     const std::string& word = *next++;
     if (word == "--") break;
     const std::size_t equals = word.find('=');
@@ -249,7 +262,7 @@ Words split_at_program(const CLI::App& app, const std::vector<std::string>& word
     const CLI::Option* option = app.get_option_no_throw(as_declared(name));
     if (option == nullptr) unknown_option(app, name);
     if (option->get_items_expected_max() == 0) {
-      split.options.push_back(word);
+      split.options.push_back(as_declared(word));
       continue;
     }
     std::string value;
@@ -263,8 +276,31 @@ Words split_at_program(const CLI::App& app, const std::vector<std::string>& word
     }
     split.options.push_back(option->get_name() + "=" + value);
   }
+  flags.move_into(settings);
   split.command.assign(next, words.end());
   return split;
+}
+
+// Build systems pass mpiexec little more than -n, so the rest may come from the environment.
+std::vector<std::string> default_options(const CLI::App& app, Settings& settings) {
+  const char* variable = std::getenv(kDefaultsVariable);
+  std::string text = variable ? variable : "";
+  std::ranges::replace(text, '\n', ' ');
+  try {
+    wordexp_t words;
+    if (wordexp(text.c_str(), &words, WRDE_NOCMD) != 0)
+      throw InputError("it is not a list of words. Quote as in a shell, also any of | & ; < > ( ) { }.");
+    const std::vector<std::string> list(words.we_wordv, words.we_wordv + words.we_wordc);
+    wordfree(&words);
+    const Words split = split_at_program(app, list, settings);
+    if (!split.command.empty())
+      throw InputError(
+          format("\"{}\" is no option. Name the program on the command line.", split.command.front()));
+    if (!list.empty()) say(format("{} adds {}", kDefaultsVariable, text));
+    return split.options;
+  } catch (const InputError& error) {
+    throw InputError(format("{}: {}", kDefaultsVariable, error.what()));
+  }
 }
 
 struct HelpFormatter : CLI::Formatter {
@@ -282,10 +318,13 @@ std::optional<Settings> parse_command_line(const std::vector<std::string>& words
   app.set_version_flag("--version", "emurun " EMURUN_VERSION);
   declare_options(app, settings);
   declare_questions(app);
+  app.footer(kMpiexecHelp);
 
-  const Words split = split_at_program(app, words);
+  std::vector<std::string> options = default_options(app, settings);
+  const Words split = split_at_program(app, words, settings);
+  options.insert(options.end(), split.options.begin(), split.options.end());
   try {
-    app.parse(std::vector<std::string>(split.options.rbegin(), split.options.rend()));
+    app.parse(std::vector<std::string>(options.rbegin(), options.rend()));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
@@ -302,6 +341,7 @@ std::optional<Settings> parse_command_line(const std::vector<std::string>& words
     if (range.first >= settings.ranks)
       throw InputError(format("--trace-ranks: there is no rank {}. Name ranks from 0 to {}.", range.first,
                               settings.ranks - 1));
+  mention_other_programs(split.command);
   settings.command = split.command;
   return settings;
 }

@@ -2,6 +2,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/platform/hostfile.h"
 #include "preload/launcher/json.h"
 
 namespace emu {
@@ -48,6 +49,8 @@ Settings settings_from_json(const Json& json) {
   for (const Json& choice : json.at("coll")) settings.collectives.push_back(bytes_from_json(choice));
   settings.placement.ranks_per_host = optional_from_json<int>(json.at("ppn"));
   if (!json.at("hostfile").is_null()) settings.placement.hostfile = bytes_from_json(json.at("hostfile"));
+  if (json.contains("hosts"))
+    settings.placement.hostfile = format("{}{}", kHostListMark, bytes_from_json(json.at("hosts")));
   settings.placement.ranks_per_core = json.at("ranks-per-core").get<int>();
   settings.profile = bytes_from_json(json.at("profile"));
   settings.compute = optional_from_json<ComputeMode>(json.at("compute"));
@@ -102,8 +105,10 @@ Json options_to_json(const Settings& settings) {
   json["coll"] = Json::array();
   for (const std::string& choice : settings.collectives) json["coll"].push_back(bytes_to_json(choice));
   json["ppn"] = optional_to_json(settings.placement.ranks_per_host);
-  json["hostfile"] =
-      settings.placement.hostfile.empty() ? Json() : bytes_to_json(settings.placement.hostfile);
+  const std::string& hostfile = settings.placement.hostfile;
+  const bool is_list = hostfile.starts_with(kHostListMark);
+  json["hostfile"] = hostfile.empty() || is_list ? Json() : bytes_to_json(hostfile);
+  if (is_list) json["hosts"] = bytes_to_json(hostfile.substr(kHostListMark.size()));
   json["ranks-per-core"] = settings.placement.ranks_per_core;
   json["profile"] = bytes_to_json(settings.profile);
   json["compute"] = optional_to_json(settings.compute);

@@ -1,0 +1,140 @@
+"""emurun in place of mpiexec: the same command lines under both, and the tests of CMake and Meson."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+from support import BUILD
+from support.runs import EMURUN, ENVIRONMENT, YIELD_WHEN_IDLE, TestInFolder, run
+
+SOURCE = Path(__file__).parent / "surroundings.c"
+PROGRAM = BUILD / "tests/mpiexec/surroundings"
+PLATFORM = "format = 1\n[network]\nbandwidth = '1 GB/s'\nlatency = '1 us'\n[hosts]\nslots = 2\n"
+
+
+class InPlace(TestInFolder):
+    def setUp(self):
+        super().setUp()
+        self.folder = self.folder.resolve()
+        (self.folder / "my work").mkdir()
+        shutil.copy(PROGRAM, self.folder / "my work/inner")
+        shutil.copy(PROGRAM, self.folder / "outer")
+
+    def launch(self, line, launcher=EMURUN, status=0, **variables):
+        return run([launcher, *shlex.split(line)], self.folder, status=status, environment=ENVIRONMENT | variables)
+
+    def summary(self):
+        return json.loads((self.folder / "s.json").read_text())
+
+
+class Flags(InPlace):
+    def as_under_hydra(self, line, **variables):
+        real, ours = (self.launch(line, launcher, **variables) for launcher in ("mpiexec.mpich", EMURUN))
+        self.assertEqual(sorted(ours.stdout.splitlines()), sorted(real.stdout.splitlines()))
+        errors = [line for line in ours.stderr.splitlines() if not line.startswith("emurun: ")]
+        self.assertEqual(sorted(errors), sorted(real.stderr.splitlines()))
+        return ours
+
+    def test_variables(self):
+        flags = "-env A local -genv A global -genv B=x=y --genv C= -genv D '' -env E -n -genv=F=1 -genv F 'a b'"
+        result = self.as_under_hydra(f"-genvall -n 2 {flags} -envall ./outer A B C D E F G H", A="0", G="kept")
+        self.assertIn("1 A=local\n", result.stdout)
+
+    def test_the_variables_of_the_loader(self):
+        flags = f"-genv LD_PRELOAD {YIELD_WHEN_IDLE.name} -genv LD_LIBRARY_PATH {YIELD_WHEN_IDLE.parent}"
+        result = self.as_under_hydra(f"-n 2 {flags} -genv PATH 'my work' inner LD_PRELOAD LD_LIBRARY_PATH PATH")
+        self.assertIn("finished after", result.stderr)
+
+    def test_the_program_is_found_from_the_working_folder(self):
+        self.assertIn("my work", self.as_under_hydra("-wdir 'my work' -n 2 ./inner folder").stdout)
+        self.assertNotEqual(self.launch("-wdir 'my work' -n 1 ./outer", "mpiexec.mpich", None).status, 0)
+        self.assertIn("starts from", self.launch("-wdir 'my work' -n 1 ./outer", status=2).stderr)
+
+    def test_our_own_files_are_found_from_the_starting_folder(self):
+        (self.folder / "p.toml").write_text(PLATFORM)
+        (self.folder / "hosts").write_text("node-3:2\n")
+        (self.folder / "rules.toml").write_text(self.launch("--show-rules mpich").stdout)
+        files = "--platform p.toml -f hosts --set collectives.rules=rules.toml --summary s.json --trace t.json"
+        self.assertIn("1 host=node-3", self.launch(f"-n 2 -wdir 'my work' {files} ./inner host").stdout)
+        self.assertEqual(self.summary()["settings"]["wdir"], str(self.folder / "my work"))
+        self.assertEqual([path.name for path in (self.folder / "my work").iterdir()], ["inner"])
+
+    def test_labels(self):
+        for flag in ("-l", "-prepend-rank"):
+            result = self.as_under_hydra(f"{flag} -n 2 ./outer lines")
+            self.assertIn("[1] one\n[1] \n[1] three\n", result.stdout)
+
+    def test_hosts(self):
+        (self.folder / "p.toml").write_text(PLATFORM)
+        (self.folder / "hosts").write_text("node-4:2\nnode-1\n")
+        for flag in ("-f hosts", "-machinefile hosts", "-hostfile hosts", "-f none -hosts node-4:2,node-1"):
+            result = self.launch(f"-n 3 --platform p.toml --summary s.json {flag} ./outer host")
+            self.assertEqual(sorted(result.stdout.splitlines()), ["0 host=node-4", "1 host=node-4", "2 host=node-1"])
+        self.assertEqual(self.summary()["settings"]["hosts"], "node-4:2,node-1")
+
+    def test_harmless_flags_are_ignored_aloud(self):
+        result = self.as_under_hydra("-launcher fork -bind-to none -n 1 ./outer A", A="1")
+        self.assertRegex(result.stderr, "-launcher is ignored.*\n.*-bind-to is ignored")
+
+    def test_a_colon_stays_an_argument(self):
+        result = self.launch("-n 1 ./outer : -n 1 ./outer")
+        self.assertIn("0 :=(unset)", result.stdout)
+        self.assertIn("does not start another program", result.stderr)
+
+    def test_refusals_give_the_remedy(self):
+        for flags, remedy in {
+            "-x A": "Write -genv NAME VALUE",
+            "--map-by node": "-ppn K",
+            "--mca btl self": "--platform",
+            "-configfile f": "one program",
+            "-genv =1": "names no variable",
+            "-wdir -l": "Write -wdir DIR",
+            "-wdir missing": "cannot enter missing",
+            "-wdri x": 'Did you mean "-wdir"',
+            "-l=1": "takes no value",
+            "-hosts localhost": "node-0",
+        }.items():
+            with self.subTest(flags):
+                self.assertIn(remedy, self.launch(f"-n 1 {flags} ./outer", status=2).stderr)
+
+    def test_the_command_line_overrides_the_defaults(self):
+        defaults = "-n 3 --seed 4 --network fluid\n-env A default -env B 'a b' --summary s.json"
+        result = self.launch("-n 1 --seed 5 -genv A given ./outer A B", EMURUN_OPTIONS=defaults)
+        self.assertEqual(result.stdout, "0 A=given\n0 B=a b\n")
+        self.assertEqual([self.summary()["settings"][key] for key in ("np", "seed", "network")], [1, 5, "fluid"])
+        for mistake in ("--sede 1", "./outer", "'", "--seed $(touch ran)"):
+            self.assertIn("EMURUN_OPTIONS: ", self.launch("-n 1 ./outer", status=2, EMURUN_OPTIONS=mistake).stderr)
+        self.assertFalse((self.folder / "ran").exists())
+
+
+class BuildSystems(InPlace):
+    def assert_emulated_by(self, tool, line):
+        self.launch(line, tool, EMURUN_OPTIONS=f"--platform stampede --summary '{self.folder}/s.json'")
+        self.assertEqual((self.summary()["ranks"], self.summary()["platform"]["name"]), (64, "stampede"))
+
+    def test_cmake(self):
+        (self.folder / "CMakeLists.txt").write_text(f"""
+            cmake_minimum_required(VERSION 3.10)
+            project(app C)
+            find_package(MPI REQUIRED)
+            add_executable(app "{SOURCE}")
+            target_link_libraries(app MPI::MPI_C)
+            enable_testing()
+            add_test(NAME app COMMAND ${{MPIEXEC_EXECUTABLE}} ${{MPIEXEC_NUMPROC_FLAG}} 64 ${{MPIEXEC_PREFLAGS}}
+                     $<TARGET_FILE:app> ${{MPIEXEC_POSTFLAGS}} host)
+        """)
+        self.launch(f"-B build -G Ninja '-DMPIEXEC_EXECUTABLE={EMURUN}' -DMPI_EXECUTABLE_SUFFIX=.mpich", "cmake")
+        self.launch("--build build", "cmake")
+        self.assert_emulated_by("ctest", "--test-dir build --output-on-failure")
+
+    def test_meson(self):
+        shutil.copy(SOURCE, self.folder)
+        (self.folder / "meson.build").write_text("""
+            project('app', 'c')
+            app = executable('app', 'surroundings.c', dependencies: dependency('mpich'))
+            test('app', find_program('mpiexec'), args: ['-n', '64', app, 'host'])
+        """)
+        (self.folder / "emurun.ini").write_text(f"[binaries]\nmpiexec = '{EMURUN}'\n")
+        self.launch("setup build --native-file emurun.ini", "meson")
+        self.assert_emulated_by("meson", "test -C build")
