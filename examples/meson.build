@@ -10,12 +10,13 @@ foreach name : ['transposition', 'halo', 'allreduce']
 endforeach
 
 # Debian's library package has no unversioned name for the linker to find.
+# Unlike Meson's own checks, this one is made again at each --reconfigure.
 cholesky = disabler()
-foreach scalapack : ['-lscalapack-mpich', '-l:libscalapack-mpich.so.2.2']
-  if meson.get_compiler('c').has_link_argument(scalapack)
+foreach scalapack : ['libscalapack-mpich.so', 'libscalapack-mpich.so.2.2']
+  if run_command(meson.get_compiler('c').cmd_array(), '-print-file-name=' + scalapack, check: true).stdout().startswith('/')
     cholesky = executable(
       'cholesky', 'cholesky.c',
-      link_args: [scalapack, '-lm'],
+      link_args: ['-l:' + scalapack, '-lm'],
       dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
     )
     break

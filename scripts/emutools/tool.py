@@ -7,6 +7,8 @@ import sys
 from typing import NoReturn
 
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "matplotlib": "Matplotlib"}
+OLDEST_PYTHON = (3, 11)
 
 
 def unwind(number: int, _: object) -> NoReturn:
@@ -14,6 +16,11 @@ def unwind(number: int, _: object) -> NoReturn:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: None)
     sys.exit(128 + number)
+
+
+def refuse_python(name: str, cause: str) -> NoReturn:
+    print(f"emu{name}: {cause}, or use another Python, as in: /path/to/python3 {sys.argv[0]}", file=sys.stderr)
+    sys.exit(2)
 
 
 def run_tool(name: str) -> NoReturn:
@@ -25,13 +32,20 @@ def run_tool(name: str) -> NoReturn:
     # A stored result is reused if its command is the same, so the command must say everything.
     if os.environ.pop("EMURUN_OPTIONS", "") and name in ("check", "sweep", "tune"):
         print(f"emu{name}: EMURUN_OPTIONS does not apply. Give its options on the command line.", file=sys.stderr)
-    main = importlib.import_module(f"emutools.{name}.command").main
+    if sys.version_info < OLDEST_PYTHON:
+        refuse_python(name, f"{sys.executable} is older than {'.'.join(map(str, OLDEST_PYTHON))}. Upgrade it")
     try:
         try:
-            sys.exit(main())
+            sys.exit(importlib.import_module(f"emutools.{name}.command").main())
         finally:
             if sys.stdout:
                 sys.stdout.flush()
+    except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
+        if package not in LIBRARIES:
+            raise
+        cause = f"it needs {LIBRARIES[package]}, which {sys.executable} lacks"
+        refuse_python(name, f"{cause}. Install that (on Debian: python3-{package})")
     except OSError as error:
         # Or Python would try again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

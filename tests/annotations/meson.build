@@ -3,9 +3,7 @@ test(
   'annotations', python,
   args: ['-m', 'unittest', 'test_annotations'],
   depends: [
-    emurun, shim, yield_when_idle,
-    replay_tools,
-    emucalib,  # one test installs everything
+    installed, yield_when_idle,
     executable('annotated', 'annotated.c', pie: true, c_args: '-Wpedantic', kwargs: annotated),
     executable('annotated-fortran', '../../include/emu.f90', 'annotated.f90', kwargs: mpi_fortran_program),
   ],

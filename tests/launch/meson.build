@@ -3,7 +3,7 @@ foreach name : ['test_binaries', 'test_packages.Debian', 'test_packages.HpcChall
   test(
     name.substring(5), python,
     args: ['-m', 'unittest', name],
-    depends: [emurun, shim, yield_when_idle],
+    depends: [installed, yield_when_idle],
     env: end_to_end_environment,
     workdir: meson.current_source_dir(),
     suite: 'launch',

@@ -7,7 +7,7 @@ profiled_programs = [
   executable('routines', 'routines.f90', override_options: 'optimization=0', kwargs: mpi_fortran_program),
 ]
 
-foreach name, programs : {'profiles': profiled_programs, 'scalapack': cholesky}
+foreach name, programs : {'profiles': profiled_programs} + (is_disabler(cholesky) ? {} : {'scalapack': cholesky})
   test(
     name, python,
     args: ['-m', 'unittest', 'test_' + name],
@@ -18,6 +18,13 @@ foreach name, programs : {'profiles': profiled_programs, 'scalapack': cholesky}
     timeout: 300,
   )
 endforeach
+
+# Without it, its test would vanish unnoticed.
+if is_disabler(cholesky)
+  no_scalapack = 'ScaLAPACK is missing, so its test fails. Run scripts/install-packages --tests, then meson setup --reconfigure.'
+  warning(no_scalapack)
+  test('scalapack', python, args: ['-c', 'import sys; sys.exit(sys.argv[1])', no_scalapack], suite: 'profiles')
+endif
 
 benchmark(
   'scalapack', python,
