@@ -34,7 +34,8 @@ _emurun_complete() {
   local option='' position=0 word
   for word in "${words[@]:1:${#words[@]}-2}"; do
     if [[ -v _emurun_values["$command,$option,$position"] ]]; then
-      ((position += 1))
+      # NAME=VALUE stands for both words of -genv.
+      if [[ $word == *=* ]]; then option=''; else ((position += 1)); fi
     elif [[ $word == -- && $command == emusweep ]]; then
       command=emurun option=''
     elif [[ $word =~ ^-[[:alnum:]-]*$ ]]; then

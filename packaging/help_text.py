@@ -20,7 +20,7 @@ class Entry:
     def names(self) -> list[str]:
         if not self.term.startswith("-"):
             return []
-        others = re.search(r"also written (.*)", self.text)
+        others = re.search(r"; also (.*)", self.text)
         return [form.split()[0] for form in self.forms()] + (
             re.findall(rf"(?<!\w){OPTION}", others[1]) if others else []
         )
