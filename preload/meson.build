@@ -19,6 +19,7 @@ subdir('annotations')
 subdir('advice')
 subdir('offline')
 subdir('trace')
+subdir('diagnosis')
 
 # With MPICH's SONAME, the loader takes the shim for the real library and never loads that one.
 shim = shared_module(

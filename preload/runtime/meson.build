@@ -1,5 +1,4 @@
 shim_sources += files(
-  'crashes.cpp',
   'host_usage.cpp',
   'linkage.cpp',
   'loaded_objects.cpp',

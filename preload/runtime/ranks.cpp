@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 
 #include "libemu/base/format.h"
 #include "libemu/engine/stacks.h"
+#include "preload/diagnosis/crashes.h"
+#include "preload/diagnosis/stopped_ranks.h"
 #include "preload/launcher/settings.h"
 #include "preload/privatization/privatization.h"
 #include "preload/process/exit_handlers.h"
@@ -23,6 +24,10 @@ namespace emu::shim {
 __thread detail::Side detail::side = detail::Side::Outside;
 __thread bool detail::on_rank_thread = false;
 int detail::current_rank = -1;
+
+// The same variable, for the conditions of a debugger's breakpoints. gdb would take an alias that the
+// compiler made for a variable that was optimized out.
+asm(".globl emurun_rank; .set emurun_rank, _ZN3emu4shim6detail12current_rankE");
 
 namespace {
 
@@ -87,8 +92,11 @@ Privatization create_ranks(MainFunction main, char** arguments) {
   prepare_threads();
   prepare_time();
   catch_exits_inside_libc();
+  catch_crashes();
 
-  const Privatization privatization = privatize(settings().privatize);
+  // A debugger knows nothing of copied code, and its breakpoints would never be reached.
+  const bool debugged = settings().privatize == Privatization::Auto && under_debugger();
+  const Privatization privatization = privatize(debugged ? Privatization::Mmap : settings().privatize);
 
   stacks = new Stacks(job().size(), stack_size());
   for (int rank = 0; rank < job().size(); ++rank) {
@@ -129,6 +137,7 @@ void exit_rank_without_handlers(int status) {
   if (status != 0 && first_failure == 0) {
     first_failure = status;
     failed_rank = current_rank();
+    report_if_fortran_error();
     if (current_process().stage != mpi::Stage::Finalized) {
       end_of_grace.fire = abort_after_failure;
       job().engine.schedule(end_of_grace, job().clock() + kGraceAfterFailure);
@@ -146,23 +155,6 @@ Seconds latest_clock() {
   Seconds latest = 0;
   for (int rank = 0; rank < job().size(); ++rank) latest = std::max(latest, job().process(rank).fiber.clock);
   return latest;
-}
-
-std::string describe_deadlock() {
-  std::map<std::string_view, std::vector<int>> waiting;
-  for (int rank = 0; rank < job().size(); ++rank)
-    if (const mpi::Process& process = job().process(rank); !process.fiber.finished)
-      waiting[process.last_call].push_back(rank);
-
-  std::string report = "deadlock: no rank can go on.";
-  constexpr std::size_t kListed = 8;
-  for (const auto& [call, ranks] : waiting) {
-    report += format("\n  in {}: rank", call);
-    for (std::size_t i = 0; i < std::min(kListed, ranks.size()); ++i) report += format(" {}", ranks[i]);
-    if (ranks.size() > kListed) report += format(" and {} more", ranks.size() - kListed);
-  }
-  if (ended_ranks > 0) report += format("\n  already ended: {} of the {} ranks", ended_ranks, job().size());
-  return report + "\nCheck that each send has its receive. A large send waits for its receive to be posted.";
 }
 
 }  // namespace emu::shim

@@ -34,6 +34,5 @@ bool all_ranks_ended();
 int exit_status_of_ranks();
 
 Seconds latest_clock();
-std::string describe_deadlock();
 
 }  // namespace emu::shim

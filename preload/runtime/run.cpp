@@ -13,6 +13,8 @@
 #include "libemu/platform/load.h"
 #include "preload/advice/advice.h"
 #include "preload/blas/blas.h"
+#include "preload/diagnosis/deadlock.h"
+#include "preload/diagnosis/endless_polling.h"
 #include "preload/launcher/summary.h"
 #include "preload/memory/allocation.h"
 #include "preload/memory/shortage.h"
@@ -169,18 +171,24 @@ void write_summary_if_wanted() {
 
 Seconds present() { return job().engine.current() ? job().clock() : job().engine.now(); }
 
+[[noreturn]] void end_in_deadlock(std::string_view judgement) {
+  report_deadlock(judgement);
+  conclude("deadlock", exit_status_of_ranks() != 0 ? exit_status_of_ranks() : kStatusFailure, latest_clock());
+}
+
+void heartbeat() {
+  show_progress();
+  if (const std::string judgement = judge_polling(); !judgement.empty()) end_in_deadlock(judgement);
+}
+
 [[noreturn]] void run_ranks() {
   const Seconds horizon = the_settings.stop_at.value_or(kInfinity);
-  job().engine.set_hooks({tracing ? trace_switch : switch_to_owner, show_progress, prefetch_rank});
+  job().engine.set_hooks({tracing ? trace_switch : switch_to_owner, heartbeat, prefetch_rank});
   catch_ending_signals();
   if (!the_settings.record.empty()) start_recording();
   const Engine::Outcome outcome = job().engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
-  if (outcome == Engine::Outcome::Deadlock) {
-    notice(describe_deadlock());
-    conclude("deadlock", exit_status_of_ranks() != 0 ? exit_status_of_ranks() : kStatusFailure,
-             latest_clock());
-  }
+  if (outcome == Engine::Outcome::Deadlock) end_in_deadlock("");
   conclude("finished", exit_status_of_ranks(), latest_clock());
 }
 
@@ -226,7 +234,7 @@ void abort_run(int status, std::string_view message) {
   detail::side = detail::Side::Emulator;
   hold_ending_signals();
   flush_all_ranks();
-  notice(message);
+  if (!message.empty()) notice(message);
   conclude("aborted", status, present());
 }
 

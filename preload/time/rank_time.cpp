@@ -127,6 +127,11 @@ void sleep_for(Seconds duration) {
 
 Seconds time_slept() { return *rank_slept; }
 
+Seconds time_slept_by(int rank) {
+  const std::atomic<Seconds>* slept = rank_slept.find(rank);
+  return slept ? slept->load() : 0;
+}
+
 void count_real_wait(Seconds duration) {
   if (on_rank_thread()) {
     thread_clock.now += duration;

@@ -21,6 +21,7 @@ void sleep_for(Seconds duration);
 
 // By the main thread of the running rank, since it started.
 Seconds time_slept();
+Seconds time_slept_by(int rank);
 
 // The calling thread has waited this long in the kernel, in vain.
 void count_real_wait(Seconds duration);

@@ -1,7 +1,6 @@
 #include "preload/time/time.h"
 
 #include "preload/mpi/fingerprint.h"
-#include "preload/runtime/crashes.h"
 #include "preload/runtime/per_rank.h"
 #include "preload/time/rank_time.h"
 
@@ -10,7 +9,6 @@ namespace emu::shim {
 void prepare_time() {
   start_calendar();
   at_rank_end(report_wrongly_skipped_polls);
-  catch_crashes();
 }
 
 }  // namespace emu::shim

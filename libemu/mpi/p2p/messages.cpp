@@ -5,6 +5,7 @@
 #include "libemu/base/pool.h"
 #include "libemu/mpi/datatype/payload.h"
 #include "libemu/mpi/p2p/matching.h"
+#include "libemu/mpi/p2p/unreceived.h"
 #include "libemu/mpi/traffic.h"
 #include "libemu/trace/hooks.h"
 
@@ -325,6 +326,15 @@ Request* receive_reserved(std::uint32_t number, const Buffer& buffer) {
   request.buffer = buffer;
   pair_waiting(*message, request, message->mailbox->host);
   return &request;
+}
+
+std::vector<Unreceived> unreceived_in(Mailbox& mailbox) {
+  std::vector<Unreceived> all;
+  take_first(mailbox.unexpected, [&](const Message& message) {
+    all.push_back({message.world_source, message.tag, message.sender});
+    return false;
+  });
+  return all;
 }
 
 void cancel(Job& job, Request& request) {

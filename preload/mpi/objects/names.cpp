@@ -1,4 +1,6 @@
 // The names of communicators, datatypes and windows.
+#include "preload/mpi/objects/names.h"
+
 #include <array>
 #include <unordered_map>
 
@@ -111,6 +113,11 @@ void Win_get_name(MPI_Win window, char* name, int* length) { get(HandleKind::Win
 }  // namespace
 
 std::span<const NamedType> named_types() { return kNamedTypes; }
+
+std::string_view name_given_by(int rank, int object) {
+  const auto* own = names.find(rank);
+  return own && own->contains(object) ? std::string_view(own->at(object)) : "";
+}
 
 void forget_name(int object) {
   if (auto* own = names.find(current_rank())) own->erase(object);
