@@ -133,7 +133,7 @@ void print(const Description& backtrace) {
 void print_bare_frames() {
   for (const void* frame : std::span(walk.frames, std::min(walk.count, kBareFramesShown))) {
     const void* address = original_address(frame);
-    if (const LoadedObject* object = object_at(address))
+    if (const LoadedObject* object = object_at(address); object && !object->contains(&walk))
       write_to_real_stderr(format("  in {}+{:#x}\n",
                                   object->path.empty() ? program_invocation_name : object->path,
                                   reinterpret_cast<std::uintptr_t>(address) - object->base));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "libemu/base/format.h"
+#include "libemu/mpi/clock_reads.h"
 #include "preload/launcher/settings.h"
 #include "preload/runtime/run.h"
 #include "preload/time/rank_time.h"
@@ -44,13 +45,15 @@ struct Silence {
 
 Silence silence;
 Seconds last_look = 0;
+std::uint64_t wraps_at_last_look = 0;
 int calls = 0;
+bool warned = false;
 auto& seen = *new std::vector<Seen>;
 
 void look_at_ranks() {
   const Seconds now = job().engine.now();
   bool all_idle = silence.looks++ > 0;
-  bool watches_time = false;
+  bool watches_time = std::exchange(wraps_at_last_look, mpi::clock_read_wraps) != mpi::clock_read_wraps;
   std::int64_t polls = 0;
   std::size_t own_events = 0;
   seen.resize(job().size());
@@ -69,15 +72,17 @@ void look_at_ranks() {
         fiber.shares_cores && fiber.clock > now && (process.dozing || !fiber.alarm.pending());
     own_events += fiber.alarm.pending() + will_leave_core;
   }
-  const Seconds elapsed = now - std::exchange(last_look, now);
+  const Seconds elapsed = now - last_look;
   if (!all_idle || job().engine.pending_events() > own_events) return;
   silence.polls += polls;
   silence.duration += elapsed;
   silence.watches_time |= watches_time;
 }
 
+std::int64_t exact_polls() { return mpi::IdleLoop::patience(job().size()) * job().size(); }
+
 bool is_hopeless() {
-  const std::int64_t exact = mpi::IdleLoop::patience(job().size()) * job().size();
+  const std::int64_t exact = exact_polls();
   if (!silence.watches_time) return silence.polls >= kTimesPatience * exact;
   return silence.duration >= kForever || silence.polls >= kTimesPatienceAtMost * exact ||
          (silence.duration >= kLongestDeadline && silence.polls >= kTimesPatience * exact);
@@ -86,13 +91,19 @@ bool is_hopeless() {
 }  // namespace
 
 std::string judge_polling() {
-  if (settings().stop_at || ++calls <= job().size() / kRanksPerCall) return {};
+  // One rank that watches the clock among a million that are blocked would soon take it to infinity.
+  const bool time_has_doubled = job().engine.now() > 2 * last_look;
+  if (settings().stop_at || (++calls <= job().size() / kRanksPerCall && !time_has_doubled)) return {};
   calls = 0;
-  if (job().traffic.messages != silence.messages) {
+  if (job().traffic.messages == silence.messages)
+    look_at_ranks();
+  else
     silence = {job().traffic.messages};
-    return {};
-  }
-  look_at_ranks();
+  last_look = job().engine.now();
+  if (silence.polls >= exact_polls() / 2 && !std::exchange(warned, true))
+    notice(
+        "warning: every rank only waits or polls, with nothing in flight. If that lasts, a report will "
+        "follow.");
   if (!is_hopeless()) return {};
   return format(
       "it seems: every rank only waits or polls, with nothing in flight, after {} polls in {:.3g} s.\n"

@@ -38,6 +38,9 @@ class Blocked(Reports):
                 "the rendezvous threshold is 65536",
             )
 
+    def test_synchronous_sends_are_given_as_the_reason(self):
+        self.says(2, ["--synchronous-sends", DEADLOCKS, "exchange", 8], "With --synchronous-sends, a send of any size")
+
     def test_without_debug_information_or_position_independence(self):
         report = self.says(2, [PROGRAMS / "deadlocks-bare", "exchange", 65536], "Compile with -g")
         self.assertRegex(report, r"at main\+0x\w+ \(deadlocks-bare\+0x4\w{5}\)")
@@ -102,6 +105,10 @@ class Polling(Reports):
     def test_loops_that_read_the_clock_are_a_judgement(self):
         self.case(4, "poll-clock", "This is a judgement", "polling in MPI_Test: rank 0-3", "a cycle of 4 ranks")
         self.case(4, "poll-mixed", "This is a judgement", "polling in MPI_Test: rank 0,", "in MPI_Recv: rank 1-3")
+
+    def test_one_rank_reads_the_clock_among_thousands_that_are_blocked(self):
+        report = self.case(6006, "poll-mixed", "This is a judgement", "in MPI_Recv: rank 1-6005")
+        self.assertNotIn("inf s", report)
 
     def test_a_loop_that_counts_is_a_judgement(self):
         self.case(1, "poll-count", "This is a judgement", "rank 0 (MPI_Test) waits for itself")
