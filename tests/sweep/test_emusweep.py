@@ -47,6 +47,11 @@ class Metrics(SweepTest):
         for name, expected in (("mean", 6), ("stdev", 1), ("min", 5), ("max", 7)):
             self.assert_column(f"simulated_seconds_{name}", [expected], "spread.csv")
 
+    def test_flags_and_variables_reach_emurun(self):
+        self.sweep("--np", "2", *MODELLED, "-genv", "STEP", "{ranks}", "-l", BUILD / "examples/transients")
+        summary = json.loads((self.folder / "out" / self.column("folder")[0] / "summary.json").read_text())
+        self.assertEqual((summary["settings"]["env"], summary["settings"]["prepend-rank"]), (["STEP=2"], True))
+
     def test_every_axis_reaches_emurun(self):
         (self.folder / "mine.toml").write_text('format = 1\nbase = "default"\n')
         self.sweep(

@@ -8,7 +8,6 @@ The status is 0 if the messages are the same, 1 if they differ or the profiled r
 """
 
 import os
-import shutil
 import stat
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from pathlib import Path
 from emutools.check import report
 from emutools.check.blame import Rule, harmful_rules, profile_text, read_rules
 from emutools.check.case import Case, Run
+from emutools.emurun import as_word, find_emurun, split_at_program
 from emutools.errors import InputError
 
 SHORTCUTS = ("--fold-above", "--kernels", "--sample", "--save-kernels")
@@ -26,35 +26,6 @@ REFUSED = {
     "--advise": "emucheck runs the case several times",
     "--stop-at": "runs that stop at a time have not sent the same messages",
 }
-
-
-def split_at_program(words: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
-    """Every option of a run takes one value. Which ones exist is for emurun to say."""
-    options, rest = [], list(words)
-    while rest and rest[0].startswith("-"):
-        name, equals, value = rest.pop(0).partition("=")
-        if name == "--":
-            break
-        if name in ("-h", "--help"):
-            print(__doc__, end="")
-            sys.exit(0)
-        if name in REFUSED:
-            raise InputError(f"{name} cannot be used: {REFUSED[name]}. Leave it out.")
-        if not equals and rest and not rest[0].startswith("--"):
-            value = rest.pop(0)
-        if not value:
-            raise InputError(f"{name} has no value. See emucheck --help.")
-        options.append((name, value))
-    return options, rest
-
-
-def find_emurun(named: str | None) -> str:
-    beside = Path(sys.argv[0]).parent
-    in_checkout = Path(__file__).resolve().parents[3] / "build"
-    folders = os.pathsep.join([str(beside), str(in_checkout), *os.get_exec_path()])
-    if found := shutil.which(named) if named else shutil.which("emurun", path=folders):
-        return found
-    raise InputError(f"cannot find {named or 'emurun'}. Build it, or give its path with --emurun.")
 
 
 def patience_after(real: Run) -> float:
@@ -117,12 +88,17 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         options, command = split_at_program(sys.argv[1:] if words is None else words)
         last = dict(options)
+        if "-h" in last or "--help" in last:
+            print(__doc__, end="")
+            return 0
+        for name in last.keys() & REFUSED:
+            raise InputError(f"{name} cannot be used: {REFUSED[name]}. Leave it out.")
         if "--profile" not in last or not command:
             raise InputError("name a profile and a program, as in emucheck --profile draft.toml -np 4 ./program.")
         if sys.stdin and stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode):
             print("emucheck: a pipe cannot be read twice, so the program gets no input. Use < FILE.", file=sys.stderr)
-        common = [f"{name}={value}" for name, value in options if name not in (*SHORTCUTS, "--profile", "--emurun")]
-        shortcuts = [f"{name}={value}" for name, value in options if name in SHORTCUTS]
+        common = [as_word(name, value) for name, value in options if name not in (*SHORTCUTS, "--profile", "--emurun")]
+        shortcuts = [as_word(name, value) for name, value in options if name in SHORTCUTS]
         with tempfile.TemporaryDirectory(prefix="emucheck-") as scratch:
             case = Case(find_emurun(last.get("--emurun")), common, shortcuts, command, Path(scratch))
             return 0 if check(case, last["--profile"]) else 1

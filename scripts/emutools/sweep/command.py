@@ -11,13 +11,14 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from emutools.emurun import find_emurun, split_at_program
 from emutools.errors import InputError
 from emutools.output import one_line, write_whole
 from emutools.sweep import metrics
 from emutools.sweep.axes import Setting, grid, read_axes
 from emutools.sweep.manifest import claimed
-from emutools.sweep.plan import Plan, split_at_program
-from emutools.sweep.running import Point, Result, Runner, find_emurun, locked, run_points
+from emutools.sweep.plan import Plan
+from emutools.sweep.running import Point, Result, Runner, locked, run_points
 
 USAGE = "emusweep --np LIST --out DIR [options] -- [emurun options] program [arguments]"
 SECONDS_BETWEEN_TABLES = 5

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from emutools.emurun import as_word
 from emutools.errors import InputError
 from emutools.sweep.plan import Plan
 from emutools.sweep.point import Point, read_json, stamp, write_json
@@ -18,7 +19,7 @@ START_OVER = "Use another --out, or delete that folder to start over."
 def command_line(plan: Plan) -> str:
     words = [f"--template={name}={source}" for name, source in sorted(plan.templates.items())]
     words += [f"--stdin={plan.stdin}"] if plan.stdin else []
-    return shlex.join([*words, "--", *(f"{name}={value}" for name, value in plan.options), *plan.command])
+    return shlex.join([*words, "--", *(as_word(*option) for option in plan.options), *plan.command])
 
 
 def digests(paths: Iterable[Path]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from emutools.emurun import Option, as_word
 from emutools.errors import InputError
 from emutools.sweep.axes import Axis, Setting, describe
 from emutools.sweep.point import OUTPUT_OPTIONS, Point
@@ -23,25 +24,6 @@ from emutools.sweep.running import identity
 LARGEST_COPY = 1 << 20
 PLACEHOLDER = re.compile(rb"(?<!\$)\{([\w.-]+)\}")  # ${name} is a shell's
 
-Option = tuple[str, str]
-
-
-def split_at_program(words: Sequence[str]) -> tuple[list[Option], list[str]]:
-    """Every option of a run takes one value. Which ones exist is for emurun to say."""
-    options, rest = [], list(words)
-    while rest and rest[0].startswith("-"):
-        name, equals, value = rest.pop(0).partition("=")
-        if name == "--":
-            break
-        if not equals and rest and not rest[0].startswith("--"):
-            value = rest.pop(0)
-        if not value:
-            raise InputError(f"{name} has no value. See emurun --help.")
-        options.append((name, value))
-    if not rest:
-        raise InputError("no program is named. Write emusweep --np 1,4,16 --out DIR -- [emurun options] program.")
-    return options, rest
-
 
 def check_options(options: Sequence[Option], axes: Sequence[Axis]) -> None:
     for name, value in options:
@@ -49,6 +31,8 @@ def check_options(options: Sequence[Option], axes: Sequence[Axis]) -> None:
             raise InputError(f"{name} stands after --. Give the numbers of ranks before it, as in --np 1,4,16.")
         if name == "--summary":
             raise InputError("--summary cannot be used: each point's folder gets a summary.json. Leave it out.")
+        if name.lstrip("-") == "wdir":
+            raise InputError(f"{name} cannot be used: each point runs in a folder of its own. Start from {value}.")
         if name in OUTPUT_OPTIONS and "/" in value:
             raise InputError(f"all points would write {value}. Give {name} a plain name: it goes in each one's folder.")
         if any(axis.option and f"{name}={value}".startswith(axis.option) for axis in axes):
@@ -109,6 +93,8 @@ class Plan:
         yield from map(content_of, [*self.templates.values(), *filter(None, [self.stdin])])
 
     def check(self) -> None:
+        if not self.command:
+            raise InputError("no program is named. Write emusweep --np 1,4,16 --out DIR -- [emurun options] program.")
         check_options(self.options, self.axes)
         for name in [*self.inputs, *self.templates.values(), *filter(None, [self.stdin])]:
             if not os.path.isfile(name):
@@ -142,7 +128,7 @@ class Plan:
         def word(text: str) -> str:
             return os.fsdecode(fill(os.fsencode(text), values))
 
-        options = [f"{name}={self.local_name(word(value))}" for name, value in self.options]
+        options = [as_word(name, self.local_name(word(value))) for name, value in self.options]
         options += [anchored(axis.option + setting[axis.column]) for axis in self.axes if axis.option]
         # The default, spelt out so that a later --seed 0-4 finds this point done.
         options += [] if any(option.startswith("--seed=") for option in options) else ["--seed=0"]

@@ -26,7 +26,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from emutools.check.command import find_emurun
+from emutools.emurun import find_emurun
 from emutools.errors import InputError
 from emutools.output import one_line
 from emutools.sweep import slurm

@@ -12,10 +12,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from emutools.emurun import find_emurun
 from emutools.errors import InputError
 from emutools.output import one_line, write_whole
 from emutools.sweep.plan import with_references
-from emutools.sweep.running import Runner, find_emurun, locked
+from emutools.sweep.running import Runner, locked
 from emutools.tune import ranking
 from emutools.tune.emulations import Emulations
 from emutools.tune.hpl_input import RANGES, TITLE, Candidate, read_tests, whole_number
