@@ -30,7 +30,7 @@ std::string shortened(std::string name) {
 
 std::string without_lines(const CodeLocation& place, const void* address) {
   if (!place.object) return format("unknown code at {}", address);
-  const std::string in_file = format("{}+{:#x}", place.file, place.offset);
+  std::string in_file = format("{}+{:#x}", place.file, place.offset);
   if (place.function.empty()) return in_file;
   const std::uintptr_t entry = reinterpret_cast<std::uintptr_t>(place.entry) - place.object->base;
   return format("{}+{:#x} ({})", shortened(place.function), place.offset - entry, in_file);

@@ -211,9 +211,10 @@ void report_crash(int signal, siginfo_t* fault, void* saved) {
   attempt([&] { first_line = headline(*fault, context, in_emulator); });
   attempt(flush_all_ranks);
   attempt([] { notice(first_line); });
-  const bool walked = attempt([&] { walk_from(*fault, context); });
+  const bool has_stack = !is_between_ranks();
+  const bool walked = has_stack && attempt([&] { walk_from(*fault, context); });
   if (!attempt([] { print(describe_backtrace({walk.frames, walk.count})); })) attempt(print_bare_frames);
-  if (!walked || walk.count == 0)
+  if (has_stack && (!walked || walk.count == 0))
     attempt([] {
       write_to_real_stderr("The stack cannot be followed further: it may have been overwritten.\n");
     });

@@ -253,10 +253,11 @@ std::vector<Pattern> Report::patterns(RankList ranks, int most) const {
           {std::move(ranks), format("various ranks ({} for rank {})", peer_text(peer(first)), first)});
       break;
     }
-    const auto rest = std::ranges::stable_partition(
-        ranks, [&](int rank) { return moves ? offset(rank) == moving.value : peer(rank) == fixed.value; });
-    Pattern& pattern = found.emplace_back(Pattern{{ranks.begin(), rest.begin()}, peer_text(fixed.value)});
-    ranks.erase(ranks.begin(), rest.begin());
+    const auto rest = std::stable_partition(ranks.begin(), ranks.end(), [&](int rank) {
+      return moves ? offset(rank) == moving.value : peer(rank) == fixed.value;
+    });
+    Pattern& pattern = found.emplace_back(Pattern{{ranks.begin(), rest}, peer_text(fixed.value)});
+    ranks.erase(ranks.begin(), rest);
     if (!moves) continue;
     const bool wraps =
         std::ranges::any_of(pattern.ranks, [&](int rank) { return peer(rank) != rank + moving.value; });

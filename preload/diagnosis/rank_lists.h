@@ -41,9 +41,10 @@ Mode commonest(std::span<const int> ranks, Property property) {
   std::ranges::transform(ranks, values.begin(), property);
   std::ranges::sort(values);
   Mode mode;
-  for (const int rank : ranks)
-    if (const std::size_t count = std::ranges::equal_range(values, property(rank)).size(); count > mode.count)
-      mode = {property(rank), count};
+  for (const int rank : ranks) {
+    const auto [first, end] = std::equal_range(values.begin(), values.end(), property(rank));
+    if (const auto count = static_cast<std::size_t>(end - first); count > mode.count) mode = {*first, count};
+  }
   return mode;
 }
 

@@ -52,7 +52,7 @@ emu_call_as_fiber:
 )");
 
 // For breakpoints.
-EMU_EXPORT [[gnu::noinline]] void emurun_deadlock(void*) { asm volatile(""); }
+EMU_EXPORT __attribute__((noinline)) void emurun_deadlock(void*) { asm volatile(""); }
 
 namespace emu::shim {
 namespace {

@@ -157,6 +157,16 @@ void find_near_misses(std::vector<Wait>& waits) {
   });
 }
 
+// A collective on an intercommunicator has phases within each group; see Collective::local_side().
+void attribute_to_intercomms(std::vector<Wait>& waits) {
+  for_each_comm([&](const mpi::Comm& comm) {
+    Wait& wait = waits[comm.world_rank];
+    if (wait.kind != Kind::Collective || wait.comm != comm.local_side.get() || wait.tag >= 0) return;
+    wait.comm = &comm;
+    wait.tag -= INT32_MIN;
+  });
+}
+
 }  // namespace
 
 Waits::Waits() : waits_(job().size()) {
@@ -183,6 +193,7 @@ Waits::Waits() : waits_(job().size()) {
     read_probe(wait, rank, stop, comms);
   }
   find_near_misses(waits_);
+  attribute_to_intercomms(waits_);
   take_attendance();
 }
 
@@ -214,7 +225,7 @@ void Waits::take_attendance() {
 }
 
 std::span<const Waits::Member> Waits::absent(const mpi::Context& context, int tag) const {
-  if (tag < 0) return {};  // part of a call on another communicator
+  if (tag < 0) return {};  // between the leaders of MPI_Intercomm_create
   const std::vector<Member>& members = members_.at(&context);
   const auto present = std::ranges::upper_bound(members, tag, {}, &Member::collectives_started);
   if (present != members.begin()) return {members.begin(), present};

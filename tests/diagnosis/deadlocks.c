@@ -62,6 +62,11 @@ static void collectives(void) {
     MPI_Wait(&request, IGNORE);
   }
   if (is("dup") && rank != 2) MPI_Comm_dup(WORLD, &comm);
+  if (is("inter")) {
+    MPI_Comm_split(WORLD, rank % 2, rank, &comm);
+    MPI_Intercomm_create(comm, 0, WORLD, 1 - rank % 2, 5, &comm);
+    if (rank != 3) MPI_Barrier(comm);
+  }
   if (is("rows")) {
     MPI_Comm_split(WORLD, rank / 4, -rank, &comm);
     MPI_Comm_set_name(comm, "row");

@@ -3,6 +3,7 @@
 import signal
 
 from marks import line
+
 from support import BUILD
 from support.runs import emurun
 from support.ways import TestEachWay

@@ -1,6 +1,7 @@
 """What a run says when no rank can go on."""
 
 from marks import line
+
 from support import BUILD
 from support.runs import TestInFolder, emurun
 
@@ -62,6 +63,7 @@ class Blocked(Reports):
     def test_collectives_name_who_has_not_come(self):
         self.case(8, "ibarrier", "non-blocking collective: rank 2 has not come", "rank 2, which is in MPI_Finalize")
         self.case(8, "dup", "in MPI_Comm_dup: rank 0 1 3-7", "rank 2 has not come")
+        self.case(8, "inter", "in MPI_Barrier: rank 0-2 4-7", "rank 3 has not come, on an intercommunicator")
         self.case(8, "win-fence", "in MPI_Win_fence: rank 0 2-7", "rank 1 has not come")
 
     def test_peers_are_world_ranks_and_the_communicator_is_named(self):
@@ -93,7 +95,9 @@ class Crowds(Reports):
         self.fits_a_screen("barrier", "rank 5 has not come", "ranks 5 (MPI_Recv) and 6 (MPI_Barrier) wait for each")
 
     def test_the_culprit_stays_when_places_are_left_out(self):
-        self.fits_a_screen("scattered", at("scattered", "last"), "rank 6005 (MPI_Ssend) waits for itself", "more places")
+        self.fits_a_screen(
+            "scattered", at("scattered", "last"), "rank 6005 (MPI_Ssend) waits for itself", "more places"
+        )
 
 
 class Polling(Reports):
