@@ -12,7 +12,7 @@ void add_and_one(const void* operand, void* accumulator, int /*count*/, const MP
 }
 
 void note_error(MPI::Comm& comm, int* code, ...) {
-  if (comm == MPI::COMM_WORLD) handled = *code;
+  if (static_cast<MPI_Comm>(comm) == MPI_COMM_WORLD) handled = *code;
 }
 
 }  // namespace

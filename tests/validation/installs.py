@@ -27,10 +27,8 @@ SMALL = hpl.Input(sizes=(300,), blocks=(32,), grids=((2, 2),))
 AS_USUAL = ["-Dtests=false", "-Dwerror=true"]
 
 
-def build(*command, folder):
-    # In the C locale Python, and so Meson, sets LC_CTYPE, and ccache would then not know what Ninja alone has built.
-    environment = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
-    return run(command, folder, timeout=3600, environment=environment | {"PYTHONCOERCECLOCALE": "0"}).stdout
+def build(*command, folder, **expectations):
+    return run(command, folder, timeout=3600, **expectations).stdout
 
 
 def clone(work):
