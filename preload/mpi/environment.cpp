@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "libemu/mpi/coll/agenda.h"
 #include "preload/memory/allocation.h"
 #include "preload/mpi/binding.h"
 #include "preload/mpi/objects/info.h"
@@ -82,6 +83,7 @@ void Init(int*, char***) {
   if (stage != mpi::Stage::Starting) raise(ErrorClass::Other, "MPI may be initialized only once");
   stage = mpi::Stage::Initialized;
   time_limit.start();
+  mpi::on_disagreement = report_disagreement;
 }
 
 void Init_thread(int* count, char*** arguments, int required_level, int* provided) {

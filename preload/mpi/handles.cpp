@@ -99,13 +99,38 @@ const PredefinedTypes& predefined_types() {
 
 mpi::Datatype& predefined_type_of(MPI_Datatype handle) {
   if (Datatype* type = predefined_types().find(handle)) return *type;
-  raise(ErrorClass::Type, "{:#x} is not a datatype", static_cast<unsigned>(handle));
+  raise_bad_handle(HandleKind::Datatype, handle);
+}
+
+std::vector<int>& datatype_owners = *new std::vector<int>;
+
+bool is_fortran_kind(const Datatype& type) {
+  return type.combiner == MPI_COMBINER_F90_INTEGER || type.combiner == MPI_COMBINER_F90_REAL ||
+         type.combiner == MPI_COMBINER_F90_COMPLEX;
+}
+
+void check_foreign_type(MPI_Datatype handle, const Datatype& type) {
+  if (type.predefined || type.handles == 0) raise_bad_handle(HandleKind::Datatype, handle);
+  if (!is_fortran_kind(type))
+    raise_bad_handle(HandleKind::Datatype, handle, datatype_owners[type.pool_index]);
 }
 
 MPI_Datatype to_handle(Ref<mpi::Datatype> type) {
   if (type->predefined) return predefined_types().handle_of(*type);
   ++type->handles;
+  if (type->pool_index >= datatype_owners.size()) [[unlikely]]
+    datatype_owners.resize(type->pool_index + 1, mpi::kNobody);
+  datatype_owners[type->pool_index] = current_rank();
   return make_handle(HandleKind::Datatype, type.leak()->pool_index);
+}
+
+mpi::Error error_in(const mpi::Status& status) {
+  const auto [sender, size] = mpi::truncation_in(status);
+  const std::string alias = sender == status.source ? "" : format(" ({} in its communicator)", status.source);
+  return {status.error,
+          format("the message from rank {}{} with tag {} has {} bytes, and its receive has room for {}.\n"
+                 "Raise the receive's count, or learn the size first with MPI_Probe and MPI_Get_count",
+                 sender, alias, status.tag, size, status.size)};
 }
 
 }  // namespace emu::shim

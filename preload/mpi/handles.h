@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "libemu/mpi/p2p/messages.h"
 #include "preload/mpi/abi.h"
@@ -41,6 +42,14 @@ inline int make_handle(HandleKind kind, std::uint32_t index) {
 inline std::uint32_t index_in(int handle, HandleKind kind) {
   return static_cast<std::uint32_t>(handle) ^ static_cast<std::uint32_t>(kind);
 }
+
+// `owner` is the rank whose object the handle names, if it names one.
+[[noreturn, gnu::cold]] void raise_bad_handle(HandleKind wanted, int handle, int owner = mpi::kNobody);
+[[noreturn, gnu::cold]] void raise_bad_comm(MPI_Comm handle);
+[[noreturn, gnu::cold]] void raise_uncommitted(MPI_Datatype handle);
+
+// The same address for the same predefined operation, and for all of the program's own.
+const char* name_of_operation(MPI_Op handle);
 
 inline int number_of(MPI_File file) { return static_cast<int>(reinterpret_cast<std::intptr_t>(file)); }
 inline int number_of(int handle) { return handle; }
@@ -91,7 +100,7 @@ inline mpi::Comm& comm_of(MPI_Comm handle) {
   if (comm && comm->world_rank == current_rank()) return *comm;
   if (handle == MPI_COMM_WORLD) return *current_process().world;
   if (handle == MPI_COMM_SELF) return job().self_of(current_process());
-  raise(ErrorClass::Comm, "{:#x} is not a communicator", static_cast<unsigned>(handle));
+  raise_bad_comm(handle);
 }
 
 // The handle takes the reference over.
@@ -101,9 +110,20 @@ inline MPI_Comm to_handle(Ref<mpi::Comm> comm) {
 
 mpi::Datatype& predefined_type_of(MPI_Datatype handle);
 
+// By index in the pool, the rank that was last given a handle to it. A datatype has no room left for that.
+extern std::vector<int>& datatype_owners;
+
+bool is_fortran_kind(const mpi::Datatype& type);
+
+// Raises an error unless the type is one that all ranks share.
+[[gnu::cold]] void check_foreign_type(MPI_Datatype handle, const mpi::Datatype& type);
+
 inline mpi::Datatype& type_of(MPI_Datatype handle) {
-  mpi::Datatype* type = mpi::find_datatype(index_in(handle, HandleKind::Datatype));
-  return type ? *type : predefined_type_of(handle);
+  const std::uint32_t index = index_in(handle, HandleKind::Datatype);
+  mpi::Datatype* type = index < datatype_owners.size() ? mpi::find_datatype(index) : nullptr;
+  if (!type) return predefined_type_of(handle);
+  if (datatype_owners[index] != current_rank()) check_foreign_type(handle, *type);
+  return *type;
 }
 
 // The handle takes the reference over.
@@ -111,7 +131,7 @@ MPI_Datatype to_handle(Ref<mpi::Datatype> type);
 
 inline mpi::Buffer buffer_of(const void* address, Count count, MPI_Datatype handle) {
   mpi::Datatype& type = type_of(handle);
-  if (!type.committed) raise(ErrorClass::Type, "the datatype has not been committed");
+  if (!type.committed) raise_uncommitted(handle);
   if (!address && count > 0 && type.size > 0 && type.true_lower == 0)
     raise(ErrorClass::Buffer, "the buffer is null");
   return mpi::make_buffer(job().spaces, current_rank(), address, checked_count(count), type);
@@ -136,11 +156,7 @@ inline Bytes size_in(const MPI_Status& status) {
 }
 
 // For a receive whose status has one.
-inline mpi::Error error_in(const mpi::Status& status) {
-  return {status.error,
-          format("the message from rank {} with tag {} is longer than the {} bytes of its receive",
-                 status.source, status.tag, status.size)};
-}
+[[gnu::cold]] mpi::Error error_in(const mpi::Status& status);
 
 // Stores the status of a finished receive, and raises its error if it has one.
 inline void report(const mpi::Status& from, MPI_Status* to) {

@@ -26,4 +26,4 @@ shim_sources += custom_target(
   output: mpi_export_files,
   command: [python, '@INPUT0@', '@INPUT1@', '@INPUT2@', '@INPUT3@', '@OUTDIR@', mpi_bindings],
 )
-shim_sources += mpi_bindings + files('abi_variables.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp', 'other_versions.cpp')
+shim_sources += mpi_bindings + files('abi_variables.cpp', 'bad_handles.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp', 'other_versions.cpp')

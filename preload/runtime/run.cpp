@@ -9,6 +9,7 @@
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/engine/context.h"
+#include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
 #include "libemu/platform/load.h"
 #include "preload/advice/advice.h"
@@ -181,6 +182,11 @@ void heartbeat() {
   if (const std::string judgement = judge_polling(); !judgement.empty()) end_in_deadlock(judgement);
 }
 
+void mention_loose_ends() {
+  for (const std::string& text : {mpi::describe_unattended_collective(), mpi::describe_unreceived_messages()})
+    if (!text.empty()) notice(text + ". That is an error in MPI, and a real run may hang on it.");
+}
+
 [[noreturn]] void run_ranks() {
   const Seconds horizon = the_settings.stop_at.value_or(kInfinity);
   job().engine.set_hooks({tracing ? trace_switch : switch_to_owner, heartbeat, prefetch_rank});
@@ -189,6 +195,7 @@ void heartbeat() {
   const Engine::Outcome outcome = job().engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
   if (outcome == Engine::Outcome::Deadlock) end_in_deadlock("");
+  if (exit_status_of_ranks() == 0) mention_loose_ends();
   conclude("finished", exit_status_of_ranks(), latest_clock());
 }
 

@@ -2,11 +2,11 @@
 
 namespace emu::mpi {
 
-void check_length(const Status& status) {
-  if (status.error != ErrorClass::None)
-    raise(status.error,
-          "rank {} contributed more than the {} bytes expected here; the ranks' counts disagree",
-          status.source, status.size);
+void raise_too_long(Truncation message, Bytes room) {
+  raise(ErrorClass::Truncate,
+        "a message from rank {} within this collective has {} bytes, and {} are expected here.\n"
+        "Give counts and datatypes that make the same amount on the sender and on the receiver",
+        message.world_source, message.size, room);
 }
 
 void Collective::send(const Buffer& buffer, int to) { mpi::send(address(to), buffer); }

@@ -63,8 +63,11 @@ class Collective {
   const int* members_ = nullptr;
 };
 
-// Raises an error if a message was longer than its receive.
-void check_length(const Status& status);
+[[noreturn]] void raise_too_long(Truncation message, Bytes room);
+
+inline void check_length(const Status& status) {
+  if (status.error != ErrorClass::None) raise_too_long(truncation_in(status), status.size);
+}
 
 // Messages of a collective that are in flight together.
 class Batch {

@@ -56,7 +56,7 @@ std::shared_ptr<const Op> borrowed(const Op& op) { return {std::shared_ptr<void>
 
 void copy_own_block(Collective& call, const Buffer& to, const Buffer& from) {
   if (from.size() > to.size())
-    raise(ErrorClass::Truncate, "the rank sends itself {} bytes but expects {}; its counts disagree",
+    raise(ErrorClass::Truncate, "the rank sends itself {} bytes but expects {}.\nMake its two counts agree",
           from.size(), to.size());
   call.copy(to, from);
 }
@@ -104,7 +104,8 @@ void any_alltoall(CollectiveKind kind, Collective& call, Arguments arguments) {
   if (kind == CollectiveKind::Alltoall) {
     if (moves_nothing(arguments)) return;
     if (outgoing[0].size() > incoming[0].size())
-      raise(ErrorClass::Truncate, "the rank sends blocks of {} bytes but expects {}; its counts disagree",
+      raise(ErrorClass::Truncate,
+            "the rank sends blocks of {} bytes but expects {}.\nMake its two counts agree",
             outgoing[0].size(), incoming[0].size());
   }
   run(kind, call, arguments, facts_of(call, incoming.whole().size(), arguments.in_place ? kInPlace : 0U));

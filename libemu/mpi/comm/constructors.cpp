@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "libemu/mpi/background.h"
+#include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/collectives.h"
 #include "libemu/mpi/comm/hollow.h"
 
@@ -162,6 +163,7 @@ void meet_other_leader(const Bridge& bridge, Joining& joining) {
 }  // namespace
 
 Ref<Comm> split(Comm& comm, int color, int key) {
+  announce(comm, split);
   Construction construction(comm);
   const auto shared = construction.meet<Split>();
   if (color != kNoColor) shared->wishes.push_back({color, side_of(comm), key, comm.rank, comm.world_rank});
@@ -174,6 +176,7 @@ Ref<Comm> split(Comm& comm, int color, int key) {
 }
 
 Ref<Comm> duplicate(Comm& comm) {
+  announce(comm, duplicate);
   Construction construction(comm);
   Ref<Comm> copy = copy_of(comm, construction);
   construction.agree_on_context();
@@ -181,6 +184,7 @@ Ref<Comm> duplicate(Comm& comm) {
 }
 
 Request& start_duplicate(Comm& comm, Ref<Comm>& copy) {
+  announce(comm, duplicate, Form::NonBlocking);
   const auto construction = std::make_shared<Construction>(comm);
   copy = copy_of(comm, *construction);
   return run_in_background(comm.job(), [construction] {
@@ -190,6 +194,7 @@ Request& start_duplicate(Comm& comm, Ref<Comm>& copy) {
 }
 
 Ref<Comm> create(Comm& comm, const SharedGroup& group) {
+  announce(comm, create);
   Construction construction(comm);
   const auto by_group = construction.meet<std::map<const Group*, Sides>>();
   Sides& sides = (*by_group)[comm.is_inter() ? nullptr : group.get()];
@@ -223,6 +228,7 @@ Ref<Comm> create_among(Comm& comm, const SharedGroup& group) {
 }
 
 Ref<Comm> create_intercomm(Comm& comm, int leader, const Bridge& bridge) {
+  announce(comm, create_intercomm, Form::Blocking, {.root = leader});
   Collective call(comm);
   const auto joining = comm.local->meet<Joining>(call.tag, comm.size);
   if (!joining->side.context) joining->side = Side(comm.job(), comm.local->group, true);
@@ -241,6 +247,7 @@ Ref<Comm> merge(Comm& intercomm, bool high) {
     std::array<bool, 2> high{};
     std::shared_ptr<Context> context;
   };
+  announce(intercomm, merge);
   Construction construction(intercomm);
   const auto merger = construction.meet<Merger>();
   merger->high[side_of(intercomm)] = high;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/comm/hollow.h"
 
 namespace emu::mpi {
@@ -139,6 +140,8 @@ Ref<Comm> create_distributed_graph(Comm& comm, std::span<const Edge> edges, bool
     by_receiver[source].outgoing.push_back({destination, weight});
     by_receiver[destination].incoming.push_back({source, weight});
   }
+  static constexpr char kEdgeExchange = 0;
+  announce(comm, &kEdgeExchange);
   Collective call(comm);
   const auto inboxes = comm.local->meet<std::vector<Parcels>>(call.tag, comm.size);
   inboxes->resize(comm.size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libemu/base/pool.h"
+#include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/datatype/payload.h"
 #include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/p2p/unreceived.h"
@@ -44,6 +45,7 @@ namespace {
 constexpr int kMostSendsAhead = 256;
 
 Pool<Message>& pool = *new Pool<Message>;
+std::vector<Truncation>& truncations = *new std::vector<Truncation>;
 
 Message* find_message(Mailbox& mailbox, const Address& from, Match match) {
   return search(mailbox.unexpected, {from.peer, from.tag}, match);
@@ -95,12 +97,18 @@ void prefetch_conclusion(const Transfer& transfer, int depth) {
   if (depth == 1) prefetch<3>(displace(message.mailbox, -Bytes{sizeof(Mailbox)}));
 }
 
+[[gnu::cold, gnu::noinline]] void mark_truncated(Status& status, const Message& message) {
+  status.error = ErrorClass::Truncate;
+  status.truncation = truncations.size();
+  truncations.push_back({message.world_source, message.size});
+}
+
 // `source` is the sender's buffer, or null if the sender has gone on and left a payload.
 void pair(Message& message, const Buffer* source, Request& receiver, HostId to) {
   Job& job = *message.job;
   const Bytes size = std::min(message.size, receiver.buffer.size());
-  receiver.status = {size, message.source, message.tag,
-                     size < message.size ? ErrorClass::Truncate : ErrorClass::None};
+  receiver.status = {size, message.source, message.tag};
+  if (size < message.size) mark_truncated(receiver.status, message);
   if (source) {
     copy(job.spaces, receiver.buffer, *source, size);
   } else if (std::exchange(message.has_payload, false)) {
@@ -285,6 +293,8 @@ Status receive(const Address& from, const Buffer& buffer) {
   return finish(from.comm.job(), start_receive(from, buffer));
 }
 
+Truncation truncation_in(const Status& status) { return truncations.at(status.truncation); }
+
 Status probe(const Address& from) {
   if (from.peer == kNobody) return kFromNobody;
   Job& job = from.comm.job();
@@ -354,6 +364,28 @@ void cancel(Job& job, Request& request) {
   }
   request.status = {.cancelled = true};
   complete(job, request);
+}
+
+std::string describe_unreceived_messages() {
+  // Looking into mailboxes would open them. A record that has been through a whole life keeps its receiver.
+  bool suspected = false;
+  for (std::uint32_t index = 0; const Message* message = pool.find(index); ++index)
+    suspected |= message->job && !message->receiver;
+  std::string example;
+  std::int64_t count = 0;
+  for (std::uint32_t index = 0; suspected && comm_pool.find(index); ++index) {
+    const Comm* comm = find_comm(index);
+    if (!comm) continue;
+    take_first(comm->local->mailbox(Channel::User, comm->rank).unexpected, [&](const Message& message) {
+      if (count++ == 0)
+        example = format("{} bytes from rank {} to rank {}, with tag {} on {}", message.size,
+                         message.world_source, comm->world_rank, message.tag, describe(*comm));
+      return false;
+    });
+  }
+  if (count == 0) return "";
+  return count == 1 ? "a message was never received: " + example
+                    : format("{} messages were never received, such as {}", count, example);
 }
 
 }  // namespace emu::mpi

@@ -33,6 +33,14 @@ void send_in_exchange(const Address& to, const Buffer& buffer);
 Status receive(const Address& from, const Buffer& buffer);
 Request& start_receive(const Address& from, const Buffer& buffer);
 
+struct Truncation {
+  int world_source;
+  Bytes size;  // of the whole message
+};
+
+// For a status with that error.
+Truncation truncation_in(const Status& status);
+
 Status probe(const Address& from);
 std::optional<Status> try_probe(const Address& from);
 
@@ -45,5 +53,8 @@ Request* receive_reserved(std::uint32_t number, const Buffer& buffer);
 // Completes a send or a receive as cancelled, if it has not been matched yet. A send that has returned its
 // buffer is complete already.
 void cancel(Job& job, Request& request);
+
+// For the end of a run. Empty if the program has received all that it has sent.
+std::string describe_unreceived_messages();
 
 }  // namespace emu::mpi

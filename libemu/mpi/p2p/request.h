@@ -19,6 +19,8 @@ struct Status {
   int tag = kAnyTag;
   ErrorClass error = ErrorClass::None;
   bool cancelled = false;
+  std::uint32_t truncation =
+      0;  // for truncation_in(); what it says would not fit a request's first cache line
 };
 
 struct alignas(64) Request {

@@ -50,6 +50,29 @@ Blocks typed_blocks(int number, const void* address, Counts counts, Counts offse
   });
 }
 
+// Programs often receive packed data into whatever room they have, and libraries bear it.
+Bytes amount_in(const Blocks& blocks) {
+  static const mpi::Datatype& packed = type_of(MPI_PACKED);
+  const mpi::Buffer block = blocks[0];
+  return block.type->uniform == &packed ? mpi::Terms::kUnsaid : block.size();
+}
+
+// These two are for blocks whose size must be the same on all ranks.
+void send_equal(Plan& plan, Blocks blocks) {
+  plan.terms.sent = amount_in(blocks);
+  plan.outgoing = std::move(blocks);
+}
+
+void receive_equal(Plan& plan, Blocks blocks) {
+  plan.terms.expected = amount_in(blocks);
+  plan.incoming = std::move(blocks);
+}
+
+// The two groups of an intercommunicator may send different amounts.
+void allow_unequal_groups(Plan& plan) {
+  if (plan.comm->is_inter()) plan.terms.sent = plan.terms.expected = mpi::Terms::kUnsaid;
+}
+
 // `address` is the argument that may be MPI_IN_PLACE.
 Plan rootless(mpi::CollectiveOperation* operation, MPI_Comm comm, const void* address) {
   Plan plan(operation, comm);
@@ -67,7 +90,7 @@ Plan rooted(mpi::CollectiveOperation* operation, MPI_Comm comm, int root, const 
   const bool in_roots_group = plan.comm->is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL);
   if (!in_roots_group && (root < 0 || root >= plan.comm->peers))
     raise(ErrorClass::Root, "there is no root {} in a communicator of {}", root, plan.comm->peers);
-  plan.root = root;
+  plan.root = plan.terms.root = root;
   plan.in_place = plan.in_place && is_root(plan);
   return plan;
 }
@@ -76,15 +99,16 @@ Plan barrier(MPI_Comm comm) { return {mpi::barrier, comm}; }
 
 Plan bcast(void* data, Count count, MPI_Datatype type, int root, MPI_Comm comm) {
   Plan plan = rooted(mpi::bcast, comm, root, nullptr);
-  if (root != MPI_PROC_NULL) plan.incoming = one_block(data, count, type);
+  if (root != MPI_PROC_NULL) receive_equal(plan, one_block(data, count, type));
+  if (is_root(plan)) std::swap(plan.terms.sent, plan.terms.expected);
   return plan;
 }
 
 Plan gather(const void* input, Count input_count, MPI_Datatype input_type, void* output, Count output_count,
             MPI_Datatype output_type, int root, MPI_Comm comm) {
   Plan plan = rooted(mpi::gather, comm, root, input);
-  if (has_own_block(plan)) plan.outgoing = one_block(input, input_count, input_type);
-  if (is_root(plan)) plan.incoming = equal_blocks(plan.comm->peers, output, output_count, output_type);
+  if (has_own_block(plan)) send_equal(plan, one_block(input, input_count, input_type));
+  if (is_root(plan)) receive_equal(plan, equal_blocks(plan.comm->peers, output, output_count, output_type));
   return plan;
 }
 
@@ -100,8 +124,8 @@ Plan gatherv(const void* input, Count input_count, MPI_Datatype input_type, void
 Plan scatter(const void* input, Count input_count, MPI_Datatype input_type, void* output, Count output_count,
              MPI_Datatype output_type, int root, MPI_Comm comm) {
   Plan plan = rooted(mpi::scatter, comm, root, output);
-  if (is_root(plan)) plan.outgoing = equal_blocks(plan.comm->peers, input, input_count, input_type);
-  if (has_own_block(plan)) plan.incoming = one_block(output, output_count, output_type);
+  if (is_root(plan)) send_equal(plan, equal_blocks(plan.comm->peers, input, input_count, input_type));
+  if (has_own_block(plan)) receive_equal(plan, one_block(output, output_count, output_type));
   return plan;
 }
 
@@ -117,8 +141,9 @@ Plan scatterv(const void* input, Counts counts, Counts displacements, MPI_Dataty
 Plan allgather(const void* input, Count input_count, MPI_Datatype input_type, void* output,
                Count output_count, MPI_Datatype output_type, MPI_Comm comm) {
   Plan plan = rootless(mpi::allgather, comm, input);
-  if (!plan.in_place) plan.outgoing = one_block(input, input_count, input_type);
-  plan.incoming = equal_blocks(plan.comm->peers, output, output_count, output_type);
+  if (!plan.in_place) send_equal(plan, one_block(input, input_count, input_type));
+  receive_equal(plan, equal_blocks(plan.comm->peers, output, output_count, output_type));
+  allow_unequal_groups(plan);
   return plan;
 }
 
@@ -133,8 +158,9 @@ Plan allgatherv(const void* input, Count input_count, MPI_Datatype input_type, v
 Plan alltoall(const void* input, Count input_count, MPI_Datatype input_type, void* output, Count output_count,
               MPI_Datatype output_type, MPI_Comm comm) {
   Plan plan = rootless(mpi::alltoall, comm, input);
-  if (!plan.in_place) plan.outgoing = equal_blocks(plan.comm->peers, input, input_count, input_type);
-  plan.incoming = equal_blocks(plan.comm->peers, output, output_count, output_type);
+  if (!plan.in_place) send_equal(plan, equal_blocks(plan.comm->peers, input, input_count, input_type));
+  receive_equal(plan, equal_blocks(plan.comm->peers, output, output_count, output_type));
+  allow_unequal_groups(plan);
   return plan;
 }
 
@@ -169,8 +195,10 @@ Plan reduce(const void* input, void* output, Count count, MPI_Datatype type, MPI
             MPI_Comm comm) {
   Plan plan = rooted(mpi::reduce, comm, root, input);
   plan.op = root >= 0 ? reduction_of(op, type) : op_of(MPI_NO_OP);
-  if (root >= 0) plan.outgoing = one_block(plan.in_place ? output : input, count, type);
+  if (root >= 0) plan.terms.operation = name_of_operation(op);
+  if (root >= 0) send_equal(plan, one_block(plan.in_place ? output : input, count, type));
   if (is_root(plan)) set_result(plan, input, output, count, type);
+  if (root == MPI_ROOT) plan.terms.expected = amount_in(plan.incoming);
   return plan;
 }
 
@@ -178,7 +206,8 @@ Plan reduction(mpi::CollectiveOperation* operation, const void* input, void* out
                MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
   Plan plan = rootless(operation, comm, input);
   plan.op = reduction_of(op, type);
-  plan.outgoing = one_block(plan.in_place ? output : input, count, type);
+  plan.terms.operation = name_of_operation(op);
+  send_equal(plan, one_block(plan.in_place ? output : input, count, type));
   return plan;
 }
 
@@ -212,6 +241,7 @@ Plan shared_reduction(mpi::CollectiveOperation* operation, const void* input, vo
   Plan plan = reduction(operation, input, output, shares.start(members.size), type, op, comm);
   set_result(plan, input, output, shares.start(members.rank + 1) - shares.start(members.rank), type);
   plan.shares = std::move(shares);
+  allow_unequal_groups(plan);
   return plan;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libemu/mpi/background.h"
+#include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
 #include "preload/mpi/p2p/requests.h"
 
@@ -35,6 +36,7 @@ struct Plan : mpi::CollectiveArguments {
   mpi::CollectiveOperation* operation;
   MPI_Comm handle;
   Ref<mpi::Comm> comm;
+  mpi::Terms terms;
 };
 
 template <typename... Parameters>
@@ -42,23 +44,29 @@ class Forms {
  public:
   explicit Forms(Plan (*describe)(Parameters...)) : describe_(describe) {}
 
-  void run(Parameters... arguments) const { describe_(arguments...).run(); }
+  void run(Parameters... arguments) const { announced(mpi::Form::Blocking, arguments...).run(); }
 
   void start(Parameters... arguments, MPI_Request* request) const {
     MPI_Request& result = required(request);
-    Plan plan = describe_(arguments...);
+    Plan plan = announced(mpi::Form::NonBlocking, arguments...);
     const MPI_Comm handle = plan.handle;
     result = to_handle(std::move(plan).starter()(), handle);
   }
 
   void prepare(Parameters... arguments, MPI_Info /*hints*/, MPI_Request* request) const {
     MPI_Request& result = required(request);
-    Plan plan = describe_(arguments...);
+    Plan plan = announced(mpi::Form::Persistent, arguments...);
     const MPI_Comm handle = plan.handle;
     result = make_persistent_request(std::move(plan).starter(), handle);
   }
 
  private:
+  Plan announced(mpi::Form form, Parameters... arguments) const {
+    Plan plan = describe_(arguments...);
+    mpi::announce(*plan.comm, describe_, form, plan.terms);
+    return plan;
+  }
+
   Plan (*describe_)(Parameters...);
 };
 

@@ -104,8 +104,8 @@ Pool<OpSlot>& slots() {
 
 OpSlot& slot_of(MPI_Op handle) {
   OpSlot* slot = slots().find(index_in(handle, HandleKind::Op));
-  if (!slot || !slot->op || slot->owner != current_rank())
-    raise(ErrorClass::Op, "{:#x} is not an operation", static_cast<unsigned>(handle));
+  const int owner = slot && slot->op ? slot->owner : mpi::kNobody;
+  if (!slot || owner != current_rank()) raise_bad_handle(HandleKind::Op, handle, owner);
   return *slot;
 }
 

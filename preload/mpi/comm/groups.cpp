@@ -18,8 +18,8 @@ Pool<HeldGroup>& pool = *new Pool<HeldGroup>;
 
 HeldGroup& held(MPI_Group handle) {
   HeldGroup* slot = pool.find(index_in(handle, HandleKind::Group));
-  if (!slot || !slot->group || slot->owner != current_rank())
-    raise(ErrorClass::Group, "{:#x} is not a group", static_cast<unsigned>(handle));
+  const int owner = slot && slot->group ? slot->owner : mpi::kNobody;
+  if (!slot || owner != current_rank()) raise_bad_handle(HandleKind::Group, handle, owner);
   return *slot;
 }
 

@@ -271,11 +271,6 @@ void Type_create_darray(int processes, int rank, int dimensions, const Int* size
               processes, rank, dimensions, sizes, distributions, blocks, grid, order, &element);
 }
 
-bool is_fortran_kind(const Datatype& type) {
-  return type.combiner == MPI_COMBINER_F90_INTEGER || type.combiner == MPI_COMBINER_F90_REAL ||
-         type.combiner == MPI_COMBINER_F90_COMPLEX;
-}
-
 // The same arguments must give the same handle, which is never freed.
 MPI_Datatype fortran_kind(int combiner, MPI_Datatype like, int precision, int range) {
   static auto& known = *new std::map<std::tuple<int, int, int>, MPI_Datatype>;
@@ -357,7 +352,7 @@ void Type_commit(const MPI_Datatype* handle) { type_of(required(handle)).committ
 void Type_free(MPI_Datatype* handle) {
   Datatype& type = type_of(required(handle));
   if (type.predefined) raise(ErrorClass::Type, "a predefined datatype cannot be freed");
-  if (type.handles == 0) raise(ErrorClass::Type, "the datatype has already been freed");
+  if (type.handles == 0) raise_bad_handle(HandleKind::Datatype, *handle);
   if (!is_fortran_kind(type)) {
     if (type.handles == 1) forget_annotations(*handle);
     release_handle(type);

@@ -35,8 +35,9 @@ constexpr std::array<const char*, 3> kRepresentations = {"native", "internal", "
 
 OpenFile& open_file_of(MPI_File handle) {
   OpenFile* open = open_files.find(index_in(number_of(handle), HandleKind::File));
-  if (open && open->file && open->file->comm().world_rank == current_rank()) return *open;
-  raise(ErrorClass::File, "{:#x} is not an open file", static_cast<unsigned>(number_of(handle)));
+  const int owner = open && open->file ? open->file->comm().world_rank : mpi::kNobody;
+  if (!open || owner != current_rank()) raise_bad_handle(HandleKind::File, number_of(handle), owner);
+  return *open;
 }
 
 mpi::File& file_of(MPI_File handle) { return *open_file_of(handle).file; }

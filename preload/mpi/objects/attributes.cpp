@@ -65,8 +65,7 @@ PerRank<Attributes> attributes;
 
 Keyval& keyval_of(int key) {
   if (Keyval* keyval = attributes->keyvals.find(key)) return *keyval;
-  raise(ErrorClass::Keyval, "{:#x} is not an attribute key that the program has made",
-        static_cast<unsigned>(key));
+  raise_bad_handle(HandleKind::Keyval, key);
 }
 
 Keyval& keyval_for(HandleKind kind, int key) {

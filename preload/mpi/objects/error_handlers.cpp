@@ -53,7 +53,7 @@ bool is_predefined(MPI_Errhandler handler) {
 
 UserHandler& user_handler_of(MPI_Errhandler handle) {
   if (UserHandler* handler = handlers->table.find(handle)) return *handler;
-  raise(ErrorClass::Argument, "{:#x} is not an error handler", static_cast<unsigned>(handle));
+  raise_bad_handle(HandleKind::ErrorHandler, handle);
 }
 
 MPI_Errhandler retain(MPI_Errhandler handler) {
@@ -121,12 +121,16 @@ void get(HandleKind kind, int object, MPI_Errhandler* handler) {
   required(handler) = retain(handler_of(object));
 }
 
+[[noreturn]] void stop_after(const char* function, std::string_view message) {
+  abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, message));
+}
+
 int call(HandleKind kind, int object, int code) {
   check_object(kind, object);
   const MPI_Errhandler handler = handler_of(object);
   if (is_fatal(handler))
-    abort_run(kStatusFailure, format("rank {}: {}: the program raises the error {}, \"{}\".", current_rank(),
-                                     current_process().last_call, code, describe_code(code)));
+    stop_after(current_process().last_call,
+               format("the program raises the error {}, \"{}\"", code, describe_code(code)));
   if (!is_predefined(handler)) run_user_handler(object, code);
   return handler == MPIR_ERRORS_THROW_EXCEPTIONS ? code : MPI_SUCCESS;
 }
@@ -181,6 +185,18 @@ void forget_error_handler(int object) {
   if (has_handler(object)) release(handlers->by_object.extract(object).mapped());
 }
 
+// Returning an error would leave the other members waiting for this one. MPICH would not see the mistake,
+// so a program that handles its errors goes on as it would there.
+void report_disagreement(const mpi::Comm& comm, const std::string& message) {
+  const MPI_Comm handle = make_handle(HandleKind::Comm, comm.pool_index);
+  const char* function = current_process().last_call;
+  if (is_fatal(handler_of(has_handler(handle) ? handle : MPI_COMM_WORLD))) stop_after(function, message);
+  static bool told = false;
+  if (!std::exchange(told, true))
+    notice(format("rank {}: {}: {} The program handles its own errors, so it goes on; distrust its times.",
+                  current_rank(), function, std::string_view(message).substr(0, message.find('\n'))));
+}
+
 void keep_error(mpi::Error error) { kept = std::move(error); }
 
 int handle_kept_error(const char* function, int object) {
@@ -195,7 +211,7 @@ int handle_kept_error(const char* function, int object) {
     object = is_file(object) || name.starts_with("MPI_File_") ? kNullFile : MPI_COMM_WORLD;
   const MPI_Errhandler handler = handler_of(object);
   if (is_fatal(handler) || current_process().stage != mpi::Stage::Initialized)
-    abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, error.message));
+    stop_after(function, error.message);
   return is_predefined(handler) ? error_code(error) : run_user_handler(object, error_code(error));
 }
 

@@ -25,7 +25,7 @@ PerRank<Environment> environment;
 Info& existing(MPI_Info handle) {
   if (handle == MPI_INFO_ENV) return environment->info;
   if (Info* info = infos->find(handle)) return *info;
-  raise(ErrorClass::Info, "{:#x} is not an info object", static_cast<unsigned>(handle));
+  raise_bad_handle(HandleKind::Info, handle);
 }
 
 std::string_view checked_key(const char* key) {

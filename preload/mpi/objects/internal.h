@@ -19,6 +19,9 @@ struct NamedType {
 };
 std::span<const NamedType> named_types();
 
+// For mpi::on_disagreement.
+void report_disagreement(const mpi::Comm& comm, const std::string& message);
+
 void forget_name(int object);
 void forget_error_handler(int object);
 

@@ -128,7 +128,7 @@ void check_object(HandleKind kind, int handle) {
   if (kind == HandleKind::Datatype) type_of(handle);
   if (kind == HandleKind::Window) window_attributes(handle);
   if (kind == HandleKind::File && handle != number_of(MPI_FILE_NULL) && index_in(handle, kind) > kIndexMask)
-    raise(ErrorClass::File, "{:#x} is not a file", static_cast<unsigned>(handle));
+    raise_bad_handle(kind, handle);
 }
 
 }  // namespace emu::shim

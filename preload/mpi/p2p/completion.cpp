@@ -173,7 +173,7 @@ void Cancel(const MPI_Request* handle) {
 }
 
 void Request_free(MPI_Request* handle) {
-  if (required(handle) == MPI_REQUEST_NULL) raise(ErrorClass::Request, "the request is null");
+  if (required(handle) == MPI_REQUEST_NULL) raise_bad_handle(HandleKind::Request, *handle);
   mpi::Request* request = request_of(*handle);
   if (is_persistent(*handle)) free_persistent_request(persistent_request_of(*handle));
   *handle = MPI_REQUEST_NULL;

@@ -30,7 +30,7 @@ mpi::Request& start(const mpi::Buffer& buffer, MPI_Message& message) {
   mpi::Request* request = message == MPI_MESSAGE_NO_PROC
                               ? &mpi::start_receive(origin(MPI_PROC_NULL, 0, MPI_COMM_WORLD), buffer)
                               : mpi::receive_reserved(index_in(message, HandleKind::Message), buffer);
-  if (!request) raise(ErrorClass::Request, "{:#x} is not a message", static_cast<unsigned>(message));
+  if (!request) raise_bad_handle(HandleKind::Message, message);
   message = MPI_MESSAGE_NULL;
   return *request;
 }

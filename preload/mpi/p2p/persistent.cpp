@@ -73,7 +73,13 @@ MPI_Request make_persistent_request(std::function<mpi::Request&()> start, int ob
 PersistentRequest& persistent_request_of(MPI_Request handle) {
   PersistentRequest* request = pool.find(index_in(handle, HandleKind::PersistentRequest));
   if (request && request->start && request->owner == current_rank()) return *request;
-  raise(ErrorClass::Request, "{:#x} is not a request that can be used here", static_cast<unsigned>(handle));
+  if (request && request->start) raise_bad_handle(HandleKind::Request, handle, request->owner);
+  const mpi::Request* plain = mpi::find_request(index_in(handle, HandleKind::Request));
+  if (plain && plain->owner == current_rank())
+    raise(ErrorClass::Request,
+          "the request {:#x} is not persistent.\nMake it with MPI_Send_init, MPI_Recv_init or their like",
+          static_cast<unsigned>(handle));
+  raise_bad_handle(HandleKind::Request, handle, plain ? plain->owner : mpi::kNobody);
 }
 
 void free_persistent_request(PersistentRequest& request) {

@@ -36,8 +36,8 @@ constexpr std::pair<const char*, const char*> kHints[] = {
 
 WindowRecord& record_of(MPI_Win handle) {
   WindowRecord* record = records.find(index_in(handle, HandleKind::Window));
-  if (!record || !record->window || record->window->comm().world_rank != current_rank())
-    raise(ErrorClass::Win, "{:#x} is not a window", static_cast<unsigned>(handle));
+  const int owner = record && record->window ? record->window->comm().world_rank : mpi::kNobody;
+  if (!record || owner != current_rank()) raise_bad_handle(HandleKind::Window, handle, owner);
   return *record;
 }
 

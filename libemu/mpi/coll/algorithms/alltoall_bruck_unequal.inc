@@ -50,7 +50,7 @@ void alltoall_bruck_unequal(Collective& call, const Blocks& outgoing, const Bloc
     const Parcel& parcel = by_distance[distance];
     const Buffer block = incoming[call.before(distance)];
     if (parcel.size > block.size())
-      check_length({.size = block.size(), .source = call.before(distance), .error = ErrorClass::Truncate});
+      raise_too_long({call.comm.local->group->world_rank(call.before(distance)), parcel.size}, block.size());
     if (parcel.contents) parcel.contents->deliver(spaces, block, parcel.size);
   }
 }
