@@ -7,9 +7,12 @@
 #include <array>
 #include <optional>
 
+#include "preload/diagnosis/backtrace.h"
+#include "preload/memory/stack_walk.h"
 #include "preload/mpi/binding.h"
 #include "preload/mpi/objects/internal.h"
 #include "preload/runtime/per_rank.h"
+#include "preload/runtime/ranks.h"
 #include "preload/threads/parking.h"
 
 namespace emu::shim {
@@ -167,14 +170,25 @@ void set_error_string(int code, const char* text) {
 
 int& last_error_class() { return added->last_class; }
 
+void stop_with_backtrace(std::string message) {
+  // Reading source lines takes a deep stack, and a crash here would hide the message.
+  constexpr std::ptrdiff_t kStackNeeded = 512 << 10;
+  if (static_cast<std::byte*>(__builtin_frame_address(0)) - current_stack().data() > kStackNeeded) {
+    const Description backtrace = describe_backtrace(current_call_stack());
+    message += "\n" + backtrace.text + (backtrace.lacks_lines ? kHowToGetLines : "");
+    if (message.ends_with('\n')) message.pop_back();
+  }
+  abort_run(kStatusFailure, message);
+}
+
 void stop_after_error_on_thread(const char* function, const mpi::Error& error) {
   abort_from_thread(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, error.message));
 }
 
 void stop_uninitialized(const char* function) {
   const bool early = current_process().stage == mpi::Stage::Starting;
-  abort_run(kStatusFailure, format("rank {} calls {} {}.", current_rank(), function,
-                                   early ? "before MPI_Init" : "after MPI_Finalize"));
+  stop_with_backtrace(format("rank {} calls {} {}.", current_rank(), function,
+                             early ? "before MPI_Init" : "after MPI_Finalize"));
 }
 
 void stop_outside_rank(const char* function) {

@@ -12,7 +12,7 @@ host_speeds = executable('host_speeds', 'host_speeds.c', dependencies: [mpich.as
 test(
   'runs', python,
   args: ['-m', 'unittest', 'test_runs', 'test_machines', 'test_mistakes'],
-  depends: [emurun, shim, host_speeds, executable('mistakes', 'mistakes.c', kwargs: mpi_program), executable('gather_times', 'gather_times.c', kwargs: mpi_program), executable('endings', 'endings.c', kwargs: mpi_program), executable('folded', 'folded.c', kwargs: mpi_program)],
+  depends: [emurun, shim, host_speeds, executable('mistakes', 'mistakes.c', c_args: '-g', override_options: 'optimization=0', kwargs: mpi_program), executable('gather_times', 'gather_times.c', kwargs: mpi_program), executable('endings', 'endings.c', kwargs: mpi_program), executable('folded', 'folded.c', kwargs: mpi_program)],
   env: end_to_end_environment,
   workdir: meson.current_source_dir(),
   suite: 'mpi',

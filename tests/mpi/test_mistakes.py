@@ -1,5 +1,7 @@
 """What is said of a mistake in an MPI call. The figures are those of mistakes.c."""
 
+from pathlib import Path
+
 from support import BUILD
 from support.runs import TestInFolder, emurun, mpiexec
 
@@ -61,6 +63,12 @@ class Mistakes(TestInFolder):
         patterns["late"] = "number 2502 on MPI_COMM_WORLD: .*rank 2 gives the root 1"
         patterns["inter"] = "number 1 on an intercommunicator of 4 ranks: .*rank 2 gives the root 1 of its own group"
         self.assert_each_says("disagree", patterns)
+
+    def test_the_source_line_follows(self):
+        lines = Path(__file__).with_name("mistakes.c").read_text().splitlines()
+        number = next(i for i, line in enumerate(lines, 1) if '"garbage"' in line)
+        self.assertIn(f"\n  in use_bad_handle (mistakes.c:{number})", self.said("handle", "garbage"))
+        self.assertIn("0x3039 is not", self.said("handle", "garbage", options=["--stack-size", "32KiB"]))
 
     def test_a_program_that_handles_errors_is_told_once_and_goes_on(self):
         self.assertEqual(self.said("disagree", "returning", status=0).count("the ranks disagree"), 1)

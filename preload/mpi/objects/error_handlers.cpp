@@ -122,7 +122,7 @@ void get(HandleKind kind, int object, MPI_Errhandler* handler) {
 }
 
 [[noreturn]] void stop_after(const char* function, std::string_view message) {
-  abort_run(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, message));
+  stop_with_backtrace(format("rank {}: {}: {}.", current_rank(), function, message));
 }
 
 int call(HandleKind kind, int object, int code) {

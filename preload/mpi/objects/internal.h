@@ -19,6 +19,9 @@ struct NamedType {
 };
 std::span<const NamedType> named_types();
 
+// Ends the run over a mistake of the running rank. Call it inside an EmulatorScope.
+[[noreturn]] void stop_with_backtrace(std::string message);
+
 // For mpi::on_disagreement.
 void report_disagreement(const mpi::Comm& comm, const std::string& message);
 
