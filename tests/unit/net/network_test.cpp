@@ -8,6 +8,7 @@
 #include "libemu/base/random.h"
 #include "libemu/net/divisor.h"
 #include "libemu/net/topology.h"
+#include "tests/properties/seeds.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/net/naive_sharing.h"
 
@@ -117,6 +118,20 @@ std::vector<Cable> walk(const FatTreeSpec& tree, int from, int to) {
     cables.emplace_back(level, node, parent, from % tree.cables[level], false);
   }
   return cables;
+}
+
+// And its hosts, which need not fill it.
+std::pair<FatTreeSpec, HostId> random_tree(std::uint64_t seed) {
+  Random random(seed);
+  const auto up_to = [&](int most) { return 1 + static_cast<int>(random.below(most)); };
+  FatTreeSpec tree;
+  int room = 1;
+  for (int levels = up_to(4); levels > 0; --levels) {
+    room *= tree.children.emplace_back(up_to(4));
+    tree.parents.push_back(up_to(3));
+    tree.cables.push_back(up_to(3));
+  }
+  return {tree, std::min(room, up_to(40))};
 }
 
 }  // namespace
@@ -268,13 +283,17 @@ TEST_CASE("in a three-level tree a message climbs no higher than it must", "[rou
 }
 
 TEST_CASE("computed routes cross the same cables as a walk through the switches", "[routes]") {
-  const std::vector<std::pair<FatTreeSpec, HostId>> trees = {
+  std::vector<std::pair<FatTreeSpec, HostId>> trees = {
       {{{5}, {2}, {3}}, 5},
       {{{4, 4}, {1, 2}, {1, 2}}, 16},
       {{{20, 320}, {1, 8}, {1, 2}}, 50},
       {{{3, 4, 3}, {2, 3, 2}, {2, 2, 3}}, 36},
       {{{2, 1, 3, 2, 9}, {1, 2, 1, 3, 2}, {1, 1, 2, 1, 1}}, 29}};
+  const seeds range = seeds_to_try(20);
+  auto seed = static_cast<std::int64_t>(range.first - trees.size()) - 1;  // those above count as lower seeds
+  for (std::uint64_t each = range.first; each <= range.last; ++each) trees.push_back(random_tree(each));
   for (const auto& [tree, hosts] : trees) {
+    ++seed;
     MaxMin solver;
     const LinkId first = solver.add_links(3, 1) + 3;
     const auto topology = make_topology(tree, hosts, {100, 0.5}, solver);
@@ -286,7 +305,7 @@ TEST_CASE("computed routes cross the same cables as a walk through the switches"
       const HostId from = pair / hosts;
       const HostId to = pair % hosts;
       if (from == to) continue;
-      CAPTURE(hosts, from, to);
+      CAPTURE(seed, hosts, from, to);
       const std::vector<Cable> cables = walk(tree, from, to);
       route.clear();
       REQUIRE(topology->route(from, to, route) == 0.5 * cables.size());
