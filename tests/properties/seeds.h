@@ -12,7 +12,7 @@ static inline struct seeds seeds_to_try(unsigned long usual_count) {
   struct seeds seeds = {0, usual_count - 1};
   const char* text = getenv("TEST_SEEDS");
   if (!text) return seeds;
-  char* end = 0;
+  char* end = NULL;  // NOLINT(modernize-use-nullptr): also C
   seeds.first = seeds.last = strtoul(text, &end, 10);
   if (*end == '-') seeds.last = strtoul(end + 1, &end, 10);
   if (end != text && *end == '\0' && seeds.first <= seeds.last) return seeds;
