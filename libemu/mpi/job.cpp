@@ -1,7 +1,6 @@
 #include "libemu/mpi/job.h"
 
 #include "libemu/engine/shared_cores.h"
-#include "libemu/mpi/clock_reads.h"
 #include "libemu/mpi/coll/selection.h"
 
 namespace emu::mpi {
@@ -83,10 +82,8 @@ Seconds Job::read_clock() {
   pass_time(process, platform.calls.clock);
   process.idle.saw_clock();
   // It may be watching the clock while it waits for another rank to write a file.
-  if (++process.clock_reads == 0) {
-    ++clock_read_wraps;
-    engine.catch_up();
-  }
+  constexpr std::uint32_t kReadsAhead = 256;
+  if (++process.clock_reads % kReadsAhead == 0) engine.catch_up();
   return clock();
 }
 

@@ -19,6 +19,13 @@ class Selection;
 
 enum class Stage : char { Starting, Initialized, Finalized };
 
+// What a probe asks for. Unlike a receive, it has no request to keep that.
+struct Probe {
+  const Comm* comm = nullptr;
+  int source = 0;
+  int tag = 0;
+};
+
 struct alignas(64) Process {
   Fiber fiber;
   int rank = 0;
@@ -28,9 +35,10 @@ struct alignas(64) Process {
   Stage stage = Stage::Starting;
   bool polling = false;
   bool dozing = false;
-  std::uint8_t clock_reads = 0;  // wraps around
-  const char* last_call = "";    // for reports
+  std::uint32_t clock_reads = 0;  // wraps around
+  const char* last_call = "";     // for reports
   IdleLoop idle;
+  Probe last_probe;  // for reports
   Ref<Comm> world;
   Ref<Comm> self;  // made on first use
 };

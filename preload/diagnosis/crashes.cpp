@@ -155,7 +155,7 @@ std::string whose_buffer(const void* address) {
         "short, or freed.\n",
         buffer.size(), owner.rank);
     if (owner.fiber.finished || &owner.fiber == job().engine.current()) return text;
-    const void* site = where_stopped(owner.rank).site;
+    const void* site = where_stopped(owner.rank);
     return site ? format("{}That rank is in {}, at {}.\n", text, owner.last_call, describe_place(site).text)
                 : text;
   }

@@ -60,7 +60,7 @@ struct Group {
 
 class Report {
  public:
-  std::string text(std::string_view judgement);
+  std::string text(std::string_view headline);
 
  private:
   struct Cause {
@@ -362,8 +362,8 @@ Lines Report::list_groups(int room) {
   return lines;
 }
 
-std::string Report::text(std::string_view judgement) {
-  std::string text = judgement.empty() ? "deadlock: no rank can go on." : format("deadlock, {}", judgement);
+std::string Report::text(std::string_view headline) {
+  std::string text(headline);
   const Lines causes = explain();
   const Lines notes = hints();
   const auto taken = 2 + std::ranges::count(text, '\n') + std::ssize(causes) + std::ssize(notes);
@@ -374,10 +374,13 @@ std::string Report::text(std::string_view judgement) {
 
 }  // namespace
 
+std::string describe_waits(std::string_view headline) { return Report().text(headline); }
+
 void report_deadlock(std::string_view judgement) {
   // What thousands of ranks still hold would push the report off the screen.
   flush_all_ranks();
-  notice(Report().text(judgement));
+  notice(
+      describe_waits(judgement.empty() ? "deadlock: no rank can go on." : format("deadlock, {}", judgement)));
   if (under_debugger()) show_ranks_to_debugger();
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace emu::shim {
 
-// Says who waits for whom, on one screen. `judgement` is empty if we are sure; otherwise it gives our
-// reasons.
+// Who waits for whom, on one screen. No rank may be running, and no message in flight.
+std::string describe_waits(std::string_view headline);
+
+// `judgement` is empty if we are sure; otherwise it gives our reasons.
 void report_deadlock(std::string_view judgement);
 
 }  // namespace emu::shim

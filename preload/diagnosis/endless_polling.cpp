@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "libemu/base/format.h"
-#include "libemu/mpi/clock_reads.h"
+#include "preload/diagnosis/deadlock.h"
 #include "preload/launcher/settings.h"
 #include "preload/runtime/run.h"
 #include "preload/time/rank_time.h"
@@ -31,7 +31,7 @@ struct Seen {
   Seconds clock = 0;
   Seconds slept = 0;
   std::int64_t polls = 0;
-  std::uint8_t clock_reads = 0;
+  std::uint32_t clock_reads = 0;
 };
 
 // Since the last message was sent.
@@ -45,7 +45,6 @@ struct Silence {
 
 Silence silence;
 Seconds last_look = 0;
-std::uint64_t wraps_at_last_look = 0;
 int calls = 0;
 bool warned = false;
 auto& seen = *new std::vector<Seen>;
@@ -53,7 +52,7 @@ auto& seen = *new std::vector<Seen>;
 void look_at_ranks() {
   const Seconds now = job().engine.now();
   bool all_idle = silence.looks++ > 0;
-  bool watches_time = std::exchange(wraps_at_last_look, mpi::clock_read_wraps) != mpi::clock_read_wraps;
+  bool watches_time = false;
   std::int64_t polls = 0;
   std::size_t own_events = 0;
   seen.resize(job().size());
@@ -101,9 +100,8 @@ std::string judge_polling() {
     silence = {job().traffic.messages};
   last_look = job().engine.now();
   if (silence.polls >= exact_polls() / 2 && !std::exchange(warned, true))
-    notice(
-        "warning: every rank only waits or polls, with nothing in flight. If that lasts, a report will "
-        "follow.");
+    notice(describe_waits(
+        "warning: every rank only waits or polls, with nothing in flight. If that lasts, the run will end."));
   if (!is_hopeless()) return {};
   return format(
       "it seems: every rank only waits or polls, with nothing in flight, after {} polls in {:.3g} s.\n"

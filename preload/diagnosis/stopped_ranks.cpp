@@ -57,8 +57,6 @@ EMU_EXPORT __attribute__((noinline)) void emurun_deadlock(void*) { asm volatile(
 namespace emu::shim {
 namespace {
 
-using Memory = std::span<const std::byte>;
-
 struct ReturnSlot {
   std::size_t offset;  // from the saved registers
   const void* address;
@@ -68,7 +66,6 @@ struct ReturnSlot {
 // hundred times faster than unwinding.
 struct Shape {
   std::vector<ReturnSlot> slots;
-  std::size_t entry = 0;  // the slot through which the MPI function returns
   bool reaches_program = false;
 };
 
@@ -90,33 +87,27 @@ _Unwind_Reason_Code note_frame(_Unwind_Context* frame, void* state) {
   if (shape.slots.empty() && slot != start + kSavedRegisterBytes)
     return _URC_NO_REASON;  // still on the reporter's stack
   shape.slots.push_back({static_cast<std::size_t>(slot - start), original_address(address)});
-  if (locate(address - 1).symbol.find("MPI_") <= 1 && shape.entry == 0) shape.entry = shape.slots.size();
   shape.reaches_program = is_in_program(address - 1);
   return shape.reaches_program ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-Stop stop_with(const Shape& shape, const std::byte* start) {
-  if (!shape.reaches_program) return {};
-  const auto up_to = [&](std::size_t slot) { return Memory(start, shape.slots[slot].offset); };
-  Stop stop{static_cast<const std::byte*>(shape.slots.back().address) - 1, up_to(shape.slots.size() - 1)};
-  if (shape.entry != 0 && shape.entry < shape.slots.size())
-    stop.entry_frame = up_to(shape.entry).subspan(shape.slots[shape.entry - 1].offset);
-  return stop;
+const void* site_of(const Shape& shape) {
+  return shape.reaches_program ? static_cast<const std::byte*>(shape.slots.back().address) - 1 : nullptr;
 }
 
 }  // namespace
 
-Stop where_stopped(int rank) {
+const void* where_stopped(int rank) {
   const SavedContext context = job().process(rank).fiber.context;
   const auto* start = static_cast<const std::byte*>(context);
-  const Memory stack = rank_stacks()[rank];
+  const std::span<const std::byte> stack = rank_stacks()[rank];
   const auto depth = static_cast<std::size_t>(stack.data() + stack.size() - start);
   const auto holds = [&](const ReturnSlot& slot) {
     return original_address(*reinterpret_cast<const void* const*>(start + slot.offset)) == slot.address;
   };
   std::vector<Shape>& shapes = shapes_by_depth[depth];
   for (const Shape& shape : shapes)
-    if (std::ranges::all_of(shape.slots, holds)) return stop_with(shape, start);
+    if (std::ranges::all_of(shape.slots, holds)) return site_of(shape);
 
   Walk walk{start};
   emu_call_as_fiber(
@@ -124,7 +115,7 @@ Stop where_stopped(int rank) {
   // The program may have switched to a stack of its own.
   if (walk.shape.reaches_program && depth < stack.size() && shapes.size() < kMostShapesOfOneDepth)
     shapes.push_back(walk.shape);
-  return stop_with(walk.shape, start);
+  return site_of(walk.shape);
 }
 
 bool under_debugger() {

@@ -1,15 +1,14 @@
-// Nothing is recorded for this while the ranks run. A send or a receive that is still unmatched keeps its
-// peer, tag and communicator in its request, and the request says which fiber waits for it. A collective's
-// messages have its number for their tag, and each member counts the collectives that it has started.
+// Only a probe is recorded for this while the ranks run. A send or a receive that is still unmatched keeps
+// its peer, tag and communicator in its request, and the request says which fiber waits for it. A
+// collective's messages have its number for their tag, and each member counts the collectives that it has
+// started.
 #include "preload/diagnosis/waits.h"
 
 #include <algorithm>
-#include <cstring>
-#include <optional>
 #include <unordered_set>
 
 #include "libemu/mpi/p2p/matching.h"
-#include "libemu/mpi/p2p/unreceived.h"
+#include "libemu/mpi/p2p/messages.h"
 #include "preload/diagnosis/stopped_ranks.h"
 #include "preload/mpi/handles.h"
 
@@ -111,37 +110,13 @@ void read_requests(std::vector<Wait>& waits) {
   });
 }
 
-// A probe has no request. Its mpi::Address is in the frame of the MPI function, perhaps beside those that
-// earlier calls left there; a probe that blocks still points to the right one. In doubt we say nothing.
-void read_probe(Wait& wait, int rank, const Stop& stop, const std::unordered_set<const mpi::Comm*>& comms) {
-  struct Seen {
-    const mpi::Comm* comm;
-    int peer, tag;
-    Channel channel;
-    bool operator==(const Seen&) const = default;
-  };
-  static_assert(sizeof(Seen) == sizeof(mpi::Address));
-  const std::span words(reinterpret_cast<const void* const*>(stop.called.data()),
-                        stop.called.size() / sizeof(void*));
-  std::optional<Seen> found;
-  for (std::size_t offset = 0; offset + sizeof(Seen) <= stop.entry_frame.size(); offset += alignof(Seen)) {
-    Seen seen{};
-    const void* place = &stop.entry_frame[offset];
-    std::memcpy(&seen, place, sizeof seen);
-    if (!comms.contains(seen.comm) || seen.comm->world_rank != rank || seen.channel != Channel::User ||
-        seen.peer < mpi::kAnySource || seen.peer >= seen.comm->peers || seen.tag < mpi::kAnyTag)
-      continue;
-    const mpi::Mailbox& mailbox = seen.comm->local->mailbox(Channel::User, seen.comm->rank);
-    if (wait.polls ? !mailbox.in_arrival_order : !mailbox.prober || !std::ranges::count(words, place))
-      continue;
-    if (found && *found != seen) return;
-    found = seen;
-  }
-  if (!found) return;
+void read_probe(Wait& wait, const mpi::Probe& probe) {
+  wait = {.kind = Kind::Other, .polls = wait.polls, .site = wait.site, .call = wait.call};
+  if (!probe.comm || probe.comm->references == 0) return;  // the call had MPI_PROC_NULL
   wait.kind = Kind::Probe;
-  wait.comm = found->comm;
-  wait.peer = world_peer(*found->comm, found->peer);
-  wait.tag = found->tag;
+  wait.comm = probe.comm;
+  wait.peer = world_peer(*probe.comm, probe.source);
+  wait.tag = probe.tag;
 }
 
 void find_near_misses(std::vector<Wait>& waits) {
@@ -181,16 +156,11 @@ Waits::Waits() : waits_(job().size()) {
   }
   read_requests(waits_);
 
-  std::unordered_set<const mpi::Comm*> comms;
   for (int rank = 0; rank < size(); ++rank) {
     Wait& wait = waits_[rank];
     if (wait.kind == Kind::Ended) continue;
-    const Stop stop = where_stopped(rank);
-    wait.site = stop.site;
-    if (!wait.call.ends_with("robe")) continue;
-    if (comms.empty()) for_each_comm([&](const mpi::Comm& comm) { comms.insert(&comm); });
-    wait = {.kind = Kind::Other, .polls = wait.polls, .site = wait.site, .call = wait.call};
-    read_probe(wait, rank, stop, comms);
+    wait.site = where_stopped(rank);
+    if (wait.call.ends_with("robe")) read_probe(wait, job().process(rank).last_probe);
   }
   find_near_misses(waits_);
   attribute_to_intercomms(waits_);

@@ -6,7 +6,6 @@
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/datatype/payload.h"
 #include "libemu/mpi/p2p/matching.h"
-#include "libemu/mpi/p2p/unreceived.h"
 #include "libemu/mpi/traffic.h"
 #include "libemu/trace/hooks.h"
 
@@ -169,6 +168,11 @@ Mailbox& mailbox_in_arrival_order(const Address& from) {
   return mailbox;
 }
 
+Mailbox& begin_probe(const Address& from) {
+  from.comm.job().process(from.comm.world_rank).last_probe = {&from.comm, from.peer, from.tag};
+  return mailbox_in_arrival_order(from);
+}
+
 void hold(Request& request, const Buffer& buffer, const Address& address) {
   request.status.source = address.peer;
   request.status.tag = address.tag;
@@ -298,7 +302,7 @@ Truncation truncation_in(const Status& status) { return truncations.at(status.tr
 Status probe(const Address& from) {
   if (from.peer == kNobody) return kFromNobody;
   Job& job = from.comm.job();
-  Mailbox& mailbox = mailbox_in_arrival_order(from);
+  Mailbox& mailbox = begin_probe(from);
   job.engine.advance(job.platform.calls.probe);
   for (;;) {
     if (const Message* message = find_message(mailbox, from, Match::Leave)) return status_of(*message);
@@ -311,7 +315,7 @@ Status probe(const Address& from) {
 std::optional<Status> try_probe(const Address& from) {
   if (from.peer == kNobody) return kFromNobody;
   Job& job = from.comm.job();
-  Mailbox& mailbox = mailbox_in_arrival_order(from);
+  Mailbox& mailbox = begin_probe(from);
   job.before_poll(job.platform.calls.probe);
   const Message* message = find_message(mailbox, from, Match::Leave);
   return message ? std::optional(status_of(*message)) : std::nullopt;

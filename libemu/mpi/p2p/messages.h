@@ -10,6 +10,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "libemu/mpi/p2p/request.h"
 
@@ -53,6 +54,15 @@ Request* receive_reserved(std::uint32_t number, const Buffer& buffer);
 // Completes a send or a receive as cancelled, if it has not been matched yet. A send that has returned its
 // buffer is complete already.
 void cancel(Job& job, Request& request);
+
+struct Unreceived {
+  int world_source;
+  int tag;
+  const Request* sender;  // null if the sender has gone on
+};
+
+// For reports: the messages that no receive has matched.
+std::vector<Unreceived> unreceived_in(Mailbox& mailbox);
 
 // For the end of a run. Empty if the program has received all that it has sent.
 std::string describe_unreceived_messages();

@@ -19,8 +19,8 @@ struct Status {
   int tag = kAnyTag;
   ErrorClass error = ErrorClass::None;
   bool cancelled = false;
-  std::uint32_t truncation =
-      0;  // for truncation_in(); what it says would not fit a request's first cache line
+  // For truncation_in(). The details themselves would not fit a request's first cache line.
+  std::uint32_t truncation = 0;
 };
 
 struct alignas(64) Request {
