@@ -220,6 +220,10 @@ class Command(unittest.TestCase):
         self.check_loads()
         self.refused({"messages.csv": text[:500]}, "Run emucalib for longer")
 
+    def test_the_only_row_of_an_operation_may_be_cut_short(self):
+        self.fit({"messages.csv": csv(message_rows("remote", 60)) + "remote,exchange,4096,1.5e-"})
+        self.assertIn("cut short", self.output.read_text())
+
     def test_recorded_text_stays_text(self):
         odd = 'a ""b"" \\ $x^$ \x7f\x1b\ncalibrated = false\n[hosts]'
         files = {

@@ -37,6 +37,11 @@ class Reading(TestInFolder):
                 with self.subTest(chunk=chunk, layout=number), mock.patch.object(json_stream, "CHUNK", chunk):
                     self.assertEqual(page(self.read(layout)), expected)
 
+    def test_a_read_may_end_anywhere_in_a_number(self):
+        for chunk in range(1, 20):
+            with self.subTest(chunk), mock.patch.object(json_stream, "CHUNK", chunk):
+                self.assertEqual(self.read('{"version": 12.5E+2,' + CLEAN[1:]).totals["ranks"], 4)
+
     def test_a_trace_cut_anywhere_is_called_cut_short(self):
         for length in range(1, len(CLEAN) - 1, 3):
             with self.assertRaisesRegex(InputError, "cut short.*Trace again", msg=CLEAN[:length][-40:]):
@@ -52,6 +57,7 @@ class Reading(TestInFolder):
             ('{"format": 1, "ranks": 4}', "may be a summary"),
             ('{"traceEvents": []}', 'no "emurun" object'),
             (CLEAN[:-3] + ",}}", "not valid JSON"),
+            ("{{}: 1," + CLEAN[1:], "expected a key in quotes"),
             (CLEAN + CLEAN, "more follows"),
             (CLEAN.replace('"dgemm"', "dgemm", 1), r"trace.json:4: this is not valid JSON"),
             (text_of([], totals() | {"format": 2}), "has format 2"),

@@ -138,7 +138,8 @@ class Reader:
                 raise row.error(f"{operation} has no delay_s. If that is the rest of a duration, use a decimal point.")
             delay = row.number("delay_s", LONGEST) if operation == "late_send" else 0
             flows = row.count("flows") if operation == "streams" else 1
-            self.messages[link, operation].append((size, max(row.number(duration, LONGEST), SHORTEST), delay, flows))
+            seconds = max(row.number(duration, LONGEST), SHORTEST)
+            self.messages[link, operation].append((size, seconds, delay, flows))
             if table.path not in self.sources[link]:
                 self.sources[link].append(table.path)
             if duration == "mean_duration_s":

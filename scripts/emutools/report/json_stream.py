@@ -12,6 +12,7 @@ CHUNK = 1 << 20
 LARGEST_VALUE = 1 << 29  # the totals of several million ranks
 NOT_SPACE = re.compile(r"\S")
 PART_OF_A_TOKEN = re.compile(r"[\w.+\\-]*\s*")
+REST_OF_A_NUMBER = re.compile(r"(\.|[eE][-+]?)?")  # "1." and "1e-" both parse as 1
 DECODER = json.JSONDecoder()
 
 
@@ -74,17 +75,19 @@ class JsonStream:
             except (RecursionError, ValueError):
                 raise self.damaged(self.at, "a value is too deep or too long") from None
             else:
-                if end < len(self.text):
+                if not REST_OF_A_NUMBER.fullmatch(self.text, end):
                     self.at = end
                     return value
                 if not self.read_more():
                     raise self.cut_short()
 
-    def keys(self) -> Iterator[Any]:
+    def keys(self) -> Iterator[str]:
         """The keys of an object. The caller takes the value of each."""
         self.take("{")
         sign = self.take("}") if self.peek() == "}" else ","
         while sign == ",":
+            if self.peek() not in ('"', ""):
+                raise self.damaged(self.at, f"expected a key in quotes, found {self.peek()!r}")
             key = self.value()
             self.take(":")
             yield key
