@@ -194,6 +194,16 @@ static enum operation read_operation(struct reader* reader) {
   return kOrdered;
 }
 
+// Anywhere else the size would be lost, and the call would move nothing.
+static void check_in_place(const struct reader* reader, const struct collective* call) {
+  const bool scatters = call->kind == kScatter || call->kind == kScatterv;
+  const bool collects = call->kind >= kGather && call->kind <= kAlltoallw && !scatters;
+  if ((call->outgoing.in_place && !collects) || (call->incoming.in_place && !scatters))
+    refuse_line(reader,
+                "'inplace' stands only for what a gather or an all-to-all sends, or a scatter receives.\n"
+                "Write the size.");
+}
+
 static void play(struct reader* reader, enum collective_kind kind, enum form form) {
   struct collective call = {.kind = kind, .form = form};
   if (form != kBlocking) call.request = read_new_request(reader);
@@ -210,6 +220,7 @@ static void play(struct reader* reader, enum collective_kind kind, enum form for
       side = &call.incoming;
     }
   }
+  check_in_place(reader, &call);
   run_collective(reader, &call);
 }
 

@@ -4,7 +4,7 @@
 
 #include "replay/play/player.h"
 
-enum { kLargestNumber = 1 << 24, kLongestList = 1 << 26 };
+enum { kLargestNumber = 1 << 24, kLongestList = 1 << 26, kSpareItems = 1 << 16 };
 
 int read_rank(struct reader* reader, const char* what) {
   const char* word = required_word(reader, what);
@@ -21,8 +21,14 @@ int read_tag(struct reader* reader) {
 
 int64_t read_bytes(struct reader* reader) { return read_integer(reader, "size", 0, MOST_BYTES); }
 
+// A few letters can stand for all of a list. The longest that makes sense has the edges of a full graph.
+static int64_t longest_list(void) {
+  const int64_t ranks = size_of(MPI_COMM_WORLD), length = kSpareItems + ranks * ranks;
+  return length < kLongestList ? length : kLongestList;
+}
+
 struct list as_list(struct reader* reader, int64_t least, int64_t most) {
-  const int length = (int)as_integer(reader, reader->word, "length of the list", 0, kLongestList);
+  const int length = (int)as_integer(reader, reader->word, "length of the list", 0, longest_list());
   MPI_Count* items = resized(NULL, length, sizeof *items);
   for (int filled = 0; filled < length;) {
     required_word(reader, "list has all its items");

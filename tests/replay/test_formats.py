@@ -65,6 +65,10 @@ class Ours(Handwritten):
             "alltoallv 0 2 8*3 2 8 8": "number of repeats",
             "allreduce 0 1 8 sum": "the operation is 'sum'",
             "allreduce 0 99999999999 8 builtin": "needs a buffer",
+            "allreduce 0 inplace 8 builtin": "'inplace' stands only for",
+            "bcast 0 0 inplace": "'inplace' stands only for",
+            "allgather 0 8 inplace": "'inplace' stands only for",
+            "comm_create 0 2 67108864 0*67108864": "the length of the list",
             "end": "'finalize' and 'end'",
         }.items():
             with self.subTest(line):
