@@ -14,6 +14,15 @@ namespace {
 
 using Kind = Value::Kind;
 
+// Sizes are multiplied by times and divided by rates and factors, and the clock must stay finite.
+constexpr double kLeast = 1e-30, kMost = 1e30;
+
+double checked(const Value& value, double amount, double least, double most) {
+  if (std::abs(amount) < least || std::abs(amount) > most)
+    value.fail(format("\"{}\" is out of range. Check its exponent and its unit.", value.written));
+  return amount;
+}
+
 [[noreturn]] void wrong_kind(const Value& value, std::string_view wanted) {
   std::string found = value.written;
   if (value.kind == Kind::Table) found = "a table";
@@ -155,17 +164,22 @@ double Value::factor() const {
   constexpr std::string_view kWanted = "a number above zero, without quotes";
   const double result = number(*this, kWanted);
   if (result <= 0) wrong_kind(*this, kWanted);
-  return result;
+  return checked(*this, result, kLeast, kMost);
 }
 
 Seconds Value::time(Range range) const {
-  return quantity(*this, range, [](std::string_view text) { return parse_time(text); });
+  const Seconds time = quantity(*this, range, [](std::string_view text) { return parse_time(text); });
+  return checked(*this, time, range == Range::Positive ? kLeast : 0, kMost);
 }
 
-Seconds Value::time_per_byte() const { return quantity(*this, Range::NotNegative, parse_time_per_byte); }
+Seconds Value::time_per_byte() const {
+  return checked(*this, quantity(*this, Range::NotNegative, parse_time_per_byte), 0, kMost);
+}
 
 Bytes Value::size() const { return quantity(*this, Range::NotNegative, parse_size); }
 
-BytesPerSecond Value::bandwidth() const { return quantity(*this, Range::Positive, parse_bandwidth); }
+BytesPerSecond Value::bandwidth() const {
+  return checked(*this, quantity(*this, Range::Positive, parse_bandwidth), kLeast, kInfinity);
+}
 
 }  // namespace emu

@@ -132,6 +132,11 @@ class Zones(Case):
         self.assertEqual(self.converted(odd)["hosts"]["names"][8:], ['c "1\\ \u00e9\t', "007"])
         self.expect(self.show(odd).stdout, 10, self.TIMES, name="p.toml")
 
+    def test_a_name_in_undeclared_latin_1_is_not_printed_as_toml(self):
+        text = platform(cluster(name="\u00e9"))
+        self.assertEqual(self.converted(text)["hosts"]["prefix"], "\u00e9")
+        self.assertRegex(self.show(text.encode("latin-1"), status=2).stderr, "p.xml:3: .*is not UTF-8")
+
     def test_sharing_policies_and_directions(self):
         def both_ways(policy, links, more=""):
             link = f'<link id="m" bandwidth="1GBps" latency="1us" sharing_policy="{policy}"/>'

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/simgrid/simgrid.h"
 
@@ -18,8 +19,20 @@ std::string quoted(const std::string& text) {
   return result + '"';
 }
 
+// pugixml passes on any bytes, and TOML has no way to write those that are not UTF-8.
+std::string checked_text(const Value& value) {
+  std::string text = quoted(value.written);
+  try {
+    if (std::ranges::any_of(text, [](unsigned char code) { return code > 0x7f; }))
+      parse_toml("a = " + text, "");
+  } catch (const InputError&) {
+    value.fail("the text is not UTF-8. Save the file as such, or declare its encoding.");
+  }
+  return text;
+}
+
 std::string on_one_line(const Value& value) {
-  if (value.kind == Kind::Text) return quoted(value.written);
+  if (value.kind == Kind::Text) return checked_text(value);
   if (value.kind != Kind::Table && value.kind != Kind::List) return value.written;
   std::string items;
   for (const Value& child : value.children)
