@@ -24,8 +24,8 @@ void ring_alarm(Event& alarm) {
 constexpr int kLiveStackLines = 10;
 constexpr int kScannedWords = 48;
 
-// Whatever a fiber is about to use, its innermost frames point to.
-void prefetch_pointees(const Fiber& fiber) {
+// Whatever a fiber is about to use, its innermost frames point to. It reads between their variables too.
+[[gnu::no_sanitize_address]] void prefetch_pointees(const Fiber& fiber) {
   constexpr std::uintptr_t kLowest = std::uintptr_t{1} << 40;
   constexpr std::uintptr_t kHighest = std::uintptr_t{1} << 47;
   const auto* words = static_cast<const std::uintptr_t*>(fiber.context);

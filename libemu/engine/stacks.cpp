@@ -9,6 +9,10 @@
 #include "libemu/base/format.h"
 #include "libemu/base/pages.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace emu {
 namespace {
 
@@ -37,7 +41,13 @@ Stacks::Stacks(std::size_t count, std::size_t bytes_each) : count_(count), bytes
   install_guards();
 }
 
-Stacks::~Stacks() { munmap(base_, count_ * stride_); }
+Stacks::~Stacks() {
+#ifdef __SANITIZE_ADDRESS__
+  // The marks of unfinished fibers would outlive the mapping.
+  ASAN_UNPOISON_MEMORY_REGION(base_, count_ * stride_);
+#endif
+  munmap(base_, count_ * stride_);
+}
 
 std::span<std::byte> Stacks::operator[](std::size_t index) const {
   // Fibers stop at the same depth. Unstaggered, their frames would compete for the same few cache sets.

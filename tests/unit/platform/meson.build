@@ -5,8 +5,10 @@ unit_suites += {
   },
 }
 
+# It is loaded into programs that have no sanitizer.
+mock_shim = shared_module('mock-shim', 'mock_shim.c', c_args: '-fno-sanitize=all', link_args: '-fno-sanitize=all')
 test(
   'launcher', python,
-  args: [files('launcher_test.py'), emurun, shared_module('mock-shim', 'mock_shim.c')],
+  args: [files('launcher_test.py'), emurun, mock_shim],
   suite: 'unit',
 )
