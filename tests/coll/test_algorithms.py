@@ -256,6 +256,7 @@ class Selection(Runs):
             ("alltoallv=burst:2", "Write burst."),
             ("allreduce=recursive:1", "from 2 to"),
             ("bcast=pipeline:big", "big"),
+            ("bcast=chain:3:-8B", "negative segment"),
             ("rules=ompi", "openmpi"),
             ("rules=missing.toml", "Check the path"),
         ]:

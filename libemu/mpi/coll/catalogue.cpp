@@ -244,6 +244,8 @@ Choice parse_choice(CollectiveKind kind, std::string_view text) {
   if (algorithm.segmented && !rest.empty()) {
     rest.remove_prefix(1);
     tuning.segment = parse_size(std::string(take_field(rest)));
+    if (tuning.segment < 0)
+      throw InputError(format("\"{}\" has a negative segment. Write a size such as 8KiB.", text));
   }
   if (!rest.empty())
     throw InputError(format("\"{}\" has too many parameters. Write {}.", text, usage_of(algorithm)));
