@@ -78,6 +78,12 @@ class Tuner(TestInFolder):
         self.tune("--n", 256, "--nb", 64, "--bcast", 1, "--depth", 0, "--swap", 0, nodes=17)
         self.assertEqual({int(row["p"]) * int(row["q"]) for row in self.ranking()}, {16})
 
+    def test_reads_back_any_threshold_that_it_accepts(self):
+        text = (ROOT / "scripts/hpl/HPL.dat").read_text()
+        (self.folder / "base.dat").write_text(text.replace("16.0 ", "16e99 "))
+        self.tune(*ONE_CHOICE, "--base", "base.dat", "--confirm", 0)
+        self.emutune("--screen", "out/HPL.dat")
+
     def test_ranks_just_the_listed_candidates(self):
         (self.folder / "list.csv").write_text("N;NB;P;Q;BCAST;DEPTH;SWAP\n300;32;2;2;0;0;0\n900;32;2;2;0;0;0\n")
         self.tune("--candidates", "list.csv")

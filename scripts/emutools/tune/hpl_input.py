@@ -145,7 +145,7 @@ class Lines:
 
     def threshold(self) -> float:
         [word] = self.words("the residual threshold", 1)
-        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", word):
+        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word) or math.isinf(float(word)):
             raise InputError(f"the residual threshold is {word!r}. Write a number such as 16.0.")
         return float(word)
 
