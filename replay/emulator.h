@@ -5,6 +5,7 @@
 #define EMU_RECORD_VARIABLE "EMURUN_RECORD"
 #define EMU_TRACE_MAGIC "emurun-trace"
 #define EMU_TRACE_FILE "%s/rank-%d.txt"
+#define EMU_UNFINISHED_FOLDER "unfinished"
 #define EMU_TRACE_VERSION 1
 
 // In seconds since any origin.

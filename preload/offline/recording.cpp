@@ -12,6 +12,7 @@
 #include "libemu/base/format.h"
 #include "preload/launcher/settings.h"
 #include "preload/runtime/runtime.h"
+#include "replay/emulator.h"
 
 namespace emu::shim {
 namespace {
@@ -34,7 +35,7 @@ void remove_files() {
 
 // The name is always the same, so the next recording clears what SIGKILL has left.
 void start_recording() {
-  unfinished = settings().record + "/unfinished";
+  unfinished = settings().record + "/" EMU_UNFINISHED_FOLDER;
   process = syscall(SYS_getpid);
   if (mkdir(unfinished.c_str(), 0777) == 0) return;
   if (errno != EEXIST) complain(unfinished);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "replay/record/recorder.h"
@@ -20,6 +21,7 @@ const struct emu_replay_calls* emulator;
 
 struct file {
   char* path;
+  char *final_path, *waiting_folder;  // of a real run; emurun moves its ranks' files itself
   int rank;
   pid_t process;
   bool finalized, unwritable;
@@ -53,6 +55,12 @@ void* resized(void* block, size_t count, size_t size) {
   return block;
 }
 
+static void refuse_path(const char* path) {
+  file->unwritable = true;
+  stop_recording("cannot write %s: %s.\nRecord into a writable folder with enough room.", path,
+                 strerror(errno));
+}
+
 static void write_at(int64_t position, const char* bytes, size_t size, int flags) {
   const int programs_errno = errno;
   const int descriptor = open(file->path, O_WRONLY | O_CLOEXEC | flags, 0666);
@@ -62,10 +70,7 @@ static void write_at(int64_t position, const char* bytes, size_t size, int flags
     good = more > 0 || errno == EINTR;
     if (more > 0) done += more;
   }
-  file->unwritable = !good || close(descriptor) != 0;
-  if (file->unwritable)
-    stop_recording("cannot write %s: %s.\nRecord into a writable folder with enough room.", file->path,
-                   strerror(errno));
+  if (!good || close(descriptor) != 0) refuse_path(file->path);
   errno = programs_errno;
 }
 
@@ -189,6 +194,23 @@ static void refuse_other_tools(void) {
   }
 }
 
+static char* path_in(const char* format, const char* folder) {
+  const size_t length = snprintf(NULL, 0, format, folder, file->rank) + 1;
+  char* path = resized(NULL, length, 1);
+  snprintf(path, length, format, folder, file->rank);
+  return path;
+}
+
+static void create_file(const char* folder) {
+  if (!emulator) {
+    file->final_path = path_in(EMU_TRACE_FILE, folder);
+    folder = file->waiting_folder = path_in("%s/" EMU_UNFINISHED_FOLDER, folder);
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST) refuse_path(folder);
+  }
+  file->path = path_in(EMU_TRACE_FILE, folder);
+  write_at(0, "", 0, O_CREAT | O_TRUNC);
+}
+
 static int start_recording(int result) {
   if (result != MPI_SUCCESS) return result;
   emulator = find_emulator();
@@ -206,10 +228,7 @@ static int start_recording(int result) {
   file->capacity = size - size_of_clock() - sizeof *file;
   file->rank = rank_in(MPI_COMM_WORLD);
   file->process = getpid();
-  const size_t length = snprintf(NULL, 0, EMU_TRACE_FILE, folder, file->rank) + 1;
-  file->path = resized(NULL, length, 1);
-  snprintf(file->path, length, EMU_TRACE_FILE, folder, file->rank);
-  write_at(0, "", 0, O_CREAT | O_TRUNC);
+  create_file(folder);
   put_header();
   flush();
   if (file->rank == 0) refuse_other_tools();
@@ -231,11 +250,26 @@ static void put_last_line(void) {
   file->written -= (int64_t)strlen(kLastLine);
 }
 
+// MPICH's own ends with a barrier. So no rank gives up its earlier file before all have found room for
+// theirs.
+static int finalize_real_run(void) {
+  flush();
+  return PMPI_Finalize();
+}
+
+// The earlier file goes first: were it left by a failure here, a replay would mix two runs.
+static void complete_real_file(void) {
+  unlink(file->final_path);
+  put_last_line();
+  if (rename(file->path, file->final_path) != 0) refuse_path(file->final_path);
+  rmdir(file->waiting_folder);  // succeeds for the last rank
+}
+
 // The file is complete from here on, in case the process ends without running destructors.
 EXPORT int MPI_Finalize(void) {
-  PASS(PMPI_Finalize());
+  PASS(emulator ? PMPI_Finalize() : finalize_real_run());
   begin_action("finalize\n");
-  put_last_line();
+  emulator ? put_last_line() : complete_real_file();
   file->finalized = true;
   return leave_call();
 }

@@ -1,5 +1,6 @@
 // Every family of calls that a trace can hold, one to an argument. Needs an even number of ranks, 4 to 16.
 #include <mpi.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -261,6 +262,13 @@ static void file(void) {
   MPI_File_close(&handle);
 }
 
+// The others wait in MPI_Finalize by then.
+static void terminated(void) {
+  if (rank != 1) return;
+  usleep(300000);
+  raise(SIGTERM);
+}
+
 int main(int argc, char** argv) {
   emu_inject_seconds(1e-4);
   MPI_Init(&argc, &argv);
@@ -284,6 +292,7 @@ int main(int argc, char** argv) {
     FAMILY(by_host);
     FAMILY(window);
     FAMILY(file);
+    FAMILY(terminated);
   }
   MPI_Finalize();
   emu_inject_seconds(1e-4);

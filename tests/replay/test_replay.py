@@ -153,6 +153,28 @@ class Real(Replaying):
         self.assertIn("MPI_Win_create", result.stderr)
         self.assertRegex(self.replay(4, status=2).stderr, r"trace/rank-\d.txt")
 
+    def test_only_a_finished_run_replaces_a_recording(self):
+        def kept():
+            return {file.name: file.read_text() for file in (self.folder / "trace").glob("rank-*")}
+
+        self.assertNotEqual(self.record(CALLS, "modes", "terminated", status=None).status, 0)
+        self.assertEqual(kept(), {})
+        self.record(CALLS, "collectives")
+        self.assertEqual(sorted(os.listdir(self.folder / "trace")), [f"rank-{rank}.txt" for rank in range(4)])
+        earlier = kept()
+        self.assertNotEqual(self.record(CALLS, "modes", "terminated", status=None).status, 0)
+        self.assertEqual(kept(), earlier)
+        self.record(CALLS, "modes")
+        self.assert_same_messages(self.replay(4), self.emulate(4, *EXACT, CALLS, "modes"))
+
+    def test_a_file_that_cannot_grow(self):
+        self.record(CALLS, "collectives")
+        earlier = self.replay(4)
+        (self.folder / "trace/unfinished").mkdir()
+        (self.folder / "trace/unfinished/rank-2.txt").symlink_to("/dev/full")
+        self.assertIn("No space left on device", self.record(CALLS, "modes", status=None).stderr)
+        self.assert_same(self.replay(4), earlier, 0)
+
 
 class Refused(Replaying):
     def test_calls_that_a_trace_cannot_hold(self):
