@@ -233,16 +233,17 @@ void catch_crashes() {
   for (const int signal : kSignals) install(signal, report_crash);
 }
 
-void report_if_fortran_error() {
+bool report_if_fortran_error() {
   const CallStack& stack = current_call_stack();
   const auto own = std::ranges::find_if(stack, is_in_program);
-  if (own == stack.begin()) return;
+  if (own == stack.begin()) return false;
   const CodeLocation& called = locate(own[-1]);
   const bool is_fortran = called.file.starts_with("libgfortran") || called.symbol.starts_with("_gfortran");
   const auto is_named = [&](const char* part) { return called.symbol.find(part) != std::string::npos; };
-  if (!is_fortran || is_named("stop") || is_named("exit")) return;
+  if (!is_fortran || is_named("stop") || is_named("exit")) return false;
   notice(running_rank() + " crashed with a Fortran runtime error.");
   print(describe_backtrace(stack));
+  return true;
 }
 
 }  // namespace emu::shim

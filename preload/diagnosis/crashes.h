@@ -6,6 +6,7 @@ namespace emu::shim {
 void catch_crashes();
 
 // For a rank that is exiting with a failure. Fortran's library ends so after an error, which is a crash too.
-void report_if_fortran_error();
+// Returns whether it was one.
+bool report_if_fortran_error();
 
 }  // namespace emu::shim

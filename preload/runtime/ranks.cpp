@@ -44,6 +44,7 @@ Stacks* stacks;
 int ended_ranks = 0;
 int first_failure = 0;
 int failed_rank = 0;
+bool failure_is_crash = false;
 Event end_of_grace;
 
 std::size_t stack_size() {
@@ -137,7 +138,7 @@ void exit_rank_without_handlers(int status) {
   if (status != 0 && first_failure == 0) {
     first_failure = status;
     failed_rank = current_rank();
-    report_if_fortran_error();
+    failure_is_crash = report_if_fortran_error();
     if (current_process().stage != mpi::Stage::Finalized) {
       end_of_grace.fire = abort_after_failure;
       job().engine.schedule(end_of_grace, job().clock() + kGraceAfterFailure);
@@ -150,6 +151,8 @@ void exit_rank_without_handlers(int status) {
 bool all_ranks_ended() { return ended_ranks == job().size(); }
 
 int exit_status_of_ranks() { return first_failure; }
+
+bool a_rank_crashed() { return failure_is_crash; }
 
 Seconds latest_clock() {
   Seconds latest = 0;

@@ -32,6 +32,8 @@ bool all_ranks_ended();
 
 // The first status other than 0 that a rank ended with.
 int exit_status_of_ranks();
+// Whether that status came from a Fortran runtime error. Other crashes end the run at once.
+bool a_rank_crashed();
 
 Seconds latest_clock();
 

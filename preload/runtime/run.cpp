@@ -196,7 +196,7 @@ void mention_loose_ends() {
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
   if (outcome == Engine::Outcome::Deadlock) end_in_deadlock("");
   if (exit_status_of_ranks() == 0) mention_loose_ends();
-  conclude("finished", exit_status_of_ranks(), latest_clock());
+  conclude(a_rank_crashed() ? "aborted" : "finished", exit_status_of_ranks(), latest_clock());
 }
 
 }  // namespace

@@ -65,6 +65,10 @@ class Crashes(TestEachWay):
             self.says([PROGRAMS / "mistakes", how], status, "rank 3 on node-3", f"crashed with {cause}", where)
         self.assertNotIn("crashed", emurun(4, PROGRAMS / "mistakes", "stop", folder=self.folder, status=4).stderr)
 
+    def test_a_fortran_error_on_every_rank_is_no_prediction(self):
+        result = emurun(4, PROGRAMS / "mistakes", "input", folder=self.folder, status=2)
+        self.assertEqual(result.summary["outcome"], "aborted")
+
 
 class Debugger(TestEachWay):
     def gdb(self, commands, *program):
