@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "libemu/base/pages.h"
 #include "libemu/memory/address_spaces.h"
 #include "preload/blas/stand_ins.h"
 #include "preload/runtime/runtime.h"
@@ -18,7 +19,7 @@ using Word = std::int64_t;
 
 // The most that a routine takes in integer registers and on the stack, with the lengths of Fortran's strings.
 constexpr std::size_t kMostWords = 15;
-constexpr Word kPage = 4096;
+constexpr Word kPage = kPageBytes;
 // A rehearsal does no more work than this: tenths of a second, on operands far larger than a cache.
 constexpr double kMostProducts = 0x1p32, kMostElements = 0x1p25;
 // In elements. Beyond this every column has pages of its own, and a longer stride changes little.

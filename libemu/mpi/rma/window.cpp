@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "libemu/base/pages.h"
 #include "libemu/mpi/coll/collectives.h"
 
 namespace emu::mpi {
@@ -10,9 +11,8 @@ namespace {
 
 constexpr int kPostedTag = 0;
 constexpr int kCompletedTag = 1;
-constexpr Bytes kPageBytes = 4096;
 
-Bytes whole_pages(Bytes size) { return (size + kPageBytes - 1) / kPageBytes * kPageBytes; }
+Bytes whole_pages(Bytes size) { return static_cast<Bytes>(round_up(size, kPageBytes)); }
 
 // The time of its scope is that of a loop's own calls, should the rank turn out to be polling.
 class Waiting {
