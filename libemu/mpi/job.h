@@ -8,8 +8,8 @@
 
 #include "libemu/engine/engine.h"
 #include "libemu/memory/address_spaces.h"
-#include "libemu/mpi/comm/comm.h"
-#include "libemu/mpi/p2p/flow_control.h"
+#include "libemu/mpi/comm.h"
+#include "libemu/mpi/flow_control.h"
 #include "libemu/mpi/polling.h"
 #include "libemu/net/network.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "libemu/platform/schema.h"
-#include "libemu/platform/simgrid/xml.h"
+#include "libemu/platform/xml.h"
 #include "libemu/platform/text_file.h"
 
 namespace emu {

@@ -11,16 +11,16 @@
 #include "libemu/compute/sampler.h"
 #include "libemu/platform/platform.h"
 #include "libemu/platform/spelling.h"
-#include "preload/privatization/privatization.h"
+#include "preload/image/privatization/privatization.h"
 #include "preload/profiles/expression.h"
 #include "preload/profiles/rules.h"
 #include "preload/profiles/signature.h"
-#include "preload/runtime/loaded_objects.h"
-#include "preload/runtime/measure.h"
-#include "preload/runtime/ranks.h"
-#include "preload/runtime/stopwatch.h"
-#include "preload/threads/parking.h"
-#include "preload/trace/tracing.h"
+#include "preload/image/loaded_objects.h"
+#include "preload/core/measure.h"
+#include "preload/core/ranks.h"
+#include "preload/core/stopwatch.h"
+#include "preload/libc/threads/parking.h"
+#include "preload/observers/trace/tracing.h"
 
 namespace emu::shim {
 namespace {

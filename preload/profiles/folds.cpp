@@ -4,12 +4,12 @@
 #include <deque>
 
 #include "libemu/base/format.h"
-#include "preload/launcher/settings.h"
-#include "preload/memory/allocation.h"
+#include "launcher/settings.h"
+#include "preload/libc/memory/allocation.h"
 #include "preload/profiles/expression.h"
 #include "preload/profiles/rules.h"
-#include "preload/runtime/loaded_objects.h"
-#include "preload/runtime/runtime.h"
+#include "preload/image/loaded_objects.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim {
 namespace {

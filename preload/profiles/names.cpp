@@ -7,7 +7,7 @@
 
 #include "libemu/base/format.h"
 #include "libemu/platform/spelling.h"
-#include "preload/runtime/loaded_objects.h"
+#include "preload/image/loaded_objects.h"
 
 namespace emu::shim {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "libemu/platform/document.h"
-#include "preload/elf/executable.h"
+#include "preload/image/patching/executable.h"
 
 namespace emu::shim {
 

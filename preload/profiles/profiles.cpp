@@ -5,12 +5,12 @@
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/text_file.h"
-#include "preload/elf/executable.h"
-#include "preload/launcher/settings.h"
+#include "preload/image/patching/executable.h"
+#include "launcher/settings.h"
 #include "preload/profiles/hpl/hpl.h"
 #include "preload/profiles/rules.h"
-#include "preload/profiles/shipped.h"
-#include "preload/runtime/runtime.h"
+#include "launcher/shipped_profiles.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim {
 namespace {

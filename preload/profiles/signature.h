@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "libemu/platform/document.h"
-#include "preload/elf/intercept.h"
+#include "preload/image/patching/intercept.h"
 
 namespace emu::shim {
 

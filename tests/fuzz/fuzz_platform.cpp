@@ -2,7 +2,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "libemu/platform/load.h"
+#include "libemu/loader/load.h"
 #include "libemu/platform/placement.h"
 #include "libemu/platform/units.h"
 #include "tests/fuzz/harness.h"

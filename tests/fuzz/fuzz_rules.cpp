@@ -6,7 +6,7 @@
 
 #include "libemu/mpi/coll/rules.h"
 #include "libemu/platform/platform.h"
-#include "preload/launcher/settings.h"
+#include "launcher/settings.h"
 #include "preload/profiles/expression.h"
 #include "preload/profiles/rules.h"
 #include "preload/profiles/signature.h"

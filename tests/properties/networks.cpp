@@ -5,7 +5,7 @@
 #include <set>
 
 #include "libemu/net/carrier.h"
-#include "libemu/platform/load.h"
+#include "libemu/loader/load.h"
 #include "libemu/trace/hooks.h"
 #include "tests/properties/machines.h"
 #include "tests/properties/seeds.h"

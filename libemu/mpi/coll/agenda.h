@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string>
 
-#include "libemu/mpi/comm/comm.h"
+#include "libemu/mpi/comm.h"
 
 namespace emu::mpi {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <tuple>
 
-#include "libemu/mpi/background.h"
+#include "libemu/mpi/p2p/background.h"
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/collectives.h"
 #include "libemu/mpi/comm/hollow.h"

@@ -4,7 +4,7 @@
 #include <span>
 #include <variant>
 
-#include "libemu/mpi/comm/comm.h"
+#include "libemu/mpi/comm.h"
 
 namespace emu::mpi {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "libemu/mpi/background.h"
+#include "libemu/mpi/p2p/background.h"
 #include "libemu/mpi/coll/collectives.h"
 
 namespace emu::mpi {

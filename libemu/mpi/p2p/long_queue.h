@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "libemu/mpi/p2p/mailbox.h"
+#include "libemu/mpi/mailbox.h"
 
 namespace emu::mpi {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "libemu/platform/simgrid/draft.h"
-#include "libemu/platform/simgrid/xml.h"
+#include "libemu/platform/xml.h"
 
 namespace emu::simgrid {
 

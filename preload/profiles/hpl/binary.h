@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "preload/elf/patch.h"
+#include "preload/image/patching/patch.h"
 
 namespace emu::shim::hpl {
 

@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "libemu/base/format.h"
-#include "preload/launcher/settings.h"
+#include "launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/runtime/runtime.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

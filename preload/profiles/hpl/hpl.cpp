@@ -2,10 +2,10 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "preload/launcher/settings.h"
-#include "preload/mpi/fingerprint.h"
+#include "launcher/settings.h"
+#include "preload/bindings/mpi/fingerprint.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/runtime/runtime.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

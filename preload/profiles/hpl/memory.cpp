@@ -14,9 +14,9 @@
 #include "libemu/base/error.h"
 #include "libemu/base/pages.h"
 #include "libemu/memory/address_spaces.h"
-#include "preload/launcher/settings.h"
+#include "launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/runtime/runtime.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

@@ -13,11 +13,11 @@
 #include <cstring>
 
 #include "libemu/base/random.h"
-#include "preload/blas/modelled_kernel.h"
-#include "preload/blas/sampled_call.h"
-#include "preload/launcher/settings.h"
+#include "preload/bindings/blas/modelled_kernel.h"
+#include "preload/bindings/blas/sampled_call.h"
+#include "launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/runtime/runtime.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "libemu/base/error.h"
-#include "preload/blas/sampled_call.h"
-#include "preload/blas/stand_ins.h"
+#include "preload/bindings/blas/sampled_call.h"
+#include "preload/bindings/blas/stand_ins.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/runtime/runtime.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

@@ -3,10 +3,10 @@
 // read.
 #include <algorithm>
 
-#include "preload/blas/modelled_kernel.h"
-#include "preload/launcher/settings.h"
+#include "preload/bindings/blas/modelled_kernel.h"
+#include "launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/runtime/runtime.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

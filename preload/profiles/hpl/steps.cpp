@@ -2,15 +2,15 @@
 //
 // Ranks may be many steps apart, and their clocks run ahead of each other. So a step counts once every rank
 // of the grid has set up its panel, at the latest of their times.
-#include "preload/runtime/steps.h"
+#include "preload/core/steps.h"
 
 #include <algorithm>
 #include <map>
 #include <vector>
 
-#include "preload/launcher/settings.h"
+#include "launcher/settings.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/runtime/runtime.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

@@ -1,4 +1,4 @@
-#include "preload/elf/patch.h"
+#include "preload/image/patching/patch.h"
 
 #include <dlfcn.h>
 

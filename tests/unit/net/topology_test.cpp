@@ -7,7 +7,7 @@
 #include <set>
 
 #include "libemu/net/network.h"
-#include "libemu/platform/load.h"
+#include "libemu/loader/load.h"
 #include "libemu/platform/placement.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/platform/scratch.h"

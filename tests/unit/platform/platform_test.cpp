@@ -1,4 +1,4 @@
-#include "libemu/platform/load.h"
+#include "libemu/loader/load.h"
 #include "libemu/platform/placement.h"
 #include "libemu/platform/shipped.h"
 #include "libemu/platform/units.h"

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "preload/launcher/summary.h"
+#include "launcher/summary.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/platform/scratch.h"
 

@@ -1,0 +1,130 @@
+#include "launcher/program.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+
+namespace emu {
+namespace {
+
+using ElfFile = std::unique_ptr<Elf, decltype(&elf_end)>;
+
+// Null for a script, and for whatever else exec() is left to judge.
+ElfFile open_elf(const std::string& path) {
+  elf_version(EV_CURRENT);
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  ElfFile elf(file < 0 ? nullptr : elf_begin(file, ELF_C_READ_MMAP, nullptr), elf_end);
+  if (elf && (elf_kind(elf.get()) != ELF_K_ELF || elf_cntl(elf.get(), ELF_C_FDREAD) != 0)) elf.reset();
+  if (file >= 0) close(file);
+  return elf;
+}
+
+bool has_loader(Elf* elf) {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf, i, &segment); ++i)
+    if (segment.p_type == PT_INTERP) return true;
+  return false;
+}
+
+struct Linkage {
+  std::vector<std::string_view> libraries;
+  std::vector<std::string_view> symbols;
+};
+
+Linkage read_linkage(Elf* elf) {
+  Linkage linkage;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section));) {
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header)) continue;
+    const auto add = [&](std::vector<std::string_view>& names, std::size_t offset) {
+      if (const char* name = elf_strptr(elf, header.sh_link, offset)) names.emplace_back(name);
+    };
+    if (header.sh_type == SHT_DYNAMIC) {
+      GElf_Dyn entry;
+      for (int i = 0; gelf_getdyn(elf_getdata(section, nullptr), i, &entry); ++i)
+        if (entry.d_tag == DT_NEEDED) add(linkage.libraries, entry.d_un.d_val);
+    } else if (header.sh_type == SHT_DYNSYM) {
+      GElf_Sym symbol;
+      for (int i = 1; gelf_getsym(elf_getdata(section, nullptr), i, &symbol); ++i)
+        add(linkage.symbols, symbol.st_name);
+    }
+  }
+  return linkage;
+}
+
+// MPICH's error messages name its internal functions, so stripping does not hide it. MPII_ is from 4.0 on.
+bool contains_mpich(Elf* elf) {
+  std::size_t size = 0;
+  const char* bytes = elf_rawfile(elf, &size);
+  return std::ranges::any_of(std::string_view("IR"), [&](char letter) {
+    const std::string name = format("MPI{}_Init_thread", letter);
+    return memmem(bytes, size, name.c_str(), name.size() + 1) != nullptr;
+  });
+}
+
+bool gains_privileges(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return false;
+  constexpr mode_t kSetGid = S_ISGID | S_IXGRP;
+  return (status.st_mode & S_ISUID) || (status.st_mode & kSetGid) == kSetGid ||
+         getxattr(path.c_str(), "security.capability", nullptr, 0) > 0;
+}
+
+[[noreturn]] void refuse(const std::string& path, std::string_view cause_and_remedy) {
+  throw InputError(format("cannot run {}: {}", path, cause_and_remedy));
+}
+
+}  // namespace
+
+bool is_mpich_library(std::string_view soname) {
+  return soname == "libmpich.so.12" || soname == "libmpi.so.12";
+}
+
+bool is_open_mpi_library(std::string_view soname) {
+  return soname == "libmpi.so.40" || soname == "libmpi.so.20" || soname.starts_with("libmpi_mpifh.so");
+}
+
+void refuse_open_mpi(const std::string& path) {
+  refuse(path,
+         "it is built with Open MPI, and emurun has only MPICH's ABI. Rebuild it with MPICH's compilers "
+         "(on Debian: mpicc.mpich, mpicxx.mpich, mpifort.mpich).");
+}
+
+bool inspect_program(const std::string& path) {
+  const ElfFile elf = open_elf(path);
+  GElf_Ehdr header;
+  if (!elf || !gelf_getehdr(elf.get(), &header)) return false;
+  if (header.e_machine != EM_X86_64 || gelf_getclass(elf.get()) != ELFCLASS64)
+    refuse(path, "it is not built for x86-64. Rebuild it on this machine.");
+  if (gains_privileges(path))
+    refuse(path,
+           "it is set-uid, set-gid or has capabilities, so the loader would leave emurun out. "
+           "Run a plain copy, as made by cp and chmod ug-s.");
+  if (!has_loader(elf.get()))
+    refuse(path,
+           "it is statically linked, or not a program, so emurun cannot replace its MPI. "
+           "Link it with MPICH's shared library, without -static.");
+
+  const Linkage linkage = read_linkage(elf.get());
+  // Open MPI 1.10 was called libmpi.so.12 too.
+  if (std::ranges::any_of(linkage.libraries, is_open_mpi_library) ||
+      std::ranges::count(linkage.symbols, "ompi_mpi_comm_world") != 0)
+    refuse_open_mpi(path);
+  if (contains_mpich(elf.get()))
+    refuse(path,
+           "MPICH is statically linked into it, so emurun cannot replace it. "
+           "Link it with MPICH's shared library, without libmpich.a or -static-mpi.");
+  return std::ranges::any_of(linkage.libraries, is_mpich_library);
+}
+
+}  // namespace emu

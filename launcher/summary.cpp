@@ -1,0 +1,73 @@
+#include "launcher/summary.h"
+
+#include <cmath>
+
+#include "libemu/base/format.h"
+#include "launcher/json.h"
+#include "launcher/whole_file.h"
+
+namespace emu {
+namespace {
+
+constexpr int kSummaryFormat = 1;
+
+// From here, three significant digits would round up to 1000.
+constexpr double kNextUnit = 999.5;
+
+}  // namespace
+
+std::string describe_duration(Seconds duration) {
+  if (duration == 0) return "0 s";
+  if (duration * 1e9 < kNextUnit) return format("{:.3g} ns", duration * 1e9);
+  if (duration * 1e6 < kNextUnit) return format("{:.3g} us", duration * 1e6);
+  if (duration * 1e3 < kNextUnit) return format("{:.3g} ms", duration * 1e3);
+  if (duration < kNextUnit) return format("{:.3g} s", duration);
+  const long long seconds = std::llround(duration);
+  if (seconds < 3600) return format("{} min {:02} s", seconds / 60, seconds % 60);
+  const long long minutes = std::llround(duration / 60);
+  return format("{} h {:02} min", minutes / 60, minutes % 60);
+}
+
+std::string describe_size(Bytes size) {
+  auto amount = static_cast<double>(size);
+  for (const char* unit : {"B", "kB", "MB", "GB", "TB", "PB"}) {
+    if (amount < kNextUnit) return format("{:.3g} {}", amount, unit);
+    amount /= 1000;
+  }
+  return format("{:.3g} EB", amount);
+}
+
+std::string closing_line(const Results& results) {
+  return format("{} after {:.6g} s of simulated time; host time {} ({} of CPU), memory {}", results.outcome,
+                results.simulated_seconds, describe_duration(results.wall_seconds),
+                describe_duration(results.cpu_seconds), describe_size(results.peak_memory_bytes));
+}
+
+void write_summary(const Results& results, const Settings& settings, const Platform& platform) {
+  Json json;
+  json["format"] = kSummaryFormat;
+  json["emurun_version"] = EMURUN_VERSION;
+  json["outcome"] = results.outcome;
+  json["exit_status"] = results.exit_status;
+  json["simulated_seconds"] = results.simulated_seconds;
+  if (settings.stop_after_steps) json["step_starts"] = results.step_starts;
+  json["ranks"] = settings.ranks;
+  json["messages"] = results.messages;
+  json["bytes"] = results.bytes;
+  // As text, since many readers of JSON round large integers.
+  json["message_digest"] = format("{:016x}", results.message_digest);
+  json["collectives"] = results.collectives;
+  json["events"] = results.events;
+  json["switches"] = results.switches;
+  json["cpu_seconds"] = results.cpu_seconds;
+  json["wall_seconds"] = results.wall_seconds;
+  json["peak_memory_bytes"] = results.peak_memory_bytes;
+  json["results_are_real"] = results.results_are_real;
+  json["platform"]["name"] = bytes_to_json(platform.name);
+  json["platform"]["calibrated"] = platform.calibrated;
+  json["platform"]["slots"] = platform.slots_per_host;
+  json["settings"] = options_to_json(settings);
+  write_whole_file(settings.summary, json.dump(2) + "\n");
+}
+
+}  // namespace emu

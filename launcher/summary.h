@@ -1,0 +1,40 @@
+// What a run tells its user at the end: the closing line and the summary file.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "libemu/platform/platform.h"
+#include "launcher/settings.h"
+
+namespace emu {
+
+struct Results {
+  std::string outcome;  // "finished", "stopped", "aborted" or "deadlock"
+  int exit_status = 0;
+  Seconds simulated_seconds = 0;
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t events = 0;
+  std::uint64_t switches = 0;
+  Seconds cpu_seconds = 0;
+  Seconds wall_seconds = 0;
+  Bytes peak_memory_bytes = 0;   // proportional set size plus page tables
+  bool results_are_real = true;  // false once memory was folded or a kernel skipped
+  std::map<std::string, std::map<std::string, std::uint64_t>> collectives;  // calls of each algorithm
+  std::uint64_t message_digest = 0;
+  std::vector<Seconds> step_starts;  // under --stop-after-steps
+};
+
+std::string closing_line(const Results& results);
+
+// Writes to settings.summary; the file appears whole or not at all. Throws InputError if it cannot.
+void write_summary(const Results& results, const Settings& settings, const Platform& platform);
+
+// For example "1.5 ms", "77.6 s" or "2 h 05 min"; and "430 MB".
+std::string describe_duration(Seconds duration);
+std::string describe_size(Bytes size);
+
+}  // namespace emu

@@ -1,0 +1,37 @@
+#include "libemu/mpi/comm.h"
+
+#include "libemu/mpi/job.h"
+
+namespace emu::mpi {
+
+Pool<Comm>& comm_pool = *new Pool<Comm>;
+
+void Context::open(std::vector<Mailbox>& mailboxes) {
+  mailboxes.resize(group->size());
+  for (int rank = 0; rank < group->size(); ++rank) {
+    mailboxes[rank].world_rank = group->world_rank(rank);
+    mailboxes[rank].host = job.process(group->world_rank(rank)).host;
+  }
+}
+
+Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank) {
+  Comm& comm = comm_pool.acquire();
+  comm.rank = rank;
+  comm.size = comm.peers = context->group->size();
+  comm.world_rank = context->group->world_rank(rank);
+  comm.host = context->job.process(comm.world_rank).host;
+  comm.collectives_started = 0;
+  comm.local = comm.remote = context;
+  comm.is_first_side = false;
+  comm.bindings_hints = 0;
+  return &comm;
+}
+
+void recycle(Comm& comm) {
+  comm.local = comm.remote = nullptr;
+  comm.local_side = nullptr;
+  comm.layout = nullptr;
+  comm_pool.release(comm);
+}
+
+}  // namespace emu::mpi

@@ -1,0 +1,59 @@
+#include "libemu/mpi/p2p/background.h"
+
+#include "libemu/base/pool.h"
+#include "libemu/engine/stacks.h"
+
+namespace emu::mpi {
+namespace {
+
+// Room for a user's reduction, which runs here.
+constexpr std::size_t kStackBytes = std::size_t{1} << 20;
+constexpr std::size_t kStacksPerBatch = 256;
+
+struct Worker : Fiber {
+  Job* job = nullptr;
+  Request* request = nullptr;
+  std::function<Status()> work;
+  std::span<std::byte> stack;
+};
+
+Pool<Worker>& workers = *new Pool<Worker>;
+
+std::span<std::byte> new_stack() {
+  static Stacks* batch = nullptr;
+  static std::size_t taken = 0;
+  if (taken % kStacksPerBatch == 0) batch = new Stacks(kStacksPerBatch, kStackBytes);
+  return (*batch)[taken++ % kStacksPerBatch];
+}
+
+void run_worker(Fiber& fiber) {
+  auto& worker = static_cast<Worker&>(fiber);
+  try {
+    worker.request->status = worker.work();
+  } catch (Error& error) {
+    worker.request->status.error = error.kind;
+    worker.request->failure = std::make_unique<Error>(std::move(error));
+  }
+  worker.work = nullptr;
+  // A request counts as done from the moment it is marked, so that must not be ahead of time.
+  worker.job->engine.suspend_until(worker.clock);
+  complete(*worker.job, *worker.request);
+}
+
+}  // namespace
+
+Request& run_in_background(Job& job, std::function<Status()> work) {
+  Worker& worker = workers.acquire();
+  if (worker.stack.empty()) worker.stack = new_stack();
+  worker.job = &job;
+  worker.owner = job.engine.current()->owner;
+  worker.clock = job.clock();
+  worker.request = &make_request(worker.owner);
+  worker.work = std::move(work);
+  worker.body = run_worker;
+  worker.on_finish = [](Fiber& fiber) { workers.release(static_cast<Worker&>(fiber)); };
+  job.engine.spawn(worker, worker.stack);
+  return *worker.request;
+}
+
+}  // namespace emu::mpi

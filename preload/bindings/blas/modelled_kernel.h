@@ -1,0 +1,42 @@
+// A routine that does not run, and takes the time that the platform gives under its name, if any.
+#pragma once
+
+#include "libemu/compute/kernel_costs.h"
+#include "preload/core/sides.h"
+#include "preload/observers/trace/tracing.h"
+
+namespace emu::shim {
+
+class ModelledKernel {
+ public:
+  constexpr ModelledKernel(const char* name) : name_(name) {}
+
+  // Takes these rules, which must outlive it, in place of the platform's.
+  void use(const KernelModel& model);
+
+  // Call these inside an EmulatorScope.
+  bool has_cost() {
+    if (!looked_up_) [[unlikely]]
+      look_up();
+    return model_ != nullptr;
+  }
+
+  // An empty call is free, as the real routines return from it at once.
+  void charge(KernelShape shape) {
+    if (!has_cost() || shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
+    const TracedKernel traced(name_);
+    shim::charge(ranks_differ_ ? cost_for_rank(shape) : model_->cost(shape));
+  }
+
+ private:
+  void look_up();
+  Seconds cost_for_rank(KernelShape shape) const;
+
+  const char* name_;
+  bool looked_up_ = false;
+  bool ranks_differ_ = false;
+  const KernelModel* model_ = nullptr;
+  const KernelModel* by_place_ = nullptr;  // if some rules are for certain hosts or sockets
+};
+
+}  // namespace emu::shim

@@ -1,0 +1,86 @@
+#include "preload/bindings/blas/real_library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libemu/base/format.h"
+#include "launcher/settings.h"
+#include "preload/image/loaded_objects.h"
+#include "preload/core/run.h"
+
+namespace emu::shim {
+namespace {
+
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* list) {
+        if (*object->dlpi_name) static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+const void* library_of(const void* address) {
+  Dl_info info{};
+  dladdr(address, &info);
+  return info.dli_fbase;
+}
+
+bool is_measured() {
+  return emulating() &&
+         (settings().compute == ComputeMode::Measure || settings().kernels == KernelMode::Sample);
+}
+
+// Built for OpenMP, OpenBLAS uses the team of the rank that calls it, if ranks have an OpenMP runtime each.
+bool uses_threads_of_rank() {
+  constexpr int kOpenMp = 2;
+  const auto kind = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "openblas_get_parallel"));
+  const void* runtime = dlsym(RTLD_NEXT, "omp_get_max_threads");
+  return kind && kind() == kOpenMp && std::ranges::any_of(loaded_objects(), [&](const LoadedObject& object) {
+           return object.is_private && object.contains(runtime);
+         });
+}
+
+void set_blas_threads(int count) {
+  if (is_measured() && !uses_threads_of_rank()) count = 1;
+  reinterpret_cast<void (*)(int)>(find_real_routine("openblas_set_num_threads"))(count);
+}
+
+}  // namespace
+
+void keep_blas_on_one_core() {
+  if (is_measured() && dlsym(RTLD_NEXT, "openblas_set_num_threads") && !uses_threads_of_rank())
+    set_blas_threads(1);
+}
+
+void* find_real_routine(const char* symbol) {
+  std::optional<EmulatorScope> scope;
+  if (in_application()) scope.emplace();
+  if (void* routine = dlsym(RTLD_NEXT, symbol)) return routine;
+
+  // A plug-in's calls come to us, but RTLD_NEXT does not see the BLAS that was opened privately with it.
+  const void* shim = library_of(reinterpret_cast<const void*>(&loaded_libraries));
+  for (const std::string& path : loaded_libraries()) {
+    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) continue;
+    void* routine = dlsym(library, symbol);
+    // The handle stays open, so that the routine outlives a dlclose() of the plug-in.
+    if (routine && library_of(routine) != shim) return routine;
+    dlclose(library);
+  }
+  fail(kStatusBadInput,
+       format("the program calls {}, but no loaded library defines it.\nLink it with a BLAS library.",
+              symbol));
+}
+
+}  // namespace emu::shim
+
+EMU_EXPORT void openblas_set_num_threads(int count) { emu::shim::set_blas_threads(count); }
+EMU_EXPORT void openblas_set_num_threads_(const int* count) { emu::shim::set_blas_threads(*count); }

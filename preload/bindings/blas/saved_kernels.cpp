@@ -1,0 +1,106 @@
+#include "preload/bindings/blas/saved_kernels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "libemu/base/format.h"
+#include "libemu/loader/load.h"
+#include "libemu/platform/overrides.h"
+#include "libemu/platform/simgrid/simgrid.h"
+#include "preload/bindings/blas/sampled_call.h"
+#include "launcher/settings.h"
+#include "launcher/whole_file.h"
+#include "preload/core/interrupted.h"
+#include "preload/core/sides.h"
+
+namespace emu::shim {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The platform has loaded, so its bases exist and do not go round in a circle.
+Value with_bases(const std::string& source) {
+  Value file = parse_toml(platform_text(source), source);
+  if (const Value* base = file.find("base"))
+    file.inherit(with_bases(is_shipped_platform(base->text()) ? base->text() : base->file_path()));
+  return file;
+}
+
+// Leaves what --set changed. A list is kept whole, as it would replace that of the base.
+bool keep_assigned(Value& value) {
+  if (value.kind == Value::Kind::Table) {
+    std::vector<Value> kept;
+    for (Value& child : value.children)
+      if (keep_assigned(child)) kept.push_back(std::move(child));
+    value.children = std::move(kept);
+    return !value.children.empty();
+  }
+  if (value.key == "hwloc" ||
+      (value.key == "rules" && value.written.find_first_of("./") != std::string::npos))
+    value.written = fs::absolute(value.file_path());
+  return value.place.starts_with("--set ") ||
+         std::ranges::any_of(value.children, [](Value item) { return keep_assigned(item); });
+}
+
+// Found at the start, since the program may change folder, or its platform's files.
+Value changes_to_base() {
+  Value file = with_bases(settings().platform);
+  for (const std::string& assignment : settings().assignments) apply_assignment(file, assignment);
+  keep_assigned(file);
+  std::erase_if(file.children, [](const Value& value) { return value.key == "calibrated"; });
+  file.children.insert(file.children.begin(),
+                       {{.kind = Value::Kind::Number, .key = "format", .written = "1"},
+                        {.kind = Value::Kind::Text, .key = "base", .written = settings().platform}});
+  return file;
+}
+
+Value* changes = nullptr;
+
+void write_file() {
+  std::string rules;
+  for (const auto& [name, samples] : all_samples())
+    rules += samples.as_rules(name, platform().relative_speed);
+  if (rules.empty()) notice("no kernel was sampled, so the saved platform has no costs of its own.");
+
+  // Other kernels that --set changed follow the sampled ones, under the same heading.
+  std::string assigned_rules;
+  if (const auto kernels = std::ranges::find(changes->children, "kernels", &Value::key);
+      kernels != changes->children.end()) {
+    std::erase_if(kernels->children, [](const Value& kernel) { return all_samples().contains(kernel.key); });
+    assigned_rules = as_toml(*kernels);
+    changes->children.erase(kernels);
+  }
+  write_whole_file(
+      settings().save_kernels,
+      format(
+          "# Written by emurun --save-kernels. Use it with --platform FILE --kernels model.\n"
+          "# All but the kernels below is the platform of that run, with the changes of its --set.\n"
+          "{}{}\n"
+          "# CPU time on the machine that ran emurun, divided by hosts.relative_speed, which was {}.\n"
+          "# Each rule is a class of shapes. A shape that the run never used takes the largest class below\n"
+          "# it, or else the last rule, so its cost is a guess.\n"
+          "[kernels]\n{}{}",
+          run_was_interrupted()
+              ? "# That run was interrupted, so the shapes that it had not reached are missing.\n"
+              : "",
+          as_toml(*changes), platform().relative_speed, rules, assigned_rules));
+}
+
+}  // namespace
+
+void save_kernels_at_end() {
+  changes = new Value(changes_to_base());
+  at_end_of_run(write_file);
+  const auto differs = [](const HostGroup& group) {
+    const double speed = platform().group_of(group.first).relative_speed / platform().relative_speed;
+    return std::abs(speed / group.kernel_speed - 1) > 1e-9;
+  };
+  if (std::ranges::any_of(platform().host_groups, differs))
+    notice(
+        "samples follow a group's relative_speed, but saved kernels will follow its kernel_speed. Set that "
+        "to "
+        "the group's relative_speed over hosts.relative_speed.");
+}
+
+}  // namespace emu::shim

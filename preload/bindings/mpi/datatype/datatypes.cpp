@@ -1,0 +1,410 @@
+// Building datatypes, and asking how they were built.
+//
+// `Int` is int, or MPI_Count in the large-count form of a call.
+#include <algorithm>
+#include <map>
+#include <span>
+#include <string_view>
+#include <tuple>
+
+#include "libemu/mpi/datatype/arrays.h"
+#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/objects/annotations.h"
+
+namespace emu::shim {
+namespace {
+
+using mpi::Datatype;
+using mpi::DatatypeBuilder;
+
+template <typename Int>
+constexpr bool kLarge = std::is_same_v<Int, MPI_Count>;
+
+template <typename T>
+std::span<const T> array_of(const T* values, Count count) {
+  if (checked_count(count) > 0) required(values);
+  return {values, static_cast<std::size_t>(count)};
+}
+
+Count checked_length(Count length) {
+  if (length < 0) raise(ErrorClass::Count, "the block length {} is negative", length);
+  return length;
+}
+
+// MPI_Type_get_contents returns the arguments in their order, sorted by C type. The wide ones are addresses,
+// or large counts if the constructor was a large-count form.
+void record(Datatype::Arguments& to, int value) { to.integers.push_back(value); }
+void record(Datatype::Arguments& to, Count value) { to.wide_integers.push_back(value); }
+void record(Datatype::Arguments& to, Datatype* type) { to.types.emplace_back(type); }
+
+template <typename T>
+void record(Datatype::Arguments& to, std::span<const T> values) {
+  for (const T value : values) record(to, value);
+}
+
+template <typename... Values>
+MPI_Datatype publish(Ref<Datatype> type, int combiner, bool large, Values... arguments) {
+  type->combiner = static_cast<std::int8_t>(combiner);
+  type->large_counts = large;
+  (record(type->arguments(), arguments), ...);
+  return to_handle(std::move(type));
+}
+
+// A plain array is too common to record its arguments unless they are asked for.
+const Datatype::Arguments& arguments_of(Datatype& type) {
+  if (!type.has_arguments) {
+    const Count count = type.size / type.uniform->size;
+    if (type.large_counts)
+      record(type.arguments(), count);
+    else
+      record(type.arguments(), static_cast<int>(count));
+    record(type.arguments(), type.uniform);
+  }
+  return type.arguments();
+}
+
+template <typename Int>
+void Type_contiguous(Int count, MPI_Datatype handle, MPI_Datatype* result) {
+  Datatype& element = type_of(handle);
+  Ref<Datatype> type = mpi::make_array(checked_count(count), element);
+  if (mpi::is_plain_array(count, element))
+    required(result) = publish(std::move(type), MPI_COMBINER_CONTIGUOUS, kLarge<Int>);
+  else
+    required(result) = publish(std::move(type), MPI_COMBINER_CONTIGUOUS, kLarge<Int>, count, &element);
+}
+
+// When all blocks have one length and it is 0, MPICH still lets their positions count towards the bounds.
+void add_empty_block(DatatypeBuilder& builder, Bytes displacement, const Datatype& element) {
+  builder.cover(displacement + element.lower, type_of(MPI_LB));
+  builder.align_like(element);
+}
+
+Ref<Datatype> make_vector(Count count, Count length, Bytes stride, Datatype& element) {
+  DatatypeBuilder builder;
+  builder.add(0, checked_length(length), element, checked_count(count), stride);
+  if (count > 0 && length == 0) {
+    add_empty_block(builder, 0, element);
+    add_empty_block(builder, mpi::checked_product(count - 1, stride), element);
+  }
+  return builder.finish();
+}
+
+template <typename Int>
+void Type_vector(Int count, Int length, Int stride, MPI_Datatype handle, MPI_Datatype* result) {
+  Datatype& element = type_of(handle);
+  const Bytes distance = count > 1 ? mpi::checked_product(stride, element.extent()) : 0;
+  required(result) = publish(make_vector(count, length, distance, element), MPI_COMBINER_VECTOR, kLarge<Int>,
+                             count, length, stride, &element);
+}
+
+template <typename Int>
+void Type_create_hvector(Int count, Int length, Bytes stride, MPI_Datatype handle, MPI_Datatype* result) {
+  Datatype& element = type_of(handle);
+  required(result) = publish(make_vector(count, length, stride, element), MPI_COMBINER_HVECTOR, kLarge<Int>,
+                             count, length, stride, &element);
+}
+
+template <typename Int, typename Displacement>
+MPI_Datatype make_blocks(int combiner, Int count, std::span<const Int> lengths,
+                         std::span<const Displacement> displacements, Datatype& element) {
+  const Bytes unit = combiner == MPI_COMBINER_INDEXED ? element.extent() : 1;
+  DatatypeBuilder builder;
+  for (Int i = 0; i < count; ++i) builder.add(displacements[i] * unit, checked_length(lengths[i]), element);
+  return publish(builder.finish(), combiner, kLarge<Int>, count, lengths, displacements, &element);
+}
+
+template <typename Int>
+void Type_indexed(Int count, const Int* lengths, const Int* displacements, MPI_Datatype element,
+                  MPI_Datatype* result) {
+  required(result) = make_blocks(MPI_COMBINER_INDEXED, count, array_of(lengths, count),
+                                 array_of(displacements, count), type_of(element));
+}
+
+template <typename Int>
+void Type_create_hindexed(Int count, const Int* lengths, const Bytes* displacements, MPI_Datatype element,
+                          MPI_Datatype* result) {
+  required(result) = make_blocks(MPI_COMBINER_HINDEXED, count, array_of(lengths, count),
+                                 array_of(displacements, count), type_of(element));
+}
+
+template <typename Int, typename Displacement>
+MPI_Datatype make_equal_blocks(int combiner, Int count, Int length,
+                               std::span<const Displacement> displacements, Datatype& element) {
+  const Bytes unit = combiner == MPI_COMBINER_INDEXED_BLOCK ? element.extent() : 1;
+  checked_length(length);
+  DatatypeBuilder builder;
+  for (const Displacement displacement : displacements) {
+    if (length == 0) add_empty_block(builder, displacement * unit, element);
+    builder.add(displacement * unit, length, element);
+  }
+  return publish(builder.finish(), combiner, kLarge<Int>, count, length, displacements, &element);
+}
+
+template <typename Int>
+void Type_create_indexed_block(Int count, Int length, const Int* displacements, MPI_Datatype element,
+                               MPI_Datatype* result) {
+  required(result) = make_equal_blocks(MPI_COMBINER_INDEXED_BLOCK, count, length,
+                                       array_of(displacements, count), type_of(element));
+}
+
+template <typename Int>
+void Type_create_hindexed_block(Int count, Int length, const Bytes* displacements, MPI_Datatype element,
+                                MPI_Datatype* result) {
+  required(result) = make_equal_blocks(MPI_COMBINER_HINDEXED_BLOCK, count, length,
+                                       array_of(displacements, count), type_of(element));
+}
+
+template <typename Int>
+void Type_create_struct(Int count, const Int* length_array, const Bytes* displacement_array,
+                        const MPI_Datatype* type_array, MPI_Datatype* result) {
+  const auto lengths = array_of(length_array, count);
+  const auto displacements = array_of(displacement_array, count);
+  const auto types = array_of(type_array, count);
+  DatatypeBuilder builder;
+  const Bytes* lower = nullptr;
+  const Bytes* upper = nullptr;
+  const Datatype* previous = nullptr;
+  bool mixed = false;
+  for (Int i = 0; i < count; ++i) {
+    if (types[i] == MPI_LB) {
+      lower = &displacements[i];
+    } else if (types[i] == MPI_UB) {
+      upper = &displacements[i];
+    } else {
+      Datatype& element = type_of(types[i]);
+      builder.add(displacements[i], checked_length(lengths[i]), element);
+      mixed |= previous && previous != &element;
+      previous = &element;
+    }
+  }
+  // MPICH builds a struct of a single type as MPI_Type_create_hindexed would, without padding.
+  if (mixed) builder.pad_to_alignment();
+  const Bytes start = lower ? *lower : builder.lower();
+  builder.resize(start, (upper ? *upper : builder.upper()) - start);
+
+  Ref<Datatype> type = builder.finish();
+  for (const MPI_Datatype element : types) record(type->arguments(), &type_of(element));
+  required(result) =
+      publish(std::move(type), MPI_COMBINER_STRUCT, kLarge<Int>, count, lengths, displacements);
+}
+
+Ref<Datatype> make_resized(Datatype& element, Bytes lower, Bytes extent) {
+  DatatypeBuilder builder;
+  builder.add(0, 1, element);
+  builder.resize(lower, extent);
+  return builder.finish();
+}
+
+void Type_create_resized(MPI_Datatype handle, Bytes lower, Bytes extent, MPI_Datatype* result) {
+  // The two forms of this call have the same signature.
+  const bool large = std::string_view(current_process().last_call).ends_with("_c");
+  Datatype& element = type_of(handle);
+  required(result) =
+      publish(make_resized(element, lower, extent), MPI_COMBINER_RESIZED, large, lower, extent, &element);
+}
+
+Ref<Datatype> make_array_part(std::vector<mpi::Indices> dimensions, int order, Datatype& element) {
+  if (order != MPI_ORDER_C && order != MPI_ORDER_FORTRAN)
+    raise(ErrorClass::Argument, "the order {} is neither MPI_ORDER_C nor MPI_ORDER_FORTRAN", order);
+  if (order == MPI_ORDER_C) std::ranges::reverse(dimensions);
+  return mpi::make_array_part(dimensions, element);
+}
+
+void check_dimensions(int dimensions) {
+  if (dimensions <= 0) raise(ErrorClass::Dims, "an array cannot have {} dimensions", dimensions);
+}
+
+template <typename Int>
+void Type_create_subarray(int dimensions, const Int* size_array, const Int* length_array,
+                          const Int* start_array, int order, MPI_Datatype handle, MPI_Datatype* result) {
+  check_dimensions(dimensions);
+  const auto sizes = array_of(size_array, dimensions);
+  const auto lengths = array_of(length_array, dimensions);
+  const auto starts = array_of(start_array, dimensions);
+  Datatype& element = type_of(handle);
+  std::vector<mpi::Indices> selections(dimensions);
+  for (int i = 0; i < dimensions; ++i) selections[i] = mpi::select_range(sizes[i], starts[i], lengths[i]);
+  required(result) = publish(make_array_part(std::move(selections), order, element), MPI_COMBINER_SUBARRAY,
+                             kLarge<Int>, dimensions, sizes, lengths, starts, order, &element);
+}
+
+mpi::Indices distribute(Count size, int distribution, int block, int process, int processes) {
+  const bool by_default = block == MPI_DISTRIBUTE_DFLT_DARG;
+  const Count even_share = std::max<Count>((size + processes - 1) / processes, 1);
+  switch (distribution) {
+    case MPI_DISTRIBUTE_CYCLIC: return mpi::select_cyclic(size, by_default ? 1 : block, process, processes);
+    case MPI_DISTRIBUTE_BLOCK:
+      return mpi::select_block(size, by_default ? even_share : block, process, processes);
+    case MPI_DISTRIBUTE_NONE:
+      if (processes != 1)
+        raise(ErrorClass::Argument, "a dimension that is not distributed needs 1 process, not {}", processes);
+      return mpi::select_block(size, even_share, 0, 1);
+    default: raise(ErrorClass::Argument, "{} is not a distribution", distribution);
+  }
+}
+
+template <typename Int>
+void Type_create_darray(int processes, int rank, int dimensions, const Int* size_array,
+                        const int* distribution_array, const int* block_array, const int* grid_array,
+                        int order, MPI_Datatype handle, MPI_Datatype* result) {
+  check_dimensions(dimensions);
+  if (processes <= 0) raise(ErrorClass::Argument, "a grid cannot have {} processes", processes);
+  if (rank < 0 || rank >= processes) raise(ErrorClass::Rank, "there is no rank {} among {}", rank, processes);
+  const auto sizes = array_of(size_array, dimensions);
+  const auto distributions = array_of(distribution_array, dimensions);
+  const auto blocks = array_of(block_array, dimensions);
+  const auto grid = array_of(grid_array, dimensions);
+  Datatype& element = type_of(handle);
+
+  // The grid of processes is in row-major order, whatever the order of the array.
+  std::vector<mpi::Indices> selections(dimensions);
+  int stride = processes;
+  for (int i = 0; i < dimensions; ++i) {
+    if (grid[i] <= 0 || stride % grid[i] != 0 || (i == dimensions - 1 && stride != grid[i]))
+      raise(ErrorClass::Argument, "the dimensions of the grid do not multiply to its {} processes",
+            processes);
+    stride /= grid[i];
+    selections[i] = distribute(sizes[i], distributions[i], blocks[i], rank / stride % grid[i], grid[i]);
+  }
+  required(result) =
+      publish(make_array_part(std::move(selections), order, element), MPI_COMBINER_DARRAY, kLarge<Int>,
+              processes, rank, dimensions, sizes, distributions, blocks, grid, order, &element);
+}
+
+// The same arguments must give the same handle, which is never freed.
+MPI_Datatype fortran_kind(int combiner, MPI_Datatype like, int precision, int range) {
+  static auto& known = *new std::map<std::tuple<int, int, int>, MPI_Datatype>;
+  const auto [entry, added] = known.try_emplace({combiner, precision, range});
+  if (added) {
+    Ref<Datatype> type = mpi::make_array(1, type_of(like));
+    type->committed = true;
+    if (combiner != MPI_COMBINER_F90_INTEGER) record(type->arguments(), precision);
+    entry->second = publish(std::move(type), combiner, false, range);
+  }
+  return entry->second;
+}
+
+// MPICH offers only these two kinds. MPI_UNDEFINED is negative, and so asks for nothing.
+bool needs_double(int precision, int range) {
+  if (precision > 15 || range > 307)
+    raise(ErrorClass::Other, "no real type has a precision of {} and a range of {}", precision, range);
+  return precision > 6 || range > 37;
+}
+
+void Type_create_f90_real(int precision, int range, MPI_Datatype* result) {
+  const MPI_Datatype like = needs_double(precision, range) ? MPI_DOUBLE_PRECISION : MPI_REAL;
+  required(result) = fortran_kind(MPI_COMBINER_F90_REAL, like, precision, range);
+}
+
+void Type_create_f90_complex(int precision, int range, MPI_Datatype* result) {
+  const MPI_Datatype like = needs_double(precision, range) ? MPI_DOUBLE_COMPLEX : MPI_COMPLEX;
+  required(result) = fortran_kind(MPI_COMBINER_F90_COMPLEX, like, precision, range);
+}
+
+void Type_create_f90_integer(int range, MPI_Datatype* result) {
+  for (const auto& [digits, like] :
+       {std::pair{2, MPI_INTEGER1}, {4, MPI_INTEGER2}, {9, MPI_INTEGER4}, {18, MPI_INTEGER8}}) {
+    if (range > digits) continue;
+    required(result) = fortran_kind(MPI_COMBINER_F90_INTEGER, like, 0, range);
+    return;
+  }
+  raise(ErrorClass::Other, "no integer type has a range of {}", range);
+}
+
+void Type_match_size(int type_class, int size, MPI_Datatype* result) {
+  constexpr std::pair<int, MPI_Datatype> kCandidates[] = {
+      {MPI_TYPECLASS_INTEGER, MPI_INTEGER1},  {MPI_TYPECLASS_INTEGER, MPI_INTEGER2},
+      {MPI_TYPECLASS_INTEGER, MPI_INTEGER4},  {MPI_TYPECLASS_INTEGER, MPI_INTEGER8},
+      {MPI_TYPECLASS_REAL, MPI_REAL4},        {MPI_TYPECLASS_REAL, MPI_REAL8},
+      {MPI_TYPECLASS_REAL, MPI_REAL16},       {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX8},
+      {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX16}, {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX32}};
+  for (const auto& [its_class, handle] : kCandidates) {
+    if (its_class != type_class || type_of(handle).size != size) continue;
+    required(result) = handle;
+    return;
+  }
+  raise(ErrorClass::Argument, "no datatype of class {} has {} bytes", type_class, size);
+}
+
+void release_handle(Datatype& type) {
+  --type.handles;
+  Ref<Datatype>::adopt(&type);
+}
+
+void Type_dup(MPI_Datatype handle, MPI_Datatype* result) {
+  Datatype& original = type_of(handle);
+  required(result) = MPI_DATATYPE_NULL;
+  Ref<Datatype> type = make_resized(original, original.lower, original.extent());
+  type->committed = original.committed;
+  const MPI_Datatype duplicate = publish(std::move(type), MPI_COMBINER_DUP, false, &original);
+  try {
+    copy_attributes(handle, duplicate);
+  } catch (const mpi::Error&) {
+    release_handle(type_of(duplicate));
+    throw;
+  }
+  *result = duplicate;
+}
+
+void Type_commit(const MPI_Datatype* handle) { type_of(required(handle)).committed = true; }
+
+// MPI_Type_get_contents gives out further handles to a type. Its attributes go with the last.
+void Type_free(MPI_Datatype* handle) {
+  Datatype& type = type_of(required(handle));
+  if (type.predefined) raise(ErrorClass::Type, "a predefined datatype cannot be freed");
+  if (type.handles == 0) raise_bad_handle(HandleKind::Datatype, *handle);
+  if (!is_fortran_kind(type)) {
+    if (type.handles == 1) forget_annotations(*handle);
+    release_handle(type);
+  }
+  *handle = MPI_DATATYPE_NULL;
+}
+
+void Type_get_envelope(MPI_Datatype handle, CountResult integers, CountResult addresses,
+                       CountResult large_counts, CountResult types, int* combiner) {
+  Datatype& type = type_of(handle);
+  const Datatype::Arguments none;
+  const Datatype::Arguments& arguments = type.predefined ? none : arguments_of(type);
+  integers.set(std::ssize(arguments.integers));
+  addresses.set(type.large_counts ? 0 : std::ssize(arguments.wide_integers));
+  large_counts.set(type.large_counts ? std::ssize(arguments.wide_integers) : 0);
+  types.set(std::ssize(arguments.types));
+  required(combiner) = type.predefined ? int{MPI_COMBINER_NAMED} : type.combiner;
+}
+
+void refuse_large_counts(MPI_Datatype handle) {
+  if (type_of(handle).large_counts)
+    raise(ErrorClass::Other, "the datatype was built with large counts; use the _c form of this call");
+}
+
+void Type_get_envelope(MPI_Datatype handle, int* integers, int* addresses, int* types, int* combiner) {
+  refuse_large_counts(handle);
+  int large_counts = 0;
+  Type_get_envelope(handle, integers, addresses, &large_counts, types, combiner);
+}
+
+void Type_get_contents(MPI_Datatype handle, Count max_integers, Count max_addresses, Count max_large_counts,
+                       Count max_types, int* integers, MPI_Aint* addresses, MPI_Count* large_counts,
+                       MPI_Datatype* types) {
+  Datatype& type = type_of(handle);
+  if (type.predefined) raise(ErrorClass::Type, "a predefined datatype has no contents");
+  const Datatype::Arguments& arguments = arguments_of(type);
+  if (max_integers < std::ssize(arguments.integers) || max_types < std::ssize(arguments.types) ||
+      (type.large_counts ? max_large_counts : max_addresses) < std::ssize(arguments.wide_integers))
+    raise(ErrorClass::Other,
+          "an array is too short for the contents; MPI_Type_get_envelope gives the lengths");
+  std::ranges::copy(arguments.integers, integers);
+  std::ranges::copy(arguments.wide_integers, type.large_counts ? large_counts : addresses);
+  for (const Ref<Datatype>& element : arguments.types) *types++ = to_handle(element);
+}
+
+void Type_get_contents(MPI_Datatype handle, int max_integers, int max_addresses, int max_types, int* integers,
+                       MPI_Aint* addresses, MPI_Datatype* types) {
+  refuse_large_counts(handle);
+  Type_get_contents(handle, max_integers, max_addresses, 0, max_types, integers, addresses, nullptr, types);
+}
+
+}  // namespace
+}  // namespace emu::shim
+
+#include "preload/bindings/mpi/datatypes.exports.inc"

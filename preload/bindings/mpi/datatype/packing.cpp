@@ -1,0 +1,120 @@
+// Measuring typed data, and packing it into plain bytes.
+#include <vector>
+
+#include "libemu/mpi/datatype/external32.h"
+#include "preload/bindings/mpi/binding.h"
+
+namespace emu::shim {
+namespace {
+
+// Packing is the program's work wherever it is done, so it is measured like the program's own code.
+void copy_as_work(const mpi::Buffer& to, const mpi::Buffer& from) {
+  const ApplicationScope scope;
+  mpi::copy(job().spaces, to, from, from.size());
+}
+
+void Type_size(MPI_Datatype handle, CountResult size) { size.set(type_of(handle).size); }
+void Type_extent(MPI_Datatype handle, Bytes* extent) { required(extent) = type_of(handle).extent(); }
+void Type_lb(MPI_Datatype handle, Bytes* lower) { required(lower) = type_of(handle).lower; }
+void Type_ub(MPI_Datatype handle, Bytes* upper) { required(upper) = type_of(handle).upper; }
+
+void Type_get_extent(MPI_Datatype handle, Bytes* lower, Bytes* extent) {
+  Type_lb(handle, lower);
+  Type_extent(handle, extent);
+}
+
+void Type_get_true_extent(MPI_Datatype handle, Bytes* lower, Bytes* extent) {
+  const mpi::Datatype& type = type_of(handle);
+  required(lower) = type.true_lower;
+  required(extent) = type.true_upper - type.true_lower;
+}
+
+void Get_address(const void* location, MPI_Aint* address) { *address = reinterpret_cast<MPI_Aint>(location); }
+
+MPI_Aint Aint_add(MPI_Aint base, MPI_Aint displacement) { return base + displacement; }
+MPI_Aint Aint_diff(MPI_Aint first, MPI_Aint second) { return first - second; }
+
+void Get_elements(const MPI_Status* status, MPI_Datatype handle, CountResult count) {
+  const Count elements = mpi::elements_in(type_of(handle), size_in(required(status)));
+  count.set(elements < 0 ? MPI_UNDEFINED : elements);
+}
+
+// MPICH counts whole datatypes here, where the standard says basic elements.
+void Status_set_elements(MPI_Status* status, MPI_Datatype handle, Count count) {
+  const Bytes size = mpi::checked_product(checked_count(count), type_of(handle).size);
+  required(status).count_lo = static_cast<int>(size);
+  status->count_hi_and_cancelled = static_cast<int>(size >> 32 << 1) | (status->count_hi_and_cancelled & 1);
+}
+
+// The next `size` bytes of a packed buffer. Moves the position past them.
+template <typename Int>
+mpi::Buffer take_packed(const void* packed, Int& position, Bytes size) {
+  if (position < 0) raise(ErrorClass::Argument, "the position {} is negative", position);
+  if (!packed && size > 0) raise(ErrorClass::Argument, "the packed buffer is null");
+  const std::byte* start = mpi::displace(packed, position);
+  position += static_cast<Int>(size);
+  return mpi::make_buffer(job().spaces, current_rank(), start, size, mpi::byte_type());
+}
+
+// Programs that give the room left, and not the size of the whole buffer, work under MPICH.
+void check_room(Bytes capacity, Bytes size) {
+  if (size > checked_count(capacity))
+    raise(ErrorClass::Argument, "{} bytes do not fit a packed buffer of {}", size, capacity);
+}
+
+template <typename Int>
+void Pack(const void* data, Int count, MPI_Datatype type, void* packed, Int capacity, Int* position,
+          MPI_Comm comm) {
+  comm_of(comm);
+  const mpi::Buffer from = buffer_of(data, count, type);
+  check_room(capacity, from.size());
+  copy_as_work(take_packed(packed, required(position), from.size()), from);
+}
+
+// MPICH stops quietly after `size` bytes, counted from the position.
+template <typename Int>
+void Unpack(const void* packed, Int size, Int* position, void* data, Int count, MPI_Datatype type,
+            MPI_Comm comm) {
+  comm_of(comm);
+  const mpi::Buffer to = buffer_of(data, count, type);
+  const mpi::Buffer from = take_packed(packed, required(position), std::min(checked_count(size), to.size()));
+  copy_as_work(to, from);
+}
+
+void Pack_size(Count count, MPI_Datatype type, MPI_Comm comm, CountResult size) {
+  comm_of(comm);
+  size.set(mpi::checked_product(checked_count(count), type_of(type).size));
+}
+
+// MPICH takes every name of a representation to mean external32.
+void Pack_external_size(const char* /*representation*/, Count count, MPI_Datatype type, Bytes* size) {
+  required(size) = mpi::checked_product(checked_count(count), mpi::external_size(type_of(type)));
+}
+
+void Pack_external(const char* /*representation*/, const void* data, Count count, MPI_Datatype type,
+                   void* packed, Bytes capacity, Bytes* position) {
+  const mpi::Buffer from = buffer_of(data, count, type);
+  const Bytes size = count * mpi::external_size(*from.type);
+  check_room(capacity, size);
+  const mpi::Buffer to = take_packed(packed, required(position), size);
+  if (from.hollow || to.hollow) return;
+  std::vector<std::byte> external(size);
+  mpi::pack_external(job().spaces, from, external.data());
+  mpi::copy(job().spaces, to, mpi::raw_buffer(external.data(), size), size);
+}
+
+void Unpack_external(const char* /*representation*/, const void* packed, Bytes /*capacity*/, Bytes* position,
+                     void* data, Count count, MPI_Datatype type) {
+  const mpi::Buffer to = buffer_of(data, count, type);
+  const Bytes size = count * mpi::external_size(*to.type);
+  const mpi::Buffer from = take_packed(packed, required(position), size);
+  if (from.hollow || to.hollow) return;
+  std::vector<std::byte> external(size);
+  mpi::copy(job().spaces, mpi::raw_buffer(external.data(), size), from, size);
+  mpi::unpack_external(job().spaces, external.data(), to);
+}
+
+}  // namespace
+}  // namespace emu::shim
+
+#include "preload/bindings/mpi/packing.exports.inc"

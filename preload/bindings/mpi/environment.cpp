@@ -1,0 +1,176 @@
+// Starting, ending, and asking about the machine.
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "libemu/mpi/coll/agenda.h"
+#include "preload/libc/memory/allocation.h"
+#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/objects/info.h"
+#include "preload/bindings/mpi/objects/internal.h"
+#include "preload/core/ranks.h"
+#include "preload/libc/threads/parking.h"
+#include "preload/libc/time/rank_time.h"
+
+namespace emu::shim {
+namespace {
+
+static_assert(MPI_THREAD_SINGLE == 0, "a rank that does not ask has the level that PerRank starts it with");
+PerRank<int> thread_level;
+
+std::string abort_message(int code) {
+  return format("rank {} calls MPI_Abort with code {}.", current_rank(), code);
+}
+
+// MPIEXEC_TIMEOUT, in simulated seconds.
+class TimeLimit {
+ public:
+  void start() {
+    if (std::exchange(started_, true)) return;
+    const char* text = std::getenv("MPIEXEC_TIMEOUT");
+    const long seconds = text ? std::strtol(text, nullptr, 10) : 0;
+    if (seconds <= 0) return;
+    end_ = std::max(static_cast<Seconds>(seconds), job().engine.now());
+    event_.fire = expire;
+    job().engine.schedule(event_, end_);
+  }
+
+  // A rank that has run ahead of the world must not finish unnoticed.
+  void check() const {
+    if (job().clock() > end_) job().engine.catch_up();
+  }
+
+ private:
+  // With nothing else to happen, the run has finished or is about to be reported as a deadlock.
+  static void expire(Event&) {
+    if (all_ranks_ended() || job().engine.pending_events() == 0) return;
+    abort_run(kStatusFailure, format("the run has reached MPIEXEC_TIMEOUT, {} simulated seconds.\n"
+                                     "Raise or unset that variable to let it go on.",
+                                     job().engine.now()));
+  }
+
+  bool started_ = false;
+  Seconds end_ = kInfinity;
+  Event event_;
+};
+
+// Programs count on MPI_Finalize to wait for everybody. It sends no message: all leave when the last has
+// come. A rank that has ended without it counts as having come.
+struct LastMeeting {
+  int awaited = -1;
+  Seconds latest = 0;
+};
+
+TimeLimit time_limit;
+LastMeeting last_meeting;
+
+void come_to_last_meeting() {
+  if (current_process().stage == mpi::Stage::Finalized) return;
+  last_meeting.latest = std::max(last_meeting.latest, job().clock());
+  if (--last_meeting.awaited > 0) return;
+  for (int rank = 0; rank < job().size(); ++rank)
+    if (!job().process(rank).fiber.finished) job().engine.wake(job().process(rank).fiber);
+}
+
+void open_last_meeting() {
+  last_meeting.awaited = 0;
+  for (int rank = 0; rank < job().size(); ++rank) last_meeting.awaited += !job().process(rank).fiber.finished;
+  at_rank_end(come_to_last_meeting);
+}
+
+void Init(int*, char***) {
+  mpi::Stage& stage = current_process().stage;
+  if (stage != mpi::Stage::Starting) raise(ErrorClass::Other, "MPI may be initialized only once");
+  stage = mpi::Stage::Initialized;
+  time_limit.start();
+  mpi::on_disagreement = report_disagreement;
+}
+
+void Init_thread(int* count, char*** arguments, int required_level, int* provided) {
+  Init(count, arguments);
+  *thread_level = std::min(required_level, MPI_THREAD_FUNNELED);
+  if (provided) *provided = *thread_level;
+}
+
+void Query_thread(int* provided) { required(provided) = *thread_level; }
+
+void Is_thread_main(int* flag) { required(flag) = !on_rank_thread(); }
+
+void Initialized(int* flag) { required(flag) = current_process().stage != mpi::Stage::Starting; }
+
+void Finalize() {
+  delete_attributes_at_finalize();
+  mpi::Process& process = current_process();
+  process.last_call = "MPI_Finalize";
+  time_limit.check();
+  if (last_meeting.awaited < 0) open_last_meeting();
+  come_to_last_meeting();
+  process.stage = mpi::Stage::Finalized;
+  while (last_meeting.awaited > 0) job().engine.suspend();
+  process.fiber.clock = std::max(process.fiber.clock, last_meeting.latest);
+}
+
+void Finalized(int* flag) { required(flag) = current_process().stage == mpi::Stage::Finalized; }
+
+void Abort(MPI_Comm, int code) {
+  // Whatever the others do before this moment, such as saying what is wrong, still happens.
+  job().engine.catch_up();
+  abort_run(code & 0xff, abort_message(code));
+}
+
+double Wtime() { return job().read_clock(); }
+
+double Wtick() { return 1e-9; }
+
+void Get_processor_name(char* name, int* length) {
+  required(length) = write_text(platform().host_name(current_process().host), name, MPI_MAX_PROCESSOR_NAME);
+}
+
+// The header's, since programs check that the two agree.
+void Get_version(int* version, int* subversion) {
+  required(version) = MPI_VERSION;
+  required(subversion) = MPI_SUBVERSION;
+}
+
+void Get_library_version(char* text, int* length) {
+  required(length) = write_text("emurun " EMURUN_VERSION ", with the ABI of MPICH " MPICH_VERSION, text,
+                                MPI_MAX_LIBRARY_VERSION_STRING);
+}
+
+void Alloc_mem(MPI_Aint size, MPI_Info info, void* result) {
+  if (size < 0) raise(ErrorClass::Argument, "the size {} is negative", size);
+  const std::string* hint = info_of(info).find("mpi_minimum_memory_alignment");
+  const std::size_t wanted = hint ? std::strtoul(hint->c_str(), nullptr, 10) : 0;
+  void*& memory = required(static_cast<void**>(result));
+  memory = allocate_for_program(
+      size, std::max(std::has_single_bit(wanted) ? wanted : 0, alignof(std::max_align_t)));
+  if (!memory) raise(ErrorClass::NoMemory, "{} bytes cannot be allocated", size);
+}
+
+void Free_mem(void* memory) { std::free(memory); }
+
+// It is there for profiling libraries to intercept.
+void Pcontrol(int) {}
+
+}  // namespace
+
+void on_thread::Initialized(int* flag) { shim::Initialized(flag); }
+void on_thread::Finalized(int* flag) { shim::Finalized(flag); }
+void on_thread::Query_thread(int* provided) { shim::Query_thread(provided); }
+void on_thread::Is_thread_main(int* flag) { shim::Is_thread_main(flag); }
+void on_thread::Get_processor_name(char* name, int* length) { shim::Get_processor_name(name, length); }
+void on_thread::Abort(MPI_Comm, int code) { abort_from_thread(code & 0xff, abort_message(code)); }
+double on_thread::Wtime() { return to_seconds(read_clock(CLOCK_MONOTONIC)); }
+
+// MPI_COMM_SELF is made on its first use, which is for the main thread to do.
+void on_thread::Comm_rank(MPI_Comm comm, int* rank) {
+  required(rank) = comm == MPI_COMM_SELF ? 0 : comm == MPI_COMM_WORLD ? current_rank() : comm_of(comm).rank;
+}
+
+void on_thread::Comm_size(MPI_Comm comm, int* size) {
+  required(size) = comm == MPI_COMM_SELF ? 1 : comm == MPI_COMM_WORLD ? job().size() : comm_of(comm).size;
+}
+
+}  // namespace emu::shim
+
+#include "preload/bindings/mpi/environment.exports.inc"

@@ -1,0 +1,32 @@
+// The arguments that all forms of sending and receiving share.
+#pragma once
+
+#include "preload/bindings/mpi/handles.h"
+
+namespace emu::shim {
+
+inline mpi::Address destination(int rank, int tag, MPI_Comm handle) {
+  mpi::Comm& comm = comm_of(handle);
+  if (rank < MPI_PROC_NULL || rank >= comm.peers)
+    raise(ErrorClass::Rank, "there is no rank {} in a communicator of {}", rank, comm.peers);
+  if (tag < 0) raise(ErrorClass::Tag, "the tag {} is negative", tag);
+  return {comm, rank, tag};
+}
+
+inline mpi::Address origin(int rank, int tag, MPI_Comm handle) {
+  const mpi::Address checked =
+      destination(rank == MPI_ANY_SOURCE ? 0 : rank, tag == MPI_ANY_TAG ? 0 : tag, handle);
+  return {checked.comm, rank, tag};
+}
+
+// The program's buffer for buffered sends. It is only held to its size: the copy of a message is ours.
+struct AttachedBuffer {
+  void* address = nullptr;
+  Bytes size = 0;
+};
+AttachedBuffer& attached_buffer();
+
+// Raises an error if a buffered message could never fit.
+const mpi::Buffer& checked_for_buffering(const mpi::Buffer& message, int to);
+
+}  // namespace emu::shim

@@ -1,0 +1,141 @@
+// Sending, receiving and probing.
+#include "libemu/mpi/p2p/background.h"
+#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/fingerprint.h"
+#include "preload/bindings/mpi/p2p/arguments.h"
+#include "preload/bindings/mpi/p2p/requests.h"
+
+namespace emu::shim {
+namespace {
+
+using mpi::SendKind;
+
+// MPI_BUFFER_AUTOMATIC, of MPI 4.1, asks for as much room as it takes.
+bool is_automatic(const void* buffer) { return reinterpret_cast<std::intptr_t>(buffer) == -2; }
+
+void Buffer_attach(void* address, Count size) {
+  if (attached_buffer().address) raise(ErrorClass::Buffer, "a buffer is already attached");
+  attached_buffer() = {address, is_automatic(address) ? INT64_MAX : checked_count(size)};
+}
+
+void Buffer_detach(void* address, CountResult size) {
+  required(static_cast<void**>(address)) = attached_buffer().address;
+  size.set(is_automatic(attached_buffer().address) ? 0 : attached_buffer().size);
+  attached_buffer() = {};
+}
+
+void Send(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm) {
+  mpi::send(destination(rank, tag, comm), buffer_of(data, count, type));
+}
+
+void Ssend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm) {
+  mpi::send(destination(rank, tag, comm), buffer_of(data, count, type), SendKind::Synchronous);
+}
+
+void Bsend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm) {
+  mpi::send(destination(rank, tag, comm), checked_for_buffering(buffer_of(data, count, type), rank),
+            SendKind::Buffered);
+}
+
+void start(const mpi::Buffer& buffer, int rank, int tag, MPI_Comm comm, SendKind kind, MPI_Request& handle) {
+  handle = to_handle(mpi::start_send(destination(rank, tag, comm), buffer, kind), comm);
+}
+
+void Isend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
+           MPI_Request* request) {
+  start(buffer_of(data, count, type), rank, tag, comm, SendKind::Standard, required(request));
+}
+
+void Issend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
+            MPI_Request* request) {
+  start(buffer_of(data, count, type), rank, tag, comm, SendKind::Synchronous, required(request));
+}
+
+void Ibsend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
+            MPI_Request* request) {
+  start(checked_for_buffering(buffer_of(data, count, type), rank), rank, tag, comm, SendKind::Buffered,
+        required(request));
+}
+
+void Recv(void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm, MPI_Status* status) {
+  report(mpi::receive(origin(rank, tag, comm), buffer_of(data, count, type)), status);
+}
+
+void Irecv(void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
+           MPI_Request* request) {
+  MPI_Request& handle = required(request);
+  handle = to_handle(mpi::start_receive(origin(rank, tag, comm), buffer_of(data, count, type)), comm);
+}
+
+mpi::Status exchange(const mpi::Buffer& outgoing, const mpi::Address& to, const mpi::Buffer& incoming,
+                     const mpi::Address& from) {
+  mpi::Request& reception = mpi::start_receive(from, incoming);
+  mpi::send_in_exchange(to, outgoing);
+  return mpi::finish(job(), reception);
+}
+
+// Both are posted at once, so that they keep their place among the rank's other messages.
+mpi::Request& start_exchange(const mpi::Buffer& outgoing, const mpi::Address& to, const mpi::Buffer& incoming,
+                             const mpi::Address& from, const std::shared_ptr<mpi::Scratch>& kept = nullptr) {
+  mpi::Request& reception = mpi::start_receive(from, incoming);
+  mpi::Request& emission = mpi::start_send(to, outgoing);
+  return mpi::run_in_background(job(), [&reception, &emission, kept] {
+    mpi::finish(job(), emission);
+    return mpi::finish(job(), reception);
+  });
+}
+
+std::shared_ptr<mpi::Scratch> copy_of(const mpi::Buffer& buffer) {
+  auto copy = std::make_shared<mpi::Scratch>(buffer);
+  mpi::copy(job().spaces, *copy, buffer, buffer.size());
+  return copy;
+}
+
+void Sendrecv(const void* outgoing, Count outgoing_count, MPI_Datatype outgoing_type, int to,
+              int outgoing_tag, void* incoming, Count incoming_count, MPI_Datatype incoming_type, int from,
+              int incoming_tag, MPI_Comm comm, MPI_Status* status) {
+  report(exchange(buffer_of(outgoing, outgoing_count, outgoing_type), destination(to, outgoing_tag, comm),
+                  buffer_of(incoming, incoming_count, incoming_type), origin(from, incoming_tag, comm)),
+         status);
+}
+
+void Isendrecv(const void* outgoing, Count outgoing_count, MPI_Datatype outgoing_type, int to,
+               int outgoing_tag, void* incoming, Count incoming_count, MPI_Datatype incoming_type, int from,
+               int incoming_tag, MPI_Comm comm, MPI_Request* request) {
+  required(request) = to_handle(
+      start_exchange(buffer_of(outgoing, outgoing_count, outgoing_type), destination(to, outgoing_tag, comm),
+                     buffer_of(incoming, incoming_count, incoming_type), origin(from, incoming_tag, comm)),
+      comm);
+}
+
+void Sendrecv_replace(void* data, Count count, MPI_Datatype type, int to, int outgoing_tag, int from,
+                      int incoming_tag, MPI_Comm comm, MPI_Status* status) {
+  const mpi::Buffer buffer = buffer_of(data, count, type);
+  report(exchange(*copy_of(buffer), destination(to, outgoing_tag, comm), buffer,
+                  origin(from, incoming_tag, comm)),
+         status);
+}
+
+void Isendrecv_replace(void* data, Count count, MPI_Datatype type, int to, int outgoing_tag, int from,
+                       int incoming_tag, MPI_Comm comm, MPI_Request* request) {
+  const mpi::Buffer buffer = buffer_of(data, count, type);
+  const std::shared_ptr<mpi::Scratch> copy = copy_of(buffer);
+  required(request) = to_handle(start_exchange(*copy, destination(to, outgoing_tag, comm), buffer,
+                                               origin(from, incoming_tag, comm), copy),
+                                comm);
+}
+
+void Probe(int rank, int tag, MPI_Comm comm, MPI_Status* status) {
+  store(mpi::probe(origin(rank, tag, comm)), status);
+}
+
+void Iprobe(int rank, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+  const std::optional<mpi::Status> found = mpi::try_probe(origin(rank, tag, comm));
+  required(flag) = found.has_value();
+  found ? store(*found, status) : after_fruitless_poll();
+}
+
+}  // namespace
+}  // namespace emu::shim
+
+#include "preload/bindings/mpi/point_to_point.exports.inc"

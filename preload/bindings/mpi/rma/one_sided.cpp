@@ -1,0 +1,284 @@
+// Operations on windows, and their synchronisation.
+#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/coll/ops.h"
+#include "preload/bindings/mpi/comm/groups.h"
+#include "preload/bindings/mpi/fingerprint.h"
+#include "preload/bindings/mpi/p2p/requests.h"
+#include "preload/bindings/mpi/rma/windows.h"
+#include "preload/core/per_rank.h"
+
+namespace emu::shim {
+namespace {
+
+using mpi::Buffer;
+using mpi::Completion;
+
+// The arguments that name the far side of an operation.
+struct Target {
+  int rank;
+  MPI_Aint displacement;
+  Count count;
+  MPI_Datatype type;
+  MPI_Win window;
+};
+
+mpi::Datatype& committed_type(MPI_Datatype handle) { return *buffer_of(nullptr, 0, handle).type; }
+
+void check_sizes(const mpi::Operation& operation) {
+  const Bytes size = operation.target.size();
+  if (operation.result && operation.result->size() < size)
+    raise(ErrorClass::Type, "the target's {} bytes do not fit in the origin's {}", size,
+          operation.result->size());
+  if (operation.operand &&
+      (operation.op ? operation.operand->size() != size : operation.operand->size() > size))
+    raise(ErrorClass::Type, "the origin's {} bytes do not match the target's {}", operation.operand->size(),
+          size);
+}
+
+// Fills in the operation's target. Returns false if there is nothing to do.
+bool aim(mpi::Operation& operation, const Target& target) {
+  const mpi::Window& window = window_of(target.window);
+  mpi::Datatype& type = committed_type(target.type);
+  checked_count(target.count);
+  if (target.rank == MPI_PROC_NULL) return false;
+  operation.target = window.locate(target.rank, target.displacement, target.count, type);
+  if (operation.operand && operation.operand->size() == 0) operation.operand.reset();
+  if (operation.target.size() == 0 && !operation.operand) return false;
+  check_sizes(operation);
+  if (!operation.operand && !operation.result) return false;
+  window.check_epoch(target.rank);
+  return true;
+}
+
+void start(mpi::Operation operation, const Target& target) {
+  if (aim(operation, target)) window_of(target.window).start(operation, nullptr);
+}
+
+void start(mpi::Operation operation, const Target& target, MPI_Request* result) {
+  MPI_Request& handle = required(result);
+  const bool has_work = aim(operation, target);
+  mpi::Request& request = mpi::make_request(current_rank());
+  handle = to_handle(request, target.window);
+  has_work ? window_of(target.window).start(operation, &request) : mpi::complete(job(), request);
+}
+
+mpi::Operation writing(const void* origin, Count count, MPI_Datatype type) {
+  return {.target = {}, .operand = buffer_of(origin, count, type)};
+}
+
+mpi::Operation reading(void* origin, Count count, MPI_Datatype type) {
+  return {.target = {}, .result = buffer_of(origin, count, type)};
+}
+
+mpi::Operation combining(const void* origin, Count count, MPI_Datatype type, MPI_Op op,
+                         MPI_Datatype target_type) {
+  if (op < MPI_MAX || op > MPI_REPLACE)
+    raise(ErrorClass::Op, "{:#x} is not a predefined operation that accumulates", static_cast<unsigned>(op));
+  mpi::Operation operation = writing(origin, count, type);
+  if (op == MPI_REPLACE) return operation;
+  operation.op = op_of(op).get();
+  operation.op->check(type_of(target_type));
+  return operation;
+}
+
+mpi::Operation fetching(const void* origin, Count count, MPI_Datatype type, const Buffer& result, MPI_Op op,
+                        MPI_Datatype target_type) {
+  mpi::Operation operation =
+      op == MPI_NO_OP ? mpi::Operation{} : combining(origin, count, type, op, target_type);
+  operation.result = result;
+  return operation;
+}
+
+void Put(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+         Count target_count, MPI_Datatype target_type, MPI_Win window) {
+  start(writing(origin, count, type), {rank, displacement, target_count, target_type, window});
+}
+
+void Rput(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+          Count target_count, MPI_Datatype target_type, MPI_Win window, MPI_Request* request) {
+  start(writing(origin, count, type), {rank, displacement, target_count, target_type, window}, request);
+}
+
+void Get(void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement, Count target_count,
+         MPI_Datatype target_type, MPI_Win window) {
+  start(reading(origin, count, type), {rank, displacement, target_count, target_type, window});
+}
+
+void Rget(void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement, Count target_count,
+          MPI_Datatype target_type, MPI_Win window, MPI_Request* request) {
+  start(reading(origin, count, type), {rank, displacement, target_count, target_type, window}, request);
+}
+
+void Accumulate(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win window) {
+  start(combining(origin, count, type, op, target_type),
+        {rank, displacement, target_count, target_type, window});
+}
+
+void Raccumulate(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                 Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win window,
+                 MPI_Request* request) {
+  start(combining(origin, count, type, op, target_type),
+        {rank, displacement, target_count, target_type, window}, request);
+}
+
+void Get_accumulate(const void* origin, Count count, MPI_Datatype type, void* result, Count result_count,
+                    MPI_Datatype result_type, int rank, MPI_Aint displacement, Count target_count,
+                    MPI_Datatype target_type, MPI_Op op, MPI_Win window) {
+  start(fetching(origin, count, type, buffer_of(result, result_count, result_type), op, target_type),
+        {rank, displacement, target_count, target_type, window});
+}
+
+void Rget_accumulate(const void* origin, Count count, MPI_Datatype type, void* result, Count result_count,
+                     MPI_Datatype result_type, int rank, MPI_Aint displacement, Count target_count,
+                     MPI_Datatype target_type, MPI_Op op, MPI_Win window, MPI_Request* request) {
+  start(fetching(origin, count, type, buffer_of(result, result_count, result_type), op, target_type),
+        {rank, displacement, target_count, target_type, window}, request);
+}
+
+void Fetch_and_op(const void* origin, void* result, MPI_Datatype type, int rank, MPI_Aint displacement,
+                  MPI_Op op, MPI_Win window) {
+  Get_accumulate(origin, 1, type, result, 1, type, rank, displacement, 1, type, op, window);
+}
+
+void Compare_and_swap(const void* origin, const void* expected, void* result, MPI_Datatype type, int rank,
+                      MPI_Aint displacement, MPI_Win window) {
+  const mpi::Datatype& element = type_of(type);
+  if (!element.predefined || element.scalar < mpi::Scalar::Byte || element.scalar > mpi::Scalar::UInt64)
+    raise(ErrorClass::Type, "only integers, logicals and bytes can be compared and swapped");
+  start({{}, buffer_of(origin, 1, type), buffer_of(result, 1, type), buffer_of(expected, 1, type)},
+        {rank, displacement, 1, type, window});
+}
+
+bool asserts(int assertions, int wanted, int allowed) {
+  if (assertions & ~allowed)
+    raise(ErrorClass::Assert, "the assertion {} does not suit this call", assertions);
+  return assertions & wanted;
+}
+
+bool is_unchecked(int assertions) { return asserts(assertions, MPI_MODE_NOCHECK, MPI_MODE_NOCHECK); }
+
+void Win_fence(int assertions, MPI_Win window) {
+  constexpr int kAllowed = MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
+  window_of(window).fence(!asserts(assertions, MPI_MODE_NOSUCCEED, kAllowed));
+}
+
+void Win_post(MPI_Group group, int assertions, MPI_Win window) {
+  constexpr int kAllowed = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT;
+  window_of(window).post(*group_of(group), asserts(assertions, MPI_MODE_NOCHECK, kAllowed));
+}
+
+void Win_start(MPI_Group group, int assertions, MPI_Win window) {
+  window_of(window).start_access(*group_of(group), is_unchecked(assertions));
+}
+
+void Win_complete(MPI_Win window) { window_of(window).complete_access(); }
+
+void Win_wait(MPI_Win window) { window_of(window).wait_for_origins(); }
+
+void Win_test(MPI_Win window, int* flag) {
+  required(flag) = window_of(window).test_origins();
+  if (!*flag) after_fruitless_poll();
+}
+
+void Win_lock(int type, int rank, int assertions, MPI_Win handle) {
+  mpi::Window& window = window_of(handle);
+  if (type != MPI_LOCK_SHARED && type != MPI_LOCK_EXCLUSIVE)
+    raise(ErrorClass::LockType, "{} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", type);
+  const mpi::LockMode mode = type == MPI_LOCK_SHARED ? mpi::LockMode::Shared : mpi::LockMode::Exclusive;
+  if (rank != MPI_PROC_NULL) window.lock(rank, mode, is_unchecked(assertions));
+}
+
+void Win_lock_all(int assertions, MPI_Win window) { window_of(window).lock_all(is_unchecked(assertions)); }
+
+// The calls below are those with which a program spins on memory. They differ from a test in two ways.
+// A plain store, or a write at another rank, can end the loop and wakes nobody; so the loop is treated like
+// one that watches the clock, which only takes short dozes. And we cannot tell that a call was in vain; so a
+// loop that counts is never skipped, however long it is.
+struct Spin {
+  std::int64_t calls_since_doze = 0;
+  Seconds last_call = 0;
+};
+
+PerRank<Spin> spins;
+
+[[gnu::noinline]] void before_possible_doze() {
+  constexpr Seconds kHopeless = 1e7;  // from then on it may doze for good, and be reported as a deadlock
+  mpi::IdleLoop& idle = current_process().idle;
+  const bool gives_up = spins->last_call < kHopeless && job().clock() >= kHopeless;
+  if (gives_up || ++spins->calls_since_doze > mpi::IdleLoop::patience(job().size()) / 2) {
+    spins->calls_since_doze = 0;
+    idle.interrupt();
+  }
+  spins->last_call = job().clock();
+  if (job().clock() < kHopeless) idle.saw_clock();
+}
+
+[[gnu::noinline]] void after_possible_doze() {
+  if (job().clock() > spins->last_call) spins->calls_since_doze = 0;
+}
+
+// Not inlined, so that no pointer to our own changing records stays in the frames that are fingerprinted.
+template <typename Call>
+[[gnu::noinline]] void call_on(MPI_Win window, Call call) {
+  call(window_of(window));
+}
+
+template <typename Call>
+void poll(MPI_Win window, Call call) {
+  call_on(window, call);
+  before_possible_doze();
+  after_fruitless_poll();
+  after_possible_doze();
+}
+
+void flush(int rank, MPI_Win handle, Completion completion) {
+  poll(handle,
+       [=](mpi::Window& window) { rank == MPI_PROC_NULL ? window.sync() : window.flush(rank, completion); });
+}
+
+void Win_flush(int rank, MPI_Win handle) { flush(rank, handle, Completion::Remote); }
+
+void Win_flush_local(int rank, MPI_Win handle) { flush(rank, handle, Completion::Local); }
+
+void Win_flush_all(MPI_Win handle) {
+  poll(handle, [](mpi::Window& window) { window.flush_all(Completion::Remote); });
+}
+
+void Win_flush_local_all(MPI_Win handle) {
+  poll(handle, [](mpi::Window& window) { window.flush_all(Completion::Local); });
+}
+
+void Win_unlock(int rank, MPI_Win handle) {
+  poll(handle, [=](mpi::Window& window) { rank == MPI_PROC_NULL ? window.sync() : window.unlock(rank); });
+}
+
+void Win_unlock_all(MPI_Win handle) {
+  poll(handle, [](mpi::Window& window) { window.unlock_all(); });
+}
+
+// A rank runs ahead of the others between its calls, and no plain store can be held back until its time.
+void warn_of_spin_on_shared_memory(const mpi::Window& window) {
+  constexpr std::int64_t kSpin = 8;
+  static bool warned = false;
+  if (window.flavor() != mpi::Flavor::Shared || current_process().idle.polls_in_a_row() < kSpin ||
+      std::exchange(warned, true))
+    return;
+  notice(
+      format("warning: rank {} spins on a shared window, where it may see a store too early, so the "
+             "prediction may be "
+             "too short. Call MPI_Win_sync just before storing the flag.",
+             current_rank()));
+}
+
+void Win_sync(MPI_Win handle) {
+  poll(handle, [](mpi::Window& window) {
+    warn_of_spin_on_shared_memory(window);
+    window.sync();
+  });
+}
+
+}  // namespace
+}  // namespace emu::shim
+
+#include "preload/bindings/mpi/one_sided.exports.inc"

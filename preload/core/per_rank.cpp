@@ -1,0 +1,54 @@
+#include "preload/core/per_rank.h"
+
+#include <array>
+
+#include "preload/core/ranks.h"
+
+namespace emu::shim {
+namespace {
+
+// Append-only and never moved, because a rank's threads register hooks too.
+template <typename T>
+class Registry {
+ public:
+  void add(T item) {
+    const std::size_t index = claimed_++;
+    EMU_ASSERT(index < items_.size());
+    items_[index] = item;
+  }
+  std::span<const T> items() const { return {items_.data(), claimed_.load(std::memory_order_relaxed)}; }
+
+ private:
+  std::atomic<std::size_t> claimed_ = 0;
+  std::array<T, 32> items_{};
+};
+
+Registry<SwitchHook> outer_hooks, inner_hooks;
+Registry<void (*)()> end_hooks;
+
+void run(const Registry<SwitchHook>& hooks, void (*SwitchHook::*step)(int), int rank) {
+  for (const SwitchHook& hook : hooks.items())
+    if (hook.*step) (hook.*step)(rank);
+}
+
+}  // namespace
+
+void add_switch_hook(SwitchHook hook) { (hook.outermost ? outer_hooks : inner_hooks).add(hook); }
+void at_rank_end(void (*function)()) { end_hooks.add(function); }
+
+void run_leave_hooks(int rank) {
+  run(outer_hooks, &SwitchHook::leave, rank);
+  run(inner_hooks, &SwitchHook::leave, rank);
+}
+
+void run_enter_hooks(int rank) {
+  run(inner_hooks, &SwitchHook::enter, rank);
+  run(outer_hooks, &SwitchHook::enter, rank);
+}
+
+void run_end_hooks() {
+  for (const auto function : end_hooks.items())
+    if (function) function();
+}
+
+}  // namespace emu::shim

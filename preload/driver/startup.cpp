@@ -1,0 +1,89 @@
+// Takes the process over, if it is an MPI program started by emurun. Any other, such as a wrapper script,
+// runs as if we were not there and passes the environment on.
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string_view>
+
+#include "libemu/base/error.h"
+#include "launcher/settings.h"
+#include "preload/driver/linkage.h"
+#include "preload/image/loaded_objects.h"
+#include "preload/core/real.h"
+#include "preload/core/run.h"
+
+using emu::shim::MainFunction;
+
+EMU_EXPORT int __libc_start_main(MainFunction main, int argc, char** argv, void (*init)(), void (*fini)(),
+                                 void (*loader_fini)(), void* stack_end);
+
+namespace emu::shim {
+namespace {
+
+bool taken_over = false;
+MainFunction program_main = nullptr;
+
+bool has_settings(char** environment) {
+  for (; *environment; ++environment) {
+    const std::string_view entry = *environment;
+    if (entry.substr(0, entry.find('=')) == kSettingsVariable) return true;
+  }
+  return false;
+}
+
+// `-z initfirst` runs this before the constructors of every other object, libc's included.
+[[gnu::constructor]] void hold_back_constructors(int, char**, char** environment) {
+  if (!has_settings(environment) || !process_needs_mpich()) return;
+  record_new_objects();
+  taken_over = true;
+}
+
+// The loader has read it by now. What a wrapper added stays.
+void restore_library_path(const Settings& settings) {
+  const char* value = std::getenv("LD_LIBRARY_PATH");
+  std::string path = ":" + std::string(value ? value : "") + ":";
+  const std::size_t ours = path.find(":" + settings.aliases + ":");
+  if (ours == std::string::npos) return;
+  path.erase(ours, settings.aliases.size() + 1);
+  if (path == ":" && !settings.user_has_library_path)
+    unsetenv("LD_LIBRARY_PATH");
+  else
+    setenv("LD_LIBRARY_PATH", path.substr(1, path.size() - 2).c_str(), 1);
+}
+
+// Tells the launcher that its wrapper has come to an MPI program.
+void take_ticket(const Settings& settings) {
+  if (!settings.ticket.empty()) unlink(settings.ticket.c_str());
+}
+
+void prepare(char** arguments) {
+  Settings settings;
+  try {
+    settings = decode_settings(std::getenv(kSettingsVariable));
+    refuse_other_mpi();
+    if (!taken_over) return;
+    put_profiling_libraries_first(arguments);
+  } catch (const InputError& error) {
+    take_ticket(settings);
+    fail(kStatusBadInput, error.what());
+  }
+  take_ticket(settings);
+  restore_library_path(settings);
+  warn_of_unsupported_imports();
+}
+
+int emulator_main(int, char** arguments, char**) { emulate(program_main, arguments); }
+
+}  // namespace
+}  // namespace emu::shim
+
+int __libc_start_main(MainFunction main, int argc, char** argv, void (*init)(), void (*fini)(),
+                      void (*loader_fini)(), void* stack_end) {
+  using namespace emu::shim;
+  if (std::getenv(emu::kSettingsVariable)) prepare(argv);
+  if (!taken_over) return EMU_REAL(__libc_start_main)(main, argc, argv, init, fini, loader_fini, stack_end);
+  program_main = main;
+  // Programs linked before glibc 2.34 pass an `init` that runs their constructors; each rank does that
+  // instead.
+  return EMU_REAL(__libc_start_main)(emulator_main, argc, argv, nullptr, nullptr, loader_fini, stack_end);
+}

@@ -1,0 +1,54 @@
+// The `dlopen` privatization: each rank runs a copy of the private objects at addresses of its own, so a
+// switch has nothing to move but thread-local variables.
+//
+// The result is what dlopen() would give for a renamed copy of each file, but we make the copies ourselves
+// from the originals, which the loader has relocated and nobody has run. glibc would refuse an executable,
+// run out of static thread-local storage after a dozen ranks, and search its whole list at every load. The
+// price is that the loader knows nothing of the copies: see loader_calls.cpp.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "preload/image/loaded_objects.h"
+
+namespace emu::shim {
+
+class CopiedImages {
+ public:
+  explicit CopiedImages(int ranks) : ranks_(ranks) { images_.reserve(kMostLoadedObjects); }
+
+  // Why these objects cannot be copied for that many ranks; empty if they can.
+  std::string obstacle(std::span<const LoadedObject* const> objects, double share_of_mappings) const;
+
+  // They may refer to each other and to those added before. Throws ResourceError.
+  void add(std::span<const LoadedObject* const> objects);
+
+  // Any other address comes back unchanged from both.
+  std::uintptr_t in_copy(int rank, std::uintptr_t original) const;
+  std::uintptr_t in_original(std::uintptr_t copied) const;
+
+ private:
+  struct Image {
+    const LoadedObject* object;
+    std::uintptr_t original;
+    std::size_t used;
+    std::size_t size;  // from one copy to the next
+    std::uintptr_t copies;
+
+    std::uintptr_t in_copy(int rank, std::uintptr_t address) const {
+      return copies + rank * size + (address - original);
+    }
+  };
+
+  const Image* image_at(std::uintptr_t original) const;
+  void map_code(const Image& image) const;
+  void copy_data(const Image& image) const;
+
+  int ranks_;
+  std::vector<Image> images_;
+};
+
+}  // namespace emu::shim

@@ -1,0 +1,143 @@
+// The program's dealings with the dynamic loader.
+//
+// A library is loaded once, for the first rank that asks, and stays. It must be privatized after the loader
+// has relocated it and before any constructor has run. The loader offers no hook there, but the start-up code
+// of every library does: it calls __gmon_start__, if anything defines that.
+//
+// The loader knows nothing of copied images, so addresses are converted on the way in and out.
+#include "preload/image/privatization/loader_calls.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <utility>
+
+#include "libemu/base/format.h"
+#include "preload/image/privatization/initialization.h"
+#include "preload/image/privatization/privatization.h"
+#include "preload/core/per_rank.h"
+#include "preload/core/real.h"
+
+// Calls function(a, b, c) so that it returns through `ret_instruction`, and takes that for its caller.
+extern "C" [[gnu::visibility("hidden")]] void* emu_call_through(const void* a, std::uintptr_t b,
+                                                                const void* c, void* function,
+                                                                const void* ret_instruction);
+asm(R"(
+  .pushsection .text
+  .type emu_call_through, @function
+emu_call_through:
+  lea 1f(%rip), %rax
+  push %rax
+  push %r8
+  jmp *%rcx
+1:
+  ret
+  .popsection
+)");
+
+namespace emu::shim {
+namespace {
+
+bool adoption_is_due = false;
+std::vector<const LoadedObject*>* adopted = nullptr;
+
+// Search paths, $ORIGIN and RTLD_NEXT depend on who calls, which the loader tells by the return address.
+template <typename Function, typename Second>
+void* call_as(const void* caller, Function* function, const void* a, Second b, const void* c = nullptr) {
+  constexpr int kRet = 0xc3;
+  const void* ret_instruction = rawmemchr(original_address(caller), kRet);
+  return emu_call_through(a, (std::uintptr_t)b, c, reinterpret_cast<void*>(function), ret_instruction);
+}
+
+void adopt_new_objects() {
+  if (!std::exchange(adoption_is_due, false)) return;
+  for (const LoadedObject* object : record_new_objects()) adopted->push_back(object);
+}
+
+const LoadedObject* object_of(void* handle) {
+  link_map* map = nullptr;
+  return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? object_at(map->l_ld) : nullptr;
+}
+
+void* open_for_rank(const void* caller, const char* path, int flags) {
+  const EmulatorScope scope;
+  std::vector<const LoadedObject*> newly_private;
+  adopted = &newly_private;
+  adoption_is_due = true;
+  // A copy cannot bind its functions on first use.
+  if (ranks_run_copies()) flags = (flags & ~RTLD_LAZY) | RTLD_NOW;
+  // A shared library's constructor is not the rank's: it must get libc's own services.
+  detail::side = detail::Side::Outside;
+  void* handle = call_as(caller, EMU_REAL(dlopen), path, flags | RTLD_NODELETE);
+  detail::side = detail::Side::Emulator;
+  if (handle) adopt_new_objects();
+  adoption_is_due = false;
+  if (!handle) return nullptr;
+
+  if (const LoadedObject* library = object_of(handle)) promote_dependencies(*library, newly_private);
+  try {
+    privatize_more(newly_private);
+  } catch (const std::runtime_error& error) {
+    fail(kStatusFailure, error.what());
+  }
+  return handle;
+}
+
+void* dlsym_in_copy(void* handle, const char* name) {
+  return address_for_rank(call_as(__builtin_return_address(0), &dlsym, handle, name));
+}
+
+void* dlvsym_in_copy(void* handle, const char* name, const char* version) {
+  return address_for_rank(call_as(__builtin_return_address(0), &dlvsym, handle, name, version));
+}
+
+int dladdr_in_copy(const void* address, Dl_info* info) {
+  const int found = dladdr(original_address(address), info);
+  if (found) {
+    info->dli_fbase = address_for_rank(info->dli_fbase);
+    info->dli_saddr = address_for_rank(info->dli_saddr);
+  }
+  return found;
+}
+
+template <typename Function>
+std::uintptr_t number(Function* function) {
+  return reinterpret_cast<std::uintptr_t>(function);
+}
+
+}  // namespace
+
+std::uintptr_t loader_call_for_copies(std::uintptr_t function) {
+  if (function == number(dlsym)) return number(dlsym_in_copy);
+  if (function == number(dlvsym)) return number(dlvsym_in_copy);
+  return function == number(dladdr) ? number(dladdr_in_copy) : function;
+}
+
+}  // namespace emu::shim
+
+using namespace emu::shim;
+
+EMU_EXPORT void __gmon_start__() { adopt_new_objects(); }
+
+EMU_EXPORT void* dlopen(const char* path, int flags) noexcept {
+  const void* caller = __builtin_return_address(0);
+  if (path && on_rank_thread() && !(flags & RTLD_NOLOAD))
+    fail(kStatusFailure,
+         emu::format("rank {} opens {} from a thread other than its main one, where it cannot be made "
+                     "private.\nOpen it on the main thread, or link the program with it.",
+                     current_rank(), path));
+  if (!path || !in_application()) return call_as(caller, EMU_REAL(dlopen), path, flags);
+  void* handle = open_for_rank(caller, path, flags);
+  if (const LoadedObject* library = handle ? object_of(handle) : nullptr) run_constructors_of(*library);
+  return handle;
+}
+
+// This is how C++ exceptions and backtraces find the unwinding tables of an address.
+EMU_EXPORT int _dl_find_object(void* address, dl_find_object* result) noexcept {
+  const void* original = original_address(address);
+  if (EMU_REAL(_dl_find_object)(const_cast<void*>(original), result) != 0) return -1;
+  const std::ptrdiff_t shift = static_cast<const char*>(address) - static_cast<const char*>(original);
+  for (void** field : {&result->dlfo_map_start, &result->dlfo_map_end, &result->dlfo_eh_frame})
+    if (*field) *field = static_cast<char*>(*field) + shift;
+  return 0;
+}

@@ -1,0 +1,200 @@
+// The functions of libc through which a rank uses or redirects its standard descriptors.
+
+// Either would rename or define the functions below.
+#undef _FILE_OFFSET_BITS
+#undef _FORTIFY_SOURCE
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+
+#include "preload/core/real.h"
+#include "preload/core/sides.h"
+#include "preload/libc/streams/descriptors.h"
+#include "preload/libc/streams/lines.h"
+#include "preload/libc/streams/streams.h"
+
+using namespace emu::shim;
+
+namespace {
+
+template <typename Result>
+Result after_redirecting(int descriptor, Result result) {
+  note_redirection(descriptor);
+  return result;
+}
+
+FILE* reopen(decltype(&freopen) real, const char* path, const char* mode, FILE* file) {
+  const int descriptor = file->_fileno;
+  return after_redirecting(descriptor, real(path, mode, file));
+}
+
+// Under mpiexec these are pipes. Were it to see a file, libgfortran would seek in it, and hold output back.
+template <typename Status>
+int report_as_pipe(int descriptor, Status* status, int result) {
+  if (result == 0 && S_ISREG(status->st_mode) && (shared_output(descriptor) || is_denied_input(descriptor))) {
+    status->st_mode = S_IFIFO | S_IRUSR | S_IWUSR;
+    status->st_size = 0;
+  }
+  return result;
+}
+
+int open_and_explain(decltype(&open) real, const char* path, int flags, va_list rest) {
+  const int descriptor = real(path, flags, __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0);
+  if (descriptor < 0) explain_if_out_of_descriptors();
+  return descriptor;
+}
+
+FILE* explain_failure(FILE* file) {
+  if (!file) explain_if_out_of_descriptors();
+  return file;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+
+EMU_EXPORT ssize_t write(int descriptor, const void* data, size_t size) {
+  if (const auto output = shared_output(descriptor))
+    return write_lines(*output, {static_cast<const char*>(data), size});
+  return EMU_REAL(write)(descriptor, data, size);
+}
+
+EMU_EXPORT ssize_t writev(int descriptor, const iovec* parts, int count) {
+  if (!shared_output(descriptor)) return EMU_REAL(writev)(descriptor, parts, count);
+  ssize_t total = 0;
+  for (int i = 0; i < count; ++i) {
+    const ssize_t written = write(descriptor, parts[i].iov_base, parts[i].iov_len);
+    if (written < 0) return written;
+    total += written;
+  }
+  return total;
+}
+
+// From glibc 2.37 on, these bypass the methods of a FILE.
+EMU_EXPORT int vdprintf(int descriptor, const char* format, va_list values) {
+  if (!shared_output(descriptor)) return EMU_REAL(vdprintf)(descriptor, format, values);
+  char* text = nullptr;
+  const int size = vasprintf(&text, format, values);
+  if (size < 0) return size;
+  const ssize_t written = write(descriptor, text, size);
+  std::free(text);
+  return static_cast<int>(written);
+}
+
+EMU_EXPORT int __vdprintf_chk(int descriptor, int, const char* format, va_list values) {
+  return vdprintf(descriptor, format, values);
+}
+
+EMU_EXPORT int dprintf(int descriptor, const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  const int result = vdprintf(descriptor, format, values);
+  va_end(values);
+  return result;
+}
+
+EMU_EXPORT int __dprintf_chk(int descriptor, int, const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  const int result = vdprintf(descriptor, format, values);
+  va_end(values);
+  return result;
+}
+
+EMU_EXPORT ssize_t read(int descriptor, void* data, size_t size) {
+  if (is_denied_input(descriptor)) return 0;
+  show_prompt(descriptor);
+  return EMU_REAL(read)(descriptor, data, size);
+}
+
+EMU_EXPORT ssize_t __read_chk(int descriptor, void* data, size_t size, size_t capacity) {
+  if (size > capacity) std::abort();
+  return read(descriptor, data, size);
+}
+
+EMU_EXPORT ssize_t readv(int descriptor, const iovec* parts, int count) {
+  if (is_denied_input(descriptor)) return 0;
+  show_prompt(descriptor);
+  return EMU_REAL(readv)(descriptor, parts, count);
+}
+
+EMU_EXPORT int system(const char* command) {
+  prepare_streams_for_child();
+  return EMU_REAL(system)(command);
+}
+
+EMU_EXPORT FILE* popen(const char* command, const char* mode) {
+  prepare_streams_for_child();
+  return EMU_REAL(popen)(command, mode);
+}
+
+EMU_EXPORT int fstat(int descriptor, struct stat* status) noexcept {
+  return report_as_pipe(descriptor, status, EMU_REAL(fstat)(descriptor, status));
+}
+
+EMU_EXPORT int fstat64(int descriptor, struct stat64* status) noexcept {
+  return report_as_pipe(descriptor, status, EMU_REAL(fstat64)(descriptor, status));
+}
+
+EMU_EXPORT int close(int descriptor) {
+  if (!is_reserved_descriptor(descriptor)) return after_redirecting(descriptor, EMU_REAL(close)(descriptor));
+  errno = EBADF;
+  return -1;
+}
+
+EMU_EXPORT int dup(int from) noexcept {
+  if (is_denied_input(from)) redirect_input_to_null();
+  const int copy = EMU_REAL(dup)(from);
+  return after_redirecting(copy, copy);
+}
+
+EMU_EXPORT int dup2(int from, int to) noexcept {
+  if (is_denied_input(from)) redirect_input_to_null();
+  return from == to ? EMU_REAL(dup2)(from, to) : dup3(from, to, 0);
+}
+
+EMU_EXPORT int dup3(int from, int to, int flags) noexcept {
+  if (is_denied_input(from)) redirect_input_to_null();
+  const int result = EMU_REAL(dup3)(from, to, flags);
+  return after_redirecting(result, result);
+}
+
+EMU_EXPORT int fclose(FILE* file) {
+  const int descriptor = file->_fileno;
+  return after_redirecting(descriptor, EMU_REAL(fclose)(file));
+}
+
+EMU_EXPORT FILE* freopen(const char* path, const char* mode, FILE* file) {
+  return explain_failure(reopen(EMU_REAL(freopen), path, mode, file));
+}
+
+EMU_EXPORT FILE* freopen64(const char* path, const char* mode, FILE* file) {
+  return explain_failure(reopen(EMU_REAL(freopen64), path, mode, file));
+}
+
+EMU_EXPORT FILE* fopen(const char* path, const char* mode) {
+  return explain_failure(EMU_REAL(fopen)(path, mode));
+}
+
+EMU_EXPORT FILE* fopen64(const char* path, const char* mode) {
+  return explain_failure(EMU_REAL(fopen64)(path, mode));
+}
+
+EMU_EXPORT int open(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const int descriptor = open_and_explain(EMU_REAL(open), path, flags, rest);
+  va_end(rest);
+  return descriptor;
+}
+
+EMU_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("open")));
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,241 @@
+// Before a rank is switched out, each of its threads gets a signal, whose handler waits until the rank is
+// back. A thread that is in no place to stop refuses, and is asked again.
+//
+// One that waits for a futex inside libc may be waiting for one of libc's own locks while it holds another.
+// So once all have stopped, any whose wait is over is let go and asked again. What is then still awaited is
+// held by the rank's own code.
+//
+// OpenMP's idle workers would cost two signals at every switch. So they do their waiting inside the handler,
+// where they are known to be harmless, and are not disturbed again until they get work.
+#include "preload/libc/threads/parking.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+
+#include "libemu/base/format.h"
+#include "preload/core/real.h"
+#include "preload/libc/threads/callers.h"
+#include "preload/libc/threads/thread_time.h"
+
+extern "C" int __libc_allocate_rtsig(int lowest);
+
+namespace emu::shim {
+namespace {
+
+using enum RankThread::State;
+
+constexpr timespec kShortWhile{0, 20'000};
+constexpr timespec kLongWhile{0, 1'000'000};
+constexpr int kRefusalsBeforeInsisting = 100;
+constexpr int kRoundsBeforeNotice = 100'000;
+constexpr int kCancelSignal = 32;  // glibc's own, which sigaddset() refuses
+
+struct Abort {
+  int status;
+  std::string_view message;
+};
+
+int parking_signal = 0;
+long process_id = 0;  // also that of the simulator's thread
+std::atomic<const Abort*> wanted_abort = nullptr;
+
+long wait_on(const volatile void* word, int value, const timespec* timeout = nullptr) {
+  return system_call(SYS_futex, reinterpret_cast<long>(word), FUTEX_WAIT_PRIVATE, value,
+                     reinterpret_cast<long>(timeout));
+}
+
+void wake(const volatile void* word) {
+  system_call(SYS_futex, reinterpret_cast<long>(word), FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void pause_for(const timespec& duration) { system_call(SYS_nanosleep, reinterpret_cast<long>(&duration)); }
+
+void announce(RankThread& thread, RankThread::State state) {
+  thread.state = state;
+  wake(&thread.state);
+}
+
+bool change(RankThread& thread, RankThread::State from, RankThread::State to) {
+  return thread.state.compare_exchange_strong(from, to);
+}
+
+void abort_if_wanted() {
+  if (const Abort* wanted = wanted_abort.exchange(nullptr)) abort_run(wanted->status, wanted->message);
+}
+
+void stay_parked(RankThread& thread) {
+  while (thread.state == Parked) wait_on(&thread.state, Parked);
+  if (thread.state != Doomed) return;
+  announce(thread, Gone);
+  system_call(SYS_exit);
+}
+
+void lie_dormant(RankThread& thread, mcontext_t& context) {
+  thread.counted_since_dormant = false;
+  announce(thread, Dormant);
+  complete_system_call(context, wait_on(thread.wait.address, thread.wait.value));
+  thread.wait = {};
+  while (thread.state != Doomed && !change(thread, DormantAway, Parked))
+    if (change(thread, Dormant, Running)) return;
+  stay_parked(thread);
+}
+
+void on_parking_signal(int, siginfo_t*, void* interrupted) {
+  mcontext_t& context = static_cast<ucontext_t*>(interrupted)->uc_mcontext;
+  RankThread* thread = this_thread;
+  const Interruption found = examine(context, thread && thread->refusals >= kRefusalsBeforeInsisting);
+  hide_interruption(context);
+  if (in_application() && found.can_stop) abort_if_wanted();
+  if (!thread || thread->state != Asked) return;
+
+  if (!found.can_stop) {
+    ++thread->refusals;
+    return announce(*thread, Running);
+  }
+  thread->wait = found.wait;
+  if (found.is_idle_worker) return lie_dormant(*thread, context);
+  announce(*thread, Parked);
+  stay_parked(*thread);
+}
+
+bool is_stopped(RankThread& thread) {
+  return change(thread, Dormant, DormantAway) || thread.state == DormantAway || thread.state == Parked;
+}
+
+// True if all had already stopped for good.
+bool ask_to_park(Team& team) {
+  const std::lock_guard lock(team.mutex);
+  bool all_stopped = true;
+  for (RankThread& thread : team.threads) {
+    if (is_stopped(thread)) continue;
+    all_stopped = false;
+    if (!change(thread, Running, Asked)) continue;
+    allow_for_parking(thread);
+    system_call(SYS_tgkill, process_id, thread.id, parking_signal);
+  }
+  for (RankThread& thread : team.threads)
+    if (thread.state == Asked) wait_on(&thread.state, Asked, &kLongWhile);
+  if (!all_stopped && !std::ranges::all_of(team.threads, is_stopped)) return false;
+
+  all_stopped = true;
+  for (RankThread& thread : team.threads) {
+    if (thread.state != Parked || !thread.wait.is_over()) continue;
+    announce(thread, Running);
+    all_stopped = false;
+  }
+  return all_stopped;
+}
+
+void park(int rank) {
+  Team* team = teams.find(rank);
+  if (!team) return;
+  for (int round = 1; !ask_to_park(*team); ++round) {
+    abort_if_wanted();
+    if (round == kRoundsBeforeNotice)
+      notice(format(
+          "still waiting for a thread of rank {} to return from libc or BLAS, or to unblock signal {}.", rank,
+          parking_signal));
+    pause_for(kShortWhile);
+  }
+  abort_if_wanted();
+}
+
+void resume(int rank) {
+  Team* team = teams.find(rank);
+  if (!team) return;
+  const std::lock_guard lock(team->mutex);
+  for (RankThread& thread : team->threads) {
+    thread.refusals = 0;
+    if (!change(thread, DormantAway, Dormant)) announce(thread, Running);
+  }
+}
+
+void end(RankThread& thread) {
+  const volatile int* awaited = thread.wait.address;
+  const bool dormant = thread.state.exchange(Doomed) == DormantAway;
+  // It may not have begun to wait yet.
+  while (thread.state != Gone) {
+    wake(dormant && awaited ? awaited : static_cast<const volatile void*>(&thread.state));
+    wait_on(&thread.state, Doomed, &kLongWhile);
+  }
+  EMU_REAL(pthread_join)(thread.handle, nullptr);
+}
+
+bool is_hidden(int signal) { return signal == parking_signal && in_rank(); }
+
+}  // namespace
+
+// This also takes it out of the range from SIGRTMIN to SIGRTMAX.
+void reserve_parking_signal() { parking_signal = __libc_allocate_rtsig(0); }
+
+void start_parking() {
+  process_id = system_call(SYS_getpid);
+  struct sigaction action {};
+  action.sa_sigaction = on_parking_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  // Nothing of the rank's may run on top of a parked thread.
+  EMU_REAL(sigfillset)(&action.sa_mask);
+  action.sa_mask.__val[0] |= 1UL << (kCancelSignal - 1);
+  EMU_REAL(sigaction)(parking_signal, &action, nullptr);
+  add_switch_hook({park, resume, true});
+}
+
+void accept_parking(RankThread& thread) {
+  const unsigned long mask = 1UL << (parking_signal - 1);
+  system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, reinterpret_cast<long>(&mask), 0, sizeof mask);
+  thread.id = static_cast<pid_t>(system_call(SYS_gettid));
+  thread.state = Running;
+}
+
+void park_if_wanted() {
+  RankThread& thread = *this_thread;
+  if (thread.refusals == 0) return;
+  const unsigned long all = ~0UL;
+  unsigned long usual = 0;
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&all), reinterpret_cast<long>(&usual),
+              sizeof all);
+  thread.wait = {};
+  // Having been refused, the simulator goes on asking until this thread has stopped.
+  if (thread.refusals > 0 && (change(thread, Running, Parked) || change(thread, Asked, Parked))) {
+    wake(&thread.state);
+    stay_parked(thread);
+  }
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&usual), 0, sizeof usual);
+}
+
+void end_threads() {
+  Team* team = teams.find(current_rank());
+  if (!team || system_call(SYS_getpid) != process_id) return;  // a forked child has none of them
+  park(current_rank());
+  for (RankThread& thread : team->threads) end(thread);
+  team->threads.clear();
+}
+
+void abort_from_thread(int status, std::string_view message) {
+  const Abort wanted{status, message};
+  static std::atomic_flag taken;
+  if (!taken.test_and_set()) wanted_abort = &wanted;
+  while (true) {
+    system_call(SYS_tgkill, process_id, process_id, parking_signal);
+    pause_for(kLongWhile);
+  }
+}
+
+}  // namespace emu::shim
+
+using namespace emu::shim;
+
+// A signal that gets into no set can be neither blocked nor taken by sigwait().
+EMU_EXPORT int sigfillset(sigset_t* set) noexcept {
+  const int result = EMU_REAL(sigfillset)(set);
+  if (result == 0 && is_hidden(parking_signal)) sigdelset(set, parking_signal);
+  return result;
+}
+
+EMU_EXPORT int sigaddset(sigset_t* set, int signal) noexcept {
+  return is_hidden(signal) ? 0 : EMU_REAL(sigaddset)(set, signal);
+}

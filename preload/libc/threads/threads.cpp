@@ -1,0 +1,183 @@
+// The start and the end of a rank's threads.
+#include "preload/libc/threads/threads.h"
+
+#include <sys/syscall.h>
+#include <threads.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+
+#include "libemu/base/format.h"
+#include "preload/core/ranks.h"
+#include "preload/core/real.h"
+#include "preload/libc/threads/callers.h"
+#include "preload/libc/threads/cores.h"
+#include "preload/libc/threads/keys.h"
+#include "preload/libc/threads/parking.h"
+#include "preload/libc/threads/thread_time.h"
+
+namespace emu::shim {
+namespace {
+
+// Its destructor runs however a thread ends, and after those of the thread's C++ objects.
+pthread_key_t farewell_key;
+
+void leave_team(void*) {
+  run_key_destructors();
+  RankThread* thread = this_thread;
+  Team& team = *thread->team;
+  const std::lock_guard lock(team.mutex);
+  if (detail::measuring) team.ended_in_burst[thread->handle] = own_progress();
+  if (thread->detached) EMU_REAL(pthread_detach)(thread->handle);
+  this_thread = nullptr;
+  detail::on_rank_thread = false;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  team.threads.remove_if([&](const RankThread& other) { return &other == thread; });
+}
+
+void* run_thread(void* record) {
+  RankThread& thread = *static_cast<RankThread*>(record);
+  this_thread = &thread;
+  detail::on_rank_thread = true;
+  pthread_setspecific(farewell_key, &thread);
+  pthread_getcpuclockid(pthread_self(), &thread.cpu_clock);
+  {
+    // Wait until the creator has filled in the record.
+    const std::lock_guard lock(thread.team->mutex);
+    accept_parking(thread);
+  }
+  if (thread.start) return thread.start(thread.argument);
+  return reinterpret_cast<void*>(static_cast<std::intptr_t>(thread.c11_start(thread.argument)));
+}
+
+void prepare_for_first_thread() {
+  static bool prepared = false;
+  if (std::exchange(prepared, true)) return;
+  EMU_REAL(pthread_key_create)(&farewell_key, leave_team);
+  start_parking();
+  start_timing_threads();
+}
+
+[[noreturn]] void stop_out_of_threads() {
+  std::size_t count = 0;
+  for (int rank = 0; rank < job().size(); ++rank)
+    if (const Team* team = teams.find(rank)) count += team->threads.size();
+  fail(
+      kStatusFailure,
+      format(
+          "rank {} cannot start a thread: the host gives no more than the {} that the ranks already have, or "
+          "no stack of that size.\nUse fewer ranks or fewer threads for each (OMP_NUM_THREADS), or raise "
+          "`ulimit -u`, `ulimit -v`, kernel.pid_max and vm.max_map_count.",
+          current_rank(), count));
+}
+
+int create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(void*),
+           int (*c11_start)(void*), void* argument) {
+  prepare_for_first_thread();
+  // libc takes back the stack of a thread that we end only if we can join it.
+  pthread_attr_t joinable;
+  int detach_state = PTHREAD_CREATE_JOINABLE;
+  if (attributes) {
+    joinable = *attributes;
+    pthread_attr_getdetachstate(attributes, &detach_state);
+    pthread_attr_setdetachstate(&joinable, PTHREAD_CREATE_JOINABLE);
+  }
+
+  Team& team = *teams;
+  std::unique_lock lock(team.mutex);
+  RankThread& thread = team.threads.emplace_back();
+  thread.team = &team;
+  thread.start = start;
+  thread.c11_start = c11_start;
+  thread.argument = argument;
+  thread.detached = detach_state == PTHREAD_CREATE_DETACHED;
+  thread.progress = own_progress();
+  const int error = EMU_REAL(pthread_create)(handle, attributes ? &joinable : nullptr, run_thread, &thread);
+  if (error == 0)
+    thread.handle = *handle;
+  else
+    team.threads.pop_back();
+  lock.unlock();
+  if (error == EAGAIN) stop_out_of_threads();
+  return error;
+}
+
+// A process whose main thread has left lives until its last thread ends.
+[[noreturn]] void outlive_threads() {
+  run_key_destructors();
+  constexpr timespec kWhile{0, 1'000'000};
+  while (rank_has_threads()) system_call(SYS_nanosleep, reinterpret_cast<long>(&kWhile));
+  exit_rank(0);
+}
+
+Team* own_team() { return in_rank() ? teams.find(current_rank()) : nullptr; }
+
+}  // namespace
+
+bool rank_has_threads() {
+  Team* team = teams.find(current_rank());
+  if (!team) return false;
+  const std::lock_guard lock(team->mutex);
+  return !team->threads.empty();
+}
+
+void prepare_threads() {
+  find_shared_code();
+  choose_visible_core();
+  reserve_parking_signal();
+  at_rank_end(end_threads);
+}
+
+}  // namespace emu::shim
+
+using namespace emu::shim;
+
+EMU_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(void*),
+                              void* argument) noexcept {
+  if (!called_by_rank(__builtin_return_address(0)))
+    return EMU_REAL(pthread_create)(handle, attributes, start, argument);
+  return create(handle, attributes, start, nullptr, argument);
+}
+
+EMU_EXPORT int pthread_join(pthread_t handle, void** result) {
+  const int error = EMU_REAL(pthread_join)(handle, result);
+  if (Team* team = own_team(); team && error == 0) {
+    const std::lock_guard lock(team->mutex);
+    if (const auto ended = team->ended_in_burst.extract(handle)) catch_up_with(ended.mapped());
+  }
+  return error;
+}
+
+EMU_EXPORT int pthread_detach(pthread_t handle) noexcept {
+  if (Team* team = own_team()) {
+    const std::lock_guard lock(team->mutex);
+    const auto thread = std::ranges::find(team->threads, handle, &RankThread::handle);
+    if (thread != team->threads.end()) return std::exchange(thread->detached, true) ? EINVAL : 0;
+  }
+  return EMU_REAL(pthread_detach)(handle);
+}
+
+EMU_EXPORT void pthread_exit(void* result) {
+  if (in_application()) outlive_threads();
+  EMU_REAL(pthread_exit)(result);
+  __builtin_unreachable();
+}
+
+EMU_EXPORT void thrd_exit(int result) {
+  pthread_exit(reinterpret_cast<void*>(static_cast<std::intptr_t>(result)));
+}
+
+EMU_EXPORT int thrd_create(thrd_t* handle, thrd_start_t start, void* argument) {
+  if (!called_by_rank(__builtin_return_address(0))) return EMU_REAL(thrd_create)(handle, start, argument);
+  return create(handle, nullptr, nullptr, start, argument) == 0 ? thrd_success : thrd_error;
+}
+
+EMU_EXPORT int thrd_join(thrd_t handle, int* result) {
+  void* value = nullptr;
+  if (pthread_join(handle, &value) != 0) return thrd_error;
+  if (result) *result = static_cast<int>(reinterpret_cast<std::intptr_t>(value));
+  return thrd_success;
+}
+
+EMU_EXPORT int thrd_detach(thrd_t handle) { return pthread_detach(handle) == 0 ? thrd_success : thrd_error; }

@@ -1,0 +1,134 @@
+// A program derives an absolute deadline from our clocks, and the kernel would read it on the host's. So we
+// hand the kernel the same distance from its own present, and pass that time if the wait ends in vain.
+#include <linux/futex.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/syscall.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <cstdarg>
+
+#include "preload/core/real.h"
+#include "preload/core/sides.h"
+#include "preload/libc/time/rank_time.h"
+
+using namespace emu::shim;
+using emu::Seconds;
+
+namespace {
+
+// `wait` takes a deadline on the host's clock, and returns an error number.
+template <typename Wait>
+int wait_until(clockid_t clock, const timespec* deadline, Wait wait) {
+  if (!in_rank() || !is_valid(deadline)) return wait(deadline);
+  const Seconds left = std::max(0.0, time_until(clock, *deadline));
+  timespec host_now{};
+  EMU_REAL(clock_gettime)(clock, &host_now);
+  // With no other thread to end it, the wait is a sleep.
+  const timespec host_deadline = has_company() ? to_timespec(to_seconds(host_now) + left) : host_now;
+  const int error = wait(&host_deadline);
+  if (error == ETIMEDOUT) count_real_wait(left);
+  return error;
+}
+
+// For a `wait` that returns -1 and sets errno.
+template <typename Wait>
+long wait_with_errno(clockid_t clock, const timespec* deadline, Wait wait) {
+  long result = 0;
+  const int error = wait_until(clock, deadline, [&](const timespec* end) {
+    result = wait(end);
+    return result == -1 ? errno : 0;
+  });
+  if (error != 0) errno = error;
+  return result;
+}
+
+// glibc has no call that tells which clock a condition variable was given.
+clockid_t clock_of(const pthread_cond_t& condition) {
+  constexpr unsigned kMonotonicBit = 2;
+  return condition.__data.__wrefs & kMonotonicBit ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+}
+
+int c11_result(int error) {
+  if (error == 0) return thrd_success;
+  return error == ETIMEDOUT ? thrd_timedout : thrd_error;
+}
+
+}  // namespace
+
+#define EMU_TIMED_LOCK(timed, clocked, Lock)                                                     \
+  EMU_EXPORT int clocked(std::add_pointer_t<Lock> lock, clockid_t clock,                         \
+                         const timespec* deadline) noexcept {                                    \
+    return wait_until(clock, deadline,                                                           \
+                      [&](const timespec* end) { return EMU_REAL(clocked)(lock, clock, end); }); \
+  }                                                                                              \
+  EMU_EXPORT int timed(std::add_pointer_t<Lock> lock, const timespec* deadline) noexcept {       \
+    return clocked(lock, CLOCK_REALTIME, deadline);                                              \
+  }
+
+EMU_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t)
+EMU_TIMED_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, pthread_rwlock_t)
+EMU_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_rwlock_t)
+
+EMU_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
+                                      const timespec* deadline) {
+  return wait_until(clock, deadline, [&](const timespec* end) {
+    return EMU_REAL(pthread_cond_clockwait)(condition, mutex, clock, end);
+  });
+}
+
+EMU_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+                                      const timespec* deadline) {
+  return pthread_cond_clockwait(condition, mutex, clock_of(*condition), deadline);
+}
+
+EMU_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock,
+                                    const timespec* deadline) {
+  return wait_until(clock, deadline, [&](const timespec* end) {
+    return EMU_REAL(pthread_clockjoin_np)(thread, result, clock, end);
+  });
+}
+
+EMU_EXPORT int pthread_timedjoin_np(pthread_t thread, void** result, const timespec* deadline) {
+  return pthread_clockjoin_np(thread, result, CLOCK_REALTIME, deadline);
+}
+
+EMU_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* deadline) {
+  return static_cast<int>(wait_with_errno(
+      clock, deadline, [&](const timespec* end) { return EMU_REAL(sem_clockwait)(semaphore, clock, end); }));
+}
+
+EMU_EXPORT int sem_timedwait(sem_t* semaphore, const timespec* deadline) {
+  return sem_clockwait(semaphore, CLOCK_REALTIME, deadline);
+}
+
+// In glibc, C11's types are those of pthreads under other names.
+EMU_EXPORT int cnd_timedwait(cnd_t* condition, mtx_t* mutex, const timespec* deadline) {
+  return c11_result(pthread_cond_timedwait(reinterpret_cast<pthread_cond_t*>(condition),
+                                           reinterpret_cast<pthread_mutex_t*>(mutex), deadline));
+}
+
+EMU_EXPORT int mtx_timedlock(mtx_t* mutex, const timespec* deadline) {
+  return c11_result(pthread_mutex_timedlock(reinterpret_cast<pthread_mutex_t*>(mutex), deadline));
+}
+
+// std::future and std::counting_semaphore hand their deadlines straight to the futex.
+EMU_EXPORT long syscall(long number, ...) noexcept {
+  std::array<long, 6> words{};
+  va_list arguments;
+  va_start(arguments, number);
+  for (long& word : words) word = va_arg(arguments, long);
+  va_end(arguments);
+  const auto call = [&](auto fourth) {
+    return EMU_REAL(syscall)(number, words[0], words[1], words[2], fourth, words[4], words[5]);
+  };
+  if (number != SYS_futex || static_cast<int>(words[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET)
+    return call(words[3]);
+  return wait_with_errno(words[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
+                         std::bit_cast<const timespec*>(words[3]), call);
+}

@@ -1,0 +1,85 @@
+#include "preload/observers/offline/offline.h"
+
+#include <dlfcn.h>
+
+#include "include/emu.h"
+#include "libemu/base/error.h"
+#include "libemu/loader/load.h"
+#include "launcher/settings.h"
+#include "preload/observers/offline/recording.h"
+#include "preload/core/interrupted.h"
+#include "preload/core/measure.h"
+#include "preload/core/run.h"
+#include "preload/libc/time/rank_time.h"
+#include "replay/emulator.h"
+
+namespace emu::shim {
+
+extern "C" const emu_detail_calls emu_interface;
+
+namespace {
+
+void stop_clock(emu_reading* now) {
+  const EmulatorScope scope;
+  detail::measuring = false;
+  *now = {job().clock(), time_slept()};
+}
+
+void restart_clock() {
+  detail::measuring = settings().compute == ComputeMode::Measure;
+  if (detail::measuring) detail::start_burst();
+}
+
+void compute(double work) {
+  const EmulatorScope scope;
+  charge(work / relative_speed());
+}
+
+// SimGrid's platforms give each host a flop rate. Ours have that of a large dgemm.
+void compute_flops(double flops) {
+  static const std::optional<double> unit_rate = [] {
+    const EmulatorScope scope;
+    return flop_rate_of_unit_speed(settings().platform);
+  }();
+  unit_rate ? compute(flops / *unit_rate) : emu_interface.inject_flops(flops);
+}
+
+void say(const char* message) {
+  const EmulatorScope scope;
+  static std::string& last = *new std::string;
+  if (last != message) notice(last = message);
+}
+
+void stop(int status, const char* message) {
+  const EmulatorScope scope;
+  fail(status, message);
+}
+
+}  // namespace
+
+void prepare_replay(Settings& settings) {
+  if (!dlsym(RTLD_DEFAULT, "emu_is_replay")) {
+    dlerror();  // the failure is not the program's to find
+    return;
+  }
+  if (!settings.record.empty())
+    throw InputError("a replay cannot be recorded. Drop --record: the trace that it reads is the recording.");
+  settings.compute = ComputeMode::Ignore;
+}
+
+EMU_EXPORT const struct emu_replay_calls emu_replay_calls = {
+    .is_rank = []() -> int { return in_application(); },
+    .record_folder = [] { return unfinished_recording().c_str(); },
+    .platform_name = [] { return platform().name.c_str(); },
+    .relative_speed = relative_speed,
+    .stop_clock = stop_clock,
+    .restart_clock = restart_clock,
+    .compute = compute,
+    .compute_flops = compute_flops,
+    .sleep = sleep_for,
+    .notice = say,
+    .fail = stop,
+    .interrupt = [](int status, const char* message) { interrupt_run(status, message); },
+};
+
+}  // namespace emu::shim
