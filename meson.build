@@ -8,6 +8,7 @@ project(
 
 cpp = meson.get_compiler('cpp')
 python = find_program('python3')
+join_sources = find_program('scripts/join-sources')
 project_root = include_directories('.')
 
 add_project_arguments(
@@ -17,6 +18,8 @@ add_project_arguments(
   '-ffp-contract=off',
   '-fno-plt',
   '-Wno-missing-field-initializers',
+  # GCC takes the sources that a unit includes for headers.
+  cpp.get_supported_arguments('-Wno-subobject-linkage'),
   '-DEMURUN_VERSION="@0@"'.format(meson.project_version()),
   language: 'cpp',
 )
@@ -28,8 +31,9 @@ subdir('include')
 subdir('platforms')
 subdir('profiles')
 subdir('libemu')
-subdir('preload')
 subdir('replay')
+subdir('launcher')
+subdir('preload')
 subdir('calib')
 subdir('packaging')
 if get_option('tests')

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "libemu/base/error.h"
 #include "launcher/launch.h"
 #include "launcher/program.h"
+#include "libemu/base/error.h"
 
 namespace {
 

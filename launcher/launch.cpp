@@ -107,7 +107,7 @@ fs::path find_program(const std::string& name) {
 }
 
 void launch(const fs::path& program, Settings settings) {
-  const fs::path shim = find_library(fs::path("..") / kShimName);
+  const fs::path shim = find_library(fs::path("../preload") / kShimName);
   settings.aliases = preloadable_name(shim.parent_path() / "aliases");
   // Preloaded, this alias also wins over a real MPICH in the program's run path. Those for Fortran and C++
   // are only searched for, since they bring their languages' libraries with them.
@@ -118,8 +118,7 @@ void launch(const fs::path& program, Settings settings) {
           "--record would take a rank's time off its core for computation. Record without "
           "--ranks-per-core, and give that option to the replay.");
     make_trace_folder(settings.record);
-    preload =
-        format("{}:{}", preloadable_name(find_library(fs::path("../../replay") / kRecorderName)), preload);
+    preload = format("{}:{}", preloadable_name(find_library(fs::path("../replay") / kRecorderName)), preload);
   }
   if (const char* theirs = std::getenv("LD_PRELOAD")) {
     settings.user_preload = theirs;
@@ -136,7 +135,7 @@ void launch(const fs::path& program, Settings settings) {
 
 void launch_recorded(const fs::path& program, std::vector<std::string> command, const fs::path& folder) {
   make_trace_folder(folder);
-  std::string preload = preloadable_name(find_library(kRecorderName));
+  std::string preload = preloadable_name(find_library(fs::path("../replay") / kRecorderName));
   if (const char* theirs = std::getenv("LD_PRELOAD")) preload += format(":{}", theirs);
   setenv("LD_PRELOAD", preload.c_str(), 1);
   setenv(EMU_RECORD_VARIABLE, folder.c_str(), 1);

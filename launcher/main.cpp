@@ -7,19 +7,19 @@
 #include <cstring>
 #include <filesystem>
 
-#include "libemu/base/error.h"
-#include "libemu/base/format.h"
-#include "libemu/mpi/coll/rules.h"
-#include "libemu/platform/hostfile.h"
-#include "libemu/loader/load.h"
-#include "libemu/trace/timeline.h"
 #include "launcher/launch.h"
 #include "launcher/options.h"
 #include "launcher/program.h"
 #include "launcher/say.h"
+#include "launcher/shipped_profiles.h"
 #include "launcher/whole_file.h"
 #include "launcher/wrapper.h"
-#include "launcher/shipped_profiles.h"
+#include "libemu/base/error.h"
+#include "libemu/base/format.h"
+#include "libemu/loader/load.h"
+#include "libemu/mpi/coll/rules.h"
+#include "libemu/platform/hostfile.h"
+#include "libemu/trace/timeline.h"
 
 namespace emu {
 namespace {

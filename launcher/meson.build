@@ -1,20 +1,28 @@
-# What the launcher and the shim both need, compiled once.
-nlohmann_json = dependency('nlohmann_json')
 # Debian's libelf.a cannot go into a shared object. We are done with libelf before any rank starts.
 libelf = dependency('libelf', include_type: 'system')
+
+# The sources of each unit are compiled together; see scripts/join-sources.
+launcher_units = {}
+foreach name, sources : {
+  # What the shim needs too.
+  'records': files('program.cpp', 'settings.cpp', 'summary.cpp', 'whole_file.cpp'),
+  'emurun': files('main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'wrapper.cpp'),
+}
+  launcher_units += {name: configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])}
+endforeach
+
 run_records = declare_dependency(
   link_with: static_library(
-    'run-records', 'program.cpp', 'settings.cpp', 'summary.cpp', 'whole_file.cpp',
+    'run-records', launcher_units['records'],
     dependencies: [libemu.partial_dependency(includes: true), libelf, nlohmann_json],
     include_directories: project_root,
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,
   ),
 )
-shim_dependencies += run_records
 
 emurun = executable(
-  'emurun', 'main.cpp', 'launch.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'wrapper.cpp', shipped_profiles,
+  'emurun', launcher_units['emurun'], 'launch.cpp', shipped_profiles,
   dependencies: [run_records, libemu, dependency('CLI11')],
   cpp_args: [
     '-DEMURUN_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
@@ -25,5 +33,16 @@ emurun = executable(
   install: true,
 )
 
-# Meson builds a target only in its own folder; this link gives it the short name build/emurun.
-run_command('ln', '-sfn', 'preload/launcher/emurun', meson.project_build_root() / 'emurun', check: true)
+emurecord = executable(
+  'emurecord', 'emurecord.cpp',
+  objects: emurun.extract_objects('launch.cpp'),
+  dependencies: [run_records, libemu],
+  install: true,
+)
+
+replay_tools = [recorder, emurecord, emureplay]
+
+# Meson builds a target only in its own folder; these links give the short names build/emurun and build/emurecord.
+foreach name : ['emurun', 'emurecord']
+  run_command('ln', '-sfn', 'launcher' / name, meson.project_build_root() / name, check: true)
+endforeach

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "launcher/say.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/hostfile.h"
-#include "launcher/say.h"
 
 namespace emu {
 

@@ -7,16 +7,16 @@
 #include <cstdio>
 #include <limits>
 
+#include "launcher/mpiexec_flags.h"
+#include "launcher/say.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "libemu/mpi/coll/rules.h"
 #include "libemu/loader/load.h"
+#include "libemu/mpi/coll/rules.h"
 #include "libemu/platform/schema.h"
 #include "libemu/platform/shipped.h"
 #include "libemu/platform/spelling.h"
 #include "libemu/platform/units.h"
-#include "launcher/mpiexec_flags.h"
-#include "launcher/say.h"
 
 namespace emu {
 namespace {

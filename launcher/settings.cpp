@@ -1,9 +1,9 @@
 #include "launcher/settings.h"
 
+#include "launcher/json.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/hostfile.h"
-#include "launcher/json.h"
 
 namespace emu {
 

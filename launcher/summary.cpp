@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "libemu/base/format.h"
 #include "launcher/json.h"
 #include "launcher/whole_file.h"
+#include "libemu/base/format.h"
 
 namespace emu {
 namespace {

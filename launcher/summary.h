@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "libemu/platform/platform.h"
 #include "launcher/settings.h"
+#include "libemu/platform/platform.h"
 
 namespace emu {
 

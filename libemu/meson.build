@@ -1,15 +1,64 @@
-# Each folder adds its sources, and any library that they need.
-libemu_sources = []
-libemu_dependencies = []
+# The sources of each unit are compiled together; see scripts/join-sources.
+libemu_units = {
+  # It alone has fmt's implementation.
+  'format': files('base/format.cpp'),
+  'engine': files(
+    'base/error.cpp', 'base/noise.cpp',
+    'engine/context.cpp', 'engine/engine.cpp', 'engine/event_queue.cpp', 'engine/shared_cores.cpp',
+    'engine/stacks.cpp',
+    'compute/kernel_costs.cpp', 'compute/kernel_samples.cpp', 'compute/sampler.cpp',
+    'memory/address_spaces.cpp', 'memory/backing.cpp', 'memory/folding.cpp', 'memory/limits.cpp',
+  ),
+  'platform': files(
+    'platform/document.cpp', 'platform/graph.cpp', 'platform/hostfile.cpp', 'platform/hosts_schema.cpp',
+    'platform/hwloc.cpp', 'platform/kernels_schema.cpp', 'platform/overrides.cpp', 'platform/placement.cpp',
+    'platform/platform.cpp', 'platform/schema.cpp', 'platform/spelling.cpp', 'platform/toml.cpp',
+    'platform/topology_schema.cpp', 'platform/units.cpp', 'platform/xml.cpp',
+  ),
+  'loader': files(
+    'platform/simgrid/as_toml.cpp', 'platform/simgrid/cluster.cpp', 'platform/simgrid/hosts.cpp',
+    'platform/simgrid/settings.cpp', 'platform/simgrid/simgrid.cpp',
+    'loader/load.cpp',
+  ),
+  'net': files(
+    'net/batch_carrier.cpp', 'net/bundle_carrier.cpp', 'net/cabinets.cpp', 'net/dragonfly.cpp', 'net/fat_tree.cpp',
+    'net/flat.cpp', 'net/flow_carrier.cpp', 'net/flow_table.cpp', 'net/funnels.cpp', 'net/graph.cpp',
+    'net/max_min.cpp', 'net/network.cpp', 'net/paths.cpp', 'net/route.cpp', 'net/topology.cpp', 'net/torus.cpp',
+  ),
+  'messages': files(
+    'mpi/comm.cpp', 'mpi/group.cpp', 'mpi/job.cpp', 'mpi/layout.cpp', 'mpi/polling.cpp',
+    'mpi/datatype/arrays.cpp', 'mpi/datatype/buffer.cpp', 'mpi/datatype/datatype.cpp', 'mpi/datatype/external32.cpp',
+    'mpi/datatype/op.cpp', 'mpi/datatype/payload.cpp',
+    'mpi/p2p/background.cpp', 'mpi/p2p/long_queue.cpp', 'mpi/p2p/messages.cpp', 'mpi/p2p/request.cpp',
+  ),
+  'collectives': files(
+    'mpi/coll/algorithms/algorithms.cpp',
+    'mpi/coll/agenda.cpp', 'mpi/coll/catalogue.cpp', 'mpi/coll/collective.cpp', 'mpi/coll/rules.cpp',
+    'mpi/coll/selection.cpp',
+  ),
+  'objects': files(
+    'mpi/constructors/communicators.cpp', 'mpi/constructors/topologies.cpp',
+    'mpi/rma/locks.cpp', 'mpi/rma/transport.cpp', 'mpi/rma/window.cpp',
+    'mpi/io/file.cpp', 'mpi/io/storage.cpp', 'mpi/io/view.cpp',
+  ),
+  'trace': files(
+    'trace/files.cpp', 'trace/rank_times.cpp', 'trace/traffic.cpp', 'trace/writers.cpp',
+  ),
+}
 
-subdir('base')
-subdir('engine')
-subdir('platform')
-subdir('net')
-subdir('compute')
-subdir('memory')
-subdir('mpi')
-subdir('trace')
+libemu_sources = [shipped_platforms, shipped_rules]
+foreach name, sources : libemu_units
+  libemu_sources += configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
+endforeach
+
+# Headers or static libraries only: the shim may not load a shared one into the application.
+nlohmann_json = dependency('nlohmann_json')
+libemu_dependencies = [
+  dependency('fmt').partial_dependency(includes: true),
+  dependency('tomlplusplus').partial_dependency(includes: true),
+  cpp.find_library('pugixml', static: true, has_headers: 'pugixml.hpp'),
+  nlohmann_json,
+]
 
 libemu = declare_dependency(
   link_with: static_library(

@@ -1,30 +1,83 @@
-# Each folder adds its sources to the shim, and any library that they need (statically linked).
-shim_sources = []
-shim_dependencies = []
+# The sources of each unit are compiled together; see scripts/join-sources.
+shim_units = {
+  'core': files(
+    'core/host_usage.cpp', 'core/measure.cpp', 'core/per_rank.cpp', 'core/ranks.cpp', 'core/run.cpp',
+    'core/sides.cpp', 'core/stopwatch.cpp',
+    'image/loaded_objects.cpp',
+    'image/privatization/copied_images.cpp', 'image/privatization/initialization.cpp',
+    'image/privatization/loader_calls.cpp', 'image/privatization/privatization.cpp',
+    'image/privatization/relocations.cpp', 'image/privatization/swapped_memory.cpp',
+    'image/stacks/backtrace.cpp', 'image/stacks/call_sites.cpp', 'image/stacks/call_stack.cpp',
+    'image/stacks/source_lines.cpp', 'image/stacks/stack_walker.cpp',
+  ),
+  'patching': files(
+    'image/patching/executable.cpp', 'image/patching/intercept.cpp', 'image/patching/patch.cpp',
+  ),
+  'libc': files(
+    'libc/memory/allocation.cpp', 'libc/memory/census.cpp', 'libc/memory/own_allocation.cpp',
+    'libc/memory/shortage.cpp',
+    'libc/streams/descriptors.cpp', 'libc/streams/lines.cpp', 'libc/streams/stdio_state.cpp',
+    'libc/streams/streams.cpp',
+    'libc/process/children.cpp', 'libc/process/environment.cpp', 'libc/process/exec.cpp',
+    'libc/process/exit_handlers.cpp', 'libc/process/file_system.cpp', 'libc/process/floating_point.cpp',
+    'libc/process/identity.cpp', 'libc/process/locale.cpp', 'libc/process/options.cpp',
+    'libc/process/outside_signals.cpp', 'libc/process/random.cpp', 'libc/process/signals.cpp',
+    'libc/process/static_results.cpp',
+    'libc/threads/callers.cpp', 'libc/threads/cores.cpp', 'libc/threads/interruption.cpp', 'libc/threads/keys.cpp',
+    'libc/threads/parking.cpp', 'libc/threads/thread_time.cpp', 'libc/threads/threads.cpp',
+    'libc/time/clocks.cpp', 'libc/time/rank_time.cpp', 'libc/time/timed_waits.cpp', 'libc/time/timers.cpp',
+  ),
+  # These set macros of libc's before its headers are read.
+  'libc-unfortified': files('libc/streams/interposed.cpp', 'libc/time/sleeps.cpp'),
+  'blas': files(
+    'bindings/blas/blas.cpp', 'bindings/blas/blas_kernel.cpp', 'bindings/blas/copy.cpp',
+    'bindings/blas/modelled_kernel.cpp', 'bindings/blas/real_library.cpp', 'bindings/blas/sampled_call.cpp',
+    'bindings/blas/sampled_routine.cpp', 'bindings/blas/saved_kernels.cpp', 'bindings/blas/stand_ins.cpp',
+    'bindings/annotations/annotations.cpp', 'bindings/annotations/sampled_blocks.cpp',
+  ),
+  'profiles': files(
+    'profiles/hpl/binary.cpp', 'profiles/hpl/broadcast.cpp', 'profiles/hpl/driver.cpp', 'profiles/hpl/hpl.cpp',
+    'profiles/hpl/memory.cpp', 'profiles/hpl/pivots.cpp', 'profiles/hpl/sampled.cpp', 'profiles/hpl/skipped.cpp',
+    'profiles/hpl/steps.cpp',
+    'profiles/calls.cpp', 'profiles/expression.cpp', 'profiles/folds.cpp', 'profiles/names.cpp',
+    'profiles/profiles.cpp', 'profiles/signature.cpp',
+  ),
+  'observers': files(
+    'observers/trace/tracing.cpp',
+    'observers/offline/offline.cpp', 'observers/offline/recording.cpp',
+    'observers/advice/advice.cpp', 'observers/advice/memory_use.cpp', 'observers/advice/mpi_callers.cpp',
+    'observers/advice/rule_names.cpp', 'observers/advice/time_use.cpp',
+    'observers/diagnosis/crashes.cpp', 'observers/diagnosis/deadlock.cpp', 'observers/diagnosis/debugger.cpp',
+    'observers/diagnosis/endless_polling.cpp', 'observers/diagnosis/progress.cpp', 'observers/diagnosis/waits.cpp',
+  ),
+  'driver': files(
+    'driver/emulation.cpp', 'driver/ending.cpp', 'driver/hooks.cpp', 'driver/linkage.cpp', 'driver/startup.cpp',
+  ),
+}
 
-subdir('aliases')
-subdir('launcher')
-subdir('runtime')
-subdir('elf')
-subdir('memory')
-subdir('privatization')
-subdir('process')
-subdir('streams')
-subdir('threads')
-subdir('time')
-subdir('mpi')
-subdir('blas')
-subdir('profiles')
-subdir('annotations')
-subdir('advice')
-subdir('offline')
-subdir('trace')
-subdir('diagnosis')
+# Each of these adds units, and what it generates.
+shim_sources = [shipped_profiles]
+subdir('bindings/aliases')
+subdir('bindings/blas')
+subdir('bindings/mpi')
+
+foreach name, sources : shim_units
+  shim_sources += configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
+endforeach
+
+elf_sources = files('image/patching/executable.cpp', 'image/patching/patch.cpp')
+elf_dependencies = [libelf, dependency('capstone', static: true, include_type: 'system')]
+
+# Only their headers: the shim loads these itself, out of the application's sight.
+loaded_later = []
+foreach name : ['libdw', 'libunwind-generic']
+  loaded_later += dependency(name, include_type: 'system').partial_dependency(compile_args: true, includes: true)
+endforeach
 
 # With MPICH's SONAME, the loader takes the shim for the real library and never loads that one.
 shim = shared_module(
   'emu-preload', shim_sources,
-  dependencies: [libemu, mpich_headers, shim_dependencies],
+  dependencies: [libemu, mpich_headers, run_records, elf_dependencies, loaded_later],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: [
     '-static-libstdc++', '-static-libgcc',

@@ -25,11 +25,5 @@ emureplay = executable(
   kwargs: replay_options,
 )
 
-emurecord = executable(
-  'emurecord', 'record/emurecord.cpp',
-  objects: emurun.extract_objects('launch.cpp'),
-  dependencies: [run_records, libemu],
-  install: true,
-)
-
-replay_tools = [recorder, emurecord, emureplay]
+# The manual names this place for both tools.
+run_command('ln', '-sfn', '../launcher/emurecord', meson.current_build_dir() / 'emurecord', check: true)

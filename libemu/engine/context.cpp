@@ -15,22 +15,14 @@ extern "C" void emu_start_context();
 namespace emu {
 namespace {
 
-// What the ABI has a function preserve, in the order in which the switch pops it.
-struct Frame {
-  std::uint32_t sse_state;
-  std::uint16_t x87_modes;
-  void (*entry)(void*);  // r12
-  void* argument;        // r13
-  void* others[4];
-  void (*return_address)();
-};
-static_assert(sizeof(Frame) == 64);
-
-Frame* make_frame(std::span<std::byte> stack, void (*entry)(void*), void* argument) {
+SavedRegisters* make_frame(std::span<std::byte> stack, void (*entry)(void*), void* argument) {
   std::byte* top = stack.data() + stack.size();
   top -= reinterpret_cast<std::uintptr_t>(top) % 16;
-  auto* frame =
-      new (top - sizeof(Frame)) Frame{__builtin_ia32_stmxcsr(), 0, entry, argument, {}, emu_start_context};
+  auto* frame = new (top - sizeof(SavedRegisters))
+      SavedRegisters{.sse_state = __builtin_ia32_stmxcsr(),
+                     .r12 = reinterpret_cast<std::uintptr_t>(entry),
+                     .r13 = reinterpret_cast<std::uintptr_t>(argument),
+                     .return_address = reinterpret_cast<std::uintptr_t>(emu_start_context)};
   asm("fnstcw %0" : "=m"(frame->x87_modes));
   return frame;
 }
@@ -143,7 +135,7 @@ void* choose_and_announce(void* argument) {
 SavedContext make_context(std::span<std::byte> stack, void (*entry)(void*), void* argument) {
   ASAN_UNPOISON_MEMORY_REGION(stack.data(), stack.size());  // an earlier fiber may have ended at any depth
   void* frame = make_frame(stack.first(stack.size() - 2 * sizeof(Stopped)), entry, argument);
-  return new (static_cast<Frame*>(frame) + 1) Stopped{{stack.data(), stack.size()}, frame};
+  return new (static_cast<SavedRegisters*>(frame) + 1) Stopped{{stack.data(), stack.size()}, frame};
 }
 
 void emu_switch_context(void* argument, SavedContext (*choose)(void*), SavedContext* saved,

@@ -6,11 +6,21 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 namespace emu {
 
-// The saved registers of stopped code, on top of its stack.
+// What the ABI has a function preserve, in the order in which the switch pops it.
+struct SavedRegisters {
+  std::uint32_t sse_state;
+  std::uint16_t x87_modes;
+  std::uintptr_t r12, r13, r14, r15, rbx, rbp;
+  std::uintptr_t return_address;
+};
+static_assert(sizeof(SavedRegisters) == 64);
+
+// Stopped code. It points to its SavedRegisters, on top of its stack, except under AddressSanitizer.
 using SavedContext = void*;
 
 // One that will call `entry`, which must not return, with the present floating-point modes.

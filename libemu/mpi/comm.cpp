@@ -1,5 +1,6 @@
 #include "libemu/mpi/comm.h"
 
+#include "libemu/base/format.h"
 #include "libemu/mpi/job.h"
 
 namespace emu::mpi {
@@ -32,6 +33,12 @@ void recycle(Comm& comm) {
   comm.local_side = nullptr;
   comm.layout = nullptr;
   comm_pool.release(comm);
+}
+
+std::string describe(const Comm& comm) {
+  if (&comm == comm.job().process(comm.world_rank).world.get()) return "MPI_COMM_WORLD";
+  return format("{}communicator of {} rank{}", comm.is_inter() ? "an inter" : "a ", comm.members(),
+                comm.members() == 1 ? "" : "s");
 }
 
 }  // namespace emu::mpi

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "libemu/base/pool.h"
@@ -81,6 +82,7 @@ struct alignas(64) Comm {
 
   Job& job() const { return local->job; }
   bool is_inter() const { return local != remote; }
+  int members() const { return size + (is_inter() ? peers : 0); }
 };
 
 Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank);
@@ -93,41 +95,7 @@ inline Comm* find_comm(std::uint32_t index) {
   return comm && comm->references > 0 ? comm : nullptr;
 }
 
-// The constructors are collective, and send the messages that a real library's would. They return null to a
-// rank that is left out.
-
-inline constexpr int kNoColor = -1;
-
-Ref<Comm> split(Comm& comm, int color, int key);
-Ref<Comm> duplicate(Comm& comm);
-
-// `copy` is set at once, but may not be used before the request is done.
-Request& start_duplicate(Comm& comm, Ref<Comm>& copy);
-
-// In an intracommunicator, ranks may give different groups if those are disjoint.
-Ref<Comm> create(Comm& comm, const SharedGroup& group);
-
-// Collective over the members of `group` alone.
-Ref<Comm> create_among(Comm& comm, const SharedGroup& group);
-
-// How the leader of one group reaches that of the other.
-struct Bridge {
-  Comm* comm = nullptr;
-  int remote_leader = 0;
-  int tag = 0;
-};
-
-// `bridge` matters on the leader alone.
-Ref<Comm> create_intercomm(Comm& comm, int leader, const Bridge& bridge);
-Ref<Comm> merge(Comm& intercomm, bool high);
-
-struct Neighbours {
-  std::vector<int> sources, destinations;
-  bool cartesian = false;
-};
-
-// In the order of the neighbourhood collectives, with kNobody beyond the edges of a grid. Raises an error if
-// the communicator has no topology.
-Neighbours neighbours_of(const Comm& comm);
+// "MPI_COMM_WORLD", or "a communicator of 4 ranks".
+std::string describe(const Comm& comm);
 
 }  // namespace emu::mpi

@@ -1,21 +1,23 @@
 #include "libemu/mpi/job.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "libemu/engine/shared_cores.h"
-#include "libemu/mpi/coll/selection.h"
 
 namespace emu::mpi {
 
-Job::Job(const Platform& platform, std::span<const HostId> hosts)
+Job::Job(const Platform& platform, std::span<const HostId> hosts, std::shared_ptr<Selection> selection)
     : platform(platform),
       spaces(static_cast<int>(hosts.size())),
       network(engine, platform),
-      selection(std::make_shared<Selection>(load_rules(platform.collectives), hosts)),
+      selection(std::move(selection)),
       patience_(IdleLoop::patience(static_cast<int>(hosts.size()))),
       processes_(hosts.size()),
       flow_controls_(hosts.size()) {
   std::vector<int> taken_slots(std::ranges::max(hosts) + 1);
   for (int rank = 0; rank < size(); ++rank) {
-    processes_[rank].rank = processes_[rank].fiber.owner = rank;
+    processes_[rank].rank = processes_[rank].main.owner = rank;
     processes_[rank].host = hosts[rank];
     processes_[rank].slot = taken_slots[hosts[rank]]++;
   }
@@ -38,7 +40,7 @@ void Job::share_cores() {
   engine.set_shared_cores(*shared_cores_);
   for (const std::vector<int>& ranks : ranks_on_) {
     std::vector<Fiber*> fibers(ranks.size());
-    std::ranges::transform(ranks, fibers.begin(), [this](int rank) { return &processes_[rank].fiber; });
+    std::ranges::transform(ranks, fibers.begin(), [this](int rank) { return &processes_[rank].main; });
     if (ranks.size() > 1) shared_cores_->add_pool(platform.cores_for(static_cast<int>(ranks.size())), fibers);
   }
 }
@@ -47,7 +49,7 @@ void Job::share_cores() {
 double Job::load_of(HostId host) {
   group_ranks_by_host();
   int working = 0;
-  for (const int rank : ranks_on_[host]) working += processes_[rank].fiber.clock > engine.now();
+  for (const int rank : ranks_on_[host]) working += processes_[rank].main.clock > engine.now();
   const int cores =
       platform.cores_for(std::max<int>(platform.group_of(host).slots, std::ssize(ranks_on_[host])));
   return cores == 1 ? 0 : std::min(1.0, static_cast<double>(working) / (cores - 1));
@@ -59,54 +61,66 @@ Comm& Job::self_of(Process& process) {
   return *process.self;
 }
 
-void Job::mark_polling(Process& process) {
-  if (!std::exchange(process.polling, true)) ++pollers_;
+Seconds Job::latest_clock() const {
+  Seconds latest = 0;
+  for (const Process& process : processes_) latest = std::max(latest, process.main.clock);
+  return latest;
+}
+
+void Job::mark_polling(Actor& actor) {
+  if (std::exchange(actor.polling, true)) return;
+  actor.next_poller = std::exchange(processes_[actor.owner].pollers, &actor);
+  ++pollers_;
 }
 
 void Job::stir(Process& process) {
-  if (!std::exchange(process.polling, false)) return;
-  --pollers_;
-  engine.current() == &process.fiber ? process.idle.leave() : process.idle.interrupt();
-  if (process.dozing) engine.wake(process.fiber);
+  while (Actor* poller = process.pollers) {
+    process.pollers = poller->next_poller;
+    poller->polling = false;
+    --pollers_;
+    engine.current() == poller ? poller->idle.leave() : poller->idle.interrupt();
+    if (poller->dozing) engine.wake(*poller);
+  }
 }
 
-void Job::pass_time(Process& process, Seconds cost) {
-  mark_polling(process);
-  const Seconds duration = process.idle.after_idle_call(clock(), cost, patience_);
-  process.idle.spent(duration);
+void Job::pass_time(Seconds cost) {
+  Actor& self = actor();
+  mark_polling(self);
+  const Seconds duration = self.idle.after_idle_call(self.clock, cost, patience_);
+  self.idle.spent(duration);
   engine.advance(duration);
 }
 
 Seconds Job::read_clock() {
-  Process& process = current();
-  pass_time(process, platform.calls.clock);
-  process.idle.saw_clock();
+  Actor& self = actor();
+  pass_time(platform.calls.clock);
+  self.idle.saw_clock();
   // It may be watching the clock while it waits for another rank to write a file.
   constexpr std::uint32_t kReadsAhead = 256;
-  if (++process.clock_reads % kReadsAhead == 0) engine.catch_up();
-  return clock();
+  if (++self.clock_reads % kReadsAhead == 0) engine.catch_up();
+  return self.clock;
 }
 
 void Job::sleep(Seconds duration) {
-  current().idle.slept(duration);
+  actor().idle.slept(duration);
   const Seconds end = clock() + duration;
   engine.rest(duration);
-  current().idle.spent(clock() - end);
+  actor().idle.spent(clock() - end);
   engine.catch_up();
 }
 
 void Job::yield() {
-  pass_time(current(), platform.calls.test);
-  offer_core(current());
+  pass_time(platform.calls.test);
+  offer_core();
   engine.catch_up();
 }
 
 // The rank that it waits for may be waiting for its core.
-void Job::offer_core(Process& process) {
-  if (!process.fiber.shares_cores) return;
+void Job::offer_core() {
+  if (!actor().shares_cores) return;
   const Seconds start = clock();
   engine.rest(0);
-  process.idle.spent(clock() - start);
+  actor().idle.spent(clock() - start);
 }
 
 bool Job::holds(const void* address) const {
@@ -117,21 +131,21 @@ bool Job::holds(const void* address) const {
 }
 
 void Job::before_poll(Seconds cost) {
-  current().idle.spent(cost);
+  actor().idle.spent(cost);
   engine.advance(cost);
   engine.catch_up();
 }
 
 void Job::after_fruitless_poll(const Fingerprint& fingerprint) {
-  Process& process = current();
-  mark_polling(process);
+  Actor& self = actor();
+  mark_polling(self);
   const Seconds start = clock();
-  const Seconds doze = process.idle.after_poll(start, fingerprint, patience_);
-  if (doze == 0) return offer_core(process);
-  process.dozing = true;
+  const Seconds doze = self.idle.after_poll(start, fingerprint, patience_);
+  if (doze == 0) return offer_core();
+  self.dozing = true;
   doze == kInfinity ? engine.suspend() : engine.suspend_until(start + doze);
-  process.dozing = false;
-  process.idle.dozed(clock() - start);
+  self.dozing = false;
+  self.idle.dozed(clock() - start);
 }
 
 }  // namespace emu::mpi

@@ -11,6 +11,7 @@ struct Fiber;
 
 namespace emu::mpi {
 
+inline constexpr int kNobody = -1;
 inline constexpr int kAnySource = -2;
 inline constexpr int kAnyTag = -1;
 

@@ -9,7 +9,6 @@
 #include "libemu/base/pool.h"
 #include "libemu/net/carrier.h"
 #include "libemu/net/flow_table.h"
-#include "libemu/trace/hooks.h"
 
 namespace emu {
 namespace {
@@ -31,8 +30,8 @@ class BatchCarrier final : public Carrier {
     passage.transfer = shipment.transfer;
     passage.bytes = shipment.bytes;
     const Paths::Path path = paths_.find(shipment.from, shipment.to, passage.route);
-    if (trace::messages) [[unlikely]]
-      trace::messages->routed(shipment, passage.route, path.latency, paths_);
+    if (observer_) [[unlikely]]
+      observer_->routed(shipment, passage.route, path.latency, paths_);
     passage.weight = path.weight;
     passage.fire = fire<&BatchCarrier::begin_flow>;
     engine_.schedule(passage, shipment.end_of_latency(path.latency, engine_.now()));

@@ -9,7 +9,6 @@
 
 #include "libemu/base/pool.h"
 #include "libemu/net/carrier.h"
-#include "libemu/trace/hooks.h"
 
 namespace emu {
 namespace {
@@ -78,8 +77,8 @@ class BundleCarrier final : public Carrier {
     const bool exists = listed && listed->to == shipment.to;
     Bundle& bundle = exists ? *listed : open_bundle(shipment.from, shipment.to);
     if (!exists && !paths_.is_private(bundle.route)) listed = &bundle;
-    if (trace::messages) [[unlikely]]
-      trace::messages->routed(shipment, bundle.route, paths_.latency(shipment.from, shipment.to), paths_);
+    if (observer_) [[unlikely]]
+      observer_->routed(shipment, bundle.route, paths_.latency(shipment.from, shipment.to), paths_);
 
     bundle.advance_to(engine_.now());
     bundle.members.push_back({bundle.odometer + shipment.bytes, ++joined_, shipment.transfer});

@@ -31,11 +31,13 @@ struct Fabric {
   Engine& engine;
   MaxMin solver;
   Paths paths;
+  NetworkObserver* observer = nullptr;
 };
 
 class Carrier {
  public:
-  explicit Carrier(Fabric& fabric) : engine_(fabric.engine), solver_(fabric.solver), paths_(fabric.paths) {
+  explicit Carrier(Fabric& fabric)
+      : engine_(fabric.engine), solver_(fabric.solver), paths_(fabric.paths), observer_(fabric.observer) {
     resharing_.carrier = this;
     resharing_.fire = [](Event& event) {
       auto& resharing = static_cast<Resharing&>(event);
@@ -62,6 +64,7 @@ class Carrier {
   Engine& engine_;
   MaxMin& solver_;
   Paths& paths_;
+  NetworkObserver* const& observer_;
 
  private:
   struct Resharing : Event {

@@ -2,7 +2,6 @@
 #include "libemu/base/pool.h"
 #include "libemu/net/carrier.h"
 #include "libemu/net/funnels.h"
-#include "libemu/trace/hooks.h"
 
 namespace emu {
 namespace {
@@ -17,8 +16,8 @@ class FlowCarrier final : public Carrier {
     passage.transfer = shipment.transfer;
     passage.bytes_left = shipment.bytes;
     const Paths::Path path = paths_.find(shipment.from, shipment.to, passage.route);
-    if (trace::messages) [[unlikely]]
-      trace::messages->routed(shipment, passage.route, path.latency, paths_);
+    if (observer_) [[unlikely]]
+      observer_->routed(shipment, passage.route, path.latency, paths_);
     passage.weight = path.weight;
     passage.fire = fire<&FlowCarrier::begin_flow>;
     solver_.prefetch_links(passage, 0);

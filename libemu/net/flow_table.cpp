@@ -7,7 +7,7 @@ namespace emu {
 namespace {
 
 // Ties get the very same level, so that like flows end in one instant.
-constexpr double kMargin = 1 + 1e-9;
+constexpr double kTieMargin = 1 + 1e-9;
 constexpr std::uint32_t kPrefetchDistance = 8;
 
 }  // namespace
@@ -121,13 +121,13 @@ void FlowTable::solve() {
     // What rounding leaves of a weight is no flow.
     const bool has_rising_flows = link.new_weight > link.weight * 1e-12;
     const double level = has_rising_flows ? link.idle / link.new_weight : 0;
-    if (level > lowest.level * kMargin) {
+    if (level > lowest.level * kTieMargin) {
       lowest.level = level;
       std::ranges::push_heap(heap_, std::greater());
       continue;
     }
     heap_.pop_back();
-    if (level > present * kMargin) present = level;
+    if (level > present * kTieMargin) present = level;
     if (has_rising_flows) rising -= fill(link, present);
   }
   for (Link& link : links_) link.new_weight = 0;

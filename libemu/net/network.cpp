@@ -6,7 +6,6 @@
 #include "libemu/base/error.h"
 #include "libemu/base/noise.h"
 #include "libemu/net/carrier.h"
-#include "libemu/trace/hooks.h"
 
 namespace emu {
 
@@ -77,8 +76,8 @@ class Traffic {
       deliver_unshared(shipment, spec_.loopback.latency, spec_.loopback.bandwidth);
     } else if (!spec_.contention) {
       const Seconds latency = fabric.paths.find(from, to, scratch_).latency;
-      if (trace::messages) [[unlikely]]
-        trace::messages->routed(shipment, scratch_, latency, fabric.paths);
+      if (fabric.observer) [[unlikely]]
+        fabric.observer->routed(shipment, scratch_, latency, fabric.paths);
       deliver_unshared(shipment, latency, fabric.paths.narrowest(scratch_));
       fabric.paths.release(scratch_);
     } else if (fabric.paths.is_adaptive() && shipment.start > fabric.engine.now()) {
@@ -102,8 +101,8 @@ class Traffic {
     throttle.until =
         shipment.end_of_latency(fabric.paths.latency(shipment.from, shipment.to), fabric.engine.now()) +
         least;
-    if (trace::messages) [[unlikely]]
-      trace::messages->throttled(*throttle.held, throttle, throttle.until);
+    if (fabric.observer) [[unlikely]]
+      fabric.observer->throttled(*throttle.held, throttle, throttle.until);
     throttle.on_arrival = [](Transfer& transfer) {
       auto& throttle = static_cast<Throttle&>(transfer);
       Traffic& traffic = *throttle.traffic;
@@ -168,6 +167,8 @@ void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, S
   traffic_->start({.transfer = &transfer, .from = from, .to = to, .bytes = bytes, .start = start},
                   segment(from, to, payload));
 }
+
+void Network::set_observer(NetworkObserver* observer) { traffic_->fabric.observer = observer; }
 
 void Network::set_load_gauge(std::function<double(HostId)> gauge) { traffic_->load_gauge = std::move(gauge); }
 

@@ -11,6 +11,7 @@
 #include "libemu/base/quantities.h"
 #include "libemu/engine/engine.h"
 #include "libemu/net/max_min.h"
+#include "libemu/net/observer.h"
 #include "libemu/platform/platform.h"
 
 namespace emu {
@@ -57,6 +58,8 @@ class Network {
 
   // Says what share of a host's other cores are computing now, which slows the copying of messages.
   void set_load_gauge(std::function<double(HostId)> gauge);
+
+  void set_observer(NetworkObserver* observer);
 
   bool has_contention() const { return spec_.contention; }
   const MaxMin::Counters& sharing_counters() const;

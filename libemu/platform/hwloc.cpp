@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "libemu/platform/schema.h"
-#include "libemu/platform/xml.h"
 #include "libemu/platform/text_file.h"
+#include "libemu/platform/xml.h"
 
 namespace emu {
 namespace {

@@ -1,4 +1,5 @@
-// The elements of a SimGrid file, and the numbers in their attributes.
+// The elements of an XML file, SimGrid's or hwloc's, and the numbers in their attributes as SimGrid spells
+// them.
 #pragma once
 
 #include <string>

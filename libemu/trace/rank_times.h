@@ -10,7 +10,7 @@
 #include <map>
 #include <vector>
 
-#include "libemu/trace/hooks.h"
+#include "libemu/mpi/observer.h"
 #include "libemu/trace/timeline.h"
 
 namespace emu::trace {

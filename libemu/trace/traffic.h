@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "libemu/mpi/observer.h"
 #include "libemu/net/route.h"
-#include "libemu/trace/hooks.h"
 #include "libemu/trace/rank_times.h"
 
 namespace emu {
@@ -42,7 +42,7 @@ struct BusyLink {
   Seconds delay = 0;
 };
 
-class TrafficRecorder final : public MessageObserver {
+class TrafficRecorder final : public mpi::MessageObserver {
  public:
   TrafficRecorder(const Engine& engine, Timeline& timeline, RankTimes& times);
 

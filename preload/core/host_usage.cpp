@@ -8,21 +8,21 @@
 
 #include "libemu/memory/address_spaces.h"
 #include "libemu/memory/backing.h"
-#include "preload/core/real.h"
-#include "preload/core/sides.h"
+#include "preload/core/interposing.h"
+#include "preload/core/run.h"
 
 namespace emu::shim {
 namespace {
 
 Bytes peak = 0;
 
-Seconds read_clock(clockid_t clock) {
+Seconds read_host_seconds(clockid_t clock) {
   timespec time{};
   EMU_REAL(clock_gettime)(clock, &time);
   return static_cast<Seconds>(time.tv_sec) + static_cast<Seconds>(time.tv_nsec) * 1e-9;
 }
 
-const Seconds started = read_clock(CLOCK_MONOTONIC);
+const Seconds started = read_host_seconds(CLOCK_MONOTONIC);
 
 // From a line such as "Pss:   1234 kB".
 Bytes read_size(const char* path, const char* key) {
@@ -41,8 +41,8 @@ const Backing& backing() { return address_spaces().folding().backing(); }
 
 }  // namespace
 
-Seconds host_time_since_start() { return read_clock(CLOCK_MONOTONIC) - started; }
-Seconds host_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
+Seconds host_time_since_start() { return read_host_seconds(CLOCK_MONOTONIC) - started; }
+Seconds host_cpu_time() { return read_host_seconds(CLOCK_PROCESS_CPUTIME_ID); }
 
 Bytes current_memory() {
   const Bytes memory = read_size("/proc/self/smaps_rollup", "Pss:") + read_status("VmPTE:") +

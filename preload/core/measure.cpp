@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <utility>
 
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
 #include "preload/core/run.h"
 
 namespace emu::shim {
@@ -29,7 +30,7 @@ double reading_cost = 0;
 double owed = 0;
 Seconds simulated_per_nanosecond = 0;  // if all hosts are alike
 
-Nanoseconds read(clockid_t clock) {
+Nanoseconds read_host(clockid_t clock) {
   timespec time{};
   EMU_REAL(clock_gettime)(clock, &time);
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
@@ -37,12 +38,12 @@ Nanoseconds read(clockid_t clock) {
 
 Nanoseconds off_cpu_since_last_check(Nanoseconds now) {
   checked_at = now;
-  const Nanoseconds off_cpu = now - read(CLOCK_THREAD_CPUTIME_ID);
+  const Nanoseconds off_cpu = now - read_host(CLOCK_THREAD_CPUTIME_ID);
   return off_cpu - std::exchange(off_cpu_when_checked, off_cpu);
 }
 
 [[gnu::noinline]] Nanoseconds end_burst() {
-  const Nanoseconds now = read(CLOCK_MONOTONIC);
+  const Nanoseconds now = read_host(CLOCK_MONOTONIC);
   const Nanoseconds length = now - burst_start;
   return length < kLongBurst ? length
                              : length - std::clamp<Nanoseconds>(off_cpu_since_last_check(now), 0, length);
@@ -57,10 +58,10 @@ Seconds simulated_time(double nanoseconds) {
 double relative_speed() { return platform().group_of(current_process().host).relative_speed; }
 
 [[gnu::noinline]] void detail::start_burst() {
-  burst_start = read(CLOCK_MONOTONIC);
+  burst_start = read_host(CLOCK_MONOTONIC);
   if (burst_start - checked_at < kLongBurst) return;
   off_cpu_since_last_check(burst_start);
-  burst_start = read(CLOCK_MONOTONIC);
+  burst_start = read_host(CLOCK_MONOTONIC);
 }
 
 void detail::charge_burst() {
@@ -68,7 +69,7 @@ void detail::charge_burst() {
   if (end_burst_of_threads) [[unlikely]]
     length = std::max(length + std::exchange(earlier_in_burst, 0), end_burst_of_threads());
   owed = std::max(owed + static_cast<double>(length) - reading_cost, -kLargestCredit);
-  if (owed > 0) charge(simulated_time(std::exchange(owed, 0)));
+  if (owed > 0) charge({simulated_time(std::exchange(owed, 0))});
 }
 
 void measure_threads_with(Nanoseconds (*end_burst)()) { end_burst_of_threads = end_burst; }

@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "preload/core/ranks.h"
-
 namespace emu::shim {
 namespace {
 
@@ -26,7 +24,7 @@ class Registry {
 Registry<SwitchHook> outer_hooks, inner_hooks;
 Registry<void (*)()> end_hooks;
 
-void run(const Registry<SwitchHook>& hooks, void (*SwitchHook::*step)(int), int rank) {
+void run_each(const Registry<SwitchHook>& hooks, void (*SwitchHook::*step)(int), int rank) {
   for (const SwitchHook& hook : hooks.items())
     if (hook.*step) (hook.*step)(rank);
 }
@@ -37,13 +35,13 @@ void add_switch_hook(SwitchHook hook) { (hook.outermost ? outer_hooks : inner_ho
 void at_rank_end(void (*function)()) { end_hooks.add(function); }
 
 void run_leave_hooks(int rank) {
-  run(outer_hooks, &SwitchHook::leave, rank);
-  run(inner_hooks, &SwitchHook::leave, rank);
+  run_each(outer_hooks, &SwitchHook::leave, rank);
+  run_each(inner_hooks, &SwitchHook::leave, rank);
 }
 
 void run_enter_hooks(int rank) {
-  run(inner_hooks, &SwitchHook::enter, rank);
-  run(outer_hooks, &SwitchHook::enter, rank);
+  run_each(inner_hooks, &SwitchHook::enter, rank);
+  run_each(outer_hooks, &SwitchHook::enter, rank);
 }
 
 void run_end_hooks() {

@@ -34,7 +34,7 @@ class PerRank {
   }
 
   Slot* slots() {
-    return &obtain(slots_, [] { return new Slot[job().size()](); });
+    return &obtain(slots_, [] { return new Slot[rank_count()](); });
   }
 
   std::atomic<Slot*> slots_ = nullptr;
@@ -53,14 +53,8 @@ void add_switch_hook(SwitchHook hook);
 // Runs on the rank's fiber, inside an EmulatorScope, when the rank ends in any way.
 void at_rank_end(void (*function)());
 
-void* address_for_rank(void* address);
-
-// A variable of libc, such as `optind`, as the running rank's code sees it. An executable that uses one holds
-// it in its own data; under `--privatize dlopen` each rank then has a copy that libc knows nothing of, and
-// an interposed function must carry the value there and back. In any other case this is the variable itself.
-template <typename T>
-T& as_rank_sees(T& variable) {
-  return *static_cast<T*>(address_for_rank(&variable));
-}
+void run_leave_hooks(int rank);
+void run_enter_hooks(int rank);
+void run_end_hooks();
 
 }  // namespace emu::shim

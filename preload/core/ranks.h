@@ -1,32 +1,24 @@
-// The life of a rank: constructors, main(), exit handlers and destructors, on a fiber of its own.
+// The start and the end of the ranks' main actors.
 #pragma once
 
-#include <string>
-
-#include "libemu/engine/stacks.h"
 #include "launcher/settings.h"
-#include "preload/image/privatization/initialization.h"
-#include "preload/core/run.h"
+#include "libemu/engine/stacks.h"
+#include "libemu/mpi/job.h"
 
 namespace emu::shim {
 
-// Returns the privatization in use.
-Privatization create_ranks(MainFunction main, char** arguments);
+namespace detail {
+extern Stacks* rank_stacks;
+}
 
-// Puts the memory of the fiber's rank in place.
-void switch_to_owner(Fiber& fiber);
-void prefetch_rank(int rank, int depth);
+// Each will run `body`, which must finish with end_rank().
+void spawn_ranks(mpi::Job& job, const Settings& settings, void (*body)(Fiber&));
 
-void run_leave_hooks(int rank);
-void run_enter_hooks(int rank);
-void run_end_hooks();
+// Those of the main actors, by rank.
+inline Stacks& rank_stacks() { return *detail::rank_stacks; }
 
-const Stacks& rank_stacks();
-std::span<std::byte> current_stack();
-
-// What exit() means for the running rank. Both are called as application code.
-[[noreturn]] void exit_rank(int status);
-[[noreturn]] void exit_rank_without_handlers(int status);
+// What _exit() means for the running rank. It is called as application code.
+[[noreturn]] void end_rank(int status);
 
 bool all_ranks_ended();
 
@@ -34,7 +26,5 @@ bool all_ranks_ended();
 int exit_status_of_ranks();
 // Whether that status came from a Fortran runtime error. Other crashes end the run at once.
 bool a_rank_crashed();
-
-Seconds latest_clock();
 
 }  // namespace emu::shim

@@ -31,12 +31,12 @@ void count_watches(int change) {
 
 void Stopwatch::start() {
   count_watches(1);
-  started_at_ = job().clock();
+  started_at_ = current_actor().clock;
 }
 
 Seconds Stopwatch::stop() const {
   count_watches(-1);
-  return job().clock() - started_at_;
+  return current_actor().clock - started_at_;
 }
 
 }  // namespace emu::shim

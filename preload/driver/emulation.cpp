@@ -1,185 +1,164 @@
-#include "preload/core/run.h"
+// The run, from top to bottom: start with emulate(), at the end of this file.
+#include "preload/driver/emulation.h"
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <new>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "libemu/engine/context.h"
+#include "libemu/loader/load.h"
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
-#include "libemu/loader/load.h"
-#include "preload/observers/advice/advice.h"
 #include "preload/bindings/blas/blas.h"
-#include "preload/observers/diagnosis/deadlock.h"
-#include "preload/observers/diagnosis/endless_polling.h"
-#include "launcher/summary.h"
+#include "preload/bindings/mpi/abi_variables.h"
+#include "preload/bindings/mpi/fingerprint.h"
+#include "preload/core/measure.h"
+#include "preload/core/messages.h"
+#include "preload/core/per_rank.h"
+#include "preload/core/ranks.h"
+#include "preload/driver/ending.h"
+#include "preload/image/privatization/initialization.h"
+#include "preload/image/privatization/privatization.h"
+#include "preload/image/privatization/rank_switch.h"
+#include "preload/image/stacks/stack_walker.h"
 #include "preload/libc/memory/allocation.h"
 #include "preload/libc/memory/shortage.h"
+#include "preload/libc/process/exit_handlers.h"
+#include "preload/libc/process/outside_signals.h"
+#include "preload/libc/process/process.h"
+#include "preload/libc/streams/streams.h"
+#include "preload/libc/threads/threads.h"
+#include "preload/libc/time/rank_time.h"
+#include "preload/observers/advice/advice.h"
+#include "preload/observers/diagnosis/crashes.h"
+#include "preload/observers/diagnosis/deadlock.h"
+#include "preload/observers/diagnosis/debugger.h"
+#include "preload/observers/diagnosis/endless_polling.h"
+#include "preload/observers/diagnosis/progress.h"
 #include "preload/observers/offline/offline.h"
 #include "preload/observers/offline/recording.h"
-#include "preload/profiles/profiles.h"
-#include "preload/core/host_usage.h"
-#include "preload/core/interrupted.h"
-#include "preload/core/measure.h"
-#include "preload/libc/process/outside_signals.h"
-#include "preload/observers/diagnosis/progress.h"
-#include "preload/core/ranks.h"
-#include "preload/core/steps.h"
-#include "preload/libc/streams/streams.h"
 #include "preload/observers/trace/tracing.h"
+#include "preload/profiles/profiles.h"
 
 namespace emu::shim {
-
-mpi::Job* detail::job = nullptr;
-
 namespace {
 
-// Never destroyed: a rank may be anywhere when the process ends.
-Settings& the_settings = *new Settings;
-Platform& the_platform = *new Platform;
-Results results;
-std::vector<void (*)()>& closing_steps = *new std::vector<void (*)()>;
+struct {
+  MainFunction main = nullptr;
+  std::span<char*> arguments;
+} program;
 
 // The application and its children get the environment that the user gave.
-void take_settings_from_environment() {
-  the_settings = decode_settings(std::getenv(kSettingsVariable));
+Settings take_settings_from_environment() {
+  Settings settings = decode_settings(std::getenv(kSettingsVariable));
   unsetenv(kSettingsVariable);
-  if (the_settings.user_preload)
-    setenv("LD_PRELOAD", the_settings.user_preload->c_str(), 1);
+  if (settings.user_preload)
+    setenv("LD_PRELOAD", settings.user_preload->c_str(), 1);
   else
     unsetenv("LD_PRELOAD");
+  return settings;
 }
 
-void set_up(MainFunction main, char** arguments) {
-  take_settings_from_environment();
-  check_memory_for(the_settings.ranks);
-  the_platform = load_platform(the_settings.platform, the_settings.assignments, the_settings.network);
-  the_platform.seed = the_settings.seed;
-  the_platform.network.batching = the_settings.batch_sharing;
-  for (const std::string& text : the_platform.notices) notice(text);
-  const std::vector<HostId> hosts = place_ranks(the_platform, the_settings.ranks, the_settings.placement);
-  if (!the_platform.calibrated)
+mpi::Job& build_machine(const Settings& settings, Platform& platform) {
+  check_memory_for(settings.ranks);
+  platform = load_platform(settings.platform, settings.assignments, settings.network);
+  platform.seed = settings.seed;
+  platform.network.batching = settings.batch_sharing;
+  for (const std::string& text : platform.notices) notice(text);
+  const std::vector<HostId> hosts = place_ranks(platform, settings.ranks, settings.placement);
+  if (!platform.calibrated)
     notice(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",
-                  the_platform.name, the_settings.assignments.empty() ? "" : ", as changed by --set,"));
+                  platform.name, settings.assignments.empty() ? "" : ", as changed by --set,"));
   else
-    notice(format("the platform '{}' is calibrated: its costs come from measurements.", the_platform.name));
-  if (the_platform.ranks_per_core > 1)
+    notice(format("the platform '{}' is calibrated: its costs come from measurements.", platform.name));
+  if (platform.ranks_per_core > 1)
     notice(format("{} ranks share each core, and a switch between them costs {:g} s (calls.context_switch).",
-                  the_platform.ranks_per_core, the_platform.calls.context_switch));
-  for (const std::string& choice : the_settings.collectives)
-    mpi::apply_choice(the_platform.collectives, choice);
-  detail::job = new mpi::Job(the_platform, hosts);
-  job().selection->warn = notice;
-  job().synchronous_sends = the_settings.synchronous_sends;
-  if (the_settings.synchronous_sends)
+                  platform.ranks_per_core, platform.calls.context_switch));
+  for (const std::string& choice : settings.collectives) mpi::apply_choice(platform.collectives, choice);
+  auto selection = std::make_shared<mpi::Selection>(mpi::load_rules(platform.collectives), hosts);
+  selection->warn = notice;
+  mpi::Job& job = *new mpi::Job(platform, hosts, std::move(selection));
+  job.synchronous_sends = settings.synchronous_sends;
+  if (settings.synchronous_sends)
     notice("with --synchronous-sends every send waits for its receive: the times predict no real library.");
+  return job;
+}
 
-  prepare_replay(the_settings);
-  apply_profile(the_settings, the_platform);
-  if (!the_settings.compute) the_settings.compute = ComputeMode::Measure;
-  if (!the_settings.kernels) the_settings.kernels = KernelMode::Run;
+// Patches its code, and settles what the options leave to a profile.
+void adapt_to_program(Settings& settings) {
+  prepare_replay(settings);
+  apply_profile(settings);
+  if (!settings.compute) settings.compute = ComputeMode::Measure;
+  if (!settings.kernels) settings.kernels = KernelMode::Run;
   install_blas();
-  prepare_memory();
-  if (!the_settings.advise.empty()) start_advising();
-  if (!the_settings.trace.empty()) start_tracing();
-  if (the_settings.compute == ComputeMode::Measure) start_measuring();
-  the_settings.privatize = create_ranks(main, arguments);
+  prepare_memory(settings);
 }
 
-void count_results() {
-  results.messages = job().traffic.messages;
-  results.bytes = job().traffic.bytes;
-  results.message_digest = job().traffic.digest;
-  results.collectives = job().selection->calls();
-  results.events = job().engine.counters().events;
-  results.switches = job().engine.counters().switches;
-  results.peak_memory_bytes = peak_memory();
-  results.cpu_seconds = host_cpu_time();
-  results.wall_seconds = host_time_since_start();
+void start_observers(mpi::Job& job, const Settings& settings) {
+  if (!settings.advise.empty()) start_advising();
+  if (!settings.trace.empty()) start_tracing(job, settings);
 }
 
-// One output's failure must not cost the others. Returns its message, or nothing.
-std::string attempt(void (*write)()) {
-  try {
-    write();
-    return {};
-  } catch (const InputError& error) {
-    if (results.exit_status == 0) results.exit_status = kStatusBadInput;
-    return error.what();
-  }
+// Whatever this writes into the program's variables must be there before they are copied for each rank.
+void take_over_libc(const Settings& settings) {
+  prepare_process_state();
+  prepare_streams();
+  prepare_threads();
+  start_calendar(*settings.compute);
+  at_rank_end(report_wrongly_skipped_polls);
+  catch_exits_inside_libc();
+  catch_crashes();
 }
 
-void check_stdout() {
-  if (const int error = error_of_stdout(); error != 0 && error != EPIPE)
-    throw InputError(
-        format("some of the program's standard output is lost: {}.\nSend it where there is room.",
-               std::strerror(error)));
+Privatization give_ranks_their_variables(mpi::Job& job, Privatization wanted) {
+  // A debugger knows nothing of copied code, and its breakpoints would never be reached.
+  if (wanted == Privatization::Auto && under_debugger()) wanted = Privatization::Mmap;
+  return privatize({wanted, job.size(), abi_variables_set_by_ranks(), explain_refusal}, job.spaces);
 }
 
-void settle_recording() {
-  if (the_settings.record.empty()) return;
-  if (results.outcome == "finished" || (!run_was_interrupted() && !has_earlier_recording()))
-    return keep_recording();
-  discard_recording();
-  notice(format("nothing is recorded in {}, since only a whole run can be replayed.", the_settings.record));
+void live_as_rank(Fiber&) {
+  // Programs write into their arguments. The copy lives as long as the rank, so it is never freed.
+  const std::size_t count = program.arguments.size();
+  char** arguments = new char* [count + 1] {};
+  std::ranges::transform(program.arguments, arguments, strdup);
+  errno = 0;
+  const ApplicationScope scope;
+  run_constructors({arguments, count});
+  const auto main = reinterpret_cast<MainFunction>(address_for_rank(reinterpret_cast<void*>(program.main)));
+  exit_rank(main(static_cast<int>(count), arguments, environ));
 }
 
-void write_summary_if_wanted() {
-  if (!the_settings.summary.empty()) write_summary(results, the_settings, the_platform);
+[[noreturn]] void end_in_deadlock(const mpi::Job& job, std::string_view judgement) {
+  report_deadlock(job, judgement);
+  conclude("deadlock", exit_status_of_ranks() != 0 ? exit_status_of_ranks() : kStatusFailure,
+           job.latest_clock());
 }
 
-// The summary comes before what takes long, in case SIGKILL follows.
-[[noreturn]] SavedContext write_results(void*) {
-  const auto attempt_and_report = [](void (*write)()) {
-    if (const std::string failure = attempt(write); !failure.empty()) notice(failure);
+void on_heartbeat(const mpi::Job& job, const Run& run) {
+  const std::optional<Seconds> stop_at = run.settings.stop_at;
+  show_progress(job, std::max(run.progress, stop_at ? job.engine.now() / *stop_at : 0));
+  if (stop_at) return;
+  if (const std::string judgement = judge_polling(job); !judgement.empty()) end_in_deadlock(job, judgement);
+}
+
+Engine::Hooks engine_hooks(const Settings& settings) {
+  const auto resume = [](Fiber& fiber) { switch_to_rank(fiber.owner); };
+  const auto trace_and_resume = [](Fiber& fiber) {
+    trace_resumption(fiber);
+    switch_to_rank(fiber.owner);
   };
-  flush_all_ranks();
-  count_results();
-  notice(closing_line(results));
-  if (run_was_interrupted()) notice("that time covers only the part that ran: it is no prediction.");
-  const int status_of_run = results.exit_status;
-  const bool has_summary = attempt(write_summary_if_wanted).empty();
-  results.exit_status = status_of_run;
-  stop_watchdog();  // the heap and the streams have proved usable
-
-  attempt_and_report(check_stdout);
-  attempt_and_report(settle_recording);
-  for (const auto step : closing_steps) attempt_and_report(step);
-  if (tracing) attempt_and_report([] { finish_trace(results); });
-  // The trace has given back the room of its events by now.
-  if (!has_summary || results.exit_status != status_of_run) attempt_and_report(write_summary_if_wanted);
-  leave_process(results.exit_status);
-}
-
-[[noreturn]] void conclude(const char* outcome, int status, Seconds simulated) {
-  // Writing the results has itself crashed, or run out of memory.
-  if (!results.outcome.empty()) leave_process(status);
-  hold_ending_signals();
-  results.outcome = outcome;
-  results.exit_status = status;
-  results.simulated_seconds = simulated;
-  // We may be on a rank's small stack, or on that of a signal handler.
-  alignas(16) static std::byte stack[std::size_t{1} << 20];
-  SavedContext own = make_context(stack, nullptr, nullptr);
-  SavedContext left = nullptr;
-  emu_switch_context(nullptr, write_results, &left, &own);
-  __builtin_unreachable();
-}
-
-Seconds present() { return job().engine.current() ? job().clock() : job().engine.now(); }
-
-[[noreturn]] void end_in_deadlock(std::string_view judgement) {
-  report_deadlock(judgement);
-  conclude("deadlock", exit_status_of_ranks() != 0 ? exit_status_of_ranks() : kStatusFailure, latest_clock());
-}
-
-void heartbeat() {
-  show_progress();
-  if (const std::string judgement = judge_polling(); !judgement.empty()) end_in_deadlock(judgement);
+  return {.before_resume = settings.trace.empty() ? +resume : +trace_and_resume,
+          .heartbeat = [] { on_heartbeat(job(), detail::run); },
+          .prefetch_owner =
+              [](int rank, int depth) {
+                prefetch_variables(rank, depth);
+                address_spaces().folding().prefetch_records(rank, depth);
+              }};
 }
 
 void mention_loose_ends() {
@@ -187,46 +166,42 @@ void mention_loose_ends() {
     if (!text.empty()) notice(text + ". That is an error in MPI, and a real run may hang on it.");
 }
 
-[[noreturn]] void run_ranks() {
-  const Seconds horizon = the_settings.stop_at.value_or(kInfinity);
-  job().engine.set_hooks({tracing ? trace_switch : switch_to_owner, heartbeat, prefetch_rank});
+[[noreturn]] void run_ranks(mpi::Job& job, const Settings& settings) {
+  const Seconds horizon = settings.stop_at.value_or(kInfinity);
+  job.engine.set_hooks(engine_hooks(settings));
   catch_ending_signals();
-  if (!the_settings.record.empty()) start_recording();
-  const Engine::Outcome outcome = job().engine.run(horizon);
+  if (!settings.record.empty()) start_recording();
+  const Engine::Outcome outcome = job.engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
-  if (outcome == Engine::Outcome::Deadlock) end_in_deadlock("");
+  if (outcome == Engine::Outcome::Deadlock) end_in_deadlock(job, "");
   if (exit_status_of_ranks() == 0) mention_loose_ends();
-  conclude(a_rank_crashed() ? "aborted" : "finished", exit_status_of_ranks(), latest_clock());
+  conclude(a_rank_crashed() ? "aborted" : "finished", exit_status_of_ranks(), job.latest_clock());
+}
+
+[[noreturn]] void set_up_and_run(Run& run) {
+  Settings& settings = run.settings = take_settings_from_environment();
+  load_stack_walker();
+  mpi::Job& job = build_machine(settings, run.platform);
+  detail::job = &job;
+  adapt_to_program(settings);
+  start_observers(job, settings);
+  if (settings.compute == ComputeMode::Measure) start_measuring();
+  take_over_libc(settings);
+  settings.privatize = give_ranks_their_variables(job, settings.privatize);
+  spawn_ranks(job, settings, live_as_rank);
+  run_ranks(job, settings);
 }
 
 }  // namespace
 
-const Settings& settings() { return the_settings; }
-const Platform& platform() { return the_platform; }
-AddressSpaces& address_spaces() { return job().spaces; }
-
-void at_end_of_run(void (*step)()) { closing_steps.push_back(step); }
-
-void charge(Seconds duration) { job().engine.advance(duration); }
-
-Seconds rank_clock() { return job().clock(); }
-
-void step_began(Seconds time) {
-  if (std::ssize(results.step_starts) == the_settings.stop_after_steps) conclude("stopped", 0, time);
-  results.step_starts.push_back(time);
-}
-
-void results_no_longer_real(std::string_view cause) {
-  if (std::exchange(results.results_are_real, false))
-    notice(
-        format("{}, so the program's numbers are not a solution: only its timing means something.", cause));
-}
-
 void emulate(MainFunction main, char** arguments) {
   const EmulatorScope scope;
+  detail::on_simulator_thread = true;
+  std::size_t count = 0;
+  while (arguments[count]) ++count;
+  program = {main, {arguments, count}};
   try {
-    set_up(main, arguments);
-    run_ranks();
+    set_up_and_run(detail::run);
   } catch (const InputError& error) {
     fail(kStatusBadInput, error.what());
   } catch (const ResourceError& error) {
@@ -235,32 +210,6 @@ void emulate(MainFunction main, char** arguments) {
     fail(kStatusFailure,
          "the host is out of memory.\nUse fewer ranks, or fold large allocations with --fold-above.");
   }
-}
-
-void abort_run(int status, std::string_view message) {
-  detail::side = detail::Side::Emulator;
-  hold_ending_signals();
-  flush_all_ranks();
-  if (!message.empty()) notice(message);
-  conclude("aborted", status, present());
-}
-
-void interrupt_run(int status, std::string_view message) {
-  detail::side = detail::Side::Emulator;
-  hold_ending_signals();
-  flush_all_ranks();
-  notice(message);
-  conclude("interrupted", status, present());
-}
-
-bool run_was_interrupted() { return results.outcome == "interrupted"; }
-
-void leave_process(int status) {
-  detail::side = detail::Side::Outside;
-  flush_all_ranks();
-  discard_recording();
-  die_if_signalled();
-  _exit(status);
 }
 
 }  // namespace emu::shim

@@ -16,12 +16,12 @@
 #include <filesystem>
 #include <set>
 
+#include "launcher/program.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "launcher/program.h"
 #include "preload/bindings/mpi/unsupported.h"
+#include "preload/core/messages.h"
 #include "preload/image/loaded_objects.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim {
 namespace {

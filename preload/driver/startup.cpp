@@ -5,12 +5,13 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "libemu/base/error.h"
 #include "launcher/settings.h"
+#include "libemu/base/error.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/driver/emulation.h"
 #include "preload/driver/linkage.h"
 #include "preload/image/loaded_objects.h"
-#include "preload/core/real.h"
-#include "preload/core/run.h"
 
 using emu::shim::MainFunction;
 

@@ -7,9 +7,9 @@
 #include <array>
 #include <functional>
 
+#include "launcher/program.h"
 #include "libemu/base/error.h"
 #include "libemu/base/pages.h"
-#include "launcher/program.h"
 
 extern "C" void* __tls_get_addr(const std::size_t module_and_offset[2]);
 

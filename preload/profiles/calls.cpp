@@ -11,16 +11,17 @@
 #include "libemu/compute/sampler.h"
 #include "libemu/platform/platform.h"
 #include "libemu/platform/spelling.h"
+#include "preload/core/measure.h"
+#include "preload/core/messages.h"
+#include "preload/core/observer.h"
+#include "preload/core/run.h"
+#include "preload/core/stopwatch.h"
+#include "preload/image/loaded_objects.h"
 #include "preload/image/privatization/privatization.h"
+#include "preload/libc/threads/parking.h"
 #include "preload/profiles/expression.h"
 #include "preload/profiles/rules.h"
 #include "preload/profiles/signature.h"
-#include "preload/image/loaded_objects.h"
-#include "preload/core/measure.h"
-#include "preload/core/ranks.h"
-#include "preload/core/stopwatch.h"
-#include "preload/libc/threads/parking.h"
-#include "preload/observers/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -178,8 +179,8 @@ void CallRule::skip(InterceptedCall& call, Seconds cost) {
   if (result_)
     result_type_->kind == ScalarType::Kind::Floating ? call.return_floating(result)
                                                      : call.return_integer(result);
-  const TracedKernel traced(name_->text());
-  charge(cost);
+  const ObservedKernel observed(name_->text());
+  charge({cost});
 }
 
 // A failure of the profile must not unwind into the application.
@@ -206,18 +207,18 @@ void CallRule::sample(InterceptedCall& call) {
       skip(call, known.mean() * work / relative_speed());
       return nullptr;
     }
-    earlier_call = std::exchange(current_process().last_call, "");
+    earlier_call = std::exchange(current_actor().last_call, "");
     earlier_messages = job().traffic.messages;
-    if (tracing) trace_kernel(name_->text());
+    if (rank_observer) rank_observer->kernel_began(name_->text());
     stopwatch.start();
     return &known;
   });
   if (!estimate) return;
   call.run_original(stack_words(call));
   in_emulator([&] {
-    if (tracing) trace_end();
+    if (rank_observer) rank_observer->ended();
     estimate->add(stopwatch.stop() * relative_speed(), work);
-    const std::string_view mpi_call = std::exchange(current_process().last_call, earlier_call);
+    const std::string_view mpi_call = std::exchange(current_actor().last_call, earlier_call);
     if (!is_mere_question(mpi_call) || (!mpi_call.empty() && job().traffic.messages != earlier_messages))
       name_->fail(
           format("{} uses MPI ({}), so skipping it would change the messages. Sample the functions that it "

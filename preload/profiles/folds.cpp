@@ -3,13 +3,13 @@
 #include <cmath>
 #include <deque>
 
-#include "libemu/base/format.h"
 #include "launcher/settings.h"
+#include "libemu/base/format.h"
+#include "preload/core/run.h"
+#include "preload/image/loaded_objects.h"
 #include "preload/libc/memory/allocation.h"
 #include "preload/profiles/expression.h"
 #include "preload/profiles/rules.h"
-#include "preload/image/loaded_objects.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim {
 namespace {

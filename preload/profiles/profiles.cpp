@@ -2,15 +2,16 @@
 
 #include <deque>
 
+#include "launcher/settings.h"
+#include "launcher/shipped_profiles.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/text_file.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
 #include "preload/image/patching/executable.h"
-#include "launcher/settings.h"
 #include "preload/profiles/hpl/hpl.h"
 #include "preload/profiles/rules.h"
-#include "launcher/shipped_profiles.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim {
 namespace {
@@ -88,7 +89,7 @@ bool& watch_use(const Value& rule, const Value& name, std::string_view likely_ca
   return use.used;
 }
 
-void apply_profile(Settings& settings, const Platform&) {
+void apply_profile(Settings& settings) {
   const std::string asked = settings.profile;
   const Executable program;
   if (asked == "auto") settings.profile = hpl::recognise(program) ? "hpl" : "none";

@@ -2,7 +2,6 @@
 #pragma once
 
 namespace emu {
-struct Platform;
 struct Settings;
 }  // namespace emu
 
@@ -11,6 +10,6 @@ namespace emu::shim {
 // Runs once, before any rank and any constructor of the application. Replaces settings.profile by the name or
 // path of the profile in force, or "none"; fills in the modes that the profile implies; and patches the
 // program. Throws InputError if that cannot be done safely.
-void apply_profile(Settings& settings, const Platform& platform);
+void apply_profile(Settings& settings);
 
 }  // namespace emu::shim

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "launcher/settings.h"
 #include "libemu/mpi/coll/rules.h"
 #include "libemu/platform/platform.h"
-#include "launcher/settings.h"
 #include "preload/profiles/expression.h"
 #include "preload/profiles/rules.h"
 #include "preload/profiles/signature.h"

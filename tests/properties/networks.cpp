@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "libemu/net/carrier.h"
 #include "libemu/loader/load.h"
+#include "libemu/net/carrier.h"
 #include "libemu/trace/hooks.h"
 #include "tests/properties/machines.h"
 #include "tests/properties/seeds.h"

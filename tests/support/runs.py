@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support import BUILD
 
-EMURUN = BUILD / "preload/launcher/emurun"
+EMURUN = BUILD / "launcher/emurun"
 YIELD_WHEN_IDLE = BUILD / "tests/hpl/libyield-when-idle.so"
 # With threads, OpenBLAS would fight the other tests for cores, and its rounding would depend on the host.
 ENVIRONMENT = os.environ | {"OPENBLAS_NUM_THREADS": "1"}

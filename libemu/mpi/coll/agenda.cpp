@@ -39,9 +39,7 @@ struct Item {
 std::int64_t open_items = 0;
 std::string& unattended_on_freed_comm = *new std::string;
 
-int members_of(const Comm& comm) { return comm.size + (comm.is_inter() ? comm.peers : 0); }
-
-const char* present_call(const Comm& comm) { return comm.job().process(comm.world_rank).last_call; }
+const char* present_call(const Comm& comm) { return comm.job().actor().last_call; }
 
 [[gnu::cold]] void disagree(const Comm& comm, const Item& item, const std::string& cause,
                             const char* remedy) {
@@ -108,7 +106,7 @@ void compare(const Comm& comm, Item& item, const void* collective, Form form, co
 // The calls that some members have yet to make, in a ring that their tags index.
 class Agenda {
  public:
-  explicit Agenda(const Comm& comm) : members_(members_of(comm)), next_tag_(comm.collectives_started) {}
+  explicit Agenda(const Comm& comm) : members_(comm.members()), next_tag_(comm.collectives_started) {}
   Agenda(const Agenda&) = delete;
   Agenda& operator=(const Agenda&) = delete;
   ~Agenda() {
@@ -169,7 +167,7 @@ void (*on_disagreement)(const Comm&, const std::string&) = [](const Comm&, const
 };
 
 void announce(Comm& comm, const void* collective, Form form, const Terms& terms) {
-  if (members_of(comm) == 1) return;
+  if (comm.members() == 1) return;
   std::shared_ptr<Agenda>& agenda = (comm.is_first_side ? comm.local : comm.remote)->agenda;
   if (!agenda) [[unlikely]]
     agenda = std::make_shared<Agenda>(comm);
@@ -183,12 +181,6 @@ std::string describe_unattended_collective() {
     if (std::string text = comm->local->agenda->describe_oldest(describe(*comm)); !text.empty()) return text;
   }
   return unattended_on_freed_comm;
-}
-
-std::string describe(const Comm& comm) {
-  if (&comm == comm.job().process(comm.world_rank).world.get()) return "MPI_COMM_WORLD";
-  return format("{}communicator of {} rank{}", comm.is_inter() ? "an inter" : "a ", members_of(comm),
-                members_of(comm) == 1 ? "" : "s");
 }
 
 }  // namespace emu::mpi

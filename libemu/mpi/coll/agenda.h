@@ -39,7 +39,4 @@ extern void (*on_disagreement)(const Comm& comm, const std::string& message);
 // Describes a call that some members have made and others not. Empty if there is none.
 std::string describe_unattended_collective();
 
-// "MPI_COMM_WORLD", or "a communicator of 4 ranks".
-std::string describe(const Comm& comm);
-
 }  // namespace emu::mpi

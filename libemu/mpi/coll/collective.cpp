@@ -22,11 +22,14 @@ void Collective::exchange(const Buffer& outgoing, int to, const Buffer& incoming
 }
 
 void Collective::copy(const Buffer& to, const Buffer& from) {
-  mpi::copy(comm.job().spaces, to, from, std::min(to.size(), from.size()));
+  const Bytes size = std::min(to.size(), from.size());
+  mpi::copy(comm.job().spaces, to, from, size);
+  comm.job().perform({.traffic = 2 * size});
 }
 
 void Collective::combine(const Op& op, const Buffer& operand, const Buffer& accumulator) {
   op.apply(comm.job().spaces, operand, accumulator);
+  comm.job().perform({.traffic = operand.size() + 2 * accumulator.size()});
 }
 
 void Batch::send(const Buffer& buffer, int to) { requests_.push_back(&call_.start_send(buffer, to)); }

@@ -151,8 +151,8 @@ const Choice& Selection::choose(CollectiveKind kind, const Collective& call, con
   if (is_news(kind, unmet)) [[unlikely]]
     warn(format("{}={} needs {}. Other calls follow the rules: the first, on {} rank{}, uses {}.",
                 name_of(kind), forced.choice.name(),
-                describe({forced.condition.with & unmet, forced.condition.without & unmet}), call.size,
-                call.size == 1 ? "" : "s", rule.choice.name()));
+                describe(Condition{forced.condition.with & unmet, forced.condition.without & unmet}),
+                call.size, call.size == 1 ? "" : "s", rule.choice.name()));
   if (call.rank == 0) ++rule.calls;
   return rule.choice;
 }

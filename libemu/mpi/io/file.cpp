@@ -5,8 +5,9 @@
 #include <functional>
 #include <vector>
 
-#include "libemu/mpi/p2p/background.h"
 #include "libemu/mpi/coll/collectives.h"
+#include "libemu/mpi/constructors/communicators.h"
+#include "libemu/mpi/p2p/background.h"
 
 namespace emu::mpi {
 namespace {

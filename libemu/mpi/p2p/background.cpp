@@ -10,11 +10,10 @@ namespace {
 constexpr std::size_t kStackBytes = std::size_t{1} << 20;
 constexpr std::size_t kStacksPerBatch = 256;
 
-struct Worker : Fiber {
+struct Worker : Actor {
   Job* job = nullptr;
   Request* request = nullptr;
   std::function<Status()> work;
-  std::span<std::byte> stack;
 };
 
 Pool<Worker>& workers = *new Pool<Worker>;
@@ -37,6 +36,9 @@ void run_worker(Fiber& fiber) {
   worker.work = nullptr;
   // A request counts as done from the moment it is marked, so that must not be ahead of time.
   worker.job->engine.suspend_until(worker.clock);
+  // The program's reduction may have read the clock, and the next rank to use this worker must not inherit
+  // that.
+  if (worker.polling) worker.job->stir(worker.owner);
   complete(*worker.job, *worker.request);
 }
 
@@ -48,11 +50,12 @@ Request& run_in_background(Job& job, std::function<Status()> work) {
   worker.job = &job;
   worker.owner = job.engine.current()->owner;
   worker.clock = job.clock();
+  worker.last_call = job.actor().last_call;
   worker.request = &make_request(worker.owner);
   worker.work = std::move(work);
   worker.body = run_worker;
   worker.on_finish = [](Fiber& fiber) { workers.release(static_cast<Worker&>(fiber)); };
-  job.engine.spawn(worker, worker.stack);
+  job.spawn(worker, worker.stack);
   return *worker.request;
 }
 

@@ -1,6 +1,6 @@
 // Operations that go on while their rank does something else.
 //
-// A non-blocking collective is its blocking algorithm, run on an extra fiber of the same rank with a clock of
+// A non-blocking collective is its blocking algorithm, run on another actor of the same rank, with a clock of
 // its own. It therefore progresses as if the library had a thread for it, at no cost to the rank.
 #pragma once
 

@@ -3,11 +3,9 @@
 #include <algorithm>
 
 #include "libemu/base/pool.h"
-#include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/datatype/payload.h"
 #include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/traffic.h"
-#include "libemu/trace/hooks.h"
 
 namespace emu::mpi {
 
@@ -63,8 +61,8 @@ void conclude(Message& message) {
 void start_transfer(Message& message, Seconds start) {
   Job& job = *message.job;
   const Mailbox& to = *message.mailbox;
-  if (trace::messages) [[unlikely]]
-    trace::messages->departed(message, message.world_source, to.world_rank, message.size, start);
+  if (job.observer()) [[unlikely]]
+    job.observer()->departed(message, message.world_source, to.world_rank, message.size, start);
   const bool counted =
       job.flow_into(to.world_rank)
           .start(job.network, message.world_source, {&message, message.from, to.host, message.size, start});
@@ -74,8 +72,8 @@ void start_transfer(Message& message, Seconds start) {
 void on_arrival(Transfer& transfer) {
   auto& message = static_cast<Message&>(transfer);
   message.arrived = true;
-  if (trace::messages) [[unlikely]]
-    trace::messages->arrived(message, message.sender, message.receiver);
+  if (MessageObserver* observer = message.job->observer()) [[unlikely]]
+    observer->arrived(message, message.sender, message.receiver);
   if (message.counted_at != kNobody) message.job->flow_into(message.counted_at).arrived(message.job->network);
   if (message.receiver) conclude(message);
 }
@@ -169,7 +167,7 @@ Mailbox& mailbox_in_arrival_order(const Address& from) {
 }
 
 Mailbox& begin_probe(const Address& from) {
-  from.comm.job().process(from.comm.world_rank).last_probe = {&from.comm, from.peer, from.tag};
+  from.comm.job().actor().last_probe = {&from.comm, from.peer, from.tag};
   return mailbox_in_arrival_order(from);
 }
 

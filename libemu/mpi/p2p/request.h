@@ -11,8 +11,6 @@
 
 namespace emu::mpi {
 
-inline constexpr int kNobody = -1;
-
 struct Status {
   Bytes size = 0;
   int source = kAnySource;

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "libemu/mpi/traffic.h"
-#include "libemu/trace/hooks.h"
 
 namespace emu::mpi {
 namespace {
@@ -127,16 +126,16 @@ void Transport::send_first(const Queue<Flight>& queue, bool outward) {
   const int target = flight->operation.target.rank;
   const HostId there = job_.process(target).host;
   count_message(job_.traffic, outward ? origin_ : target, outward ? target : origin_, flight->size);
-  if (trace::messages) [[unlikely]]
-    trace::messages->departed(*flight, outward ? origin_ : target, outward ? target : origin_, flight->size,
+  if (job_.observer()) [[unlikely]]
+    job_.observer()->departed(*flight, outward ? origin_ : target, outward ? target : origin_, flight->size,
                               flight->departure);
   job_.network.start(*flight, outward ? here : there, outward ? there : here, flight->size,
                      flight->departure);
 }
 
 void Transport::reach_target(Flight& flight) {
-  if (trace::messages) [[unlikely]]
-    trace::messages->arrived_one_sided(flight);
+  if (job_.observer()) [[unlikely]]
+    job_.observer()->arrived_one_sided(flight);
   Connection& connection = *flight.connection;
   connection.outward.pop();
   send_first(connection.outward, true);
@@ -166,8 +165,8 @@ void Transport::reach_target(Flight& flight) {
 }
 
 void Transport::reach_origin(Flight& flight) {
-  if (trace::messages) [[unlikely]]
-    trace::messages->arrived_one_sided(flight);
+  if (job_.observer()) [[unlikely]]
+    job_.observer()->arrived_one_sided(flight);
   Queue<Flight>& homeward = flight.connection->homeward;
   homeward.pop();
   send_first(homeward, false);

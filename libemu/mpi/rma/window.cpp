@@ -5,6 +5,7 @@
 
 #include "libemu/base/pages.h"
 #include "libemu/mpi/coll/collectives.h"
+#include "libemu/mpi/constructors/communicators.h"
 
 namespace emu::mpi {
 namespace {
@@ -18,7 +19,7 @@ Bytes whole_pages(Bytes size) { return static_cast<Bytes>(round_up(size, kPageBy
 class Waiting {
  public:
   explicit Waiting(Job& job) : job_(job), start_(job.clock()) {}
-  ~Waiting() { job_.current().idle.spent(job_.clock() - start_); }
+  ~Waiting() { job_.actor().idle.spent(job_.clock() - start_); }
   Waiting(const Waiting&) = delete;
   Waiting& operator=(const Waiting&) = delete;
 

@@ -11,3 +11,6 @@ foreach alias, library : {'mpi': 'mpich', 'mpifort': 'mpichfort', 'mpicxx': 'mpi
     install_dir: get_option('libdir') / 'emurun/aliases',
   )
 endforeach
+
+# The launcher looks for them beside the shim, as they are once installed.
+run_command('ln', '-sfn', 'bindings/aliases', meson.project_build_root() / 'preload/aliases', check: true)

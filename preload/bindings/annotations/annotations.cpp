@@ -15,6 +15,8 @@
 #include "libemu/platform/platform.h"
 #include "preload/bindings/annotations/sampled_blocks.h"
 #include "preload/bindings/blas/modelled_kernel.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 
 namespace emu::shim {
@@ -174,7 +176,9 @@ void charge_flops(double flops) {
   flop_kernel->charge({.m = std::llround(flops / parts), .n = std::llround(parts)});
 }
 
-void inject_seconds(double seconds) { inject("emu_inject_seconds", seconds, kLongestInjection, charge); }
+void inject_seconds(double seconds) {
+  inject("emu_inject_seconds", seconds, kLongestInjection, [](double alone) { charge({alone}); });
+}
 void inject_flops(double flops) { inject("emu_inject_flops", flops, kMostFlops, charge_flops); }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // A block that is skipped would not make its MPI calls, and other ranks would wait for them in vain. So the
-// runs that are timed must make none. Each MPI call leaves its name in Process::last_call; while a block is
+// runs that are timed must make none. Each MPI call leaves its name in Actor::last_call; while a block is
 // open that points to a copy of our own, so any call shows, and calls pay nothing for the check.
 #include "preload/bindings/annotations/sampled_blocks.h"
 
@@ -13,6 +13,7 @@
 #include "libemu/base/format.h"
 #include "libemu/compute/sampler.h"
 #include "preload/core/measure.h"
+#include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/stopwatch.h"
 
@@ -30,14 +31,14 @@ struct Block {
   bool is_known() { return runs == EMU_UNTIL_STABLE ? estimate().is_stable() : estimate().samples() >= runs; }
 };
 
-struct Run {
+struct TimedRun {
   Block* block;
   double work;
   Stopwatch stopwatch;
 };
 
 struct OpenRuns {
-  std::vector<Run> runs;  // outermost first
+  std::vector<TimedRun> runs;  // outermost first
   const char* earlier_call = nullptr;
   std::string copy_of_earlier_call;
 };
@@ -52,7 +53,7 @@ constexpr std::string_view kCloseIt = "Call emu_sample_end() on every way out of
 }
 
 void refuse_mpi_calls(const OpenRuns& open) {
-  const char* call = current_process().last_call;
+  const char* call = current_actor().last_call;
   if (open.runs.empty() || call == open.copy_of_earlier_call.c_str()) return;
   stop(
       format("has called {} inside the sampled block '{}', which could then not be skipped.\n"
@@ -72,7 +73,7 @@ Block& find_block(std::string_view name, bool is_global, int runs) {
   if (entry == blocks.end()) {
     if (blocks.empty()) at_rank_end(refuse_open_blocks);
     entry = blocks.try_emplace(std::string(name)).first;
-    entry->second = {entry->first, is_global, runs, std::vector<Estimate>(is_global ? 1 : job().size())};
+    entry->second = {entry->first, is_global, runs, std::vector<Estimate>(is_global ? 1 : rank_count())};
   }
   Block& block = entry->second;
   if (block.is_global != is_global || block.runs != runs)
@@ -94,7 +95,7 @@ bool begin_sampled_block(const char* name, bool is_global, int runs, double work
 
   Block& block = find_block(name, is_global, runs);
   OpenRuns& open = *open_runs;
-  if (std::ranges::count(open.runs, &block, &Run::block) != 0)
+  if (std::ranges::count(open.runs, &block, &TimedRun::block) != 0)
     stop(
         format("enters the sampled block '{}' again before its end.\n"
                "{}, break and return included, and sample a recursion from outside.",
@@ -103,11 +104,11 @@ bool begin_sampled_block(const char* name, bool is_global, int runs, double work
 
   if (work > 0 && block.is_known()) {
     results_no_longer_real("sampled blocks are skipped");
-    charge(block.estimate().mean() * work / relative_speed());
+    charge({block.estimate().mean() * work / relative_speed()});
     return false;
   }
   if (open.runs.empty()) {
-    const char*& last_call = current_process().last_call;
+    const char*& last_call = current_actor().last_call;
     open.copy_of_earlier_call = open.earlier_call = last_call;
     last_call = open.copy_of_earlier_call.c_str();
   }
@@ -121,9 +122,9 @@ void end_sampled_block() {
   if (open.runs.empty())
     stop("calls emu_sample_end outside any sampled block.\nCall it once, and only when the block has run.");
   refuse_mpi_calls(open);
-  const Run run = open.runs.back();
+  const TimedRun run = open.runs.back();
   open.runs.pop_back();
-  if (open.runs.empty()) current_process().last_call = open.earlier_call;
+  if (open.runs.empty()) current_actor().last_call = open.earlier_call;
   const Seconds time = run.stopwatch.stop();
   if (run.work > 0) run.block->estimate().add(time * relative_speed(), run.work);
 }

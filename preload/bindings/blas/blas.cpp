@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "preload/bindings/blas/blas_kernel.h"
@@ -15,12 +16,13 @@
 #include "preload/bindings/blas/real_library.h"
 #include "preload/bindings/blas/sampled_routine.h"
 #include "preload/bindings/blas/saved_kernels.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/core/observer.h"
+#include "preload/core/run.h"
 #include "preload/image/patching/patch.h"
-#include "launcher/settings.h"
-#include "preload/core/sides.h"
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/threads/threads.h"
-#include "preload/observers/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -97,20 +99,20 @@ struct Call {
 
 // Shows a real call in the trace, which cuts the measured burst in three. Not so among other threads: a burst
 // lasts as long as its slowest thread, and the pieces would add up to more.
-class TracedRealKernel {
+class ObservedRealKernel {
  public:
-  explicit TracedRealKernel(const BlasKernel& kernel)
+  explicit ObservedRealKernel(const BlasKernel& kernel)
       : shown_(in_application() && detail::measuring && !rank_has_threads()) {
     if (!shown_) return;
     const EmulatorScope scope;
-    trace_kernel(kernel.name());
+    rank_observer->kernel_began(kernel.name());
   }
-  TracedRealKernel(const TracedRealKernel&) = delete;
-  TracedRealKernel& operator=(const TracedRealKernel&) = delete;
-  ~TracedRealKernel() {
+  ObservedRealKernel(const ObservedRealKernel&) = delete;
+  ObservedRealKernel& operator=(const ObservedRealKernel&) = delete;
+  ~ObservedRealKernel() {
     if (!shown_) return;
     const EmulatorScope scope;
-    trace_end();
+    rank_observer->ended();
   }
 
  private:
@@ -118,13 +120,13 @@ class TracedRealKernel {
 };
 
 template <typename Result>
-struct TracedRealCall {
+struct ObservedRealCall {
   Routine& routine;
 
   template <typename... Arguments>
   [[gnu::noinline]] Result operator()(Arguments... arguments) const {
     const Call<Result> call{prepare_real_call(routine)};
-    const TracedRealKernel traced(*routine.kernel);
+    const ObservedRealKernel observed(*routine.kernel);
     return call(arguments...);
   }
 };
@@ -223,8 +225,8 @@ std::array<Word, sizeof...(Arguments)> as_words(Arguments... arguments) {
       [[maybe_unused]] const KernelShape shape = shape_of_call;                                      \
       return skipped;                                                                                \
     }                                                                                                \
-    if (tracing) [[unlikely]]                                                                        \
-      return TracedRealCall<Result>{routine_##symbol} arguments;                                     \
+    if (rank_observer) [[unlikely]]                                                                  \
+      return ObservedRealCall<Result>{routine_##symbol} arguments;                                   \
     return Call<Result>{prepare_real_call(routine_##symbol)} arguments;                              \
   }                                                                                                  \
   EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));

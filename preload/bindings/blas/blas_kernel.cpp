@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "launcher/settings.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/platform.h"
 #include "libemu/platform/spelling.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
 #include "preload/image/patching/executable.h"
-#include "launcher/settings.h"
 
 namespace emu::shim {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "libemu/memory/address_spaces.h"
-#include "preload/core/sides.h"
+#include "preload/core/run.h"
 
 namespace emu::shim {
 namespace {

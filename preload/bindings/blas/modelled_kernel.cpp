@@ -19,22 +19,22 @@ struct Cores {
   std::vector<CorePlace> places;
 };
 
-Cores find_cores() {
+Cores find_cores(const mpi::Job& job) {
   Cores cores;
   std::map<std::pair<HostId, int>, int> numbers;
-  for (int rank = 0; rank < job().size(); ++rank) {
-    const HostId host = job().process(rank).host;
-    const int socket = platform().socket_of(job().process(rank).slot);
+  for (const mpi::Process& process : job.processes()) {
+    const HostId host = process.host;
+    const int socket = job.platform.socket_of(process.slot);
     const auto [entry, is_new] = numbers.try_emplace({host, socket}, cores.places.size());
     if (is_new) cores.places.push_back({host, socket});
-    cores.by_rank.push_back({Random(platform().seed, kFirstKernelNoiseStream + rank),
-                             1 / platform().group_of(host).kernel_speed, entry->second});
+    cores.by_rank.push_back({Random(job.platform.seed, kFirstKernelNoiseStream + process.rank),
+                             1 / job.platform.group_of(host).kernel_speed, entry->second});
   }
   return cores;
 }
 
 Cores& cores() {
-  static Cores& cores = *new Cores(find_cores());
+  static Cores& cores = *new Cores(find_cores(job()));
   return cores;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libemu/compute/kernel_costs.h"
-#include "preload/core/sides.h"
-#include "preload/observers/trace/tracing.h"
+#include "preload/core/observer.h"
+#include "preload/core/run.h"
 
 namespace emu::shim {
 
@@ -24,8 +24,8 @@ class ModelledKernel {
   // An empty call is free, as the real routines return from it at once.
   void charge(KernelShape shape) {
     if (!has_cost() || shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
-    const TracedKernel traced(name_);
-    shim::charge(ranks_differ_ ? cost_for_rank(shape) : model_->cost(shape));
+    const ObservedKernel observed(name_);
+    shim::charge({ranks_differ_ ? cost_for_rank(shape) : model_->cost(shape)});
   }
 
  private:

@@ -8,10 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "libemu/base/format.h"
 #include "launcher/settings.h"
-#include "preload/image/loaded_objects.h"
+#include "libemu/base/format.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/image/loaded_objects.h"
 
 namespace emu::shim {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "launcher/settings.h"
 #include "preload/core/measure.h"
+#include "preload/core/observer.h"
 #include "preload/core/per_rank.h"
-#include "preload/observers/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -18,8 +18,8 @@ std::map<std::string_view, KernelSamples>& by_kernel() {
 
 PerRank<bool> sample_runs;
 
-[[gnu::noinline]] void trace_kernel_of(const KernelSamples& samples) {
-  trace_kernel(
+[[gnu::noinline]] void announce_kernel_of(const KernelSamples& samples) {
+  rank_observer->kernel_began(
       std::ranges::find(by_kernel(), &samples, [](const auto& entry) { return &entry.second; })->first);
 }
 
@@ -45,15 +45,15 @@ SampledCall::SampledCall(KernelSamples& samples, KernelShape shape, std::uint16_
 
 void SampledCall::start() {
   *sample_runs = true;
-  if (tracing) [[unlikely]]
-    trace_kernel_of(*samples_);
+  if (rank_observer) [[unlikely]]
+    announce_kernel_of(*samples_);
   watch_.start();
 }
 
 void SampledCall::stop(double share) {
   charged_ = watch_.stop();
-  if (tracing) [[unlikely]]
-    trace_end();
+  if (rank_observer) [[unlikely]]
+    rank_observer->ended();
   *sample_runs = false;
   if (shapes_) shapes_->estimate.add(charged_ * relative_speed(), work_ * share);
 }
@@ -70,10 +70,10 @@ void SampledCall::rehearse(const std::function<void()>& code, double share) {
 
 void SampledCall::skip() const {
   if (!shapes_) return;
-  if (tracing) [[unlikely]]
-    trace_kernel_of(*samples_);
-  const TracedScope traced;
-  charge(std::max(shapes_->estimate.mean() * work_ / relative_speed() - charged_, 0.0));
+  if (rank_observer) [[unlikely]]
+    announce_kernel_of(*samples_);
+  const ObservedScope observed;
+  charge({std::max(shapes_->estimate.mean() * work_ / relative_speed() - charged_, 0.0)});
 }
 
 }  // namespace emu::shim

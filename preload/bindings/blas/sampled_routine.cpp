@@ -10,7 +10,7 @@
 #include "libemu/base/pages.h"
 #include "libemu/memory/address_spaces.h"
 #include "preload/bindings/blas/stand_ins.h"
-#include "preload/core/sides.h"
+#include "preload/core/run.h"
 
 namespace emu::shim {
 namespace {

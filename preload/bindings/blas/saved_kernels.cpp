@@ -4,15 +4,15 @@
 #include <cmath>
 #include <filesystem>
 
+#include "launcher/settings.h"
+#include "launcher/whole_file.h"
 #include "libemu/base/format.h"
 #include "libemu/loader/load.h"
 #include "libemu/platform/overrides.h"
 #include "libemu/platform/simgrid/simgrid.h"
 #include "preload/bindings/blas/sampled_call.h"
-#include "launcher/settings.h"
-#include "launcher/whole_file.h"
-#include "preload/core/interrupted.h"
-#include "preload/core/sides.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
 
 namespace emu::shim {
 namespace {

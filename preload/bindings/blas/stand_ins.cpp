@@ -12,7 +12,7 @@
 #include "libemu/base/format.h"
 #include "libemu/base/pages.h"
 #include "libemu/base/random.h"
-#include "preload/core/sides.h"
+#include "preload/core/messages.h"
 
 namespace emu::shim {
 namespace {

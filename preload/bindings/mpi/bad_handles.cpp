@@ -5,6 +5,7 @@
 
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/internal.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim {
 namespace {

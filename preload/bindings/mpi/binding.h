@@ -10,8 +10,10 @@
 #include "preload/bindings/mpi/errors.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/on_thread.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/core/observer.h"
 #include "preload/core/run.h"
-#include "preload/observers/trace/tracing.h"
 
 namespace emu::shim {
 
@@ -52,20 +54,19 @@ auto serve(const char* function, int object, Body body) -> decltype(result_of(bo
   if (!in_application()) [[unlikely]]
     stop_outside_rank(function);
   const EmulatorScope scope;
-  mpi::Process& process = current_process();
-  process.last_call = function;
-  if (when == When::Initialized && process.stage != mpi::Stage::Initialized) [[unlikely]]
+  current_actor().last_call = function;
+  if (when == When::Initialized && current_process().stage != mpi::Stage::Initialized) [[unlikely]]
     stop_uninitialized(function);
 
   // The handler may switch ranks or throw, so it must run outside the catch block.
   try {
     if constexpr (std::is_same_v<decltype(body()), double>) {
-      if (!tracing) [[likely]]
+      if (!rank_observer) [[likely]]
         return body();
-      trace_call(function, __builtin_return_address(0));
-      return trace_end_returning(body());
+      rank_observer->call_began(function, __builtin_return_address(0));
+      return announce_end_returning(body());
     } else {
-      const TracedCall traced(function);
+      const ObservedCall observed(function);
       return result_of(body);
     }
   } catch (mpi::Error& error) {

@@ -4,11 +4,12 @@
 #include <cstdlib>
 
 #include "libemu/mpi/coll/agenda.h"
-#include "preload/libc/memory/allocation.h"
 #include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/objects/info.h"
 #include "preload/bindings/mpi/objects/internal.h"
+#include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"
+#include "preload/libc/memory/allocation.h"
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/time/rank_time.h"
 
@@ -69,12 +70,12 @@ void come_to_last_meeting() {
   last_meeting.latest = std::max(last_meeting.latest, job().clock());
   if (--last_meeting.awaited > 0) return;
   for (int rank = 0; rank < job().size(); ++rank)
-    if (!job().process(rank).fiber.finished) job().engine.wake(job().process(rank).fiber);
+    if (!job().process(rank).main.finished) job().engine.wake(job().process(rank).main);
 }
 
 void open_last_meeting() {
   last_meeting.awaited = 0;
-  for (int rank = 0; rank < job().size(); ++rank) last_meeting.awaited += !job().process(rank).fiber.finished;
+  for (int rank = 0; rank < job().size(); ++rank) last_meeting.awaited += !job().process(rank).main.finished;
   at_rank_end(come_to_last_meeting);
 }
 
@@ -101,13 +102,13 @@ void Initialized(int* flag) { required(flag) = current_process().stage != mpi::S
 void Finalize() {
   delete_attributes_at_finalize();
   mpi::Process& process = current_process();
-  process.last_call = "MPI_Finalize";
+  process.main.last_call = "MPI_Finalize";
   time_limit.check();
   if (last_meeting.awaited < 0) open_last_meeting();
   come_to_last_meeting();
   process.stage = mpi::Stage::Finalized;
   while (last_meeting.awaited > 0) job().engine.suspend();
-  process.fiber.clock = std::max(process.fiber.clock, last_meeting.latest);
+  process.main.clock = std::max(process.main.clock, last_meeting.latest);
 }
 
 void Finalized(int* flag) { required(flag) = current_process().stage == mpi::Stage::Finalized; }

@@ -7,12 +7,11 @@
 #include <array>
 #include <optional>
 
-#include "preload/image/stacks/backtrace.h"
-#include "preload/image/stacks/call_stack.h"
 #include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/objects/internal.h"
 #include "preload/core/per_rank.h"
-#include "preload/core/ranks.h"
+#include "preload/image/stacks/backtrace.h"
+#include "preload/image/stacks/call_stack.h"
 #include "preload/libc/threads/parking.h"
 
 namespace emu::shim {

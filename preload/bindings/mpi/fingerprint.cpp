@@ -11,9 +11,10 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
 #include "preload/image/loaded_objects.h"
-#include "preload/core/per_rank.h"
-#include "preload/core/ranks.h"
+#include "preload/image/privatization/privatization.h"
 
 namespace emu::shim {
 namespace {
@@ -122,7 +123,7 @@ void trust_polling_loops() { loops_are_trusted = true; }
 void report_wrongly_skipped_polls() {
   constexpr double kNegligibleShare = 0.01;
   static bool reported = false;
-  mpi::IdleLoop& idle = current_process().idle;
+  mpi::IdleLoop& idle = current_actor().idle;
   idle.leave();
   if (idle.wrongly_skipped() <= kNegligibleShare * job().clock() || std::exchange(reported, true)) return;
   notice(format(

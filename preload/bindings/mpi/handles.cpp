@@ -4,6 +4,8 @@
 #include <complex>
 #include <vector>
 
+#include "preload/core/sides.h"
+
 namespace emu::shim {
 namespace {
 

@@ -1,13 +1,17 @@
 # Each of these ends by including the exports that are generated for it.
-mpi_bindings = files('environment.cpp', 'unsupported.cpp')
-
-subdir('objects')
-subdir('datatype')
-subdir('p2p')
-subdir('comm')
-subdir('coll')
-subdir('rma')
-subdir('io')
+mpi_families = {
+  'mpi-messages': files(
+    'environment.cpp', 'unsupported.cpp', 'p2p/completion.cpp', 'p2p/generalized.cpp', 'p2p/matched.cpp',
+    'p2p/persistent.cpp', 'p2p/point_to_point.cpp', 'p2p/statuses.cpp', 'datatype/datatypes.cpp', 'datatype/packing.cpp',
+    'coll/collectives.cpp', 'coll/ops.cpp',
+  ),
+  'mpi-objects': files(
+    'objects/attributes.cpp', 'objects/error_handlers.cpp', 'objects/info.cpp', 'objects/names.cpp', 'objects/tools.cpp',
+    'comm/communicators.cpp', 'comm/groups.cpp', 'comm/topologies.cpp', 'rma/one_sided.cpp', 'rma/windows.cpp',
+    'io/files.cpp',
+  ),
+}
+mpi_bindings = mpi_families['mpi-messages'] + mpi_families['mpi-objects']
 
 mpi_prototypes = custom_target(
   input: 'abi.h',
@@ -26,4 +30,7 @@ shim_sources += custom_target(
   output: mpi_export_files,
   command: [python, '@INPUT0@', '@INPUT1@', '@INPUT2@', '@INPUT3@', '@OUTDIR@', mpi_bindings],
 )
-shim_sources += mpi_bindings + files('abi_variables.cpp', 'bad_handles.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp', 'other_versions.cpp')
+shim_units += mpi_families + {
+  'mpi-handles': files('bad_handles.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp', 'p2p/arguments.cpp'),
+  'mpi-abi': files('abi_variables.cpp', 'other_versions.cpp'),
+}

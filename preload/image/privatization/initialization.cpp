@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "preload/core/per_rank.h"
+#include "preload/image/privatization/privatization.h"
 
 namespace emu::shim {
 namespace {

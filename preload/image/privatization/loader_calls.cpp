@@ -13,10 +13,11 @@
 #include <utility>
 
 #include "libemu/base/format.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/core/sides.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/privatization.h"
-#include "preload/core/per_rank.h"
-#include "preload/core/real.h"
 
 // Calls function(a, b, c) so that it returns through `ret_instruction`, and takes that for its caller.
 extern "C" [[gnu::visibility("hidden")]] void* emu_call_through(const void* a, std::uintptr_t b,

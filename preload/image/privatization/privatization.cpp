@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 
+#include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "preload/bindings/mpi/abi_variables.h"
+#include "preload/core/sides.h"
 #include "preload/image/privatization/copied_images.h"
 #include "preload/image/privatization/swapped_memory.h"
-#include "preload/core/per_rank.h"
 
 namespace emu::shim {
 namespace {
@@ -42,26 +42,27 @@ void add(std::span<const LoadedObject* const> objects) {
 
 }  // namespace
 
-Privatization privatize(Privatization wanted) {
+Privatization privatize(const PrivatizationRequest& request, AddressSpaces& spaces) {
+  const Privatization wanted = request.wanted;
   std::vector<const LoadedObject*> objects;
   for (const LoadedObject& object : loaded_objects())
     if (object.is_private) objects.push_back(&object);
 
-  swapped = new SwappedMemory(job().size());
-  job().spaces.set_overlay(swapped);
+  swapped = new SwappedMemory(request.ranks, request.on_refusal);
+  spaces.set_overlay(swapped);
   pthread_atfork([] { swapped->before_fork(); }, [] { swapped->after_fork(false); },
                  [] { swapped->after_fork(true); });
 
-  const bool worth_it = job().size() > 1 && bytes_of_variables(objects) >= kWorthCopying;
+  const bool worth_it = request.ranks > 1 && bytes_of_variables(objects) >= kWorthCopying;
   if (wanted == Privatization::Dlopen || (wanted == Privatization::Auto && worth_it)) {
-    auto candidate = std::make_unique<CopiedImages>(job().size());
+    auto candidate = std::make_unique<CopiedImages>(request.ranks);
     const std::string obstacle = candidate->obstacle(
         objects, wanted == Privatization::Auto ? kShareOfMappingsByChoice : kShareOfMappingsIfAsked);
     if (obstacle.empty()) copies = candidate.release();
     if (!copies && wanted == Privatization::Dlopen) refuse_copies(obstacle);
   }
   if (copies)
-    for (const std::span<std::byte> variable : abi_variables_set_by_ranks()) swapped->add(variable);
+    for (const std::span<std::byte> variable : request.set_by_ranks) swapped->add(variable);
   add(objects);
   return copies ? Privatization::Dlopen : Privatization::Mmap;
 }

@@ -4,13 +4,23 @@
 #include <span>
 
 #include "launcher/settings.h"
+#include "libemu/memory/address_spaces.h"
 #include "preload/image/loaded_objects.h"
 
 namespace emu::shim {
 
+struct PrivatizationRequest {
+  Privatization wanted;
+  int ranks;
+  // Variables of the shim in which a rank's libraries store addresses of their own.
+  std::span<const std::span<std::byte>> set_by_ranks;
+  // Told when the kernel refuses to map so many bytes.
+  void (*on_refusal)(std::size_t size);
+};
+
 // For the objects loaded at start-up. Returns the mechanism in use; throws InputError if the one asked for
 // cannot work.
-Privatization privatize(Privatization wanted);
+Privatization privatize(const PrivatizationRequest& request, AddressSpaces& spaces);
 
 // For those loaded later. Every rank gets them, as they are now.
 void privatize_more(std::span<const LoadedObject* const> objects);
@@ -19,6 +29,17 @@ bool ranks_run_copies();
 
 void switch_variables_to(int rank);
 void prefetch_variables(int rank, int depth);
+
+// Where the running rank has what the loader put at that address.
+void* address_for_rank(void* address);
+
+// A variable of libc, such as `optind`, as the running rank's code sees it. An executable that uses one holds
+// it in its own data; under `--privatize dlopen` each rank then has a copy that libc knows nothing of, and
+// an interposed function must carry the value there and back. In any other case this is the variable itself.
+template <typename T>
+T& as_rank_sees(T& variable) {
+  return *static_cast<T*>(address_for_rank(&variable));
+}
 
 // The reverse of address_for_rank(), for any rank: where the loader and the symbol tables have it.
 const void* original_address(const void* address);

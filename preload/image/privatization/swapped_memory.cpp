@@ -12,7 +12,6 @@
 #include "libemu/base/format.h"
 #include "libemu/base/pages.h"
 #include "libemu/base/prefetch.h"
-#include "preload/libc/memory/shortage.h"
 
 namespace emu::shim {
 namespace {
@@ -182,9 +181,9 @@ class SwappedMemory::MappedRegion {
   }
 
   // With an old size of 0, mremap maps the same pages a second time.
-  void enter(int rank) const {
+  void enter(int rank, OnRefusal on_refusal) const {
     void* mapping = mremap(copy_of(rank), 0, memory.size(), MREMAP_MAYMOVE | MREMAP_FIXED, memory.data());
-    if (mapping == MAP_FAILED && errno == ENOMEM) explain_refusal(memory.size());
+    if (mapping == MAP_FAILED && errno == ENOMEM) on_refusal(memory.size());
     EMU_ASSERT(mapping != MAP_FAILED);
   }
 
@@ -218,7 +217,7 @@ class SwappedMemory::MappedRegion {
   std::byte* for_child_ = nullptr;
 };
 
-SwappedMemory::SwappedMemory(int ranks) : ranks_(ranks) {}
+SwappedMemory::SwappedMemory(int ranks, OnRefusal on_refusal) : ranks_(ranks), on_refusal_(on_refusal) {}
 SwappedMemory::~SwappedMemory() = default;
 
 void SwappedMemory::add(std::span<std::byte> memory) {
@@ -226,7 +225,7 @@ void SwappedMemory::add(std::span<std::byte> memory) {
     const std::size_t head = -reinterpret_cast<std::uintptr_t>(memory.data()) % kPageBytes;
     const std::size_t pages = (memory.size() - head) / kPageBytes * kPageBytes;
     const MappedRegion& region = mapped_.emplace_back(memory.subspan(head, pages), ranks_);
-    if (resident_ >= 0) region.enter(resident_);
+    if (resident_ >= 0) region.enter(resident_, on_refusal_);
     add(memory.first(head));
     add(memory.subspan(head + pages));
   } else if (!memory.empty()) {
@@ -239,7 +238,7 @@ void SwappedMemory::switch_to(int rank) {
     if (resident_ >= 0) region.leave(resident_);
     region.enter(rank);
   }
-  for (const MappedRegion& region : mapped_) region.enter(rank);
+  for (const MappedRegion& region : mapped_) region.enter(rank, on_refusal_);
   resident_ = rank;
 }
 

@@ -20,7 +20,9 @@ bool is_blank_page(const std::byte* page);
 
 class SwappedMemory final : public Overlay {
  public:
-  explicit SwappedMemory(int ranks);
+  using OnRefusal = void (*)(std::size_t size);
+
+  SwappedMemory(int ranks, OnRefusal on_refusal);
   ~SwappedMemory() override;
 
   // Every rank starts with what the memory holds now.
@@ -42,6 +44,7 @@ class SwappedMemory final : public Overlay {
   class MappedRegion;
 
   int ranks_;
+  OnRefusal on_refusal_;
   std::vector<CopiedRegion> copied_;
   std::vector<MappedRegion> mapped_;
 };

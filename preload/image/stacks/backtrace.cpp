@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "libemu/base/format.h"
-#include "preload/image/stacks/call_sites.h"
 #include "preload/image/loaded_objects.h"
+#include "preload/image/stacks/call_sites.h"
 #include "preload/image/stacks/source_lines.h"
 
 namespace emu::shim {
@@ -108,6 +108,12 @@ std::vector<Entry> collapse(Frames frames) {
 bool is_in_program(const void* address) {
   const CodeLocation& place = locate(address);
   return !place.in_runtime && !place.file.starts_with("libemu-") && !place.function.starts_with("MPI::");
+}
+
+const void* where_stopped(const mpi::Actor& actor) {
+  const CallStack& calls = call_stack_of(actor.context, actor.stack);
+  const auto own = std::ranges::find_if(calls, is_in_program);
+  return own == calls.end() ? nullptr : *own;
 }
 
 Description describe_place(const void* address) { return describe_frame(address).front(); }

@@ -4,10 +4,15 @@
 #include <span>
 #include <string>
 
+#include "libemu/mpi/actor.h"
+
 namespace emu::shim {
 
 // False in emurun, libc, BLAS, and the libraries of a language or of MPI's bindings.
 bool is_in_program(const void* address);
+
+// The program's innermost call on the stack of an actor that is not running; null if there is none.
+const void* where_stopped(const mpi::Actor& actor);
 
 struct Description {
   std::string text;

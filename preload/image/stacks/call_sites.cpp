@@ -18,7 +18,6 @@
 
 #include "libemu/base/format.h"
 #include "preload/image/privatization/privatization.h"
-#include "preload/core/per_rank.h"
 
 namespace emu::shim {
 namespace {

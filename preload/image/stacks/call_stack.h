@@ -1,7 +1,11 @@
-// The calls under way on the running rank's stack, as bare addresses. call_sites.h gives them names.
+// The calls under way on an actor's stack, as bare addresses. call_sites.h gives them names.
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <vector>
+
+#include "libemu/engine/context.h"
 
 namespace emu::shim {
 
@@ -10,5 +14,6 @@ using CallStack = std::vector<const void*>;
 
 // Equal stacks give the same object, which lives as long as the process.
 const CallStack& current_call_stack();
+const CallStack& call_stack_of(SavedContext stopped, std::span<const std::byte> stack);
 
 }  // namespace emu::shim

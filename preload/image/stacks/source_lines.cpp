@@ -9,10 +9,10 @@
 #include <span>
 
 #include "libemu/base/format.h"
-#include "preload/image/stacks/call_sites.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
 #include "preload/image/loaded_objects.h"
-#include "preload/core/real.h"
-#include "preload/core/sides.h"
+#include "preload/image/stacks/call_sites.h"
 
 #define LIBDW(function) reinterpret_cast<decltype(&::function)>(dlsym(library_, #function))
 

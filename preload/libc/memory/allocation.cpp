@@ -10,16 +10,17 @@
 #include <cstring>
 #include <utility>
 
+#include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/pages.h"
 #include "libemu/memory/backing.h"
-#include "launcher/settings.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
+#include "preload/image/loaded_objects.h"
 #include "preload/libc/memory/census.h"
 #include "preload/libc/memory/glibc_heap.h"
 #include "preload/libc/memory/shortage.h"
-#include "preload/image/loaded_objects.h"
-#include "preload/core/real.h"
-#include "preload/core/run.h"
 
 namespace emu::shim {
 namespace {
@@ -42,12 +43,9 @@ std::size_t policy_from = kNever;
 std::size_t observer_from = kNever;
 std::size_t attention_from = kNever;
 
-Folding& folding() { return job().spaces.folding(); }
+Folding& folding() { return address_spaces().folding(); }
 
 bool is_folded(const void* allocation) { return emulating() && folding().owns(allocation); }
-
-// Our records are not locked, so other threads leave them alone.
-bool on_simulator_thread() { return detail::side != detail::Side::Outside; }
 
 // Unlike an EmulatorScope, this cannot switch ranks, so it is safe where libc allocates with a lock held.
 class Bookkeeping {
@@ -158,7 +156,7 @@ bool is_in_shared_object(const void* caller) {
 }
 
 [[gnu::noinline]] void forget(const void* block) {
-  if (!block || !on_simulator_thread()) return;
+  if (!block || !may_touch_records()) return;
   const Bookkeeping scope;
   census::remove(block);
   if (observer.released) observer.released(block);
@@ -166,7 +164,7 @@ bool is_in_shared_object(const void* caller) {
 
 // Another thread leaves its folded allocation in our records. It holds no memory.
 [[gnu::noinline]] void release_folded(void* block) {
-  if (!on_simulator_thread()) return;
+  if (!may_touch_records()) return;
   const EmulatorScope scope;
   try {
     folding().release(current_rank(), block);
@@ -187,7 +185,7 @@ bool is_in_shared_object(const void* caller) {
 
 void* move_to(void* moved, void* old, std::size_t size) {
   if (!moved) return nullptr;
-  job().spaces.copy(current_rank(), moved, current_rank(), old, std::min(size, malloc_usable_size(old)));
+  address_spaces().copy(current_rank(), moved, current_rank(), old, std::min(size, malloc_usable_size(old)));
   release(old);
   return moved;
 }
@@ -242,10 +240,10 @@ void set_allocation_observer(AllocationObserver new_observer, std::size_t smalle
   apply_from(observer_from, smallest);
 }
 
-void prepare_memory() {
-  if (const std::optional<Bytes> threshold = settings().fold_above) apply_from(fold_from, *threshold);
-  if (settings().huge_pages == HugePages::On) folding().backing().require_huge_pages();
-  if (settings().huge_pages == HugePages::Auto) folding().backing().prefer_huge_pages();
+void prepare_memory(const Settings& settings) {
+  if (const std::optional<Bytes> threshold = settings.fold_above) apply_from(fold_from, *threshold);
+  if (settings.huge_pages == HugePages::On) folding().backing().require_huge_pages();
+  if (settings.huge_pages == HugePages::Auto) folding().backing().prefer_huge_pages();
   start_watching_memory();
 }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "launcher/settings.h"
 #include "libemu/memory/folding.h"
 #include "preload/image/stacks/call_sites.h"
 
@@ -38,8 +39,13 @@ struct AllocationObserver {
 };
 void set_allocation_observer(AllocationObserver observer, std::size_t smallest = 1);
 
+// Sees each malloc() of the application first, with the address that it will return to, and answers null to
+// decline. It runs inside an EmulatorScope. free() knows what to do with memory from Folding.
+using AllocationHook = void* (*)(std::size_t size, const void* call_site);
+void set_allocation_hook(AllocationHook hook);
+
 // Applies `--fold-above` and `--huge-pages`, and starts watching the host's memory.
-void prepare_memory();
+void prepare_memory(const Settings& settings);
 
 // What the program asks of MPI, treated as its own malloc() or calloc() would be. Null if there is no memory.
 // Call these inside an EmulatorScope. free() releases the result.

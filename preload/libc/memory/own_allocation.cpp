@@ -10,9 +10,9 @@
 #include <new>
 
 #include "libemu/base/pages.h"
+#include "preload/core/sides.h"
 #include "preload/libc/memory/glibc_heap.h"
 #include "preload/libc/memory/shortage.h"
-#include "preload/core/sides.h"
 
 namespace {
 
@@ -70,12 +70,9 @@ void push(void* block, unsigned size_class) {
   return true;
 }
 
-// Nothing here is locked, so other threads keep to glibc's heap.
-bool on_simulator_thread() { return emu::shim::detail::side != emu::shim::detail::Side::Outside; }
-
 // A size that is a multiple of the alignment, up to a cache line, falls in a class that is one too.
-void* allocate(std::size_t size, std::size_t alignment) {
-  if (size <= kLargest && alignment <= kCacheLine && on_simulator_thread()) {
+void* allocate_own(std::size_t size, std::size_t alignment) {
+  if (size <= kLargest && alignment <= kCacheLine && may_touch_records()) {
     const unsigned size_class = class_of((size + alignment - 1) & -alignment);
     if (free_blocks[size_class] || refill(size_class)) {
       FreeBlock* block = free_blocks[size_class];
@@ -88,21 +85,21 @@ void* allocate(std::size_t size, std::size_t alignment) {
   throw std::bad_alloc();
 }
 
-void release(void* block) {
+void release_own(void* block) {
   const std::size_t offset = reinterpret_cast<std::uintptr_t>(block) - base;
   if (offset >= used)
     __libc_free(block);
-  else if (on_simulator_thread())
+  else if (may_touch_records())
     push(block, class_of_slab[offset / kSlab]);
 }
 
 }  // namespace
 
-void* operator new(std::size_t size) { return allocate(size, alignof(std::max_align_t)); }
+void* operator new(std::size_t size) { return allocate_own(size, alignof(std::max_align_t)); }
 void* operator new(std::size_t size, std::align_val_t alignment) {
-  return allocate(size, static_cast<std::size_t>(alignment));
+  return allocate_own(size, static_cast<std::size_t>(alignment));
 }
-void operator delete(void* block) noexcept { release(block); }
-void operator delete(void* block, std::size_t) noexcept { release(block); }
-void operator delete(void* block, std::align_val_t) noexcept { release(block); }
-void operator delete(void* block, std::size_t, std::align_val_t) noexcept { release(block); }
+void operator delete(void* block) noexcept { release_own(block); }
+void operator delete(void* block, std::size_t) noexcept { release_own(block); }
+void operator delete(void* block, std::align_val_t) noexcept { release_own(block); }
+void operator delete(void* block, std::size_t, std::align_val_t) noexcept { release_own(block); }

@@ -17,14 +17,15 @@
 #include <ctime>
 #include <utility>
 
+#include "launcher/summary.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/base/pages.h"
 #include "libemu/memory/limits.h"
-#include "launcher/summary.h"
-#include "preload/libc/memory/census.h"
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/libc/memory/census.h"
 
 namespace emu::shim {
 
@@ -113,7 +114,7 @@ void set_period(Bytes left) {
 }
 
 void on_tick(int) {
-  if (stopping || detail::side == detail::Side::Outside) return;
+  if (stopping || !may_touch_records()) return;
   const int error = errno;
   const Headroom earlier = std::exchange(latest, limits->headroom());
   set_period(latest.left);
@@ -127,8 +128,7 @@ void on_tick(int) {
 }
 
 bool can_stop() {
-  return limits && !stopping && detail::side != detail::Side::Outside &&
-         syscall(SYS_getpid) == emulator_process;
+  return limits && !stopping && may_touch_records() && syscall(SYS_getpid) == emulator_process;
 }
 
 Bytes limit_on(int resource) {

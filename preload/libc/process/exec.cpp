@@ -5,6 +5,7 @@
 #include <cstdarg>
 
 #include "libemu/base/format.h"
+#include "preload/core/messages.h"
 #include "preload/libc/process/state.h"
 
 using namespace emu::shim;

@@ -10,9 +10,11 @@
 #include <vector>
 
 #include "libemu/base/format.h"
-#include "preload/libc/process/state.h"
-#include "preload/image/loaded_objects.h"
+#include "preload/core/messages.h"
 #include "preload/core/ranks.h"
+#include "preload/image/loaded_objects.h"
+#include "preload/image/privatization/initialization.h"
+#include "preload/libc/process/state.h"
 
 EMU_EXPORT int __cxa_atexit(void (*function)(void*), void* argument, void* object) noexcept;
 EMU_EXPORT int __cxa_at_quick_exit(void (*function)(void*), void* object) noexcept;
@@ -96,9 +98,11 @@ void divert_exit(int status, void*) {
 
 }  // namespace
 
-void run_exit_handlers(int status) {
+void exit_rank(int status) {
   run_if_any(thread_local_destructors, status);
   run_if_any(exit_handlers, status);
+  run_destructors();
+  end_rank(status);
 }
 
 void catch_exits_inside_libc() { EMU_REAL(on_exit)(divert_exit, nullptr); }
@@ -140,7 +144,7 @@ EMU_EXPORT void exit(int status) noexcept {
 }
 
 EMU_EXPORT void _exit(int status) {
-  if (in_application()) exit_rank_without_handlers(status);
+  if (in_application()) end_rank(status);
   EMU_REAL(_exit)(status);
   __builtin_unreachable();
 }

@@ -3,8 +3,9 @@
 
 namespace emu::shim {
 
-// Runs the running rank's handlers, the latest first.
-void run_exit_handlers(int status);
+// What exit() means for the running rank: its handlers, the latest first, and its destructors run. It is
+// called as application code.
+[[noreturn]] void exit_rank(int status);
 
 // err(), error() and the like reach exit() without passing through ours.
 void catch_exits_inside_libc();

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "libemu/base/format.h"
+#include "preload/core/messages.h"
 #include "preload/libc/process/state.h"
 
 using namespace emu::shim;

@@ -23,7 +23,7 @@ constexpr pid_t kUnusedCount = 10'000'000 - kFirstUnused;
 
 // Runs side by side should not choose the same file names.
 pid_t first_pid() {
-  return kFirstUnused + emulator_pid() % std::max(1, kUnusedCount / job().size()) * job().size();
+  return kFirstUnused + emulator_pid() % std::max(1, kUnusedCount / rank_count()) * rank_count();
 }
 
 pid_t own_pid() { return current_rank() == 0 ? emulator_pid() : first_pid() + current_rank(); }
@@ -46,7 +46,7 @@ int rank_with_pid(pid_t pid) {
   if (!has_rank_state() || pid <= 0) return -1;
   if (pid == emulator_pid()) return 0;
   const int rank = pid - first_pid();
-  return rank > 0 && rank < job().size() ? rank : -1;
+  return rank > 0 && rank < rank_count() ? rank : -1;
 }
 
 pid_t pid_for_kernel(pid_t pid) { return rank_with_pid(pid) >= 0 ? emulator_pid() : pid; }

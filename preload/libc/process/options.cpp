@@ -103,7 +103,7 @@ const Scan* scan_in_libc = nullptr;
 Variables* variables = nullptr;
 
 void start_swapping() {
-  variables = new Variables[job().size()];
+  variables = new Variables[rank_count()];
   const auto exchange = [](int rank) { variables[rank].exchange_with_libc(); };
   add_switch_hook({exchange, exchange});
 }

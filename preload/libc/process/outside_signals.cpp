@@ -19,23 +19,21 @@
 #include <string>
 #include <vector>
 
-#include "libemu/base/format.h"
 #include "launcher/settings.h"
 #include "launcher/whole_file.h"
-#include "preload/libc/memory/shortage.h"
+#include "libemu/base/format.h"
 #include "preload/core/host_usage.h"
-#include "preload/core/interrupted.h"
+#include "preload/core/interposing.h"
 #include "preload/core/measure.h"
-#include "preload/core/real.h"
+#include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/libc/memory/shortage.h"
 #include "preload/libc/streams/streams.h"
-#include "preload/libc/threads/callers.h"
 
 namespace emu::shim {
 namespace {
 
 constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGXCPU, SIGXFSZ, SIGPIPE};
-constexpr int kStatusOfSignal = 128;
 constexpr long kRetryNanoseconds = 500'000;
 // timeout(1), Slurm and our launcher each pass one signal on, so it may come several times.
 constexpr Seconds kLongestEcho = 0.5;
@@ -50,9 +48,9 @@ std::atomic<int> received = 0;
 std::atomic<Seconds> received_at = 0;
 std::atomic<bool> holding = false;
 bool first_was_typed = false;
-int timer = -1;
+int retry_timer = -1;
 
-const void* object_at(const void* address) {
+const void* start_of_object_at(const void* address) {
   dl_find_object found;
   return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_map_start : nullptr;
 }
@@ -67,7 +65,7 @@ bool was_blocked(const mcontext_t& context) {
 // How long to hope for a better place than this.
 Seconds patience_at(const mcontext_t& context) {
   if (detail::inside_heap) return kInfinity;
-  const void* object = object_at(reinterpret_cast<const void*>(context.gregs[REG_RIP]));
+  const void* object = start_of_object_at(reinterpret_cast<const void*>(context.gregs[REG_RIP]));
   const bool delicate = std::ranges::count(delicate_objects, object) > 0 && !was_blocked(context);
   if (in_application()) return delicate ? 0.2 : 0;
   return delicate ? 3 : 1;
@@ -75,7 +73,7 @@ Seconds patience_at(const mcontext_t& context) {
 
 void repeat_every(timespec period) {
   const itimerspec setting{period, period};
-  syscall(SYS_timer_settime, timer, 0, &setting, nullptr);
+  syscall(SYS_timer_settime, retry_timer, 0, &setting, nullptr);
 }
 
 [[noreturn]] void die_of(int signal) {
@@ -118,6 +116,10 @@ std::string_view explanation(int signal) {
                 format("SIG{} ends the run{}.", sigabbrev_np(received), explanation(received)));
 }
 
+void end_run_at_next_switch() {
+  job().engine.set_hooks({[](Fiber&) { end_run(); }});
+}
+
 // False if an earlier signal has done so.
 bool note(int signal) {
   if (received == 0) received_at = host_time_since_start();  // first, for an echo on another thread
@@ -126,9 +128,10 @@ bool note(int signal) {
   if (holding) return true;
   ++detail::waiting_signals;
   sigevent event{
-      .sigev_value = {.sival_ptr = &timer}, .sigev_signo = signal, .sigev_notify = SIGEV_THREAD_ID};
+      .sigev_value = {.sival_ptr = &retry_timer}, .sigev_signo = signal, .sigev_notify = SIGEV_THREAD_ID};
   event._sigev_un._tid = process;
-  if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0) repeat_every({0, kRetryNanoseconds});
+  if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &retry_timer) == 0)
+    repeat_every({0, kRetryNanoseconds});
   return true;
 }
 
@@ -153,7 +156,7 @@ void react(int signal, const siginfo_t& details, const mcontext_t& context) {
     write_to_real_stderr("emurun: writing the results first; a second Ctrl-C would give them up.\n");
   if (holding || !on_simulator_thread()) return;
 
-  job().engine.set_hooks({[](Fiber&) { end_run(); }});
+  end_run_at_next_switch();
   if ((is_own && in_application()) || waited >= patience_at(context)) end_run();
 }
 
@@ -176,8 +179,9 @@ void install_handler() {
 
 void catch_ending_signals() {
   process = static_cast<pid_t>(syscall(SYS_getpid));
-  delicate_objects = {object_at(reinterpret_cast<const void*>(EMU_REAL(signal))),
-                      object_at(reinterpret_cast<const void*>(getauxval(AT_BASE))), object_at(&process)};
+  delicate_objects = {start_of_object_at(reinterpret_cast<const void*>(EMU_REAL(signal))),
+                      start_of_object_at(reinterpret_cast<const void*>(getauxval(AT_BASE))),
+                      start_of_object_at(&process)};
   for (const std::string& path :
        {settings().summary, settings().trace, settings().advise, settings().save_kernels})
     if (!path.empty()) drafts.push_back(draft_of(path));
@@ -188,13 +192,13 @@ void catch_ending_signals() {
 }
 
 bool is_retry_of_ending(const siginfo_t& details) {
-  return details.si_code == SI_TIMER && details.si_value.sival_ptr == &timer;
+  return details.si_code == SI_TIMER && details.si_value.sival_ptr == &retry_timer;
 }
 
 bool end_run_soon(int signal) {
   if (!sigismember(&caught, signal)) return false;
   note(signal);
-  job().engine.set_hooks({[](Fiber&) { end_run(); }});
+  end_run_at_next_switch();
   return true;
 }
 
@@ -204,13 +208,13 @@ void end_run_if_signalled() {
 
 void hold_ending_signals() {
   holding = true;
-  if (timer >= 0) repeat_every({1, 0});
+  if (retry_timer >= 0) repeat_every({1, 0});
   install_handler();  // in place of the ranks' dispatcher
   EMU_REAL(pthread_sigmask)(SIG_UNBLOCK, &caught, nullptr);
 }
 
 void stop_watchdog() {
-  if (timer >= 0) repeat_every({});
+  if (retry_timer >= 0) repeat_every({});
   EMU_REAL(alarm)(0);  // that of a crash
 }
 

@@ -11,13 +11,12 @@
 #include <map>
 #include <optional>
 
-#include "preload/libc/process/state.h"
+#include "preload/core/messages.h"
 #include "preload/libc/process/outside_signals.h"
+#include "preload/libc/process/process.h"
+#include "preload/libc/process/state.h"
 
 namespace emu::shim {
-
-std::atomic<int> detail::waiting_signals = 0;
-
 namespace {
 
 using Action = struct sigaction;
@@ -135,12 +134,12 @@ struct Mask {
 
 }  // namespace
 
-void detail::deliver_waiting_signals() {
+void deliver_waiting_signals() {
   end_run_if_signalled();
-  Signals* state = signals.find(current_rank);
+  Signals* state = signals.find(current_rank());
   if (!state) return;
   for (std::uint64_t waiting = state->waiting.exchange(0); waiting != 0; waiting &= waiting - 1) {
-    --waiting_signals;
+    --detail::waiting_signals;
     raise(std::countr_zero(waiting) + 1);
   }
 }
@@ -195,8 +194,9 @@ EMU_EXPORT int kill(pid_t pid, int signal) noexcept {
   if (const Action* action = action_of(rank, signal); action && action->sa_handler != SIG_DFL) {
     postpone(*signals.find(rank), signal);
   } else if (!is_ignored_by_default(signal)) {
-    fail(128 + signal, "rank " + std::to_string(current_rank()) + " kills rank " + std::to_string(rank) +
-                           " with signal " + std::to_string(signal) + ", which ends the run.");
+    fail(kStatusOfSignal + signal, "rank " + std::to_string(current_rank()) + " kills rank " +
+                                       std::to_string(rank) + " with signal " + std::to_string(signal) +
+                                       ", which ends the run.");
   }
   return 0;
 }

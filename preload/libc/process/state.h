@@ -3,8 +3,9 @@
 
 #include <sys/types.h>
 
+#include "preload/core/interposing.h"
 #include "preload/core/per_rank.h"
-#include "preload/core/real.h"
+#include "preload/image/privatization/privatization.h"
 
 namespace emu::shim {
 

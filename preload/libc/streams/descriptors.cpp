@@ -12,8 +12,9 @@
 #include <utility>
 
 #include "libemu/base/format.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
-#include "preload/core/real.h"
 
 namespace emu::shim {
 namespace {
@@ -76,12 +77,12 @@ int identify_target(int standard) {
 }
 
 // Any call that makes a descriptor may have filled the gap that a close() left.
-void leave(int) {
+void save_redirections(int) {
   for (int standard = 0; standard < kStandardCount; ++standard)
     if (installed[standard] == kClosed) note_redirection(standard);
 }
 
-void enter(int rank) {
+void restore_redirections(int rank) {
   const Redirections* own = redirections.find(rank);
   const int error = errno;
   install(own ? own->targets : real_targets);
@@ -151,7 +152,7 @@ void note_redirection(int descriptor) {
   if (getpid() != emulating_process) return;  // a child of vfork() shares our memory, but not our descriptors
   const int error = errno;
   static std::atomic_flag hooked;
-  if (!hooked.test_and_set()) add_switch_hook({leave, enter});
+  if (!hooked.test_and_set()) add_switch_hook({save_redirections, restore_redirections});
   int& target = redirections->targets[descriptor];
   release(target);
   installed[descriptor] = target = identify_target(descriptor);

@@ -14,8 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "preload/core/real.h"
-#include "preload/core/sides.h"
+#include "preload/core/interposing.h"
 #include "preload/libc/streams/descriptors.h"
 #include "preload/libc/streams/lines.h"
 #include "preload/libc/streams/streams.h"

@@ -11,8 +11,8 @@
 #include <string>
 
 #include "launcher/settings.h"
+#include "libemu/base/format.h"
 #include "preload/core/per_rank.h"
-#include "preload/observers/diagnosis/progress.h"
 #include "preload/libc/streams/descriptors.h"
 #include "preload/libc/streams/streams.h"
 
@@ -25,6 +25,7 @@ constexpr int kForever = -1;
 
 std::atomic<int> seconds_for_reader = kForever;
 int first_error_of_stdout = 0;
+bool status_line_is_showing = false;
 
 struct Unfinished {
   std::recursive_mutex mutex;  // a signal handler may print too
@@ -98,7 +99,7 @@ bool write_as(int rank, int output, std::string_view text) {
 
 ssize_t write_lines(int output, std::string_view text) {
   const auto size = static_cast<ssize_t>(text.size());
-  erase_progress_line();
+  erase_status_line();
   const std::scoped_lock lock(unfinished->mutex);
   std::string& held = unfinished->of(output);
   std::size_t ready = text.rfind('\n') + 1;  // 0 if there is none
@@ -136,5 +137,15 @@ int error_of_stdout() { return first_error_of_stdout; }
 void stop_waiting_for_readers(int seconds) { seconds_for_reader = seconds; }
 
 void write_to_real_stderr(std::string_view text) { write_as(kNobody, STDERR_FILENO, text); }
+
+// The cursor goes back to the margin, so that the program's next line overwrites this one.
+void show_status_line(std::string_view text) {
+  write_to_real_stderr(format("\033[K{}\r", text));
+  status_line_is_showing = true;
+}
+
+void erase_status_line() {
+  if (std::exchange(status_line_is_showing, false)) write_to_real_stderr("\033[K");
+}
 
 }  // namespace emu::shim

@@ -114,13 +114,13 @@ PerRank<RankStdio> rank_stdio;
   }
 }
 
-void leave(int rank) {
+void save_stdio(int rank) {
   const auto is_new = [](std::size_t i) { return new_files[i].matches(*new_variables.standard[i]); };
   if (rank_stdio.find(rank) || !new_variables.are_current() || !is_new(0) || !is_new(1) || !is_new(2))
     put_away(rank);
 }
 
-void enter(int rank) {
+void restore_stdio(int rank) {
   const RankStdio* own = rank_stdio.find(rank);
   if (!own) return;
   own->variables.restore();
@@ -180,7 +180,7 @@ void prepare_stdio() {
     new_files[i].save(*new_variables.standard[i]);
     new_files[i].save_wide(*new_variables.standard[i]);
   }
-  add_switch_hook({leave, enter});
+  add_switch_hook({save_stdio, restore_stdio});
 }
 
 void flush_open_files() {

@@ -25,4 +25,8 @@ void stop_waiting_for_readers(int seconds);
 void write_to_real_stderr(std::string_view text);
 bool real_stderr_is_terminal();
 
+// For a terminal: a line that stays until anything else is written.
+void show_status_line(std::string_view text);
+void erase_status_line();
+
 }  // namespace emu::shim

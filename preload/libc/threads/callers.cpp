@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "preload/image/loaded_objects.h"
 #include "preload/core/sides.h"
+#include "preload/image/loaded_objects.h"
 
 namespace emu::shim {
 namespace {
@@ -19,7 +19,6 @@ struct Code {
 
 // A list of our own, because loaded_objects() changes while threads run.
 std::span<const Code> shared_code;
-__thread bool is_simulator_thread __attribute__((tls_model("initial-exec"))) = false;
 
 const Code* find(const void* address) {
   const auto code = std::ranges::find_if(shared_code, [&](const Code& candidate) {
@@ -38,10 +37,7 @@ bool called_by_rank(const void* return_address) {
 
 bool is_shared_code(const void* address) { return find(address) != nullptr; }
 
-bool on_simulator_thread() { return is_simulator_thread; }
-
 void find_shared_code() {
-  is_simulator_thread = true;
   static auto& found = *new std::vector<Code>;
   for (const LoadedObject& object : loaded_objects()) {
     if (object.is_private) continue;

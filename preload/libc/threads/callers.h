@@ -9,9 +9,6 @@ bool called_by_rank(const void* return_address);
 // True in libc, the loader, the shim and BLAS. Safe in a signal handler.
 bool is_shared_code(const void* address);
 
-// True on the thread that runs every rank's main fiber, whatever it is doing.
-bool on_simulator_thread();
-
 void find_shared_code();
 
 }  // namespace emu::shim

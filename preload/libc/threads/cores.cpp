@@ -10,7 +10,7 @@
 
 #include <cerrno>
 
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
 #include "preload/core/sides.h"
 
 namespace emu::shim {

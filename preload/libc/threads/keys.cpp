@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "preload/core/interposing.h"
 #include "preload/core/per_rank.h"
-#include "preload/core/real.h"
 #include "preload/libc/threads/callers.h"
 
 namespace emu::shim {

@@ -17,7 +17,9 @@
 #include <csignal>
 
 #include "libemu/base/format.h"
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/core/per_rank.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/thread_time.h"
 

@@ -7,6 +7,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "preload/core/measure.h"
+#include "preload/core/sides.h"
+
 namespace emu::shim {
 namespace {
 

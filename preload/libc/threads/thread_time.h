@@ -1,6 +1,7 @@
 // What a rank's threads add to a measured burst. Call these with the team's mutex held.
 #pragma once
 
+#include "preload/core/measure.h"
 #include "preload/libc/threads/team.h"
 
 namespace emu::shim {

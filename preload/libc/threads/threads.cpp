@@ -9,8 +9,10 @@
 #include <cstdint>
 
 #include "libemu/base/format.h"
-#include "preload/core/ranks.h"
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/core/per_rank.h"
+#include "preload/libc/process/exit_handlers.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/cores.h"
 #include "preload/libc/threads/keys.h"
@@ -61,7 +63,7 @@ void prepare_for_first_thread() {
 
 [[noreturn]] void stop_out_of_threads() {
   std::size_t count = 0;
-  for (int rank = 0; rank < job().size(); ++rank)
+  for (int rank = 0; rank < rank_count(); ++rank)
     if (const Team* team = teams.find(rank)) count += team->threads.size();
   fail(
       kStatusFailure,

@@ -5,7 +5,7 @@
 #include <sys/times.h>
 #include <unistd.h>
 
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
 #include "preload/core/sides.h"
 #include "preload/libc/time/rank_time.h"
 

@@ -10,11 +10,11 @@
 #include <cstring>
 
 #include "launcher/settings.h"
+#include "preload/core/interposing.h"
 #include "preload/core/measure.h"
+#include "preload/core/observer.h"
 #include "preload/core/per_rank.h"
-#include "preload/core/real.h"
 #include "preload/libc/threads/threads.h"
-#include "preload/observers/trace/tracing.h"
 
 namespace emu::shim {
 namespace {
@@ -37,9 +37,7 @@ std::time_t epoch = kFixedEpoch;
 PerRank<std::atomic<Seconds>> rank_slept;
 __thread ThreadClock thread_clock __attribute__((tls_model("initial-exec")));
 
-Seconds rank_clock() {
-  return std::atomic_ref(current_process().fiber.clock).load(std::memory_order_relaxed);
-}
+Seconds rank_clock() { return std::atomic_ref(current_process().main.clock).load(std::memory_order_relaxed); }
 
 Seconds read_thread_clock() {
   timespec cpu{};
@@ -82,7 +80,7 @@ void sleep_on_thread(Seconds duration) {
 
 [[gnu::noinline]] void sleep_on_engine(Seconds duration) {
   *rank_slept += duration;
-  const TracedSleep traced;
+  const ObservedSleep observed;
   job().sleep(duration);
 }
 
@@ -95,8 +93,8 @@ void sleep_on_thread(Seconds duration) {
 
 }  // namespace
 
-void start_calendar() {
-  if (settings().compute != ComputeMode::Ignore) epoch = EMU_REAL(time)(nullptr);
+void start_calendar(ComputeMode compute) {
+  if (compute != ComputeMode::Ignore) epoch = EMU_REAL(time)(nullptr);
 }
 
 // The negative ones come from clock_getcpuclockid() and pthread_getcpuclockid().

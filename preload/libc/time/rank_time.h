@@ -5,11 +5,13 @@
 
 #include <ctime>
 
+#include "launcher/settings.h"
 #include "libemu/base/quantities.h"
 
 namespace emu::shim {
 
-void start_calendar();
+// Before the first rank starts.
+void start_calendar(ComputeMode compute);
 
 bool is_cpu_clock(clockid_t clock);
 timespec read_clock(clockid_t clock);

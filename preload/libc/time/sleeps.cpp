@@ -10,7 +10,7 @@
 
 #include <initializer_list>
 
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
 #include "preload/core/sides.h"
 #include "preload/libc/time/rank_time.h"
 

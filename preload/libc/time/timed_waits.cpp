@@ -13,7 +13,7 @@
 #include <cerrno>
 #include <cstdarg>
 
-#include "preload/core/real.h"
+#include "preload/core/interposing.h"
 #include "preload/core/sides.h"
 #include "preload/libc/time/rank_time.h"
 

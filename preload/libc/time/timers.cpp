@@ -6,8 +6,9 @@
 #include <ctime>
 
 #include "libemu/base/format.h"
-#include "preload/core/real.h"
-#include "preload/core/run.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
+#include "preload/core/sides.h"
 #include "preload/libc/threads/parking.h"
 
 using namespace emu::shim;

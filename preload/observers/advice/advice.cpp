@@ -9,16 +9,16 @@
 #include <bit>
 #include <span>
 
+#include "launcher/summary.h"
+#include "launcher/whole_file.h"
 #include "libemu/base/format.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
+#include "preload/image/loaded_objects.h"
 #include "preload/observers/advice/memory_use.h"
 #include "preload/observers/advice/mpi_callers.h"
 #include "preload/observers/advice/rule_names.h"
 #include "preload/observers/advice/time_use.h"
-#include "launcher/summary.h"
-#include "launcher/whole_file.h"
-#include "preload/core/interrupted.h"
-#include "preload/image/loaded_objects.h"
-#include "preload/core/run.h"
 
 namespace emu::shim {
 namespace advice {
@@ -145,7 +145,7 @@ std::vector<std::string> listing(const MemoryUse& memory, const TimeUse& time) {
     lines.push_back(format("  {:>8} {:>5.1f}%  {:>8}  {:<14}  {}", describe_size(use.peak),
                            100 * share(use.peak, memory.peak), describe_size(use.largest),
                            describe(use.contents), describe(*use.site)));
-  if (const Bytes each = bytes_of_variables(); each > (1 << 20) && each * job().size() > memory.peak / 10)
+  if (const Bytes each = bytes_of_variables(); each > (1 << 20) && each * rank_count() > memory.peak / 10)
     lines.push_back(format("  Global variables take up to {} more in each rank, and cannot be folded.",
                            describe_size(each)));
 

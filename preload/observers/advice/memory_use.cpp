@@ -13,8 +13,8 @@
 #include <unordered_map>
 
 #include "libemu/base/random.h"
+#include "preload/core/interposing.h"
 #include "preload/libc/memory/allocation.h"
-#include "preload/core/real.h"
 
 namespace emu::shim::advice {
 namespace {

@@ -16,10 +16,10 @@
 #include <set>
 
 #include "libemu/base/error.h"
+#include "preload/core/run.h"
+#include "preload/image/loaded_objects.h"
 #include "preload/image/patching/decoder.h"
 #include "preload/image/patching/patch.h"
-#include "preload/image/loaded_objects.h"
-#include "preload/core/run.h"
 
 // No MPI function takes a floating-point argument, so only the integer registers are saved.
 asm(R"(
@@ -63,7 +63,7 @@ constexpr std::size_t kLongestFunction = 1 << 24;
 using Name = std::pair<const LoadedObject*, std::string_view>;
 Name name_of(const CodeLocation& place) { return {place.object, place.symbol}; }
 
-struct Records {
+struct CallRecords {
   std::array<void*, kEntries> originals{};
   std::vector<std::uint32_t> calls;  // by rank
   std::set<const CallSite*> sites;
@@ -71,7 +71,7 @@ struct Records {
   std::map<const void*, std::set<const CodeLocation*>> callees;  // by entry
 };
 
-Records* records = nullptr;
+CallRecords* call_records = nullptr;
 
 // A slot that the loader fills on first use may still be empty, so its relocation is asked first.
 const void* function_in(const void* slot) {
@@ -139,7 +139,7 @@ const std::uint8_t* end_of(const CodeLocation& function) {
 }
 
 const std::set<const CodeLocation*>& callees_of(const CodeLocation& function) {
-  const auto [known, is_new] = records->callees.try_emplace(function.entry);
+  const auto [known, is_new] = call_records->callees.try_emplace(function.entry);
   if (!is_new) return known->second;
   BranchFinder finder;
   const auto *begin = static_cast<const std::uint8_t*>(function.entry), *end = end_of(function);
@@ -154,16 +154,16 @@ const std::set<const CodeLocation*>& callees_of(const CodeLocation& function) {
 extern "C" [[gnu::visibility("hidden"), gnu::used]] void* emu_advice_note_call(unsigned index) {
   if (in_application()) {
     const EmulatorScope scope;
-    ++records->calls[current_rank()];
-    if (const CallSite& site = current_call_site(); records->sites.insert(&site).second)
-      for (const CodeLocation* frame : site.frames) records->callers.insert(name_of(*frame));
+    ++call_records->calls[current_rank()];
+    if (const CallSite& site = current_call_site(); call_records->sites.insert(&site).second)
+      for (const CodeLocation* frame : site.frames) call_records->callers.insert(name_of(*frame));
   }
-  return records->originals[index];
+  return call_records->originals[index];
 }
 
 void watch_mpi_calls() {
-  records = new Records;
-  records->calls.resize(job().size());
+  call_records = new CallRecords;
+  call_records->calls.resize(rank_count());
   const LoadedObject& shim = *object_at(emu_advice_entries);
   std::set<std::byte*> patched;
   for (const ElfW(Sym) & symbol : shim.symbols()) {
@@ -173,8 +173,8 @@ void watch_mpi_calls() {
     const std::size_t index = patched.size();
     EMU_ASSERT(index < kEntries);
     try {
-      records->originals[index] = wrap({std::string(name), code, symbol.st_size, symbol.st_size, true},
-                                       emu_advice_entries + index * kEntrySize);
+      call_records->originals[index] = wrap({std::string(name), code, symbol.st_size, symbol.st_size, true},
+                                            emu_advice_entries + index * kEntrySize);
       patched.insert(code);
     } catch (const InputError&) {
       // Too short for a jump: it converts a handle, and a function that does no more may well be skipped.
@@ -184,14 +184,14 @@ void watch_mpi_calls() {
   }
 }
 
-std::uint32_t mpi_calls_so_far() { return records->calls[current_rank()]; }
+std::uint32_t mpi_calls_so_far() { return call_records->calls[current_rank()]; }
 
 bool calls_mpi(const CodeLocation& place) {
   std::set<const void*> reached = {place.entry};
   for (std::vector pending = {&place}; !pending.empty();) {
     const CodeLocation& function = *pending.back();
     pending.pop_back();
-    if (records->callers.contains(name_of(function))) return true;
+    if (call_records->callers.contains(name_of(function))) return true;
     for (const CodeLocation* callee : callees_of(function)) {
       if (callee->in_runtime && is_communication(callee->symbol)) return true;
       if (!callee->in_runtime && callee->entry && reached.insert(callee->entry).second)

@@ -6,12 +6,10 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <csetjmp>
 #include <csignal>
 #include <cstring>
 #include <ctime>
@@ -21,10 +19,11 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "preload/core/interposing.h"
+#include "preload/core/run.h"
+#include "preload/image/stacks/stack_walker.h"
 #include "preload/observers/advice/mpi_callers.h"
 #include "preload/observers/advice/rule_names.h"
-#include "preload/core/real.h"
-#include "preload/core/sides.h"
 
 extern "C" int __libc_allocate_rtsig(int lowest);
 
@@ -40,7 +39,7 @@ struct Sample {
   int rank;
   std::uint32_t mpi_calls;
   std::size_t depth;
-  std::array<std::uintptr_t, kDeepest> frames;  // innermost first
+  std::array<const void*, kDeepest> frames;  // innermost first
 };
 
 timer_t timer;
@@ -50,7 +49,6 @@ std::size_t ticks = 0;
 std::size_t ticks_per_sample = 1;
 Seconds last_tick = 0;
 Seconds unassigned = 0;
-sigjmp_buf escape;
 
 Seconds cpu_clock() {
   timespec time{};
@@ -58,25 +56,12 @@ Seconds cpu_clock() {
   return static_cast<Seconds>(time.tv_sec) + 1e-9 * static_cast<Seconds>(time.tv_nsec);
 }
 
-_Unwind_Reason_Code add_frame(_Unwind_Context* context, void* argument) {
-  Sample& sample = *static_cast<Sample*>(argument);
-  int interrupted = 0;
-  const std::uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
-  // The handler's own frames come first. A return address may already be in the next function.
-  if (address != 0 && (interrupted || sample.depth > 0))
-    sample.frames[sample.depth++] = interrupted ? address : address - 1;
-  return sample.depth < kDeepest ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
 // Hand-written assembly, as in BLAS, may have wrong unwinding tables. The frames found until then will do.
-void walk_stack(Sample& sample) {
-  struct sigaction guard {};
-  struct sigaction usual {};
-  guard.sa_handler = [](int) { siglongjmp(escape, 1); };
-  EMU_REAL(sigaction)(SIGSEGV, &guard, &usual);
-  sample.depth = 0;
-  if (sigsetjmp(escape, 1) == 0) _Unwind_Backtrace(add_frame, &sample);
-  EMU_REAL(sigaction)(SIGSEGV, &usual, nullptr);
+void note_stack(Sample& sample, const mcontext_t& interrupted) {
+  walk_stack(registers_of(interrupted), current_stack(), [&](const StackFrame& frame) {
+    sample.frames[sample.depth++] = frame.instruction;
+    return sample.depth < kDeepest;
+  });
 }
 
 // A long run keeps every other sample, and goes on at half the rate.
@@ -90,7 +75,7 @@ void thin_out() {
   ticks_per_sample *= 2;
 }
 
-void on_tick(int /*signal*/) {
+void on_tick(int /*signal*/, siginfo_t* /*details*/, void* interrupted) {
   const int saved_errno = errno;
   const Seconds now = cpu_clock();
   const Seconds elapsed = now - std::exchange(last_tick, now);
@@ -99,7 +84,7 @@ void on_tick(int /*signal*/) {
     if (++ticks % ticks_per_sample == 0) {
       Sample& sample = samples[sample_count++];
       sample = {std::exchange(unassigned, 0), current_rank(), mpi_calls_so_far()};
-      walk_stack(sample);
+      note_stack(sample, static_cast<ucontext_t*>(interrupted)->uc_mcontext);
       if (sample_count == kMostSamples) thin_out();
     }
   }
@@ -116,8 +101,7 @@ using Stack = std::vector<const CodeLocation*>;
 
 Stack stack_of(const Sample& sample) {
   Stack stack;
-  for (const std::uintptr_t address : std::span(sample.frames).first(sample.depth))
-    stack.push_back(&locate(reinterpret_cast<const void*>(address)));
+  for (const void* address : std::span(sample.frames).first(sample.depth)) stack.push_back(&locate(address));
   return stack;
 }
 
@@ -196,7 +180,7 @@ class Attribution {
 void watch_time() {
   samples = new Sample[kMostSamples];
   // What these look up or set up on first use cannot be done in the handler.
-  walk_stack(samples[0]);
+  walk_stack(registers_here(), {}, [](const StackFrame&) { return true; });
   last_tick = cpu_clock();
 
   // A signal of our own leaves SIGPROF to the program.
@@ -205,10 +189,9 @@ void watch_time() {
   event.sigev_signo = __libc_allocate_rtsig(0);
   event._sigev_un._tid = static_cast<pid_t>(syscall(SYS_gettid));
   struct sigaction action {};
-  action.sa_handler = on_tick;
-  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  action.sa_sigaction = on_tick;
+  action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
   EMU_REAL(sigfillset)(&action.sa_mask);
-  sigdelset(&action.sa_mask, SIGSEGV);
   const itimerspec period{{0, kIntervalNanoseconds}, {0, kIntervalNanoseconds}};
   if (EMU_REAL(sigaction)(event.sigev_signo, &action, nullptr) != 0 ||
       timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0 ||

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <array>
@@ -16,18 +15,19 @@
 
 #include "libemu/base/format.h"
 #include "libemu/mpi/p2p/request.h"
-#include "preload/image/stacks/backtrace.h"
-#include "preload/observers/diagnosis/stopped_ranks.h"
-#include "preload/image/stacks/call_sites.h"
-#include "preload/image/privatization/privatization.h"
+#include "preload/core/interposing.h"
+#include "preload/core/messages.h"
 #include "preload/core/ranks.h"
-#include "preload/core/real.h"
+#include "preload/core/run.h"
+#include "preload/image/privatization/privatization.h"
+#include "preload/image/stacks/backtrace.h"
+#include "preload/image/stacks/call_sites.h"
+#include "preload/image/stacks/stack_walker.h"
 #include "preload/libc/streams/streams.h"
 
 namespace emu::shim {
 namespace {
 
-constexpr int kStatusOfSignal = 128;  // plus its number, as in a shell
 constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 constexpr unsigned kSecondsForStep = 10;
 constexpr unsigned kSecondsToConclude = 20;
@@ -64,7 +64,7 @@ bool overflowed_stack(const siginfo_t& fault, const ucontext_t& context) {
   if (rank_stacks().overflowed_at(fault.si_addr)) return true;
   // A large frame steps over the guard.
   constexpr std::uintptr_t kLargestFrame = std::uintptr_t{1} << 36;
-  const auto bottom = reinterpret_cast<std::uintptr_t>(current_stack().data());
+  const auto bottom = reinterpret_cast<std::uintptr_t>(current_process().main.stack.data());
   const auto pointer = static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RSP]);
   const auto address = reinterpret_cast<std::uintptr_t>(fault.si_addr);
   return pointer < bottom && bottom - pointer < kLargestFrame && address < bottom && address + 128 >= pointer;
@@ -73,7 +73,7 @@ bool overflowed_stack(const siginfo_t& fault, const ucontext_t& context) {
 std::string running_rank() {
   const mpi::Process& process = current_process();
   return format("rank {} on {}, at {:.6g} s of simulated time,", process.rank,
-                platform().host_name(process.host), process.fiber.clock);
+                platform().host_name(process.host), process.main.clock);
 }
 
 std::string headline(const siginfo_t& fault, const ucontext_t& context, bool in_emulator) {
@@ -85,35 +85,23 @@ std::string headline(const siginfo_t& fault, const ucontext_t& context, bool in_
   if (overflowed_stack(fault, context))
     return format("{} overflowed its stack of {} KiB.\nRaise --stack-size, unless it recurses without end.",
                   running_rank(), rank_stacks().bytes_each() / 1024);
-  const char* call = current_process().last_call;
+  const char* call = current_actor().last_call;
   if (*call == '\0') return format("{} crashed with {}.", running_rank(), what);
   return format("{} crashed with {}, {} {}.", running_rank(), what, in_emulator ? "in or after" : "after",
                 call);
 }
 
-struct Walk {
-  std::uintptr_t first = 0;  // the frames before this one are the handler's
+// Not on the stack, since it must outlive a step that is given up.
+struct {
   const void** frames = nullptr;
   std::size_t count = 0;
-  std::uintptr_t last_frame = 0;
-};
+  bool is_whole = false;
+} walk;
 
-Walk walk;  // not on the stack, since it must outlive a step that is given up
-
-_Unwind_Reason_Code note_frame(_Unwind_Context* frame, void*) {
-  int interrupted = 0;
-  const std::uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
-  if (walk.count == 0 && address != walk.first) return _URC_NO_REASON;
-  if (address == 0 || std::exchange(walk.last_frame, _Unwind_GetCFA(frame)) == walk.last_frame)
-    return _URC_END_OF_STACK;
-  walk.frames[walk.count++] = reinterpret_cast<const void*>(interrupted ? address : address - 1);
-  return walk.count < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
-void walk_from(const siginfo_t& fault, ucontext_t& context) {
+void walk_from(const siginfo_t& fault, mcontext_t context) {
   walk.frames = static_cast<const void**>(mmap(nullptr, kMostFrames * sizeof(void*), PROT_READ | PROT_WRITE,
                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-  greg_t* registers = context.uc_mcontext.gregs;
+  greg_t* registers = context.gregs;
   // After a call through a bad pointer there is no code to unwind, but the return address is on top.
   if (is_bad_address(fault) && fault.si_addr == reinterpret_cast<void*>(registers[REG_RIP])) {
     const auto* caller = *reinterpret_cast<const std::byte* const*>(registers[REG_RSP]);
@@ -121,8 +109,10 @@ void walk_from(const siginfo_t& fault, ucontext_t& context) {
     registers[REG_RIP] = reinterpret_cast<greg_t>(caller - 1);
     registers[REG_RSP] += sizeof caller;
   }
-  walk.first = registers[REG_RIP];
-  _Unwind_Backtrace(note_frame, nullptr);
+  walk.is_whole = walk_stack(registers_of(context), current_stack(), [](const StackFrame& frame) {
+    walk.frames[walk.count++] = frame.instruction;
+    return walk.count < kMostFrames;
+  });
 }
 
 void print(const Description& backtrace) {
@@ -142,21 +132,22 @@ void print_bare_frames() {
 }
 
 // A message is copied once, by whichever of its two ranks comes second, or between ranks.
-std::string whose_buffer(const void* address) {
+std::string whose_buffer(const mpi::Job& job, const void* address) {
   for (std::uint32_t index = 0; const mpi::Request* request = mpi::request_pool.find(index); ++index) {
     const mpi::Buffer& buffer = request->buffer;
     if (!request->live || request->done || !request->comm ||
         address < mpi::displace(buffer.base, buffer.lowest()) ||
         address >= mpi::displace(buffer.base, buffer.highest()))
       continue;
-    const mpi::Process& owner = job().process(request->owner);
+    const mpi::Process& owner = job.process(request->owner);
     std::string text = format(
         "The address is in a buffer of {} bytes that rank {} gave to a send or a receive: it may be too "
         "short, or freed.\n",
         buffer.size(), owner.rank);
-    if (owner.fiber.finished || &owner.fiber == job().engine.current()) return text;
-    const void* site = where_stopped(owner.rank);
-    return site ? format("{}That rank is in {}, at {}.\n", text, owner.last_call, describe_place(site).text)
+    if (owner.main.finished || &owner.main == job.engine.current()) return text;
+    const void* site = where_stopped(owner.main);
+    return site ? format("{}That rank is in {}, at {}.\n", text, owner.main.last_call,
+                         describe_place(site).text)
                 : text;
   }
   return "A buffer given to the call may be too short, or already freed.\n";
@@ -212,13 +203,13 @@ void report_crash(int signal, siginfo_t* fault, void* saved) {
   attempt(flush_all_ranks);
   attempt([] { notice(first_line); });
   const bool has_stack = !is_between_ranks();
-  const bool walked = has_stack && attempt([&] { walk_from(*fault, context); });
+  if (has_stack) attempt([&] { walk_from(*fault, context.uc_mcontext); });
   if (!attempt([] { print(describe_backtrace({walk.frames, walk.count})); })) attempt(print_bare_frames);
-  if (has_stack && (!walked || walk.count == 0))
+  if (has_stack && !walk.is_whole)
     attempt([] {
       write_to_real_stderr("The stack cannot be followed further: it may have been overwritten.\n");
     });
-  if (may_be_buffer) attempt([&] { write_to_real_stderr(whose_buffer(fault->si_addr)); });
+  if (may_be_buffer) attempt([&] { write_to_real_stderr(whose_buffer(job(), fault->si_addr)); });
   final_status = kStatusOfSignal + signal;
   EMU_REAL(alarm)(kSecondsToConclude);
   abort_run(final_status, "");

@@ -8,13 +8,14 @@
 #include <tuple>
 
 #include "libemu/base/format.h"
-#include "preload/image/stacks/backtrace.h"
-#include "preload/observers/diagnosis/rank_lists.h"
-#include "preload/observers/diagnosis/stopped_ranks.h"
-#include "preload/observers/diagnosis/waits.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/names.h"
+#include "preload/core/messages.h"
+#include "preload/image/stacks/backtrace.h"
 #include "preload/libc/streams/streams.h"
+#include "preload/observers/diagnosis/debugger.h"
+#include "preload/observers/diagnosis/rank_lists.h"
+#include "preload/observers/diagnosis/waits.h"
 
 namespace emu::shim {
 namespace {
@@ -32,11 +33,11 @@ bool has_own_comm(const Wait& wait) {
   return wait.comm && !wait.call.starts_with("MPI_Win") && !wait.call.starts_with("MPI_File");
 }
 
-bool is_world(const mpi::Comm& comm) { return &comm == &*job().process(comm.world_rank).world; }
+bool is_world(const mpi::Comm& comm) { return &comm == &*comm.job().process(comm.world_rank).world; }
 
 std::string name_of(const mpi::Comm& comm) {
   if (is_world(comm)) return "MPI_COMM_WORLD";
-  if (&comm == job().process(comm.world_rank).self.get()) return "MPI_COMM_SELF";
+  if (&comm == comm.job().process(comm.world_rank).self.get()) return "MPI_COMM_SELF";
   const std::string_view name =
       name_given_by(comm.world_rank, make_handle(HandleKind::Comm, comm.pool_index));
   if (!name.empty()) return format("\"{}\"", name);
@@ -60,6 +61,8 @@ struct Group {
 
 class Report {
  public:
+  explicit Report(const mpi::Job& job) : job_(job), waits_(job) {}
+
   std::string text(std::string_view headline);
 
  private:
@@ -92,6 +95,7 @@ class Report {
     return -1;
   }
 
+  const mpi::Job& job_;
   Waits waits_;
   RankList named_;
   bool lacks_lines_ = false;
@@ -177,16 +181,17 @@ Lines Report::explain() {
   return lines;
 }
 
-std::string why_send_waits(int rank, const Wait& send) {
-  const HostId from = job().process(rank).host;
-  const HostId to = job().process(send.peer).host;
-  const Bytes threshold = (from == to ? platform().network.local : platform().network.remote).detached_below;
+std::string why_send_waits(const mpi::Job& job, int rank, const Wait& send) {
+  const HostId from = job.process(rank).host;
+  const HostId to = job.process(send.peer).host;
+  const Bytes threshold =
+      (from == to ? job.platform.network.local : job.platform.network.remote).detached_below;
   if (send.size >= threshold && !send.call.starts_with("MPI_Ssend"))
     return format(
         "A send of {} bytes waits for its receive: the rendezvous threshold is {} "
         "(messages.{}.detached_below).",
         send.size, threshold, from == to ? "local" : "remote");
-  if (job().synchronous_sends && !send.call.starts_with("MPI_Ssend"))
+  if (job.synchronous_sends && !send.call.starts_with("MPI_Ssend"))
     return "With --synchronous-sends, a send of any size waits for its receive.";
   return "A synchronous send waits for its receive, whatever its size.";
 }
@@ -202,7 +207,7 @@ Lines Report::hints() const {
                            same_comm ? tag_text(wait.tag) : "one on " + name_of(*wait.comm)));
   }
   if (const int rank = example([](const Wait& wait) { return wait.kind == Kind::Send; }); rank >= 0)
-    lines.push_back(why_send_waits(rank, waits_[rank]));
+    lines.push_back(why_send_waits(job_, rank, waits_[rank]));
   if (example([](const Wait& wait) { return wait.call.starts_with("MPI_Win_lock"); }) >= 0)
     lines.emplace_back(
         "A lock is granted when its holder unlocks: look for a rank that waits with the window locked.");
@@ -374,14 +379,16 @@ std::string Report::text(std::string_view headline) {
 
 }  // namespace
 
-std::string describe_waits(std::string_view headline) { return Report().text(headline); }
+std::string describe_waits(const mpi::Job& job, std::string_view headline) {
+  return Report(job).text(headline);
+}
 
-void report_deadlock(std::string_view judgement) {
+void report_deadlock(const mpi::Job& job, std::string_view judgement) {
   // What thousands of ranks still hold would push the report off the screen.
   flush_all_ranks();
-  notice(
-      describe_waits(judgement.empty() ? "deadlock: no rank can go on." : format("deadlock, {}", judgement)));
-  if (under_debugger()) show_ranks_to_debugger();
+  notice(describe_waits(
+      job, judgement.empty() ? "deadlock: no rank can go on." : format("deadlock, {}", judgement)));
+  if (under_debugger()) show_ranks_to_debugger(job);
 }
 
 }  // namespace emu::shim

@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "libemu/base/format.h"
-#include "preload/observers/diagnosis/deadlock.h"
-#include "launcher/settings.h"
-#include "preload/core/run.h"
+#include "preload/core/messages.h"
 #include "preload/libc/time/rank_time.h"
+#include "preload/observers/diagnosis/deadlock.h"
 
 namespace emu::shim {
 namespace {
@@ -45,43 +44,42 @@ struct Silence {
 
 Silence silence;
 Seconds last_look = 0;
-int calls = 0;
+int calls_since_look = 0;
 bool warned = false;
 auto& seen = *new std::vector<Seen>;
 
-void look_at_ranks() {
-  const Seconds now = job().engine.now();
+void look_at_ranks(const mpi::Job& job) {
+  const Seconds now = job.engine.now();
   bool all_idle = silence.looks++ > 0;
   bool watches_time = false;
   std::int64_t polls = 0;
   std::size_t own_events = 0;
-  seen.resize(job().size());
-  for (int rank = 0; rank < job().size(); ++rank) {
-    const mpi::Process& process = job().process(rank);
-    const Fiber& fiber = process.fiber;
-    if (fiber.finished) continue;
-    const Seen is{fiber.clock, time_slept_by(rank), process.idle.polls_in_a_row(), process.clock_reads};
+  seen.resize(job.size());
+  for (int rank = 0; rank < job.size(); ++rank) {
+    const mpi::Actor& actor = job.process(rank).main;
+    if (actor.finished) continue;
+    const Seen is{actor.clock, time_slept_by(rank), actor.idle.polls_in_a_row(), actor.clock_reads};
     const Seen was = std::exchange(seen[rank], is);
-    const bool blocked = fiber.suspended && !fiber.alarm.pending() && is.clock == was.clock;
+    const bool blocked = actor.suspended && !actor.alarm.pending() && is.clock == was.clock;
     const bool spins = is.polls != was.polls && is.polls >= kPollsOfIdleLoop;
-    all_idle = all_idle && (blocked || spins || process.dozing);
+    all_idle = all_idle && (blocked || spins || actor.dozing);
     watches_time = watches_time || is.clock_reads != was.clock_reads || is.slept != was.slept;
     polls += is.polls >= was.polls ? is.polls - was.polls : is.polls;
     const bool will_leave_core =
-        fiber.shares_cores && fiber.clock > now && (process.dozing || !fiber.alarm.pending());
-    own_events += fiber.alarm.pending() + will_leave_core;
+        actor.shares_cores && actor.clock > now && (actor.dozing || !actor.alarm.pending());
+    own_events += actor.alarm.pending() + will_leave_core;
   }
   const Seconds elapsed = now - last_look;
-  if (!all_idle || job().engine.pending_events() > own_events) return;
+  if (!all_idle || job.engine.pending_events() > own_events) return;
   silence.polls += polls;
   silence.duration += elapsed;
   silence.watches_time |= watches_time;
 }
 
-std::int64_t exact_polls() { return mpi::IdleLoop::patience(job().size()) * job().size(); }
+std::int64_t exact_polls(const mpi::Job& job) { return mpi::IdleLoop::patience(job.size()) * job.size(); }
 
-bool is_hopeless() {
-  const std::int64_t exact = exact_polls();
+bool is_hopeless(const mpi::Job& job) {
+  const std::int64_t exact = exact_polls(job);
   if (!silence.watches_time) return silence.polls >= kTimesPatience * exact;
   return silence.duration >= kForever || silence.polls >= kTimesPatienceAtMost * exact ||
          (silence.duration >= kLongestDeadline && silence.polls >= kTimesPatience * exact);
@@ -89,20 +87,21 @@ bool is_hopeless() {
 
 }  // namespace
 
-std::string judge_polling() {
+std::string judge_polling(const mpi::Job& job) {
   // One rank that watches the clock among a million that are blocked would soon take it to infinity.
-  const bool time_has_doubled = job().engine.now() > 2 * last_look;
-  if (settings().stop_at || (++calls <= job().size() / kRanksPerCall && !time_has_doubled)) return {};
-  calls = 0;
-  if (job().traffic.messages == silence.messages)
-    look_at_ranks();
+  const bool time_has_doubled = job.engine.now() > 2 * last_look;
+  if (++calls_since_look <= job.size() / kRanksPerCall && !time_has_doubled) return {};
+  calls_since_look = 0;
+  if (job.traffic.messages == silence.messages)
+    look_at_ranks(job);
   else
-    silence = {job().traffic.messages};
-  last_look = job().engine.now();
-  if (silence.polls >= exact_polls() / 2 && !std::exchange(warned, true))
+    silence = {job.traffic.messages};
+  last_look = job.engine.now();
+  if (silence.polls >= exact_polls(job) / 2 && !std::exchange(warned, true))
     notice(describe_waits(
+        job,
         "warning: every rank only waits or polls, with nothing in flight. If that lasts, the run will end."));
-  if (!is_hopeless()) return {};
+  if (!is_hopeless(job)) return {};
   return format(
       "it seems: every rank only waits or polls, with nothing in flight, after {} polls in {:.3g} s.\n"
       "This is a judgement. If a loop would end on its count or its deadline, give --stop-at to let it go "

@@ -9,8 +9,8 @@
 
 #include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/p2p/messages.h"
-#include "preload/observers/diagnosis/stopped_ranks.h"
 #include "preload/bindings/mpi/handles.h"
+#include "preload/image/stacks/backtrace.h"
 
 namespace emu::shim {
 namespace {
@@ -71,12 +71,12 @@ class Kinds {
 bool is_pending(const mpi::Request& request) { return request.live && !request.done; }
 
 // Of a rank's unmatched requests, takes the one that says most about why it cannot go on.
-void read_requests(std::vector<Wait>& waits) {
+void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
   enum Relevance : char { None, Unawaited, OtherBackground, AwaitedBackground, Awaited };
   // A non-blocking collective has a request of its own, and a fiber that waits for its messages.
   std::unordered_map<int, const mpi::Request*> awaited_background;
   for_each_in(mpi::request_pool, [&](const mpi::Request& request) {
-    if (is_pending(request) && !request.comm && request.waiter == &job().process(request.owner).fiber)
+    if (is_pending(request) && !request.comm && request.waiter == &job.process(request.owner).main)
       awaited_background[request.owner] = &request;
   });
 
@@ -85,12 +85,12 @@ void read_requests(std::vector<Wait>& waits) {
   for_each_in(mpi::request_pool, [&](const mpi::Request& request) {
     if (!is_pending(request) || !request.comm || waits[request.owner].kind == Kind::Ended) return;
     Wait& wait = waits[request.owner];
-    const mpi::Process& process = job().process(request.owner);
+    const mpi::Process& process = job.process(request.owner);
     const Kind kind = kinds.of(request);
     wait.pending += kind != Kind::Collective;
 
     Relevance relevance = wait.polls ? Unawaited : None;
-    if (request.waiter == &process.fiber) {
+    if (request.waiter == &process.main) {
       relevance = Awaited;
     } else if (const auto outer = awaited_background.find(request.owner);
                request.waiter && outer != awaited_background.end() && !outer->second->generalized) {
@@ -102,7 +102,7 @@ void read_requests(std::vector<Wait>& waits) {
     if (relevance <= best[request.owner]) return;
     best[request.owner] = relevance;
     wait.kind = kind;
-    wait.in_background = request.waiter && request.waiter != &process.fiber;
+    wait.in_background = request.waiter && request.waiter != &process.main;
     wait.comm = &*request.comm;
     wait.peer = world_peer(*request.comm, request.status.source);
     wait.tag = request.status.tag;
@@ -144,23 +144,23 @@ void attribute_to_intercomms(std::vector<Wait>& waits) {
 
 }  // namespace
 
-Waits::Waits() : waits_(job().size()) {
+Waits::Waits(const mpi::Job& job) : waits_(job.size()) {
   for (int rank = 0; rank < size(); ++rank) {
-    const mpi::Process& process = job().process(rank);
-    if (process.fiber.finished) continue;
+    const mpi::Process& process = job.process(rank);
+    if (process.main.finished) continue;
     Wait& wait = waits_[rank];
     wait.kind = Kind::Other;
-    wait.call = process.last_call;
-    wait.polls = process.dozing || process.fiber.alarm.pending() || !process.fiber.suspended ||
+    wait.call = process.main.last_call;
+    wait.polls = process.main.dozing || process.main.alarm.pending() || !process.main.suspended ||
                  wait.call.starts_with("MPI_Test") || wait.call == "MPI_Iprobe" || wait.call == "MPI_Improbe";
   }
-  read_requests(waits_);
+  read_requests(job, waits_);
 
   for (int rank = 0; rank < size(); ++rank) {
     Wait& wait = waits_[rank];
     if (wait.kind == Kind::Ended) continue;
-    wait.site = where_stopped(rank);
-    if (wait.call.ends_with("robe")) read_probe(wait, job().process(rank).last_probe);
+    wait.site = where_stopped(job.process(rank).main);
+    if (wait.call.ends_with("robe")) read_probe(wait, job.process(rank).main.last_probe);
   }
   find_near_misses(waits_);
   attribute_to_intercomms(waits_);

@@ -38,7 +38,7 @@ struct Wait {
 class Waits {
  public:
   // No rank may be running, and no message in flight.
-  Waits();
+  explicit Waits(const mpi::Job& job);
 
   const Wait& operator[](int rank) const { return waits_[rank]; }
   int size() const { return static_cast<int>(waits_.size()); }

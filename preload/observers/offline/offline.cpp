@@ -3,14 +3,15 @@
 #include <dlfcn.h>
 
 #include "include/emu.h"
+#include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/loader/load.h"
-#include "launcher/settings.h"
-#include "preload/observers/offline/recording.h"
-#include "preload/core/interrupted.h"
+#include "preload/core/interposing.h"
 #include "preload/core/measure.h"
+#include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/libc/time/rank_time.h"
+#include "preload/observers/offline/recording.h"
 #include "replay/emulator.h"
 
 namespace emu::shim {
@@ -22,7 +23,7 @@ namespace {
 void stop_clock(emu_reading* now) {
   const EmulatorScope scope;
   detail::measuring = false;
-  *now = {job().clock(), time_slept()};
+  *now = {current_actor().clock, time_slept()};
 }
 
 void restart_clock() {
@@ -32,7 +33,7 @@ void restart_clock() {
 
 void compute(double work) {
   const EmulatorScope scope;
-  charge(work / relative_speed());
+  charge({work / relative_speed()});
 }
 
 // SimGrid's platforms give each host a flop rate. Ours have that of a large dgemm.

@@ -8,10 +8,10 @@
 #include <cstdio>
 #include <cstring>
 
+#include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "launcher/settings.h"
-#include "preload/core/sides.h"
+#include "preload/core/run.h"
 #include "replay/emulator.h"
 
 namespace emu::shim {

@@ -4,15 +4,15 @@
 #include <cerrno>
 #include <memory>
 
+#include "launcher/summary.h"
 #include "libemu/base/error.h"
 #include "libemu/engine/context.h"
 #include "libemu/engine/stacks.h"
 #include "libemu/trace/writers.h"
-#include "launcher/summary.h"
+#include "preload/core/messages.h"
+#include "preload/core/observer.h"
+#include "preload/core/sides.h"
 #include "preload/image/stacks/call_sites.h"
-#include "preload/core/interrupted.h"
-#include "preload/core/ranks.h"
-#include "preload/core/run.h"
 #include "preload/image/stacks/source_lines.h"
 
 namespace emu::shim {
@@ -27,103 +27,97 @@ constexpr std::size_t kMostCallSites = 100;
 
 bool finishing = false;
 
-// A hook may be under the program's frames, which an exception must not unwind.
+// An announcement may be under the program's frames, which an exception must not unwind.
 void on_failure(const std::string& message) {
   if (finishing) throw InputError(message);
-  if (!std::exchange(tracing, false)) fail(kStatusBadInput, message);  // before the run
+  if (!std::exchange(rank_observer, nullptr)) fail(kStatusBadInput, message);  // before the run
   interrupt_run(kStatusBadInput, message);
 }
 
-std::vector<bool> shown_ranks() {
-  std::vector<bool> shown(job().size(), settings().trace_ranks.empty());
-  for (const auto [first, last] : settings().trace_ranks)
-    for (int rank = first; rank <= std::min(last, job().size() - 1); ++rank) shown[rank] = true;
+std::vector<bool> shown_ranks(const Settings& settings) {
+  std::vector<bool> shown(settings.ranks, settings.trace_ranks.empty());
+  for (const auto [first, last] : settings.trace_ranks)
+    for (int rank = first; rank <= std::min(last, settings.ranks - 1); ++rank) shown[rank] = true;
   return shown;
 }
 
-struct Tracer {
-  trace::Timeline timeline{settings().trace, shown_ranks(), settings().trace_from, settings().trace_until,
-                           on_failure};
-  trace::RankTimes times{timeline, settings().stop_at.value_or(kInfinity)};
-  trace::TrafficRecorder traffic{job().engine, timeline, times};
-  std::unordered_map<const char*, trace::Occupation> calls;
-  Stacks stack{1, kStackBytes};
-  SavedContext own = make_context(stack[0], nullptr, nullptr);  // never run: work is done below it
-  SavedContext caller = nullptr;
+class Tracer final : public RankObserver {
+ public:
+  Tracer(mpi::Job& job, const Settings& settings) : job_(job), settings_(settings) {
+    job.set_observer(&traffic_);
+  }
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer() { job_.set_observer(nullptr); }
+
+  void call_began(const char* function, const void* return_address) override;
+  void kernel_began(std::string_view name) override;
+  void sleep_began() override;
+  void ended() override;
+
+  void resumes(const Fiber& fiber);
+  void write(const Results& results);
+
+ private:
+  template <typename Step>
+  void on_own_stack(Step step);
+
+  // A non-blocking collective may run the program's own reduction, on an actor with another clock.
+  bool is_main(const Fiber& fiber) const { return &fiber == &job_.process(fiber.owner).main; }
+
+  trace::Occupation occupation_in(std::string_view function);
+  void begin_call(const char* function, const CodeLocation& site);
+  std::vector<trace::NamedSite> costliest_sites();
+  trace::TimeSplit close_rank(const mpi::Process& process, Seconds end_of_run);
+
+  mpi::Job& job_;
+  const Settings& settings_;
+  trace::Timeline timeline_{settings_.trace, shown_ranks(settings_), settings_.trace_from,
+                            settings_.trace_until, on_failure};
+  trace::RankTimes times_{timeline_, settings_.stop_at.value_or(kInfinity)};
+  trace::TrafficRecorder traffic_{job_.engine, timeline_, times_};
+  std::unordered_map<const char*, trace::Occupation> calls_;
+  Stacks stack_{1, kStackBytes};
+  SavedContext own_ = make_context(stack_[0], nullptr, nullptr);  // never run: steps are taken below it
+  SavedContext caller_ = nullptr;
 };
 
 Tracer* tracer = nullptr;
 
 // Times left on a rank's dead stack would show through the padding of a later poll's frames. A loop that
 // goes nowhere would look as if it counted, and the trace would change the prediction.
-template <typename Work>
-void on_own_stack(Work work) {
+template <typename Step>
+void Tracer::on_own_stack(Step step) {
   const auto run = [](void* argument) {
     const int saved_errno = errno;
-    (*static_cast<Work*>(argument))();
+    (*static_cast<Step*>(argument))();
     errno = saved_errno;
-    return tracer->caller;
+    return tracer->caller_;
   };
-  emu_switch_context(&work, run, &tracer->caller, &tracer->own);
+  emu_switch_context(&step, run, &caller_, &own_);
 }
 
-// A non-blocking collective may run the program's own reduction, on a fiber with another clock.
-bool on_main_fiber() { return job().engine.current() == &current_process().fiber; }
-
-trace::Occupation occupation_in(std::string_view function) {
-  const int name = tracer->timeline.number_of(function, Category::Mpi);
+trace::Occupation Tracer::occupation_in(std::string_view function) {
+  const int name = timeline_.number_of(function, Category::Mpi);
   if (function == "MPI_Iprobe" || function == "MPI_Improbe")
-    return {.activity = Activity::Poll, .name = name, .poll_cost = platform().calls.probe};
+    return {.activity = Activity::Poll, .name = name, .poll_cost = job_.platform.calls.probe};
   if ((function.starts_with("MPI_Test") && function != "MPI_Test_cancelled") ||
       function == "MPI_Request_get_status" || function == "MPI_Win_test")
-    return {.activity = Activity::Poll, .name = name, .poll_cost = platform().calls.test};
+    return {.activity = Activity::Poll, .name = name, .poll_cost = job_.platform.calls.test};
   if (function == "MPI_Wtime") return {Activity::ClockRead, name};
   return {function == "MPI_Finalize" ? Activity::IdleCall : Activity::Call, name};
 }
 
-void begin_call(const char* function, const CodeLocation& site) {
-  const auto [known, is_new] = tracer->calls.try_emplace(function);
+void Tracer::begin_call(const char* function, const CodeLocation& site) {
+  const auto [known, is_new] = calls_.try_emplace(function);
   if (is_new) known->second = occupation_in(function);
   trace::Occupation occupation = known->second;
   occupation.site = &site;
-  tracer->times.begin(current_rank(), occupation, job().clock());
+  times_.begin(current_rank(), occupation, job_.clock());
 }
 
-std::vector<trace::NamedSite> costliest_sites() {
-  std::vector<trace::NamedSite> sites;
-  SourceLines lines;
-  for (const trace::SiteCost& cost : tracer->times.costliest_sites(kMostCallSites)) {
-    const auto& place = *static_cast<const CodeLocation*>(cost.site);
-    const SourceLine source = lines.find(place);
-    sites.push_back({tracer->timeline.names[cost.name].text, place.function, source.file, source.line,
-                     place.file, place.offset, cost.calls, cost.seconds});
-  }
-  return sites;
-}
-
-trace::TimeSplit close_rank(const mpi::Process& process, Seconds end_of_run) {
-  const Fiber& fiber = process.fiber;
-  if (fiber.finished) return tracer->times.close(process.rank, fiber.clock);
-  if (fiber.clock < end_of_run) tracer->times.blocked(process.rank, fiber.clock, end_of_run);
-  return tracer->times.close(process.rank, end_of_run);
-}
-
-}  // namespace
-
-void start_tracing() {
-  tracer = new Tracer;
-  trace::messages = &tracer->traffic;
-  tracing = true;
-}
-
-void trace_switch(Fiber& fiber) {
-  if (fiber.clock < job().engine.now() && &fiber == &job().process(fiber.owner).fiber)
-    tracer->times.blocked(fiber.owner, fiber.clock, job().engine.now());
-  switch_to_owner(fiber);
-}
-
-void trace_call(const char* function, const void* return_address) {
-  if (!on_main_fiber()) return;
+void Tracer::call_began(const char* function, const void* return_address) {
+  if (!is_main(job_.actor())) return;
   bool is_direct = false;
   on_own_stack([&] {
     const CodeLocation& caller = locate(static_cast<const std::byte*>(return_address) - 1);
@@ -132,64 +126,91 @@ void trace_call(const char* function, const void* return_address) {
   });
   if (is_direct) return;
   // It came through the bindings of Fortran or C++.
-  const CallStack& stack = current_call_stack();
-  on_own_stack([&] { begin_call(function, *site_of(stack).frames.front()); });
-}
-
-void trace_kernel(std::string_view name) {
-  if (!on_main_fiber()) return;
   on_own_stack([&] {
-    tracer->times.begin(current_rank(),
-                        {Activity::Kernel, tracer->timeline.number_of(name, Category::Kernel)},
-                        job().clock());
+    const CallStack& stack = call_stack_of(caller_, job_.actor().stack);
+    begin_call(function, *site_of(stack).frames.front());
   });
 }
 
-void trace_sleep() {
-  if (on_main_fiber())
-    on_own_stack([] { tracer->times.begin(current_rank(), {Activity::Sleep}, job().clock()); });
+void Tracer::kernel_began(std::string_view name) {
+  if (!is_main(job_.actor())) return;
+  on_own_stack([&] {
+    times_.begin(current_rank(), {Activity::Kernel, timeline_.number_of(name, Category::Kernel)},
+                 job_.clock());
+  });
 }
 
-void trace_end() {
-  if (on_main_fiber()) on_own_stack([] { tracer->times.end(current_rank(), job().clock()); });
+void Tracer::sleep_began() {
+  if (is_main(job_.actor()))
+    on_own_stack([&] { times_.begin(current_rank(), {Activity::Sleep}, job_.clock()); });
 }
 
-Seconds trace_end_returning(Seconds time) {
-  static volatile Seconds kept = 0;
-  kept = time;
-  trace_end();
-  return kept;
+void Tracer::ended() {
+  if (is_main(job_.actor())) on_own_stack([&] { times_.end(current_rank(), job_.clock()); });
 }
 
-void finish_trace(const Results& results) {
-  finishing = true;
-  // Whether or not this succeeds, the spool's room on the disk is given back.
-  const std::unique_ptr<Tracer> last_use(tracer);
-  tracing = false;
-  trace::messages = nullptr;
-  trace::Totals totals{.command = settings().command,
-                       .platform = platform().name,
+void Tracer::resumes(const Fiber& fiber) {
+  if (fiber.clock < job_.engine.now() && is_main(fiber))
+    times_.blocked(fiber.owner, fiber.clock, job_.engine.now());
+}
+
+std::vector<trace::NamedSite> Tracer::costliest_sites() {
+  std::vector<trace::NamedSite> sites;
+  SourceLines lines;
+  for (const trace::SiteCost& cost : times_.costliest_sites(kMostCallSites)) {
+    const auto& place = *static_cast<const CodeLocation*>(cost.site);
+    const SourceLine source = lines.find(place);
+    sites.push_back({timeline_.names[cost.name].text, place.function, source.file, source.line, place.file,
+                     place.offset, cost.calls, cost.seconds});
+  }
+  return sites;
+}
+
+trace::TimeSplit Tracer::close_rank(const mpi::Process& process, Seconds end_of_run) {
+  const mpi::Actor& main = process.main;
+  if (main.finished) return times_.close(process.rank, main.clock);
+  if (main.clock < end_of_run) times_.blocked(process.rank, main.clock, end_of_run);
+  return times_.close(process.rank, end_of_run);
+}
+
+void Tracer::write(const Results& results) {
+  trace::Totals totals{.command = settings_.command,
+                       .platform = job_.platform.name,
                        .outcome = results.outcome,
                        .simulated = results.simulated_seconds};
-  tracer->traffic.cut_off(totals.simulated);
-  for (int rank = 0; rank < job().size(); ++rank) {
-    const mpi::Process& process = job().process(rank);
+  traffic_.cut_off(totals.simulated);
+  for (const mpi::Process& process : job_.processes()) {
     totals.time.push_back(close_rank(process, totals.simulated));
     totals.host_of_rank.push_back(process.host);
-    totals.hosts.try_emplace(process.host, platform().host_name(process.host));
+    totals.hosts.try_emplace(process.host, job_.platform.host_name(process.host));
   }
 
-  trace::Draft file(settings().trace, on_failure);
-  if (trace::format_of(settings().trace) == trace::Format::Json) {
-    totals.matrix = tracer->traffic.matrix();
-    totals.links = tracer->traffic.busiest_links(kMostLinks, platform());
-    totals.contention = tracer->traffic.contention();
+  trace::Draft file(settings_.trace, on_failure);
+  if (trace::format_of(settings_.trace) == trace::Format::Json) {
+    totals.matrix = traffic_.matrix();
+    totals.links = traffic_.busiest_links(kMostLinks, job_.platform);
+    totals.contention = traffic_.contention();
     totals.call_sites = costliest_sites();
-    trace::write_json(tracer->timeline, totals, file);
+    trace::write_json(timeline_, totals, file);
   } else {
-    trace::write_paje(tracer->timeline, totals, file);
+    trace::write_paje(timeline_, totals, file);
   }
   file.publish();
+}
+
+}  // namespace
+
+void start_tracing(mpi::Job& job, const Settings& settings) {
+  rank_observer = tracer = new Tracer(job, settings);
+}
+
+void trace_resumption(const Fiber& fiber) { tracer->resumes(fiber); }
+
+void finish_trace(const Results& results) {
+  if (!std::exchange(rank_observer, nullptr)) return;
+  finishing = true;
+  // Whether or not this succeeds, the spool's room on the disk is given back.
+  std::unique_ptr<Tracer>(std::exchange(tracer, nullptr))->write(results);
 }
 
 }  // namespace emu::shim

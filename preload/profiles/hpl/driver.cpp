@@ -2,10 +2,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "libemu/base/format.h"
 #include "launcher/settings.h"
+#include "libemu/base/format.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

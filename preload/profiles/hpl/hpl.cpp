@@ -1,11 +1,11 @@
 #include "preload/profiles/hpl/hpl.h"
 
+#include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "launcher/settings.h"
 #include "preload/bindings/mpi/fingerprint.h"
+#include "preload/core/messages.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

@@ -11,12 +11,14 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/pages.h"
 #include "libemu/memory/address_spaces.h"
-#include "launcher/settings.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
+#include "preload/libc/memory/allocation.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

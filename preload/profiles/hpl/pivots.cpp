@@ -12,12 +12,13 @@
 #include <array>
 #include <cstring>
 
+#include "launcher/settings.h"
 #include "libemu/base/random.h"
 #include "preload/bindings/blas/modelled_kernel.h"
 #include "preload/bindings/blas/sampled_call.h"
-#include "launcher/settings.h"
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

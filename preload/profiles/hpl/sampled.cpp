@@ -10,8 +10,8 @@
 #include "libemu/base/error.h"
 #include "preload/bindings/blas/sampled_call.h"
 #include "preload/bindings/blas/stand_ins.h"
-#include "preload/profiles/hpl/parts.h"
 #include "preload/core/sides.h"
+#include "preload/profiles/hpl/parts.h"
 
 namespace emu::shim::hpl {
 namespace {

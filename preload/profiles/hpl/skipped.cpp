@@ -3,10 +3,10 @@
 // read.
 #include <algorithm>
 
-#include "preload/bindings/blas/modelled_kernel.h"
 #include "launcher/settings.h"
+#include "preload/bindings/blas/modelled_kernel.h"
+#include "preload/core/run.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {

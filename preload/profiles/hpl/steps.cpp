@@ -2,15 +2,13 @@
 //
 // Ranks may be many steps apart, and their clocks run ahead of each other. So a step counts once every rank
 // of the grid has set up its panel, at the latest of their times.
-#include "preload/core/steps.h"
-
 #include <algorithm>
 #include <map>
 #include <vector>
 
 #include "launcher/settings.h"
+#include "preload/core/run.h"
 #include "preload/profiles/hpl/parts.h"
-#include "preload/core/sides.h"
 
 namespace emu::shim::hpl {
 namespace {
@@ -40,7 +38,7 @@ void count_step(const Grid& grid, int column, int width) {
   next_column = column + width;
 
   Arrivals& arrivals = arrivals_by_column[column];
-  arrivals.latest = std::max(arrivals.latest, rank_clock());
+  arrivals.latest = std::max(arrivals.latest, current_actor().clock);
   if (++arrivals.ranks < grid.size) return;
   const Seconds began = arrivals.latest;
   arrivals_by_column.erase(column);

@@ -84,7 +84,7 @@ def digest(path: Path) -> str:
 def emurun_files(emurun: str) -> list[Path]:
     """The launcher holds the shipped platforms, and the library the models."""
     launcher = Path(emurun).resolve()
-    places = ("libemu-preload.so", "lib*/emurun/libemu-preload.so", "lib/*/emurun/libemu-preload.so")
+    places = ("preload/libemu-preload.so", "lib*/emurun/libemu-preload.so", "lib/*/emurun/libemu-preload.so")
     found = [path for place in places for path in sorted(launcher.parent.parent.glob(place))]
     # An install has a link to its libraries beside these tools, whatever its folders are called.
     return [launcher, *(found or Path(__file__).resolve().parents[2].glob("lib/libemu-preload.so"))]

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "libemu/engine/stacks.h"
+#include "libemu/mpi/coll/selection.h"
 #include "libemu/mpi/job.h"
 #include "tests/unit/catch.h"
 
@@ -26,19 +27,20 @@ inline std::vector<Seconds> run_job(const Platform& platform,
   std::iota(hosts.begin(), hosts.end(), 0);
   static const std::function<void(Comm&)>* running_script;
   static Job* running_job;
-  const auto job = std::make_unique<Job>(platform, hosts);
+  const auto job = std::make_unique<Job>(
+      platform, hosts, std::make_shared<Selection>(load_rules(platform.collectives), hosts));
   running_job = job.get();
   running_script = &script;
 
   const Stacks stacks(hosts.size(), 256 << 10);
   for (int rank = 0; rank < job->size(); ++rank) {
-    Fiber& fiber = job->process(rank).fiber;
-    fiber.body = [](Fiber&) { (*running_script)(*running_job->current().world); };
-    job->engine.spawn(fiber, stacks[rank]);
+    Actor& actor = job->process(rank).main;
+    actor.body = [](Fiber&) { (*running_script)(*running_job->current().world); };
+    job->spawn(actor, stacks[rank]);
   }
   REQUIRE(job->engine.run() == Engine::Outcome::Finished);
   std::vector<Seconds> ends(hosts.size());
-  for (int rank = 0; rank < job->size(); ++rank) ends[rank] = job->process(rank).fiber.clock;
+  for (int rank = 0; rank < job->size(); ++rank) ends[rank] = job->process(rank).main.clock;
   return ends;
 }
 

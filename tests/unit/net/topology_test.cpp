@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "libemu/net/network.h"
 #include "libemu/loader/load.h"
+#include "libemu/net/network.h"
 #include "libemu/platform/placement.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/platform/scratch.h"

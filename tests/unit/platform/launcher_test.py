@@ -22,9 +22,10 @@ class Launcher(unittest.TestCase):
 
     def install(self, name):
         (self.folder / name / "launcher").mkdir(parents=True)
+        (self.folder / name / "preload").mkdir()
         self.emurun = shutil.copy(EMURUN, self.folder / name / "launcher")
-        self.shim = shutil.copy(MOCK_SHIM, self.folder / name / "libemu-preload.so")
-        self.aliases = self.folder / name / "aliases"
+        self.shim = shutil.copy(MOCK_SHIM, self.folder / name / "preload/libemu-preload.so")
+        self.aliases = self.folder / name / "preload/aliases"
         self.aliases.mkdir()
         (self.aliases / "libmpi.so.12").symlink_to(self.shim)
 

@@ -1,4 +1,4 @@
-// The algorithms are short and need the same headers, so they are compiled together.
+// Every algorithm. Each is a short file of its own, with its cost on top.
 #include "libemu/mpi/coll/algorithms/allgather_bruck.inc"
 #include "libemu/mpi/coll/algorithms/allgather_gather_bcast.inc"
 #include "libemu/mpi/coll/algorithms/allgather_neighbour_exchange.inc"

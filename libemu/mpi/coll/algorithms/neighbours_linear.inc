@@ -1,5 +1,6 @@
 // Cost: T(k b) with k neighbours, since all the blocks leave at once through the rank's link.
 #include "libemu/mpi/coll/collectives.h"
+#include "libemu/mpi/layout.h"
 
 namespace emu::mpi {
 

@@ -1,5 +1,6 @@
 // The collectives. Each is described once, by a function that converts the arguments that matter on the
 // running rank, and leaves the others unread: they may be anything.
+#include "libemu/mpi/layout.h"
 #include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/coll/forms.h"
 #include "preload/bindings/mpi/coll/ops.h"

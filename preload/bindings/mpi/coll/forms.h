@@ -1,10 +1,11 @@
 // The blocking, non-blocking and persistent forms of a collective, from one description of it.
 #pragma once
 
-#include "libemu/mpi/p2p/background.h"
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
+#include "libemu/mpi/p2p/background.h"
 #include "preload/bindings/mpi/p2p/requests.h"
+#include "preload/core/run.h"
 
 namespace emu::shim {
 

@@ -1,6 +1,7 @@
 // Making communicators and asking about them.
 #include <unistd.h>
 
+#include "libemu/mpi/constructors/communicators.h"
 #include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/comm/groups.h"

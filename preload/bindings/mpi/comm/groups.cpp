@@ -14,10 +14,10 @@ struct HeldGroup {
   std::uint32_t pool_index = 0;
 };
 
-Pool<HeldGroup>& pool = *new Pool<HeldGroup>;
+Pool<HeldGroup>& group_pool = *new Pool<HeldGroup>;
 
 HeldGroup& held(MPI_Group handle) {
-  HeldGroup* slot = pool.find(index_in(handle, HandleKind::Group));
+  HeldGroup* slot = group_pool.find(index_in(handle, HandleKind::Group));
   const int owner = slot && slot->group ? slot->owner : mpi::kNobody;
   if (!slot || owner != current_rank()) raise_bad_handle(HandleKind::Group, handle, owner);
   return *slot;
@@ -31,7 +31,7 @@ mpi::SharedGroup group_of(MPI_Group handle) {
 
 MPI_Group to_handle(mpi::SharedGroup group) {
   if (group->size() == 0) return MPI_GROUP_EMPTY;
-  HeldGroup& slot = pool.acquire();
+  HeldGroup& slot = group_pool.acquire();
   slot.group = std::move(group);
   slot.owner = current_rank();
   return make_handle(HandleKind::Group, slot.pool_index);
@@ -125,7 +125,7 @@ void Group_free(MPI_Group* handle) {
   if (required(handle) != MPI_GROUP_EMPTY) {
     HeldGroup& slot = held(*handle);
     slot.group = nullptr;
-    pool.release(slot);
+    group_pool.release(slot);
   }
   *handle = MPI_GROUP_NULL;
 }

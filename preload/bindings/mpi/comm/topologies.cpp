@@ -1,5 +1,5 @@
 // Grids, graphs and distributed graphs.
-#include "libemu/mpi/comm/layout.h"
+#include "libemu/mpi/constructors/topologies.h"
 #include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/objects/info.h"

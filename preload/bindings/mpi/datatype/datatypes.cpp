@@ -197,7 +197,7 @@ Ref<Datatype> make_resized(Datatype& element, Bytes lower, Bytes extent) {
 
 void Type_create_resized(MPI_Datatype handle, Bytes lower, Bytes extent, MPI_Datatype* result) {
   // The two forms of this call have the same signature.
-  const bool large = std::string_view(current_process().last_call).ends_with("_c");
+  const bool large = std::string_view(current_actor().last_call).ends_with("_c");
   Datatype& element = type_of(handle);
   required(result) =
       publish(make_resized(element, lower, extent), MPI_COMBINER_RESIZED, large, lower, extent, &element);

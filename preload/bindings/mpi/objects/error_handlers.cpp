@@ -129,7 +129,7 @@ int call(HandleKind kind, int object, int code) {
   check_object(kind, object);
   const MPI_Errhandler handler = handler_of(object);
   if (is_fatal(handler))
-    stop_after(current_process().last_call,
+    stop_after(current_actor().last_call,
                format("the program raises the error {}, \"{}\"", code, describe_code(code)));
   if (!is_predefined(handler)) run_user_handler(object, code);
   return handler == MPIR_ERRORS_THROW_EXCEPTIONS ? code : MPI_SUCCESS;
@@ -189,7 +189,7 @@ void forget_error_handler(int object) {
 // so a program that handles its errors goes on as it would there.
 void report_disagreement(const mpi::Comm& comm, const std::string& message) {
   const MPI_Comm handle = make_handle(HandleKind::Comm, comm.pool_index);
-  const char* function = current_process().last_call;
+  const char* function = current_actor().last_call;
   if (is_fatal(handler_of(has_handler(handle) ? handle : MPI_COMM_WORLD))) stop_after(function, message);
   static bool told = false;
   if (!std::exchange(told, true))

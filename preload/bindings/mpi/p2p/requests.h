@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "preload/bindings/mpi/handles.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim {
 

@@ -204,7 +204,7 @@ PerRank<Spin> spins;
 
 [[gnu::noinline]] void before_possible_doze() {
   constexpr Seconds kHopeless = 1e7;  // from then on it may doze for good, and be reported as a deadlock
-  mpi::IdleLoop& idle = current_process().idle;
+  mpi::IdleLoop& idle = current_actor().idle;
   const bool gives_up = spins->last_call < kHopeless && job().clock() >= kHopeless;
   if (gives_up || ++spins->calls_since_doze > mpi::IdleLoop::patience(job().size()) / 2) {
     spins->calls_since_doze = 0;
@@ -261,7 +261,7 @@ void Win_unlock_all(MPI_Win handle) {
 void warn_of_spin_on_shared_memory(const mpi::Window& window) {
   constexpr std::int64_t kSpin = 8;
   static bool warned = false;
-  if (window.flavor() != mpi::Flavor::Shared || current_process().idle.polls_in_a_row() < kSpin ||
+  if (window.flavor() != mpi::Flavor::Shared || current_actor().idle.polls_in_a_row() < kSpin ||
       std::exchange(warned, true))
     return;
   notice(

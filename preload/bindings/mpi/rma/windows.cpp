@@ -3,12 +3,12 @@
 
 #include <cstdlib>
 
-#include "preload/libc/memory/allocation.h"
 #include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/comm/groups.h"
 #include "preload/bindings/mpi/objects/annotations.h"
 #include "preload/bindings/mpi/objects/info.h"
 #include "preload/bindings/mpi/rma/window_attributes.h"
+#include "preload/libc/memory/allocation.h"
 
 namespace emu::shim {
 namespace {
@@ -25,7 +25,7 @@ struct WindowRecord {
 Pool<WindowRecord>& records = *new Pool<WindowRecord>;
 
 // The standard's hints and their defaults.
-constexpr std::pair<const char*, const char*> kHints[] = {
+constexpr std::pair<const char*, const char*> kWindowHints[] = {
     {"no_locks", "false"},
     {"accumulate_ordering", "rar,raw,war,waw"},
     {"accumulate_ops", "same_op_no_op"},
@@ -42,7 +42,7 @@ WindowRecord& record_of(MPI_Win handle) {
 }
 
 void take_hints(Info& hints, const Info& given) {
-  for (const auto& [key, usual] : kHints)
+  for (const auto& [key, usual] : kWindowHints)
     if (const std::string* value = given.find(key)) hints.set(key, *value);
 }
 
@@ -152,7 +152,7 @@ void Win_set_info(MPI_Win handle, MPI_Info info) { take_hints(record_of(handle).
 
 void Win_get_info(MPI_Win handle, MPI_Info* info) {
   Info hints;
-  for (const auto& [key, usual] : kHints) hints.set(key, usual);
+  for (const auto& [key, usual] : kWindowHints) hints.set(key, usual);
   take_hints(hints, record_of(handle).hints);
   required(info) = to_handle(std::move(hints));
 }

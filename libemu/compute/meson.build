@@ -1,1 +1,0 @@
-libemu_sources += files('kernel_costs.cpp', 'kernel_samples.cpp', 'sampler.cpp')

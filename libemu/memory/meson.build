@@ -1,1 +1,0 @@
-libemu_sources += files('address_spaces.cpp', 'backing.cpp', 'folding.cpp', 'limits.cpp')

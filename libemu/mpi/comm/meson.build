@@ -1,1 +1,0 @@
-libemu_sources += files('comm.cpp', 'constructors.cpp', 'group.cpp', 'layout.cpp')

@@ -1,1 +1,0 @@
-libemu_sources += files('file.cpp', 'storage.cpp', 'view.cpp')

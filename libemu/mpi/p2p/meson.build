@@ -1,1 +1,0 @@
-libemu_sources += files('long_queue.cpp', 'messages.cpp', 'request.cpp')

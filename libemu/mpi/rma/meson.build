@@ -1,1 +1,0 @@
-libemu_sources += files('locks.cpp', 'transport.cpp', 'window.cpp')

@@ -1,1 +1,0 @@
-shim_sources += files('annotations.cpp', 'sampled_blocks.cpp')

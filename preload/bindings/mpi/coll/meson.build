@@ -1,1 +1,0 @@
-mpi_bindings += files('collectives.cpp', 'ops.cpp')

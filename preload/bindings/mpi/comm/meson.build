@@ -1,1 +1,0 @@
-mpi_bindings += files('communicators.cpp', 'groups.cpp', 'topologies.cpp')

@@ -1,1 +1,0 @@
-mpi_bindings += files('datatypes.cpp', 'packing.cpp')

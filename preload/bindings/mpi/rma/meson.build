@@ -1,1 +1,0 @@
-mpi_bindings += files('one_sided.cpp', 'windows.cpp')

@@ -1,0 +1,71 @@
+// Where the shim announces what the running rank is doing. With no observer, an announcement is one branch.
+//
+// They all belong inside an EmulatorScope, so no rank pays for the observer's time.
+#pragma once
+
+#include <string_view>
+
+#include "libemu/base/quantities.h"
+
+namespace emu::shim {
+
+// Each of the first three is followed by ended(). None is marked cold, or GCC 12 takes the code after an
+// announcement for cold too, and gives every call a slow way out.
+class RankObserver {
+ public:
+  virtual void call_began(const char* function, const void* return_address) = 0;
+  virtual void kernel_began(std::string_view name) = 0;
+  virtual void sleep_began() = 0;
+  virtual void ended() = 0;
+
+ protected:
+  ~RankObserver() = default;
+};
+
+// Hidden, or the shim would load its address from a table first.
+[[gnu::visibility("hidden")]] inline RankObserver* rank_observer = nullptr;
+
+// Ends a call that returns a time. Saved on the rank's stack meanwhile, that would enter a poll's
+// fingerprint.
+[[gnu::noinline]] inline Seconds announce_end_returning(Seconds time) {
+  static volatile Seconds kept = 0;
+  kept = time;
+  rank_observer->ended();
+  return kept;
+}
+
+// The scopes have no members: the frames of a poll are part of its fingerprint.
+struct ObservedScope {
+  ObservedScope() = default;
+  ObservedScope(const ObservedScope&) = delete;
+  ObservedScope& operator=(const ObservedScope&) = delete;
+  [[gnu::always_inline]] ~ObservedScope() {
+    if (rank_observer) [[unlikely]]
+      rank_observer->ended();
+  }
+};
+
+struct ObservedCall : ObservedScope {
+  // Being inlined, it sees the return address of the function that it is in.
+  [[gnu::always_inline]] explicit ObservedCall(const char* function) {
+    if (rank_observer) [[unlikely]]
+      rank_observer->call_began(function, __builtin_return_address(0));
+  }
+};
+
+struct ObservedKernel : ObservedScope {
+  template <typename Name>
+  explicit ObservedKernel(const Name& name) {
+    if (rank_observer) [[unlikely]]
+      rank_observer->kernel_began(name);
+  }
+};
+
+struct ObservedSleep : ObservedScope {
+  ObservedSleep() {
+    if (rank_observer) [[unlikely]]
+      rank_observer->sleep_began();
+  }
+};
+
+}  // namespace emu::shim

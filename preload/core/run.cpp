@@ -1,0 +1,33 @@
+#include "preload/core/run.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "libemu/base/format.h"
+#include "preload/core/messages.h"
+
+namespace emu::shim {
+
+// Never destroyed: a rank may be anywhere when the process ends.
+Run& detail::run = *new Run;
+mpi::Job* detail::job = nullptr;
+
+void results_no_longer_real(std::string_view cause) {
+  if (std::exchange(detail::run.results.results_are_real, false))
+    notice(
+        format("{}, so the program's numbers are not a solution: only its timing means something.", cause));
+}
+
+void step_began(Seconds time) {
+  std::vector<Seconds>& starts = detail::run.results.step_starts;
+  if (std::ssize(starts) == settings().stop_after_steps) driver.stop_run(time);
+  starts.push_back(time);
+}
+
+void report_progress(double fraction) { detail::run.progress = std::clamp(fraction, 0.0, 1.0); }
+
+void at_end_of_run(void (*step)()) { detail::run.closing_steps.push_back(step); }
+
+bool run_was_interrupted() { return detail::run.results.outcome == "interrupted"; }
+
+}  // namespace emu::shim

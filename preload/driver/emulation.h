@@ -1,0 +1,10 @@
+#pragma once
+
+namespace emu::shim {
+
+using MainFunction = int (*)(int, char**, char**);
+
+// Sets everything up, runs the ranks, reports, and ends the process.
+[[noreturn]] void emulate(MainFunction main, char** arguments);
+
+}  // namespace emu::shim

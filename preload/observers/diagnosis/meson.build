@@ -1,8 +1,0 @@
-shim_sources += files(
-  'backtrace.cpp',
-  'crashes.cpp',
-  'deadlock.cpp',
-  'endless_polling.cpp',
-  'stopped_ranks.cpp',
-  'waits.cpp',
-)

@@ -1,1 +1,0 @@
-shim_sources += files('offline.cpp', 'recording.cpp')
