@@ -49,7 +49,7 @@ install_symlink(
 install_subdir('../platforms', install_dir: own_data, exclude_files: ['meson.build', 'embed.py'], exclude_directories: 'recipes')
 install_subdir('../profiles', install_dir: own_data, exclude_files: 'meson.build')
 
-install_data('../README.md', '../LICENSE', install_dir: own_docs)
+install_data('../README.md', '../CHANGELOG.md', '../LICENSE', install_dir: own_docs)
 install_subdir('../docs', install_dir: own_docs)
 install_subdir('../examples', install_dir: own_docs, exclude_files: 'meson.build')
 install_subdir('../calib', install_dir: own_docs, exclude_files: ['meson.build', '.gitignore'])
