@@ -1,4 +1,4 @@
-! emu.h for Fortran 2008, which describes each procedure. See also docs/annotations.md.
+! emu.h for Fortran 2008, which describes each procedure. See also docs/reference/annotations.md.
 !
 ! Compile this file with the program: a compiled module suits only the compiler that made it.
 module emu

@@ -1,4 +1,4 @@
-/* Annotations for programs that are to be emulated by emurun, in C99 or C++. See docs/annotations.md.
+/* Annotations for programs that emurun is to emulate, in C99 or C++. See docs/reference/annotations.md.
  *
  * There is nothing to link, and the same binary runs normally under a real MPI: allocations are then
  * malloc's, every block runs, and injections do nothing.

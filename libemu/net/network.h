@@ -1,7 +1,7 @@
 // Moves messages between hosts, and says what they cost their senders and receivers.
 //
 // A transfer first waits out the latency of its route, using no bandwidth. Then it is a flow, whose rate
-// changes as others come and go, until its last byte is through. docs/network-model.md gives the model.
+// changes as others come and go, until its last byte is through. docs/explanation/models.md gives the model.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// A simulated machine, as plain data in base units. docs/platforms.md describes the file that it comes from.
+// A simulated machine, as plain data in base units. docs/reference/platforms.md describes its file.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// The topologies that topologies.h only names. docs/topologies.md describes them.
+// The topologies that topologies.h only names. docs/reference/platforms.md describes them.
 #pragma once
 
 #include <vector>

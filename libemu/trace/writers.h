@@ -1,4 +1,4 @@
-// Writes a finished trace in either format. docs/traces.md describes both.
+// Writes a finished trace in either format. docs/reference/files.md describes both.
 #pragma once
 
 #include <map>

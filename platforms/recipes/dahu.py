@@ -34,7 +34,7 @@ STAND_INS = {
 
 COMMON = """\
 # Grid'5000's dahu cluster, in Grenoble, under Open MPI 2.0.2 and OpenBLAS 0.3.1. All measurements are Tom Cornebize's
-# (2018 to 2021, MIT licence). platforms/recipes/dahu.py wrote this file from them; docs/accuracy.md explains how.
+# (2018 to 2021, MIT licence). platforms/recipes/dahu.py wrote this file from them; see docs/explanation/accuracy.md.
 format = 1
 description = "Grid'5000's dahu in October 2019, when four nodes had a cooling fault: 32 nodes of 32 cores, Omni-Path"
 calibrated = true
@@ -143,7 +143,7 @@ def rule(kernel: str, mean: Terms, deviation: Terms, place: Iterable[str] = ()) 
 
 def minor_kernels(data: Path) -> list[str]:
     rows = {row["kernel"]: row for row in read(data / "other_kernels.csv")}
-    lines = ["", "# Timed within a run of HPL in January 2019, which is none of those that docs/accuracy.md predicts."]
+    lines = ["", "# Timed within a run of HPL in January 2019, not one that docs/explanation/accuracy.md predicts."]
     for kernel, source in {**{name: name for name in rows}, **STAND_INS}.items():
         row = rows[source]
         term = "per_mnk" if kernel == "dtrsm" else SIZE_TERMS[row["size_term"]]

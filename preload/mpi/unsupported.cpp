@@ -7,10 +7,10 @@ namespace emu::shim {
 
 void stop_unsupported(const char* function) {
   if (!in_application()) stop_outside_rank(function);
-  abort_run(kStatusFailure,
-            format("rank {} calls {}, which emurun does not support. "
-                   "docs/mpi.md lists what it does; use a build or an input that avoids this call.",
-                   current_rank(), function));
+  abort_run(kStatusFailure, format("rank {} calls {}, which emurun does not support. "
+                                   "docs/reference/compatibility.md lists what it does; "
+                                   "use a build or an input that avoids this call.",
+                                   current_rank(), function));
 }
 
 }  // namespace emu::shim

@@ -1,4 +1,4 @@
-// The arithmetic that profiles are written in; docs/profiles.md lists it. Times are told from plain numbers,
+// The arithmetic of profiles; docs/reference/profiles.md lists it. Times are told from plain numbers,
 // so that a forgotten unit is an error and not a cost in seconds.
 #pragma once
 

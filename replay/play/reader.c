@@ -33,7 +33,8 @@ void refuse_line(const struct reader* reader, const char* format, ...) {
   va_end(arguments);
   refuse("%s:%" PRId64 ": %s%s", reader->path, reader->line, message,
          strchr(message, '\n') ? ""
-                               : "\nCorrect the line as docs/replay.md describes, or record the run again.");
+                               : "\nCorrect the line as docs/reference/files.md describes, "
+                                 "or record the run again.");
 }
 
 void* resized(void* block, int64_t count, int64_t size) {

@@ -1,4 +1,5 @@
-// The recorder: a PMPI library that writes one file of actions for each rank. docs/replay.md has the format.
+// The recorder: a PMPI library that writes one file of actions for each rank.
+// docs/reference/files.md has the format.
 //
 // Every wrapper has the same shape:
 //

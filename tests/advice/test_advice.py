@@ -1,4 +1,4 @@
-"""The adviser, emucheck, the digest of messages, and the steps of docs/tutorial-profile.md."""
+"""The adviser, emucheck, the digest of messages, and the steps of docs/tutorial/large-program.md."""
 
 import re
 import tomllib
@@ -53,7 +53,8 @@ class Tutorial(TestInFolder):
         self.assertIn("ocean ranks=64", run([*limited, "--profile", draft, *large], self.folder).stdout)
 
         costed = self.folder / "costed.toml"
-        costed.write_text(re.findall("```toml\n(.*?)```", (ROOT / "docs/tutorial-profile.md").read_text(), re.S)[-1])
+        tutorial = (ROOT / "docs/tutorial/large-program.md").read_text()
+        costed.write_text(re.findall("```toml\n(.*?)```", tutorial, re.S)[-1])
         run([*EMUCHECK, "--profile", costed, "-np", 7, OCEAN, 96, 5], self.folder)
         full = run([*limited, "--compute", "ignore", "--profile", costed, *large], self.folder)
         # The wettest rank has 10/11 of its columns, and the messages add a little.

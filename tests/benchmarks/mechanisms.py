@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What each mechanism buys: the same run without it and with it, as the rows of the table in docs/memory.md."""
+"""What each mechanism buys: the same run without it and with it, as tabulated in docs/explanation/performance.md."""
 
 import statistics
 import sys

@@ -1,4 +1,4 @@
-"""Evaluates a platform's TOML as docs/platforms.md describes it, without the help of emufit's own code."""
+"""Evaluates a platform's TOML as docs/reference/platforms.md describes it, without the help of emufit's own code."""
 
 import math
 

@@ -1,4 +1,4 @@
-// Random machines: the keys of a platform file, and the wiring that docs/topologies.md says they mean.
+// Random machines: a platform file's keys, and the wiring that docs/reference/platforms.md says they mean.
 #pragma once
 
 #include <algorithm>

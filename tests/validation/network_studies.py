@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Regenerates the plots of docs/network-studies.md, and prints their points.
+"""Regenerates the plots of docs/explanation/studies.md, and prints their points.
 
 Each point is one run of emurun. Its result is kept in the build folder under its command, so an interrupted study
 goes on where it stopped, and a change to a plot costs nothing. After a change to emurun, use --afresh.

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Calibrates this machine, then compares predictions with real runs under MPICH; see docs/accuracy.md.
+"""Calibrates this machine, then compares predictions with real runs under MPICH; see docs/explanation/accuracy.md.
 
 It needs two idle cores for about five minutes. Each platform is fitted before the runs that judge it, and from
 emucalib's measurements alone. The status is 1 if a figure misses its target.

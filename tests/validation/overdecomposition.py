@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Regenerates the plot of docs/studies/overdecomposition.md, and prints its points."""
+"""Regenerates the plot of docs/explanation/studies.md, and prints its points."""
 
 import csv
 import math

@@ -1,4 +1,4 @@
-// Which algorithm serves which call, as data. docs/collectives.md describes the files.
+// Which algorithm serves which call, as data. docs/reference/collectives.md describes the files.
 #pragma once
 
 #include <cstdint>

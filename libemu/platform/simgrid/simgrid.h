@@ -1,5 +1,5 @@
 // SimGrid's XML platforms. They become the tree that a TOML file would give, with the XML's lines in it, so
-// that bases, --set and every check work on them too. docs/simgrid.md says what becomes what.
+// that bases, --set and every check work on them too. docs/reference/simgrid.md says what becomes what.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// The profile of High-Performance Linpack. docs/hpl.md says what it does and why.
+// The profile of High-Performance Linpack. docs/reference/profiles.md says what it does and why.
 #pragma once
 
 namespace emu {
