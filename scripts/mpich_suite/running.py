@@ -78,7 +78,7 @@ def run(test: Test, launcher: list[str], binary: Path, cpu_limit: int) -> Verdic
 
 def under_emurun(tree: Tree, test: Test, emurun: Path, patience: float) -> Verdict:
     # The tests of shared windows prove nothing unless ranks share a host.
-    platform = ["--platform", str(ROOT / "tests/rma/eight_slots.toml")] if "rma" in test.program.split("/") else []
+    platform = ["--platform", str(ROOT / "tests/bindings/eight_slots.toml")] if "rma" in test.program.split("/") else []
     return run(test, [str(emurun), *platform], tree.binary(test.program), math.ceil(patience * EMURUN_CPU_SECONDS))
 
 

@@ -35,8 +35,8 @@ CASES = [
 def build(folder: str) -> None:
     programs: dict[str, Sequence[str]] = {
         "benchmarks/panels.c": ["-lopenblas"],
-        "privatization/ring.c": ["-DVARIABLES=(512<<10)"],
-        "memory/hungry.c": [],
+        "image/ring.c": ["-DVARIABLES=(512<<10)"],
+        "libc/hungry.c": [],
     }
     for source, options in programs.items():
         run(["mpicc.mpich", "-O2", f"-I{ROOT}", ROOT / "tests" / source, *options, "-o", Path(source).stem], folder)

@@ -59,7 +59,7 @@ def cases(emulator):
         yield f"{options} xhpl {choices}", each.ranks, [*options.split(), hpl.xhpl()]
 
     paths = {name: BUILD / "examples" / name for name in ("transposition", "halo", "allreduce")}
-    paths |= {"workloads": emulator.compile("workloads.c"), "sites": ROOT / "tests/simgrid/sites.xml"}
+    paths |= {"workloads": emulator.compile("workloads.c"), "sites": ROOT / "tests/launcher/sites.xml"}
     names = {name: path.name for name, path in paths.items()}
     for ranks, line in PROGRAM_CASES:
         yield line.format(**names), ranks, [word.format(**paths) for word in line.split()]

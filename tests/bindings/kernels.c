@@ -1,4 +1,4 @@
-// Checks BLAS calls from the inside. The argument says what to expect: `costs`, those of platform.toml;
+// Checks BLAS calls from the inside. The argument says what to expect: `costs`, those of blas_platform.toml;
 // `results`, the real ones; or `folded`, that dcopy spares allocations of a megabyte.
 #include <cblas.h>
 #include <math.h>

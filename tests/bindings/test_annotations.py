@@ -5,7 +5,7 @@ import os
 from support import BUILD, ROOT
 from support.runs import TestInFolder, emurun, mpiexec, run
 
-PROGRAM = BUILD / "tests/annotations/annotated"
+PROGRAM = BUILD / "tests/annotated"
 
 
 def changes(*assignments):
@@ -49,7 +49,7 @@ class Annotations(TestInFolder):
         module = ask("--variable=fortran_module").removeprefix(str(self.folder)).lstrip("/")
         run(["gfortran", "-std=f2008", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", module], self.folder)
         flags = [ask("--cflags"), f"-I{ROOT}", "-fno-pie", "-no-pie", "-Wall", "-Wextra", "-DMPICH_SKIP_MPICXX"]
-        source = ROOT / "tests/annotations/annotated.c"
+        source = ROOT / "tests/bindings/annotated.c"
         run(["mpicxx.mpich", *flags, "-Werror", "-o", "program", "-x", "c++", source], self.folder)
         self.assert_runs_both_ways(self.folder / "program")
 
@@ -81,7 +81,10 @@ class Annotations(TestInFolder):
                 self.assert_within(1e-5, time, flops * per_flop)
 
     def test_flops_need_a_rate(self):
-        for options in (["--platform", ROOT / "tests/comm/slow_links.toml"], changes("kernels.dgemm=[{per_mn='1s'}]")):
+        for options in (
+            ["--platform", ROOT / "tests/bindings/slow_links.toml"],
+            changes("kernels.dgemm=[{per_mn='1s'}]"),
+        ):
             self.assertIn("kernels.dgemm.0.per_mnk", self.emulate("flops", 1, options=options, status=2).stderr)
 
     def test_mistakes_are_named(self):

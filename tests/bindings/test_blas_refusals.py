@@ -3,8 +3,8 @@
 from support import BUILD, ROOT
 from support.runs import TestInFolder, emurun, run
 
-PLATFORM = ROOT / "tests/blas/platform.toml"
-PROGRAMS = BUILD / "tests/blas"
+PLATFORM = ROOT / "tests/bindings/blas_platform.toml"
+PROGRAMS = BUILD / "tests"
 
 
 class Refusals(TestInFolder):

@@ -9,7 +9,7 @@ NETWORK = 'format = 1\nnetwork = { bandwidth = "1 GB/s", latency = "1 us" }\n'
 
 class Case(TestInFolder):
     def emulate(self, ranks, options, calls, **expectations):
-        command = ("--kernels=sample", *options.split(), BUILD / "tests/blas/products", *calls.split())
+        command = ("--kernels=sample", *options.split(), BUILD / "tests/products", *calls.split())
         result = emurun(ranks, *command, folder=self.folder, **expectations)
         rows = [line.split() for line in result.stdout.splitlines()]
         self.real = [tuple(map(int, row[1:])) for row in rows if row[0] == "real"]

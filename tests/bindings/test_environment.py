@@ -3,7 +3,7 @@
 from support import BUILD
 from support.runs import TestInFolder, emurun
 
-LATE_RANK = BUILD / "tests/objects/late_rank"
+LATE_RANK = BUILD / "tests/late_rank"
 
 
 class Environment(TestInFolder):

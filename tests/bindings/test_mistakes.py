@@ -5,7 +5,7 @@ from pathlib import Path
 from support import BUILD
 from support.runs import TestInFolder, emurun, mpiexec
 
-MISTAKES = BUILD / "tests/mpi/mistakes"
+MISTAKES = BUILD / "tests/mistakes"
 HANDLE = "0x[0-9a-f]{8}"
 
 

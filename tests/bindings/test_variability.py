@@ -32,7 +32,7 @@ class Case(TestInFolder):
     def emulate(self, platform, ranks, *arguments, **expectations):
         (self.folder / "p.toml").write_text(platform if platform.startswith("format") else NETWORK + platform)
         options = ("--platform=p.toml", "--kernels=model", "--compute=ignore", *arguments[:-2])
-        program = BUILD / "tests/blas/timings"
+        program = BUILD / "tests/timings"
         return emurun(ranks, *options, program, *arguments[-2:], folder=self.folder, **expectations)
 
     def times(self, *arguments):

@@ -5,7 +5,7 @@ import csv
 from support import BUILD
 from support.runs import TestInFolder, emurun, mpiexec
 
-TURNS = BUILD / "tests/cores/turns"
+TURNS = BUILD / "tests/turns"
 GYROKINETIC = BUILD / "examples/gyrokinetic"
 SMALL = ("--planes", 8, "--particles", 80_000, "--steps", 2)
 

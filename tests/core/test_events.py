@@ -7,7 +7,7 @@ which it has to wait. Each count is the difference of two runs, which leaves out
 from support import BUILD, hpl
 from support.runs import TestInFolder, emurun
 
-WORKLOADS = BUILD / "tests/counts/workloads"
+WORKLOADS = BUILD / "tests/workloads"
 # For what is not in proportion to messages, such as a sender that is held back after running far ahead.
 SLACK = 1.02
 

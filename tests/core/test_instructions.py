@@ -3,7 +3,7 @@
 A budget is not a prediction. It is about 30% above what an optimized build with GCC 12 took when the budget was set,
 so that it catches a slower hot path and bears another compiler. Lower it after tuning; to see the counts, run
 
-    PYTHONPATH=tests:tests/counts python3 -m unittest test_instructions
+    PYTHONPATH=tests:tests/core python3 -m unittest test_instructions
 
 Valgrind cannot reserve the addresses of folded memory, so HPL has only its events and switches counted.
 """
@@ -17,7 +17,7 @@ from benchmarks import long_queues
 from support import BUILD
 from support.runs import EMURUN, TestInFolder, run
 
-WORKLOADS, QUEUES = (BUILD / "tests/counts" / name for name in ("workloads", "queues"))
+WORKLOADS, QUEUES = (BUILD / "tests" / name for name in ("workloads", "queues"))
 
 
 class Counting(TestInFolder):

@@ -11,7 +11,7 @@ from pathlib import Path
 from support import BUILD, ROOT
 from support.runs import EMURUN, ENVIRONMENT, TestInFolder, run
 
-BUSY = BUILD / "tests/endings/busy"
+BUSY = BUILD / "tests/busy"
 EMUREPLAY = BUILD / "replay/emureplay"
 TOOLS = ROOT / "scripts"
 LAUNCH = [EMURUN, "-np", "2", "--compute", "ignore"]

@@ -3,7 +3,7 @@
 from support import BUILD
 from support.runs import TestInFolder, emurun
 
-ENDINGS = BUILD / "tests/mpi/endings"
+ENDINGS = BUILD / "tests/endings"
 
 
 class Endings(TestInFolder):
@@ -38,6 +38,6 @@ class Endings(TestInFolder):
 
 class Folding(TestInFolder):
     def test_terabytes_fold_and_the_run_says_so(self):
-        result = emurun(128, "--fold-above", "1MiB", BUILD / "tests/mpi/folded", folder=self.folder)
+        result = emurun(128, "--fold-above", "1MiB", BUILD / "tests/folded", folder=self.folder)
         self.assertIn("not a solution", result.stderr)
         self.assertFalse(result.summary["results_are_real"])

@@ -1,4 +1,4 @@
-#include "tests/privatization/state.h"
-#include "tests/privatization/state.inc"
+#include "tests/image/state.h"
+#include "tests/image/state.inc"
 
 const Probe* ENTRY() { return &kProbe; }

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "tests/unit/catch.h"
+#include "tests/support/catch.h"
 
 namespace emu::shim {
 namespace {

@@ -4,7 +4,7 @@ from support import BUILD
 from support.runs import emurun
 from support.ways import TestEachWay
 
-HERE = BUILD / "tests/privatization"
+HERE = BUILD / "tests"
 PLACES = ("program", "linked", "opened")
 
 

@@ -5,11 +5,11 @@
 
 #include <cstring>
 
-#include "tests/privatization/state.h"
+#include "tests/image/state.h"
 #include "tests/support/check.h"
 
 #define PLACE "program"
-#include "tests/privatization/state.inc"
+#include "tests/image/state.inc"
 
 namespace {
 

@@ -5,7 +5,7 @@ import sys
 from support import BUILD, ROOT
 from support.runs import TestInFolder, emurun
 
-SENDS = BUILD / "tests/input/sends"
+SENDS = BUILD / "tests/sends"
 PLATFORM = 'format = 1\n[network]\nbandwidth = "56 Gbit/s"\nlatency = "5.2 us"\n'
 XML = """<platform version="4.1">
 <zone id="z" routing="Full">

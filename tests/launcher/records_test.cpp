@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "preload/launcher/summary.h"
-#include "tests/unit/catch.h"
-#include "tests/unit/platform/scratch.h"
+#include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 
 using namespace emu;
 

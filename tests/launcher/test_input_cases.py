@@ -1,6 +1,6 @@
 """Inputs that have broken other simulators.
 
-tests/simgrid has two more: a host with no link, and two clusters with the same radicals.
+test_simgrid.py has two more: a host with no link, and two clusters with the same radicals.
 """
 
 from inputs import InputTest

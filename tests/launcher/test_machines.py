@@ -3,7 +3,7 @@
 from support import BUILD
 from support.runs import EMURUN, TestInFolder, emurun, run
 
-PROGRAM = BUILD / "tests/mpi/gather_times"
+PROGRAM = BUILD / "tests/gather_times"
 SLOW = ("--set", "network.bandwidth=1 MB/s", "--set", "network.latency=0.25s")
 SEGMENTS = "messages.remote.segments=[{from=0}, {from=500000, bandwidth_factor=0.5}]"
 
@@ -46,7 +46,7 @@ class Machines(TestInFolder):
     def times_by_host(self, groups, *options):
         changes = ("hosts.names=['ash', 'elm']", f"hosts.groups={groups}", "kernels.daxpy.0.per_n=1ms")
         options += tuple(word for change in changes for word in ("--set", change))
-        output = emurun(2, *options, BUILD / "tests/mpi/host_speeds", folder=self.folder).stdout
+        output = emurun(2, *options, BUILD / "tests/host_speeds", folder=self.folder).stdout
         return {host: (float(loop), float(kernel)) for host, loop, kernel in map(str.split, output.splitlines())}
 
     def test_a_group_of_hosts_has_its_own_speeds(self):

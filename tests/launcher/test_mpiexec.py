@@ -9,7 +9,7 @@ from support import BUILD
 from support.runs import EMURUN, ENVIRONMENT, YIELD_WHEN_IDLE, TestInFolder, run
 
 SOURCE = Path(__file__).parent / "surroundings.c"
-PROGRAM = BUILD / "tests/mpiexec/surroundings"
+PROGRAM = BUILD / "tests/surroundings"
 PLATFORM = "format = 1\n[network]\nbandwidth = '1 GB/s'\nlatency = '1 us'\n[hosts]\nslots = 2\n"
 
 

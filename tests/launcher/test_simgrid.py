@@ -6,7 +6,7 @@ from pathlib import Path
 from support import BUILD
 from support.runs import EMURUN, TestInFolder, emurun, run
 
-PATTERNS = BUILD / "tests/simgrid/patterns"
+PATTERNS = BUILD / "tests/patterns"
 SITES = (Path(__file__).parent / "sites.xml").read_text()
 PLAIN = {"smpi/bw-factor": "0:1", "smpi/lat-factor": "0:1"}
 # With its 16 bytes of envelope, this payload is a megabyte on the wire.

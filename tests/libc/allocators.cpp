@@ -6,7 +6,7 @@
 #include <sstream>
 #include <vector>
 
-#include "tests/memory/folded.h"
+#include "tests/libc/folded.h"
 
 namespace {
 

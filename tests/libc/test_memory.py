@@ -8,7 +8,7 @@ from pathlib import Path
 from support import BUILD, ROOT
 from support.runs import EMURUN, ENVIRONMENT, TestInFolder, emurun, run
 
-PROGRAMS = BUILD / "tests/memory"
+PROGRAMS = BUILD / "tests"
 HUNGRY = PROGRAMS / "hungry"
 MIB = 2**20
 BLOCK = 64 * MIB

@@ -4,8 +4,8 @@ from support import BUILD
 from support.runs import emurun, mpiexec
 from support.ways import TestEachWay
 
-STATE = BUILD / "tests/process/state"
-STOP = BUILD / "tests/process/stop"
+STATE = BUILD / "tests/state"
+STOP = BUILD / "tests/stop"
 
 
 def lines_by_rank(result):

@@ -6,7 +6,7 @@ from support import BUILD
 from support.runs import EMURUN, run
 from support.ways import PRIVATIZATIONS, TestEachWay
 
-STREAMS, IOSTREAMS, UNITS = (BUILD / "tests/streams" / name for name in ("streams", "iostreams", "units"))
+STREAMS, IOSTREAMS, UNITS = (BUILD / "tests" / name for name in ("streams", "iostreams", "units"))
 
 
 class Streams(TestEachWay):

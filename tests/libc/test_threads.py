@@ -4,8 +4,8 @@ from support import BUILD
 from support.runs import emurun
 from support.ways import TestEachWay
 
-HELPERS = BUILD / "tests/threads/helpers"
-OPENMP = BUILD / "tests/threads/openmp"
+HELPERS = BUILD / "tests/helpers"
+OPENMP = BUILD / "tests/openmp"
 PLAIN = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "GOMP_", "OPENBLAS_"))}
 
 

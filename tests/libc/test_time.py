@@ -6,7 +6,7 @@ from support import BUILD
 from support.runs import ENVIRONMENT, emurun
 from support.ways import TestEachWay
 
-PROGRAMS = BUILD / "tests/time"
+PROGRAMS = BUILD / "tests"
 LOOPS = PROGRAMS / "loops"
 BUILDS = (LOOPS, PROGRAMS / "loops-O0")
 IGNORE = ("--compute", "ignore")

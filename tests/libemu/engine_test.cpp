@@ -5,7 +5,7 @@
 
 #include "libemu/base/random.h"
 #include "libemu/engine/stacks.h"
-#include "tests/unit/catch.h"
+#include "tests/support/catch.h"
 
 using namespace emu;
 

@@ -4,8 +4,8 @@
 
 #include "libemu/memory/limits.h"
 #include "libemu/mpi/datatype/payload.h"
-#include "tests/unit/catch.h"
-#include "tests/unit/platform/scratch.h"
+#include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 
 using namespace emu;
 

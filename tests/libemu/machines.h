@@ -68,7 +68,7 @@ inline Machine flat(int hosts) {
   return machine;
 }
 
-// It has no wiring here: tests/unit/net walks through random ones.
+// It has no wiring here: topology_test.cpp walks through random ones.
 inline Machine fat_tree(Dice& dice) {
   Machine machine{.kind = Machine::Kind::FatTree, .hosts = 1};
   std::vector<int> children, parents, cables;

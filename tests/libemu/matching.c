@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "tests/properties/property.h"
+#include "tests/libemu/property.h"
 
 enum {
   kComms = 3,

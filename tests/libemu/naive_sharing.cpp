@@ -1,4 +1,4 @@
-#include "tests/unit/net/naive_sharing.h"
+#include "tests/libemu/naive_sharing.h"
 
 #include <algorithm>
 

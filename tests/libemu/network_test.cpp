@@ -8,9 +8,9 @@
 #include "libemu/base/random.h"
 #include "libemu/net/divisor.h"
 #include "libemu/net/topology.h"
-#include "tests/properties/seeds.h"
-#include "tests/unit/catch.h"
-#include "tests/unit/net/naive_sharing.h"
+#include "tests/libemu/naive_sharing.h"
+#include "tests/libemu/seeds.h"
+#include "tests/support/catch.h"
 
 using namespace emu;
 

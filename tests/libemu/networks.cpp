@@ -7,10 +7,10 @@
 #include "libemu/net/carrier.h"
 #include "libemu/platform/load.h"
 #include "libemu/trace/hooks.h"
-#include "tests/properties/machines.h"
-#include "tests/properties/seeds.h"
-#include "tests/unit/net/naive_sharing.h"
-#include "tests/unit/platform/scratch.h"
+#include "tests/libemu/machines.h"
+#include "tests/libemu/naive_sharing.h"
+#include "tests/libemu/seeds.h"
+#include "tests/support/scratch.h"
 
 using namespace emu;
 using namespace properties;

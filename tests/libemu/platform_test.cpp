@@ -2,8 +2,8 @@
 #include "libemu/platform/placement.h"
 #include "libemu/platform/shipped.h"
 #include "libemu/platform/units.h"
-#include "tests/unit/catch.h"
-#include "tests/unit/platform/scratch.h"
+#include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 
 using namespace emu;
 

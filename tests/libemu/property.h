@@ -4,7 +4,7 @@
 #include <mpi.h>
 #include <stdint.h>
 
-#include "tests/properties/seeds.h"
+#include "tests/libemu/seeds.h"
 
 static unsigned long seed;
 static uint64_t random_state;

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "tests/properties/property.h"
+#include "tests/libemu/property.h"
 
 enum { kMostElements = 3000, kMostBlocks = 4, kMostDimensions = 3, kReach = 1 << 20, kUntouched = 0xee };
 

@@ -1,5 +1,5 @@
 #include "libemu/compute/kernel_samples.h"
-#include "tests/unit/catch.h"
+#include "tests/support/catch.h"
 
 using namespace emu;
 

@@ -6,7 +6,7 @@
 
 #include "libemu/engine/stacks.h"
 #include "libemu/mpi/job.h"
-#include "tests/unit/catch.h"
+#include "tests/support/catch.h"
 
 namespace emu::mpi {
 

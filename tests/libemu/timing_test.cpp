@@ -2,7 +2,7 @@
 
 #include "libemu/base/random.h"
 #include "libemu/mpi/coll/collectives.h"
-#include "tests/unit/mpi/small_job.h"
+#include "tests/libemu/small_job.h"
 
 using namespace emu;
 using namespace emu::mpi;

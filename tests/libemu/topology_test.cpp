@@ -9,8 +9,8 @@
 #include "libemu/net/network.h"
 #include "libemu/platform/load.h"
 #include "libemu/platform/placement.h"
-#include "tests/unit/catch.h"
-#include "tests/unit/platform/scratch.h"
+#include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 
 using namespace emu;
 

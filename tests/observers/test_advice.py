@@ -6,7 +6,7 @@ import tomllib
 from support import BUILD, ROOT
 from support.runs import EMURUN, ENVIRONMENT, TestInFolder, emurun, mpiexec, run
 
-OCEAN, HABITS, STEERED = BUILD / "examples/ocean", BUILD / "tests/advice/habits", BUILD / "tests/advice/steered"
+OCEAN, HABITS, STEERED = BUILD / "examples/ocean", BUILD / "tests/habits", BUILD / "tests/steered"
 EMUCHECK = [ROOT / "scripts/emucheck", "--emurun", EMURUN]
 # Meson has malloc fill its blocks with a random byte, which the adviser would take for the program's data.
 ENVIRONMENT.pop("MALLOC_PERTURB_", None)

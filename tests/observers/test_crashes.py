@@ -8,7 +8,7 @@ from support import BUILD
 from support.runs import emurun
 from support.ways import TestEachWay
 
-PROGRAMS = BUILD / "tests/diagnosis"
+PROGRAMS = BUILD / "tests"
 CRASHES = PROGRAMS / "crashes"
 WHO = "rank 3 on node-3, at 2 s of simulated time,"
 
@@ -62,11 +62,11 @@ class Crashes(TestEachWay):
     def test_fortran(self):
         for how, status, cause in (("bounds", 2, "a Fortran runtime error"), ("divide", 136, "SIGFPE")):
             where = f"in MAIN__ ({line('mistakes.f90', how)})"
-            self.says([PROGRAMS / "mistakes", how], status, "rank 3 on node-3", f"crashed with {cause}", where)
-        self.assertNotIn("crashed", emurun(4, PROGRAMS / "mistakes", "stop", folder=self.folder, status=4).stderr)
+            self.says([PROGRAMS / "mistakes-f90", how], status, "rank 3 on node-3", f"crashed with {cause}", where)
+        self.assertNotIn("crashed", emurun(4, PROGRAMS / "mistakes-f90", "stop", folder=self.folder, status=4).stderr)
 
     def test_a_fortran_error_on_every_rank_is_no_prediction(self):
-        result = emurun(4, PROGRAMS / "mistakes", "input", folder=self.folder, status=2)
+        result = emurun(4, PROGRAMS / "mistakes-f90", "input", folder=self.folder, status=2)
         self.assertEqual(result.summary["outcome"], "aborted")
 
 

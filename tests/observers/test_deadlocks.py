@@ -5,7 +5,7 @@ from marks import line
 from support import BUILD
 from support.runs import TestInFolder, emurun
 
-PROGRAMS = BUILD / "tests/diagnosis"
+PROGRAMS = BUILD / "tests"
 DEADLOCKS = PROGRAMS / "deadlocks"
 IGNORE = ("--compute", "ignore")
 
@@ -48,7 +48,7 @@ class Blocked(Reports):
 
     def test_fortran_wrappers_are_skipped(self):
         for privatization in ("mmap", "dlopen"):
-            command = ["--privatize", privatization, PROGRAMS / "mistakes", "deadlock"]
+            command = ["--privatize", privatization, PROGRAMS / "mistakes-f90", "deadlock"]
             self.says(2, command, f"({line('mistakes.f90', 'receive')})", "receive from rank 0, tag 5")
 
     def test_each_call_gives_its_peer_and_tag(self):

@@ -9,7 +9,7 @@ from support.runs import EMURUN, TestInFolder, emurun, mpiexec, run
 
 EMUREPLAY = BUILD / "replay/emureplay"
 EMURECORD = BUILD / "replay/emurecord"
-CALLS = BUILD / "tests/replay/calls"
+CALLS = BUILD / "tests/calls"
 EXAMPLES = BUILD / "examples"
 FAMILIES = ["modes", "persistent", "wildcards", "probes", "polling", "collectives", "communicators", "topologies"]
 EXACT = ("--compute", "ignore")
@@ -71,7 +71,7 @@ class Emulated(Replaying):
                 self.round_trip(12, ("--platform", "stampede-cpu"), hpl.xhpl())
 
     def test_fortran(self):
-        self.round_trip(4, (), *EXACT, BUILD / "tests/replay/fortran_ring")
+        self.round_trip(4, (), *EXACT, BUILD / "tests/fortran_ring")
         self.assertEqual(self.actions(1)[0], ["irecv", "0", "0", "0", "1", "800"])
 
     def test_both_kinds_of_privatization_and_folding_everything(self):
@@ -134,7 +134,7 @@ class Real(Replaying):
         return mpiexec(4, EMURECORD, "trace", *command, folder=self.folder, **expectations)
 
     def test_has_the_messages_of_the_emulation(self):
-        for command in [(CALLS, *FAMILIES), (BUILD / "tests/replay/fortran_ring",)]:
+        for command in [(CALLS, *FAMILIES), (BUILD / "tests/fortran_ring",)]:
             with self.subTest(command):
                 self.record(*command)
                 self.assert_same_messages(self.replay(4), self.emulate(4, *EXACT, *command))

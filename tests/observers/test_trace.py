@@ -1,4 +1,4 @@
-"""--trace. On platform.toml, a message of n bytes that is alone takes 2 + n / 1000 seconds."""
+"""--trace. On trace_platform.toml, a message of n bytes that is alone takes 2 + n / 1000 seconds."""
 
 import json
 import os
@@ -9,8 +9,8 @@ from support import BUILD
 from support.runs import EMURUN, TestInFolder, emurun, run
 
 HERE = Path(__file__).parent
-SCENES = BUILD / "tests/trace/scenes"
-MODELLED = ["--platform", HERE / "platform.toml", "--compute", "ignore", "--kernels", "model"]
+SCENES = BUILD / "tests/scenes"
+MODELLED = ["--platform", HERE / "trace_platform.toml", "--compute", "ignore", "--kernels", "model"]
 PARTS = ("compute", "kernel", "transfer", "waiting")
 
 
@@ -176,7 +176,7 @@ class Totals(TraceTest):
             self.assertEqual({key: site[key] for key in expected}, expected)
 
     def test_a_call_site_in_fortran_is_the_programs_own(self):
-        self.trace(2, "", program=BUILD / "tests/trace/barrier-fortran")
+        self.trace(2, "", program=BUILD / "tests/barrier-fortran")
         site = self.totals["call_sites"][0]
         expected = {"call": "MPI_Barrier", "object": "barrier-fortran", "file": None, "line": None, "calls": 2}
         self.assertEqual({key: site[key] for key in expected}, expected)

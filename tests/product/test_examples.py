@@ -74,7 +74,7 @@ class Examples(TestInFolder):
         self.assert_within(1e-6, self.seconds(16, "--set", "network.latency=1s", ALLREDUCE, "--single"), 8)
 
     def test_communicators_of_many_ranks(self):
-        self.emulate(20_000, BUILD / "tests/examples/large_communicators")
+        self.emulate(20_000, BUILD / "tests/large_communicators")
 
     def test_smaller_stacks_are_announced(self):
         self.assertIn("stack of 256 KiB", self.emulate(250_001, ALLREDUCE, "--help").stderr)

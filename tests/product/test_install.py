@@ -28,7 +28,7 @@ class Installed(unittest.TestCase):
             name: value for name, value in ENVIRONMENT.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")
         }
         cls.environment["PATH"] = f"{cls.bin}:{os.environ['PATH']}"
-        run(["mpicc.mpich", "-w", ROOT / "tests/launch/ranks.c", "-o", "ranks"], cls.folder)
+        run(["mpicc.mpich", "-w", ROOT / "tests/image/ranks.c", "-o", "ranks"], cls.folder)
 
     @classmethod
     def find(cls, name):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from test_algorithms import Build, every_swap_and_mapping
+from test_hpl_algorithms import Build, every_swap_and_mapping
 
 from support import hpl
 

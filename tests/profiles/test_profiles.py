@@ -5,7 +5,7 @@ import re
 from support import BUILD
 from support.runs import TestInFolder, emurun
 
-PROGRAMS = BUILD / "tests/profiles"
+PROGRAMS = BUILD / "tests"
 CROWDED = """function = "crowded"
 arguments = ["int a", "double u", "long b", "float v", "short c", "const int *d", "char e", "double w3", "double w4",
   "double w5", "double w6", "double w7", "double w8", "int f", "int g", "double w9", "int* status"]

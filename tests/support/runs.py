@@ -12,7 +12,7 @@ from pathlib import Path
 from support import BUILD
 
 EMURUN = BUILD / "preload/launcher/emurun"
-YIELD_WHEN_IDLE = BUILD / "tests/hpl/libyield-when-idle.so"
+YIELD_WHEN_IDLE = BUILD / "tests/libyield-when-idle.so"
 # With threads, OpenBLAS would fight the other tests for cores, and its rounding would depend on the host.
 ENVIRONMENT = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
 

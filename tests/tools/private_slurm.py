@@ -75,7 +75,7 @@ class PrivateSlurm(contextlib.ExitStack):
     def daemon(self, name, *arguments):
         program = shutil.which(name, path=f"/usr/sbin:{os.environ['PATH']}")
         assert program, f"{name} is missing; run scripts/install-packages --tests"
-        environment = self.environment | {"LD_PRELOAD": str(BUILD / "tests/sweep/libloopback-only.so")}
+        environment = self.environment | {"LD_PRELOAD": str(BUILD / "tests/libloopback-only.so")}
         with (self.folder / "log").open("a") as log:
             process = subprocess.Popen([program, *arguments], env=environment, cwd=self.folder, stdout=log, stderr=log)
         self.callback(self.stop, process)

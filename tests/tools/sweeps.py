@@ -25,7 +25,7 @@ class SweepTest(TestInFolder):
 
     def setUp(self):
         super().setUp()
-        shutil.copy(BUILD / "tests/sweep/amdahl", self.folder)
+        shutil.copy(BUILD / "tests/amdahl", self.folder)
         (self.folder / "gate").mkdir()
 
     def sweep(self, *words, status=0):

@@ -123,7 +123,7 @@ class Command(unittest.TestCase):
         self.assertIn(words, errors)
 
     def check_loads(self):
-        emurun(1, "--platform", self.output, BUILD / "tests/calib/no_messages", folder=self.folder)
+        emurun(1, "--platform", self.output, BUILD / "tests/no_messages", folder=self.folder)
 
     def test_remote_messages_alone_give_one_rank_to_a_host(self):
         platform = self.fit({"messages.csv": csv(message_rows("remote")), "topology-0.xml": hwloc(2, 4)})

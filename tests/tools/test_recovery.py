@@ -34,7 +34,7 @@ class Recovery(unittest.TestCase):
             self.assertAlmostEqual(value_in(self.fitted), known, delta=tolerance * known)
 
     def test_the_result_is_calibrated_and_loads(self):
-        ran = emurun(4, "--platform", "fitted.toml", BUILD / "tests/calib/no_messages", folder=self.folder)
+        ran = emurun(4, "--platform", "fitted.toml", BUILD / "tests/no_messages", folder=self.folder)
         self.assertIn("is calibrated", ran.stderr)
 
     def test_breakpoints_and_thresholds(self):

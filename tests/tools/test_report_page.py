@@ -177,8 +177,14 @@ class Page(TestInFolder):
 
     def test_a_trace_from_emurun_shows_a_late_sender(self):
         # Rank 0 computes for 10 s, then sends 3000 bytes, which take 5 s on this platform.
-        options = ["--platform", ROOT / "tests/trace/platform.toml", "--compute=ignore", "--trace", "trace.json"]
-        emurun(2, *options, BUILD / "tests/trace/scenes", "late", folder=self.folder)
+        options = [
+            "--platform",
+            ROOT / "tests/observers/trace_platform.toml",
+            "--compute=ignore",
+            "--trace",
+            "trace.json",
+        ]
+        emurun(2, *options, BUILD / "tests/scenes", "late", folder=self.folder)
         self.open()
         self.assertRegex(self.text("split"), r"(?s)Compute33.3%.*Kernels0.0%.*Transfer33.3%.*Waiting33.3%")
         self.assert_colour(0.6, 0.1, COMPUTE)

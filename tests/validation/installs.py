@@ -163,19 +163,19 @@ class Trial:
 
     def run_languages(self, user):
         for source in (
-            "install/newer.c",
-            "install/bindings.cpp",
-            "install/bindings.F90",
-            "launch/ranks.c",
+            "product/newer.c",
+            "product/bindings.cpp",
+            "product/bindings.F90",
+            "image/ranks.c",
             "support/check.h",
         ):
             (user.folder / "tests" / source).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / "tests" / source, user.folder / "tests" / source)
-        fortran = ["mpifort", "-fallow-argument-mismatch", "tests/install/bindings.F90"]
-        commands = [["mpicc", "tests/launch/ranks.c"], ["mpicxx", "tests/install/bindings.cpp"]]
+        fortran = ["mpifort", "-fallow-argument-mismatch", "tests/product/bindings.F90"]
+        commands = [["mpicc", "tests/image/ranks.c"], ["mpicxx", "tests/product/bindings.cpp"]]
         commands += [[*fortran, f"-D{binding}"] for binding in ("MPIF_H", "USE_MPI", "USE_F08")]
         if "MPIX_Op_create_x" in user.do("mpicc", "-E", "-I.", "-include", "mpi.h", "-x", "c", "/dev/null").stdout:
-            commands.append(["mpicc", "-I.", "tests/install/newer.c"])
+            commands.append(["mpicc", "-I.", "tests/product/newer.c"])
         for command in commands:
             # With the first, the program gets conda-forge's Fortran or C++ library; with the second, the system's.
             for run_path in ("--disable-new-dtags", "--enable-new-dtags"):

@@ -131,7 +131,7 @@ def allreduce(counts: list[int]) -> list[Panel]:
 
 def graphene(counts: list[int]) -> list[Panel]:
     def curve(model: str, block: int) -> Curve:
-        program = f"tests/validation/timed_alltoall --block {block}"
+        program = f"tests/timed_alltoall --block {block}"
         return sweep(counts, f"--platform graphene --network {model} --coll alltoall=ring:1 {program}")
 
     return [

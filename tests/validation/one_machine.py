@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from shaped_link import PAYLOAD_SHARE, shaped_link
 
-from launch.test_packages import compile_hpcc
+from product.test_packages import compile_hpcc
 from support import BUILD, ROOT, hpl
 from support.runs import emurun, run
 

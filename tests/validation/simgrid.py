@@ -43,7 +43,7 @@ def cluster(hosts: int, attributes: str = "", cores: int = 1, settings: dict[str
 
 
 def sites() -> Machine:
-    text = (ROOT / "tests/simgrid/sites.xml").read_text()
+    text = (ROOT / "tests/launcher/sites.xml").read_text()
     # SimGrid slows the longer of two routes on a full FATPIPE link, which emurun does not imitate.
     text = text.replace('"FATPIPE"', '"SHARED"')
     hosts = [f"{prefix}{number}.org" for prefix in "ab" for number in range(1, 5)]
@@ -119,7 +119,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for compiler, program in [("smpicc", "for-simgrid"), ("mpicc.mpich", "for-mpich")]:
-            output_of([compiler, "-O1", ROOT / "tests/simgrid/patterns.c", "-o", program], folder)
+            output_of([compiler, "-O1", ROOT / "tests/launcher/patterns.c", "-o", program], folder)
         for name in options.machines or known:
             ranks = len(known[name].hosts)
             for algorithm in ALGORITHMS:
