@@ -1,14 +1,16 @@
-"""test_algorithms.py EMURUN AWKWARD ONE_CALL [TEST...]: results, costs and selection of every algorithm."""
+"""Results, costs and selection of every algorithm."""
 
 import itertools
 import json
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-EMURUN, AWKWARD, ONE_CALL = (str(Path(path).absolute()) for path in sys.argv[1:4])
+from support import BUILD
+from support.runs import EMURUN
+
+AWKWARD, ONE_CALL = (BUILD / "tests" / name for name in ("awkward", "one_call"))
 ROUND_FIGURES = Path(__file__).absolute().with_name("round_figures.toml")
 
 
@@ -272,7 +274,3 @@ class Selection(Runs):
             stderr = self.emurun("-np", 2, "--coll=rules=bad.toml", "true", status=2).stderr
             self.assertIn("bad.toml:2", stderr)
             self.assertIn(message, stderr)
-
-
-if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1] + sys.argv[4:])

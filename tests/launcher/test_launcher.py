@@ -1,15 +1,17 @@
-"""Runs the launcher beside a mock of the shim: launcher_test.py EMURUN MOCK_SHIM"""
+"""Runs the launcher beside a mock of the shim."""
 
 import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-EMURUN, MOCK_SHIM = sys.argv[1:]
+from support import BUILD
+from support.runs import EMURUN
+
+MOCK_SHIM = BUILD / "tests/libmock-shim.so"
 # The mock emulates nothing, and the launcher says so after any program that it takes for a wrapper.
 NO_RUN = b"emurun: nothing was simulated"
 PLATFORM = "format = 1\n[network]\nbandwidth = '1 GB/s'\nlatency = '1 us'\n"
@@ -134,7 +136,3 @@ class Launcher(unittest.TestCase):
                 self.assertEqual((result.returncode, result.stdout), (2, b""))
                 self.assertRegex(result.stderr.decode(), r"\Aemurun: .*\n\Z")
                 self.assertIn(message, result.stderr.decode())
-
-
-if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1])

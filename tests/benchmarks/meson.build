@@ -1,0 +1,15 @@
+programs = {
+  'workloads': {},
+  # GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no size.
+  'queues': {'flags': '-Wno-stringop-overflow'},
+}
+
+benchmarks = {
+  'atmosphere': {'timeout': 7200},
+  'mechanisms': {'timeout': 900},
+  'sampling': {},
+  'scalapack': {},
+  'scaling': {'args': ['--plot', meson.current_build_dir() / 'cost.png']},
+  'speed': {},
+  'stampede': {},
+}

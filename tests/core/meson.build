@@ -1,0 +1,10 @@
+programs = {
+  'turns': {},
+}
+
+# Speed is guarded by counts, which repeat exactly, and never by time. They count the programs of benchmarks/.
+python_tests = {
+  'cores': {},
+  'events': {'timeout': 900},
+  'instructions': {'apart': ['LongQueues'], 'timeout': 900, 'suite': 'instructions'},
+}

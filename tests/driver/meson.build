@@ -1,0 +1,10 @@
+programs = {
+  'busy': {'dependencies': openblas},
+  'endings': {},
+  'folded': {},
+}
+
+python_tests = {
+  'endings': {},
+  'runs': {},
+}

@@ -1,0 +1,22 @@
+programs = {
+  'gather_times': {},
+  'host_speeds': {'dependencies': openblas},
+  'mock-shim': {'sources': ['mock_shim.c'], 'type': 'shared_module'},
+  'patterns': {},
+  'sends': {},
+  'surroundings': {},
+}
+
+unit_tests = {
+  'records': {'sources': ['records_test.cpp'], 'dependencies': [run_records, nlohmann_json]},
+}
+
+python_tests = {
+  'input_cases': {},
+  'input_forms': {},
+  'input_limits': {},
+  'launcher': {'needs': ['mock-shim'], 'suite': 'unit'},
+  'machines': {},
+  'mpiexec': {},
+  'simgrid': {},
+}

@@ -1,0 +1,32 @@
+# The argument of a property test is how many seeds to try, unless TEST_SEEDS names them.
+
+programs = {
+  'matching': {},
+  'random_datatypes': {},
+}
+
+unit_tests = {
+  'routes': {'sources': ['networks.cpp', 'naive_sharing.cpp'], 'optimization': 1, 'args': ['routes', '300'], 'suite': 'properties'},
+  'bandwidth': {'sources': ['networks.cpp', 'naive_sharing.cpp'], 'args': ['bandwidth', '150'], 'suite': 'properties'},
+  'engine': {'sources': ['engine_test.cpp']},
+  'platform': {'sources': ['platform_test.cpp', 'sampler_test.cpp']},
+  'net': {'sources': ['network_test.cpp', 'naive_sharing.cpp', 'topology_test.cpp']},
+  'folding': {'sources': ['folding_test.cpp']},
+  'mpi': {'sources': ['timing_test.cpp']},
+}
+
+self_checks = {
+  'matching': {
+    'ranks': 5, 'options': ['--compute', 'ignore'], 'args': '300',
+    'mpiexec_ranks': 3, 'mpiexec_args': '100', 'suite': 'properties',
+  },
+  'matching on shared hosts': {
+    'program': 'matching', 'ranks': 8, 'options': ['-ppn', '3', '--platform', 'graphene'], 'args': '300',
+    'suite': 'properties',
+  },
+  'matching with synchronous sends': {
+    'program': 'matching', 'ranks': 3, 'options': ['--compute', 'ignore', '--synchronous-sends'], 'args': '300',
+    'suite': 'properties',
+  },
+  'random_datatypes': {'ranks': 2, 'mpiexec_ranks': 2, 'args': '1000', 'suite': 'properties'},
+}

@@ -1,0 +1,3 @@
+programs = {
+  'yield-when-idle': {'sources': ['yield_when_idle.c'], 'type': 'shared_module'},
+}

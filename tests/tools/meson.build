@@ -1,0 +1,17 @@
+programs = {
+  'amdahl': {},
+  'loopback-only': {'sources': ['loopback_only.c'], 'type': 'shared_module'},
+  'no_messages': {},
+}
+
+python_tests = {
+  'emucalib': {'suite': 'calib'},
+  'emufit': {'suite': 'calib'},
+  'recovery': {'suite': 'calib'},
+  'report_page': {},
+  'report_reading': {},
+  'emusweep': {},
+  'slurm': {},
+  'transients': {},
+  'tuner': {'timeout': 900},
+}

@@ -1,1 +1,0 @@
-unit_suites += {'engine': {'sources': files('engine_test.cpp')}}

@@ -1,1 +1,0 @@
-unit_suites += {'memory': {'sources': files('folding_test.cpp')}}

@@ -1,1 +1,0 @@
-unit_suites += {'mpi': {'sources': files('timing_test.cpp')}}
