@@ -12,6 +12,7 @@
 # unit_tests: C++ that is linked with libemu and Catch2, and run.
 #   sources*       in the group's folder
 #   under_test     sources from outside libemu
+#   own_main       whether it has a main() of its own in place of Catch2's
 #   link_with, link_args, dependencies, args
 #   optimization   (default: 0, which compiles fastest)
 #   suite          (default: 'unit')
@@ -82,7 +83,9 @@ endforeach
 # A misspelt key would otherwise drop a run or a flag without a word.
 known_keys = {
   'programs': ['sources', 'type', 'mpi', 'flags', 'link_args', 'dependencies', 'pie', 'link_with', 'optimization'],
-  'unit_tests': ['sources', 'under_test', 'link_with', 'link_args', 'dependencies', 'args', 'optimization', 'suite'],
+  'unit_tests': [
+    'sources', 'under_test', 'own_main', 'link_with', 'link_args', 'dependencies', 'args', 'optimization', 'suite',
+  ],
   'self_checks': ['ranks', 'program', 'options', 'args', 'mpiexec_ranks', 'mpiexec_args', 'suite'],
   'python_tests': ['apart', 'needs', 'timeout', 'env', 'suite'],
   'commands': ['command', 'timeout'],
@@ -206,7 +209,7 @@ foreach group : groups
       'test-' + name,
       link_whole: parts,
       link_args: row.get('link_args', []),
-      dependencies: [libemu, catch2, row.get('dependencies', [])],
+      dependencies: [libemu, row.get('own_main', false) ? [] : catch2, row.get('dependencies', [])],
     )
     test(name, program, args: row.get('args', []), suite: [group, row.get('suite', 'unit')], timeout: 300)
   endforeach

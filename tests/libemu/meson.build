@@ -5,9 +5,11 @@ programs = {
   'random_datatypes': {},
 }
 
+networks = {'sources': ['networks.cpp', 'naive_sharing.cpp'], 'own_main': true, 'optimization': 1, 'suite': 'properties'}
+
 unit_tests = {
-  'routes': {'sources': ['networks.cpp', 'naive_sharing.cpp'], 'optimization': 1, 'args': ['routes', '300'], 'suite': 'properties'},
-  'bandwidth': {'sources': ['networks.cpp', 'naive_sharing.cpp'], 'args': ['bandwidth', '150'], 'suite': 'properties'},
+  'routes': networks + {'args': ['routes', '300']},
+  'bandwidth': networks + {'args': ['bandwidth', '150']},
   'engine': {'sources': ['engine_test.cpp']},
   'platform': {'sources': ['platform_test.cpp', 'sampler_test.cpp']},
   'net': {'sources': ['network_test.cpp', 'naive_sharing.cpp', 'topology_test.cpp']},
