@@ -27,6 +27,7 @@
 #
 # python_tests: the unittest module test_NAME.py.
 #   apart          classes or cases that each become a test of their own, since they are slow or may skip
+#   uninstrumented the same, for those that hold only in an ordinary build. They join the suite of that name
 #   needs          the only programs to build for it, besides the launcher (default: everything)
 #   timeout        in seconds (default: 300)
 #   env, suite
@@ -87,7 +88,7 @@ known_keys = {
     'sources', 'under_test', 'own_main', 'link_with', 'link_args', 'dependencies', 'args', 'optimization', 'suite',
   ],
   'self_checks': ['ranks', 'program', 'options', 'args', 'mpiexec_ranks', 'mpiexec_args', 'suite'],
-  'python_tests': ['apart', 'needs', 'timeout', 'env', 'suite'],
+  'python_tests': ['apart', 'uninstrumented', 'needs', 'timeout', 'env', 'suite'],
   'commands': ['command', 'timeout'],
   'benchmarks': ['args', 'timeout'],
 }
@@ -233,19 +234,18 @@ foreach group : groups
     foreach program : row.get('needs', [])
       needs += built[program]
     endforeach
+    uninstrumented = row.get('uninstrumented', [])
+    apart = row.get('apart', []) + uninstrumented
     # The module's own test runs whatever is not set apart, so that a new class needs no row.
-    selections = {name: ['test_' + name, '--except', row.get('apart', [])]}
-    foreach part : row.get('apart', [])
-      selections += {f'@name@.@part@': f'test_@name@.@part@'}
-    endforeach
-    foreach title, selection : selections
+    foreach part : [''] + apart
+      title = part == '' ? name : f'@name@.@part@'
       test(
         title, debian_python,
-        args: ['-m', 'support.run_cases', selection],
+        args: ['-m', 'support.run_cases', 'test_' + title, part == '' ? ['--except', apart] : []],
         depends: needs,
         env: python_environment + row.get('env', {}),
         workdir: meson.current_source_dir() / group,
-        suite: [group, row.get('suite', [])],
+        suite: [group, row.get('suite', []), part in uninstrumented ? 'uninstrumented' : []],
         timeout: row.get('timeout', 300),
       )
     endforeach

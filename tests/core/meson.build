@@ -6,5 +6,5 @@ programs = {
 python_tests = {
   'cores': {},
   'events': {'timeout': 900},
-  'instructions': {'apart': ['LongQueues'], 'timeout': 900, 'suite': 'instructions'},
+  'instructions': {'apart': ['LongQueues'], 'timeout': 900, 'suite': 'uninstrumented'},
 }

@@ -17,9 +17,11 @@ programs = {
 
 python_tests = {
   'advice': {},
-  'crashes': {'timeout': 600},
+  # It bounds the lines of a report in which gfortran lists the shim's frames.
+  'crashes': {'uninstrumented': ['Crashes.test_fortran'], 'timeout': 600},
   'deadlocks': {'timeout': 600},
   'replay': {'timeout': 900},
   'replay_formats': {'timeout': 900},
-  'trace': {},
+  # How soon a polling loop is seen to be idle depends on what the compiler leaves in the shim's frames.
+  'trace': {'uninstrumented': ['Predictions.test_a_trace_changes_nothing_and_its_parts_add_up']},
 }
