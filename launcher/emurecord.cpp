@@ -1,4 +1,5 @@
 // Started by mpiexec in place of each rank; becomes the program, with the recorder preloaded.
+#include <algorithm>
 #include <cstdio>
 #include <filesystem>
 #include <string>
@@ -7,6 +8,7 @@
 #include "launcher/launch.h"
 #include "launcher/program.h"
 #include "libemu/base/error.h"
+#include "libemu/base/inputs.h"
 
 namespace {
 
@@ -15,6 +17,23 @@ constexpr const char* kUsage =
     "Usage: mpiexec -n N emurecord DIR program [arguments]\n"
     "Records a time-independent trace of a real run in DIR. Replay it with\n"
     "  emurun -np N --platform PLATFORM emureplay DIR\n";
+
+// Every rank comes here, so the folder is listed only if an input could lie in it.
+void refuse_to_record_over_inputs(const std::filesystem::path& folder, const std::filesystem::path& program,
+                                  const std::vector<std::string>& command) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> paths = emu::possible_paths(command);
+  paths.insert(paths.end(), {program, "/dev/stdin"});
+  const auto could_be_replaced = [](const std::string& path) {
+    std::error_code missing;
+    return fs::is_regular_file(path, missing) &&
+           (fs::hard_link_count(path, missing) > 1 ||
+            fs::canonical(path, missing).filename().string().starts_with("rank-"));
+  };
+  if (std::ranges::none_of(paths, could_be_replaced)) return;
+  emu::note_input(program, "program");
+  emu::refuse_known_inputs(emu::files_replaced_by({.record = folder}), command);
+}
 
 }  // namespace
 
@@ -28,7 +47,11 @@ int main(int argc, char** argv) {
   try {
     const std::filesystem::path program = emu::find_program(words[1]);
     emu::inspect_program(program);
-    emu::launch_recorded(program, {words.begin() + 1, words.end()}, std::filesystem::absolute(words[0]));
+    const std::vector<std::string> command(words.begin() + 1, words.end());
+    const std::filesystem::path folder = std::filesystem::absolute(words[0]);
+    refuse_to_record_over_inputs(folder, program, command);
+    emu::preload_recorder(folder);
+    emu::become(program, command);
   } catch (const emu::InputError& error) {
     std::fprintf(stderr, "emurecord: %s\n", error.what());
   } catch (const std::filesystem::filesystem_error& error) {

@@ -1,4 +1,4 @@
-// What settings.cpp and summary.cpp share. No header may include this one: it is slow to compile.
+// What the summary and the report of a dry run share. No header may include this one: it is slow to compile.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "launcher/handover.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "replay/emulator.h"
@@ -59,17 +60,6 @@ const char* remedy_for_exec(int cause) {
   }
 }
 
-[[noreturn]] void become(const fs::path& program, std::vector<std::string>& command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& argument : command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-  execv(program.c_str(), arguments.data());
-  const int cause = errno;
-  throw InputError(
-      format("cannot run {}: {}. {}", program.string(), std::strerror(cause), remedy_for_exec(cause)));
-}
-
 void make_trace_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -106,7 +96,8 @@ fs::path find_program(const std::string& name) {
                                               : "Check its name, or give its path."));
 }
 
-void launch(const fs::path& program, Settings settings) {
+void preload_shim(RunSpec& spec) {
+  Settings& settings = spec.settings;
   const fs::path shim = find_library(fs::path("../preload") / kShimName);
   settings.aliases = preloadable_name(shim.parent_path() / "aliases");
   // Preloaded, this alias also wins over a real MPICH in the program's run path. Those for Fortran and C++
@@ -129,17 +120,26 @@ void launch(const fs::path& program, Settings settings) {
   settings.user_has_library_path = library_path != nullptr;
   const std::string rest = library_path && *library_path ? format(":{}", library_path) : "";
   setenv("LD_LIBRARY_PATH", (settings.aliases + rest).c_str(), 1);
-  setenv(kSettingsVariable, encode(settings).c_str(), 1);
-  become(program, settings.command);
+  hand_over(spec);
 }
 
-void launch_recorded(const fs::path& program, std::vector<std::string> command, const fs::path& folder) {
+void preload_recorder(const fs::path& folder) {
   make_trace_folder(folder);
   std::string preload = preloadable_name(find_library(fs::path("../replay") / kRecorderName));
   if (const char* theirs = std::getenv("LD_PRELOAD")) preload += format(":{}", theirs);
   setenv("LD_PRELOAD", preload.c_str(), 1);
   setenv(EMU_RECORD_VARIABLE, folder.c_str(), 1);
-  become(program, command);
+}
+
+void become(const fs::path& program, std::vector<std::string> command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& argument : command) arguments.push_back(argument.data());
+  arguments.push_back(nullptr);
+  execv(program.c_str(), arguments.data());
+  const int cause = errno;
+  throw InputError(
+      format("cannot run {}: {}. {}", program.string(), std::strerror(cause), remedy_for_exec(cause)));
 }
 
 }  // namespace emu

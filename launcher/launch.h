@@ -4,18 +4,19 @@
 #include <filesystem>
 #include <string>
 
-#include "launcher/settings.h"
+#include "launcher/run_spec.h"
 
 namespace emu {
 
 // The executable file that a shell would run for `name`. Throws InputError.
 std::filesystem::path find_program(const std::string& name);
 
-// Replaces this process, so that signals and the exit status need no forwarding. Throws InputError.
-[[noreturn]] void launch(const std::filesystem::path& program, Settings settings);
+// These prepare the environment of the program: for an emulation, or for a rank of a real MPI that writes its
+// trace into `folder`. They throw InputError.
+void preload_shim(RunSpec& spec);
+void preload_recorder(const std::filesystem::path& folder);
 
-// The same for a rank of a real MPI, which writes its trace into `folder`.
-[[noreturn]] void launch_recorded(const std::filesystem::path& program, std::vector<std::string> command,
-                                  const std::filesystem::path& folder);
+// Replaces this process, so that signals and the exit status need no forwarding. Throws InputError.
+[[noreturn]] void become(const std::filesystem::path& program, std::vector<std::string> command);
 
 }  // namespace emu

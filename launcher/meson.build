@@ -5,15 +5,16 @@ libelf = dependency('libelf', include_type: 'system')
 launcher_units = {}
 foreach name, sources : {
   # What the shim needs too.
-  'records': files('program.cpp', 'settings.cpp', 'summary.cpp', 'whole_file.cpp'),
-  'emurun': files('main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'wrapper.cpp'),
+  'records': files('dry_run.cpp', 'program.cpp', 'settings.cpp', 'summary.cpp'),
+  'spec': files('handover.cpp', 'outputs.cpp', 'run_spec.cpp'),
+  'emurun': files('main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),
 }
   launcher_units += {name: configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])}
 endforeach
 
 run_records = declare_dependency(
   link_with: static_library(
-    'run-records', launcher_units['records'],
+    'run-records', launcher_units['records'], launcher_units['spec'],
     dependencies: [libemu.partial_dependency(includes: true), libelf, nlohmann_json],
     include_directories: project_root,
     gnu_symbol_visibility: 'inlineshidden',

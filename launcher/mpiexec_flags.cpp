@@ -74,6 +74,10 @@ constexpr Flag kFlags[] = {
     {" gpus-per-proc g ", Refused, "", "GPUs are not simulated. Leave it out"},
 };
 
+std::string first_name(const Flag& flag) {
+  return format("-{}", flag.names.substr(1, flag.names.find(' ', 1) - 1));
+}
+
 const Flag* find_flag(std::string_view name) {
   if (!name.starts_with('-') || name.find(' ') != std::string_view::npos) return nullptr;
   const std::string spaced = format(" {} ", name.substr(name.starts_with("--") ? 2 : 1));
@@ -84,7 +88,7 @@ const Flag* find_flag(std::string_view name) {
 
 }  // namespace
 
-std::size_t MpiexecFlags::take(std::span<const std::string> words) {
+std::size_t MpiexecFlags::take(std::span<const std::string> words, std::vector<GivenOption>& given) {
   const std::size_t equals = words[0].find('=');
   const std::string name = words[0].substr(0, equals);
   const Flag* flag = find_flag(name);
@@ -124,6 +128,7 @@ std::size_t MpiexecFlags::take(std::span<const std::string> words) {
     case Ignored: say(format("{} is ignored: {}.", name, flag->words)); break;
     default: break;
   }
+  given.push_back({first_name(*flag), name, value});
   return used;
 }
 
@@ -139,7 +144,7 @@ void MpiexecFlags::move_into(Settings& settings) {
 std::vector<std::string> mpiexec_flag_names() {
   std::vector<std::string> names;
   for (const Flag& flag : kFlags)
-    if (flag.effect < None) names.push_back(format("-{}", flag.names.substr(1, flag.names.find(' ', 1) - 1)));
+    if (flag.effect < None) names.push_back(first_name(flag));
   return names;
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launcher/settings.h"
+#include "launcher/options.h"
 
 namespace emu {
 
@@ -15,8 +15,8 @@ extern const char* const kMpiexecHelp;
 class MpiexecFlags {
  public:
   // Returns how many of the words the first one takes with it, itself included; 0 if it is no such flag.
-  // Throws InputError for one that cannot be honoured.
-  std::size_t take(std::span<const std::string> words);
+  // Adds the flag to `given`. Throws InputError for one that cannot be honoured.
+  std::size_t take(std::span<const std::string> words, std::vector<GivenOption>& given);
 
   // Once for each list of options, so that a later list overrides all of an earlier one.
   void move_into(Settings& settings);

@@ -25,6 +25,7 @@ using Text = const std::string&;
 
 constexpr const char* kUsage = "emurun -np N [options] program [arguments]";
 constexpr const char* kDefaultsVariable = "EMURUN_OPTIONS";
+constexpr const char* kDryRun = "--dry-run";
 constexpr Bytes kSmallestStack = 16 << 10;
 
 // CLI11's own conversion reads 010 as eight and lets -1 wrap around.
@@ -206,6 +207,7 @@ void declare_options(CLI::App& app, Settings& settings) {
          [&](Text text) { std::tie(settings.trace_from, settings.trace_until) = time_window(text); });
   option("--record", "DIR", "Record a time-independent trace, which emureplay runs on any platform",
          [&](Text text) { settings.record = text; });
+  app.add_flag(kDryRun)->description("Print how this command line is read, as JSON, and run nothing");
 }
 
 [[noreturn]] void answer(Text text) {
@@ -246,12 +248,12 @@ struct Words {
 
 // CLI11 must never see the program's arguments, which may look like our options.
 // mpiexec's flags go straight into the settings.
-Words split_at_program(const CLI::App& app, const std::vector<std::string>& words, Settings& settings) {
+Words split_at_program(const CLI::App& app, const std::vector<std::string>& words, CommandLine& line) {
   Words split;
   MpiexecFlags flags;
   auto next = words.begin();
   while (next != words.end() && next->starts_with('-')) {
-    if (const std::size_t taken = flags.take({next, words.end()})) {
+    if (const std::size_t taken = flags.take({next, words.end()}, line.options)) {
       next += static_cast<std::ptrdiff_t>(taken);
       continue;
     }
@@ -261,28 +263,33 @@ Words split_at_program(const CLI::App& app, const std::vector<std::string>& word
     const std::string name = word.substr(0, equals);
     const CLI::Option* option = app.get_option_no_throw(as_declared(name));
     if (option == nullptr) unknown_option(app, name);
+    if (name == kDryRun) {
+      if (word != name) throw InputError(format("{0} takes no value. Write {0} alone.", name));
+      line.is_dry_run = true;
+      continue;
+    }
+    std::string value = equals == std::string::npos ? "" : word.substr(equals + 1);
     if (option->get_items_expected_max() == 0) {
+      line.options.push_back({option->get_name(), name, value});
       split.options.push_back(as_declared(word));
       continue;
     }
-    std::string value;
-    if (equals != std::string::npos) {
-      value = word.substr(equals + 1);
-    } else if (next != words.end() && !as_declared(*next).starts_with("--") && *next != "-n") {
+    if (equals == std::string::npos && next != words.end() && !as_declared(*next).starts_with("--") &&
+        *next != "-n")
       value = *next++;
-    }
     if (value.empty()) {
       throw InputError(format("{0} has no value. Write {0} {1}.", name, option->get_type_name()));
     }
+    line.options.push_back({as_documented(option->get_name()), name, value});
     split.options.push_back(option->get_name() + "=" + value);
   }
-  flags.move_into(settings);
+  flags.move_into(line.settings);
   split.command.assign(next, words.end());
   return split;
 }
 
 // Build systems pass mpiexec little more than -n, so the rest may come from the environment.
-std::vector<std::string> default_options(const CLI::App& app, Settings& settings) {
+std::vector<std::string> default_options(const CLI::App& app, CommandLine& line) {
   const char* variable = std::getenv(kDefaultsVariable);
   std::string text = variable ? variable : "";
   std::ranges::replace(text, '\n', ' ');
@@ -292,7 +299,7 @@ std::vector<std::string> default_options(const CLI::App& app, Settings& settings
       throw InputError("it is not a list of words. Quote as in a shell, also any of | & ; < > ( ) { }.");
     const std::vector<std::string> list(words.we_wordv, words.we_wordv + words.we_wordc);
     wordfree(&words);
-    const Words split = split_at_program(app, list, settings);
+    const Words split = split_at_program(app, list, line);
     if (!split.command.empty())
       throw InputError(
           format("\"{}\" is no option. Name the program on the command line.", split.command.front()));
@@ -309,31 +316,27 @@ struct HelpFormatter : CLI::Formatter {
   }
 };
 
-}  // namespace
+// A dry run prints nothing but its report.
+void drop_questions(const CLI::App& app, std::vector<std::string>& options) {
+  CLI::App questions;
+  questions.set_version_flag("--version", "");
+  declare_questions(questions);
+  std::erase_if(options, [&](Text option) {
+    return questions.get_option_no_throw(app.get_option(option.substr(0, option.find('=')))->get_name());
+  });
+}
 
-std::optional<Settings> parse_command_line(const std::vector<std::string>& words) {
-  Settings settings;
-  CLI::App app("Runs an MPICH program on a simulated cluster, and predicts its time.", "emurun");
-  app.formatter(std::make_shared<HelpFormatter>());
-  app.set_version_flag("--version", "emurun " EMURUN_VERSION);
-  declare_options(app, settings);
-  declare_questions(app);
-  app.footer(kMpiexecHelp);
-
-  std::vector<std::string> options = default_options(app, settings);
-  const Words split = split_at_program(app, words, settings);
-  options.insert(options.end(), split.options.begin(), split.options.end());
+void read_values(CLI::App& app, const std::vector<std::string>& options) {
   try {
     app.parse(std::vector<std::string>(options.rbegin(), options.rend()));
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return std::nullopt;
+  } catch (const CLI::Success&) {
+    throw;
   } catch (const CLI::ParseError& error) {
     throw InputError(format("{}. See emurun --help.", error.what()));
   }
-  if (split.command.empty())
-    throw InputError(format("no program is named. Write {}, or see emurun --help.", kUsage));
-  if (settings.ranks == 0) throw InputError(format("-np must come before the program. Write {}.", kUsage));
+}
+
+void check_trace_limits(const CLI::App& app, const Settings& settings) {
   for (const char* limit : {"--trace-ranks", "--trace-window"})
     if (app.count(limit) > 0 && settings.trace.empty())
       throw InputError(format("{} limits a trace, and none is asked for. Add --trace FILE.", limit));
@@ -341,9 +344,48 @@ std::optional<Settings> parse_command_line(const std::vector<std::string>& words
     if (range.first >= settings.ranks)
       throw InputError(format("--trace-ranks: there is no rank {}. Name ranks from 0 to {}.", range.first,
                               settings.ranks - 1));
-  mention_other_programs(split.command);
+}
+
+}  // namespace
+
+std::optional<CommandLine> parse_command_line(const std::vector<std::string>& words) {
+  CommandLine line;
+  Settings& settings = line.settings;
+  CLI::App app("Runs an MPICH program on a simulated cluster, and predicts its time.", "emurun");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_version_flag("--version", "emurun " EMURUN_VERSION);
+  declare_options(app, settings);
+  declare_questions(app);
+  app.footer(kMpiexecHelp);
+
+  std::vector<std::string> options = default_options(app, line);
+  const Words split = split_at_program(app, words, line);
+  options.insert(options.end(), split.options.begin(), split.options.end());
   settings.command = split.command;
-  return settings;
+  if (line.is_dry_run) {
+    drop_questions(app, options);
+    settings.ranks = 1;
+    try {
+      read_values(app, options);
+      check_trace_limits(app, settings);
+    } catch (const InputError& error) {
+      line.mistake = error.what();
+    }
+    return line;
+  }
+
+  try {
+    read_values(app, options);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  }
+  if (split.command.empty())
+    throw InputError(format("no program is named. Write {}, or see emurun --help.", kUsage));
+  if (settings.ranks == 0) throw InputError(format("-np must come before the program. Write {}.", kUsage));
+  check_trace_limits(app, settings);
+  mention_other_programs(split.command);
+  return line;
 }
 
 }  // namespace emu

@@ -9,8 +9,20 @@
 
 namespace emu {
 
-// `words` follow emurun's own name. Paths stay as typed. Returns nothing if it printed the help or the
-// version. Throws InputError.
-std::optional<Settings> parse_command_line(const std::vector<std::string>& words);
+struct GivenOption {
+  std::string name;     // the same for all its spellings, as in "-hostfile"
+  std::string written;  // as in "-f"
+  std::string value;    // empty for a flag; NAME=VALUE for a variable
+};
+
+struct CommandLine {
+  std::vector<GivenOption> options;  // all but --dry-run
+  Settings settings;                 // paths stay as typed
+  bool is_dry_run = false;
+  std::string mistake;  // in a value; only a dry run goes on after one
+};
+
+// `words` follow emurun's own name. Returns nothing if it printed the help or the version. Throws InputError.
+std::optional<CommandLine> parse_command_line(const std::vector<std::string>& words);
 
 }  // namespace emu

@@ -1,4 +1,4 @@
-// What the command line asked for. The launcher hands it to the shim through the environment.
+// What the command line asked for. It reaches the shim as a part of the RunSpec.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,6 @@
 #include "libemu/platform/placement.h"
 
 namespace emu {
-
-inline constexpr const char* kSettingsVariable = "EMURUN_SETTINGS";
 
 enum class ComputeMode { Measure, Ignore };
 enum class KernelMode { Run, Model, Sample };
@@ -62,9 +60,5 @@ struct Settings {
   bool user_has_library_path = false;
   std::string ticket;  // a file for the shim to remove when it takes a program over, or empty
 };
-
-// JSON, with the options' names as keys.
-std::string encode(const Settings& settings);
-Settings decode_settings(const std::string& text);
 
 }  // namespace emu

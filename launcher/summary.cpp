@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "launcher/json.h"
-#include "launcher/whole_file.h"
 #include "libemu/base/format.h"
+#include "libemu/base/whole_file.h"
 
 namespace emu {
 namespace {

@@ -106,7 +106,8 @@ int wait_and_forward(pid_t child, const sigset_t& signals) {
 
 }  // namespace
 
-WrapperEnding supervise_wrapper(const std::function<void(const std::string&)>& start) {
+WrapperEnding supervise_wrapper(const std::function<void(const std::string&)>& prepare,
+                                const std::function<void()>& start) {
   const std::string ticket = make_ticket();
   sigset_t signals, usual;
   sigemptyset(&signals);
@@ -116,22 +117,25 @@ WrapperEnding supervise_wrapper(const std::function<void(const std::string&)>& s
   std::signal(SIGCHLD, SIG_DFL);     // if it is ignored, the child's status is lost
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // the program stays our descendant if the wrapper dies first
 
-  const pid_t child = fork();
-  if (child <= 0) {
-    try {
-      if (child < 0) throw InputError(format("cannot fork: {}. Check ulimit -u.", std::strerror(errno)));
+  pid_t child = 0;
+  try {
+    prepare(ticket);
+    child = fork();
+    if (child < 0) throw InputError(format("cannot fork: {}. Check ulimit -u.", std::strerror(errno)));
+    if (child == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       sigprocmask(SIG_SETMASK, &usual, nullptr);
-      start(ticket);
-    } catch (...) {
-      unlink(ticket.c_str());  // the error says it all
-      throw;
+      start();
     }
+  } catch (...) {
+    unlink(ticket.c_str());  // the error says it all
+    throw;
   }
   const int status = wait_and_forward(child, signals);
   const bool emulated = unlink(ticket.c_str()) != 0;
+  const bool refused = rmdir(refusal_mark_of(ticket).c_str()) == 0;
   if (WIFSIGNALED(status)) die_of(WTERMSIG(status));
-  return {WEXITSTATUS(status), emulated};
+  return {WEXITSTATUS(status), emulated, refused};
 }
 
 }  // namespace emu

@@ -10,11 +10,16 @@ namespace emu {
 struct WrapperEnding {
   int status;
   bool emulated;
+  bool refused;  // one of its processes read a file that an output would replace
 };
 
-// Calls `start`, which must not return, in a child process, and passes signals on to it. `start` gets the
-// path of an empty file, the ticket, which the shim removes when it takes a program over. If a signal ends
-// the child, it ends this process too.
-WrapperEnding supervise_wrapper(const std::function<void(const std::string& ticket)>& start);
+// `prepare` gets the path of an empty file, the ticket, which the shim removes when it takes a program over.
+// Then `start`, which must not return, runs in a child process, and signals are passed on to it. If a signal
+// ends the child, it ends this process too.
+WrapperEnding supervise_wrapper(const std::function<void(const std::string& ticket)>& prepare,
+                                const std::function<void()>& start);
+
+// The folder that the shim makes to tell the launcher, and the wrapper's other processes, of a refusal.
+inline std::string refusal_mark_of(const std::string& ticket) { return ticket + ".refused"; }
 
 }  // namespace emu

@@ -3,7 +3,7 @@ libemu_units = {
   # It alone has fmt's implementation.
   'format': files('base/format.cpp'),
   'engine': files(
-    'base/error.cpp', 'base/noise.cpp',
+    'base/error.cpp', 'base/inputs.cpp', 'base/noise.cpp', 'base/whole_file.cpp',
     'engine/context.cpp', 'engine/engine.cpp', 'engine/event_queue.cpp', 'engine/shared_cores.cpp',
     'engine/stacks.cpp',
     'compute/kernel_costs.cpp', 'compute/kernel_samples.cpp', 'compute/sampler.cpp',

@@ -21,7 +21,7 @@ HERE = Path(__file__).resolve().parent
 WITHOUT_LIBRARIES = """
 import runpy, sys, unittest.mock
 sys.modules.update(dict.fromkeys(
-    "numpy numpy.typing scipy scipy.optimize matplotlib matplotlib.figure".split(), unittest.mock.MagicMock()))
+    "ijson numpy numpy.typing scipy scipy.optimize matplotlib matplotlib.figure".split(), unittest.mock.MagicMock()))
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")
 """

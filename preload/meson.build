@@ -16,8 +16,8 @@ shim_units = {
   'libc': files(
     'libc/memory/allocation.cpp', 'libc/memory/census.cpp', 'libc/memory/own_allocation.cpp',
     'libc/memory/shortage.cpp',
-    'libc/streams/descriptors.cpp', 'libc/streams/lines.cpp', 'libc/streams/stdio_state.cpp',
-    'libc/streams/streams.cpp',
+    'libc/streams/descriptors.cpp', 'libc/streams/input_guard.cpp', 'libc/streams/lines.cpp',
+    'libc/streams/stdio_state.cpp', 'libc/streams/streams.cpp',
     'libc/process/children.cpp', 'libc/process/environment.cpp', 'libc/process/exec.cpp',
     'libc/process/exit_handlers.cpp', 'libc/process/file_system.cpp', 'libc/process/floating_point.cpp',
     'libc/process/identity.cpp', 'libc/process/locale.cpp', 'libc/process/options.cpp',
@@ -56,7 +56,7 @@ shim_units = {
 }
 
 # Each of these adds units, and what it generates.
-shim_sources = [shipped_profiles]
+shim_sources = []
 subdir('bindings/aliases')
 subdir('bindings/blas')
 subdir('bindings/mpi')

@@ -6,6 +6,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/inputs.h"
 #include "libemu/platform/overrides.h"
 #include "libemu/platform/schema.h"
 #include "libemu/platform/shipped.h"
@@ -54,12 +55,32 @@ bool is_xml(const std::string& source, std::string_view text) {
   return source.ends_with(".xml") || (first != std::string_view::npos && text[first] == '<');
 }
 
+bool names_file(const Value& value) {
+  return value.kind == Value::Kind::Text &&
+         (value.key == "hwloc" ||
+          (value.key == "rules" && value.written.find_first_of("./") != std::string::npos));
+}
+
+// They belong to the platform even where a variation or an option puts others in their place.
+void note_named_files(const Value& file) {
+  for (const std::string_view name : {"hosts", "collectives"}) {
+    const Value* table = file.find(name);
+    if (table == nullptr) continue;
+    for (const Value& value : table->children)
+      if (std::error_code missing; names_file(value) && fs::is_regular_file(value.file_path(), missing))
+        note_input(value.file_path(), value.key == "hwloc" ? "hwloc topology" : "rule file");
+  }
+}
+
 Value parse_with_bases(const std::string& source, const std::string& text, int depth) {
   if (is_xml(source, text)) return parse_simgrid(text, source);
   Value file = parse_toml(text, is_shipped_platform(source) ? format("shipped platform {}", source) : source);
   check_format_version(file);
   const Value* base = file.find("base");
-  if (base == nullptr) return file;
+  if (base == nullptr) {
+    note_named_files(file);
+    return file;
+  }
   if (depth == kMostBases) {
     base->fail(format("more than {} bases build on each other. Check that none names itself.", kMostBases));
   }
@@ -73,8 +94,25 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
   } catch (const InputError& error) {
     base->fail(error.what());
   }
-  file.inherit(parse_with_bases(base_source, base_text, depth + 1));
+  Value inherited = parse_with_bases(base_source, base_text, depth + 1);
+  note_named_files(file);
+  file.inherit(std::move(inherited));
   return file;
+}
+
+bool is_assigned(const Value& value) {
+  return value.place.starts_with("--set ") || std::ranges::any_of(value.children, is_assigned);
+}
+
+// A list is kept whole, as it would replace that of a base.
+void keep_assigned(Value& table) {
+  for (Value& child : table.children) {
+    if (child.kind == Value::Kind::Table) keep_assigned(child);
+    if (names_file(child) && is_assigned(child)) child.written = fs::absolute(child.file_path());
+  }
+  std::erase_if(table.children, [](const Value& child) {
+    return child.kind == Value::Kind::Table ? child.children.empty() : !is_assigned(child);
+  });
 }
 
 }  // namespace
@@ -89,21 +127,25 @@ std::string platform_text(const std::string& source) {
   return as_toml(file);
 }
 
-std::optional<double> flop_rate_of_unit_speed(const std::string& source) {
+ResolvedPlatform resolve_platform(const std::string& source, std::span<const std::string> assignments,
+                                  NetworkModel model) {
   const std::string text = read_source(source);
-  return is_xml(source, text) ? std::optional(simgrid_host_speed(text, source)) : std::nullopt;
-}
-
-Platform load_platform(const std::string& source, std::span<const std::string> assignments,
-                       NetworkModel model) {
-  Value file = parse_with_bases(source, read_source(source), 0);
+  std::optional<double> unit_flop_rate;
+  Value file = is_xml(source, text) ? parse_simgrid(text, source, &unit_flop_rate.emplace())
+                                    : parse_with_bases(source, text, 0);
   // The measurements were not made on a machine that has been changed.
   if (!assignments.empty()) apply_assignment(file, "calibrated=false");
   for (const std::string& assignment : assignments) apply_assignment(file, assignment);
   Platform platform = read_platform(file);
   if (platform.name.empty()) platform.name = fs::path(source).stem().string();
   apply_model(platform.network, model);
-  return platform;
+  keep_assigned(file);
+  return {std::move(platform), std::move(file), unit_flop_rate};
+}
+
+Platform load_platform(const std::string& source, std::span<const std::string> assignments,
+                       NetworkModel model) {
+  return resolve_platform(source, assignments, model).platform;
 }
 
 }  // namespace emu

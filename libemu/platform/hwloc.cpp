@@ -1,4 +1,3 @@
-// The shim cannot load libhwloc into the application, which may have its own; so this reads the file itself.
 #include "libemu/platform/hwloc.h"
 
 #include <algorithm>

@@ -1,26 +1,26 @@
 #include "libemu/trace/files.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <queue>
 #include <utility>
 
 #include "libemu/base/format.h"
+#include "libemu/base/whole_file.h"
 
 namespace emu::trace {
 namespace {
 
 constexpr int kFirstKeptDescriptor = 512;  // above the small numbers that programs pick for dup2()
 constexpr std::size_t kShortestRead = 32;
-constexpr std::size_t kDraftBufferBytes = std::size_t{1} << 20;
 
-std::string complaint(const std::string& path) {
+}  // namespace
+
+std::string cannot_write_trace(const std::string& path) {
   return format(
       "cannot write the trace {}: {}.\nChoose a folder that is writable and has room, or make the trace "
       "smaller "
@@ -28,32 +28,14 @@ std::string complaint(const std::string& path) {
       path, std::strerror(errno));
 }
 
-bool write_all(int file, const void* data, std::size_t size) {
-  for (const auto* next = static_cast<const char*>(data); size > 0;) {
-    const ssize_t written = ::write(file, next, size);
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) return false;
-    next += written;
-    size -= written;
-  }
-  return true;
-}
-
-// Negative where the file system has no such files, as on NFS.
-int open_nameless_beside(const std::string& path) {
-  return open((path.substr(0, path.rfind('/') + 1) + ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
-}
-
-}  // namespace
-
 Spool::Spool(std::string trace_path, OnFailure on_failure)
     : path_(std::move(trace_path)), on_failure_(on_failure) {
   const std::string name = format("{}.{}.events", path_, getpid());
   const int opened = open(name.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-  if (opened < 0) on_failure_(complaint(path_));
+  if (opened < 0) on_failure_(cannot_write_trace(path_));
   unlink(name.c_str());
   file_ = fcntl(opened, F_DUPFD_CLOEXEC, std::min(kFirstKeptDescriptor, getdtablesize() / 2));
-  if (file_ < 0) on_failure_(complaint(path_));
+  if (file_ < 0) on_failure_(cannot_write_trace(path_));
   close(opened);
   batch_.reserve(kBatch);
 }
@@ -63,7 +45,7 @@ Spool::~Spool() { close(file_); }
 void Spool::spill() {
   std::ranges::stable_sort(batch_, {}, &Span::begin);
   if (!write_all(file_, batch_.data(), batch_.size() * sizeof(Span))) {
-    const std::string message = complaint(path_);
+    const std::string message = cannot_write_trace(path_);
     close(std::exchange(file_, -1));  // which leaves room for the other results
     on_failure_(message);
   }
@@ -90,7 +72,7 @@ void Spool::read_in_order(const std::function<void(const Span&)>& visit) {
       loaded.resize(std::min(end - next, std::max(kBatch / readers.size(), kShortestRead)));
       const auto size = static_cast<ssize_t>(loaded.size() * sizeof(Span));
       if (pread(file_, loaded.data(), size, static_cast<off_t>(next * sizeof(Span))) != size)
-        on_failure_(complaint(path_));
+        on_failure_(cannot_write_trace(path_));
       next += loaded.size();
       std::ranges::reverse(loaded);
     }
@@ -104,52 +86,6 @@ void Spool::read_in_order(const std::function<void(const Span&)>& visit) {
     readers[index].loaded.pop_back();
     enter_head(index);
   }
-}
-
-// It lies beside the file, because a rename cannot cross file systems. Until it is whole it has no name, so
-// that even SIGKILL leaves nothing.
-Draft::Draft(std::string path, OnFailure on_failure)
-    : path_(std::move(path)),
-      draft_path_(format("{}.{}.part", path_, getpid())),
-      on_failure_(on_failure),
-      file_(open_nameless_beside(path_)) {
-  if (file_ < 0) file_ = open(draft_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  check(file_ >= 0);
-}
-
-void Draft::write(std::string_view text) {
-  buffer_ += text;
-  if (buffer_.size() >= kDraftBufferBytes) flush();
-}
-
-void Draft::flush() {
-  check(write_all(file_, buffer_.data(), buffer_.size()));
-  buffer_.clear();
-}
-
-void Draft::publish() {
-  flush();
-  struct stat status {};
-  check(fstat(file_, &status) == 0);
-  if (status.st_nlink == 0) {
-    unlink(draft_path_.c_str());
-    check(linkat(AT_FDCWD, format("/proc/self/fd/{}", file_).c_str(), AT_FDCWD, draft_path_.c_str(),
-                 AT_SYMLINK_FOLLOW) == 0);
-  }
-  check(close(std::exchange(file_, -1)) == 0);
-  check(std::rename(draft_path_.c_str(), path_.c_str()) == 0);
-}
-
-void Draft::discard() {
-  if (file_ >= 0) close(std::exchange(file_, -1));
-  unlink(draft_path_.c_str());
-}
-
-void Draft::check(bool succeeded) {
-  if (succeeded) return;
-  const std::string message = complaint(path_);
-  discard();
-  on_failure_(message);
 }
 
 }  // namespace emu::trace

@@ -1,4 +1,4 @@
-// The two files of a trace: the spool that events wait in, and the draft that becomes the result.
+// The spool that the events of a trace wait in.
 //
 // Ranks run ahead of the world, by any amount, and a state is only known when it ends. So no window of
 // bounded size could put events in order of time as they come. They are sorted in batches instead, which go
@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "libemu/base/quantities.h"
@@ -17,6 +16,9 @@ namespace emu::trace {
 
 // Gets a message for the user, and must not return.
 using OnFailure = void (*)(const std::string& message);
+
+// Words the failure that errno holds.
+std::string cannot_write_trace(const std::string& path);
 
 // A state or a message.
 struct Span {
@@ -57,30 +59,6 @@ class Spool {
   int file_;
   std::size_t spilled_ = 0;
   std::vector<Span> batch_;
-};
-
-class Draft {
- public:
-  Draft(std::string path, OnFailure on_failure);
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { discard(); }
-
-  void write(std::string_view text);
-
-  // Gives the file its name.
-  void publish();
-
- private:
-  void flush();
-  void discard();
-  void check(bool succeeded);
-
-  std::string path_;
-  std::string draft_path_;
-  OnFailure on_failure_;
-  int file_;
-  std::string buffer_;
 };
 
 }  // namespace emu::trace

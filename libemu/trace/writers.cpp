@@ -162,7 +162,7 @@ std::string quoted_for_paje(std::string name) {
 }
 
 // Pajé gives a span's two ends a line each, and all lines in order of time.
-void write_paje_spans(Spool& spool, Draft& file, Seconds& latest) {
+void write_paje_spans(Spool& spool, WholeFile& file, Seconds& latest) {
   struct Ending {
     Span span;
     std::uint64_t key;
@@ -193,7 +193,7 @@ void write_paje_spans(Spool& spool, Draft& file, Seconds& latest) {
 
 }  // namespace
 
-void write_json(Timeline& timeline, const Totals& totals, Draft& file) {
+void write_json(Timeline& timeline, const Totals& totals, WholeFile& file) {
   const char* separator = "{\"traceEvents\":[\n";
   const auto event = [&](const std::string& line) {
     file.write(std::exchange(separator, ",\n"));
@@ -228,7 +228,7 @@ void write_json(Timeline& timeline, const Totals& totals, Draft& file) {
   file.write("\n],\n\"emurun\":" + dump(to_json(timeline, totals)) + "}\n");
 }
 
-void write_paje(Timeline& timeline, const Totals& totals, Draft& file) {
+void write_paje(Timeline& timeline, const Totals& totals, WholeFile& file) {
   file.write(kPajeHeader);
   if (totals.outcome == "interrupted") file.write("# The run was interrupted: this is only its beginning.\n");
   int number = 0;

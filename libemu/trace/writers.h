@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "libemu/base/whole_file.h"
 #include "libemu/trace/traffic.h"
 
 namespace emu::trace {
@@ -33,7 +34,7 @@ struct Totals {
   std::vector<NamedSite> call_sites;
 };
 
-void write_json(Timeline& timeline, const Totals& totals, Draft& file);
-void write_paje(Timeline& timeline, const Totals& totals, Draft& file);
+void write_json(Timeline& timeline, const Totals& totals, WholeFile& file);
+void write_paje(Timeline& timeline, const Totals& totals, WholeFile& file);
 
 }  // namespace emu::trace

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <new>
 
+#include "launcher/handover.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "libemu/loader/load.h"
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
 #include "preload/bindings/blas/blas.h"
@@ -54,23 +54,18 @@ struct {
 } program;
 
 // The application and its children get the environment that the user gave.
-Settings take_settings_from_environment() {
-  Settings settings = decode_settings(std::getenv(kSettingsVariable));
-  unsetenv(kSettingsVariable);
+void restore_environment(const Settings& settings) {
+  end_handover();
   if (settings.user_preload)
     setenv("LD_PRELOAD", settings.user_preload->c_str(), 1);
   else
     unsetenv("LD_PRELOAD");
-  return settings;
 }
 
-mpi::Job& build_machine(const Settings& settings, Platform& platform) {
+mpi::Job& build_machine(const Settings& settings, const Platform& platform, std::vector<HostId> hosts,
+                        mpi::Rules rules) {
   check_memory_for(settings.ranks);
-  platform = load_platform(settings.platform, settings.assignments, settings.network);
-  platform.seed = settings.seed;
-  platform.network.batching = settings.batch_sharing;
   for (const std::string& text : platform.notices) notice(text);
-  const std::vector<HostId> hosts = place_ranks(platform, settings.ranks, settings.placement);
   if (!platform.calibrated)
     notice(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",
                   platform.name, settings.assignments.empty() ? "" : ", as changed by --set,"));
@@ -79,8 +74,7 @@ mpi::Job& build_machine(const Settings& settings, Platform& platform) {
   if (platform.ranks_per_core > 1)
     notice(format("{} ranks share each core, and a switch between them costs {:g} s (calls.context_switch).",
                   platform.ranks_per_core, platform.calls.context_switch));
-  for (const std::string& choice : settings.collectives) mpi::apply_choice(platform.collectives, choice);
-  auto selection = std::make_shared<mpi::Selection>(mpi::load_rules(platform.collectives), hosts);
+  auto selection = std::make_shared<mpi::Selection>(std::move(rules), hosts);
   selection->warn = notice;
   mpi::Job& job = *new mpi::Job(platform, hosts, std::move(selection));
   job.synchronous_sends = settings.synchronous_sends;
@@ -90,12 +84,12 @@ mpi::Job& build_machine(const Settings& settings, Platform& platform) {
 }
 
 // Patches its code, and settles what the options leave to a profile.
-void adapt_to_program(Settings& settings) {
-  prepare_replay(settings);
-  apply_profile(settings);
+void adapt_to_program(Settings& settings, const RunSpec& spec) {
+  prepare_replay(settings, spec.unit_flop_rate);
+  apply_profile(settings, spec.profile_text);
   if (!settings.compute) settings.compute = ComputeMode::Measure;
   if (!settings.kernels) settings.kernels = KernelMode::Run;
-  install_blas();
+  install_blas(spec.assigned);
   prepare_memory(settings);
 }
 
@@ -178,12 +172,14 @@ void mention_loose_ends() {
   conclude(a_rank_crashed() ? "aborted" : "finished", exit_status_of_ranks(), job.latest_clock());
 }
 
-[[noreturn]] void set_up_and_run(Run& run) {
-  Settings& settings = run.settings = take_settings_from_environment();
+[[noreturn]] void set_up_and_run(Run& run, RunSpec& spec) {
+  Settings& settings = run.settings = std::move(spec.settings);
+  run.platform = std::move(spec.platform);
+  restore_environment(settings);
   load_stack_walker();
-  mpi::Job& job = build_machine(settings, run.platform);
+  mpi::Job& job = build_machine(settings, run.platform, std::move(spec.host_of_rank), std::move(spec.rules));
   detail::job = &job;
-  adapt_to_program(settings);
+  adapt_to_program(settings, spec);
   start_observers(job, settings);
   if (settings.compute == ComputeMode::Measure) start_measuring();
   take_over_libc(settings);
@@ -194,14 +190,14 @@ void mention_loose_ends() {
 
 }  // namespace
 
-void emulate(MainFunction main, char** arguments) {
+void emulate(MainFunction main, char** arguments, RunSpec& spec) {
   const EmulatorScope scope;
   detail::on_simulator_thread = true;
   std::size_t count = 0;
   while (arguments[count]) ++count;
   program = {main, {arguments, count}};
   try {
-    set_up_and_run(detail::run);
+    set_up_and_run(detail::run, spec);
   } catch (const InputError& error) {
     fail(kStatusBadInput, error.what());
   } catch (const ResourceError& error) {

@@ -13,6 +13,7 @@
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/libc/process/outside_signals.h"
+#include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/streams.h"
 #include "preload/observers/offline/recording.h"
 #include "preload/observers/trace/tracing.h"
@@ -67,6 +68,7 @@ void settle_recording(const Run& run) {
   count_results(job(), results);
   notice(closing_line(results));
   if (run_was_interrupted()) notice("that time covers only the part that ran: it is no prediction.");
+  note_unseen_reads();
   const int status_of_run = results.exit_status;
   bool has_summary = true;
   try {

@@ -5,13 +5,14 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "launcher/settings.h"
+#include "launcher/handover.h"
 #include "libemu/base/error.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/driver/emulation.h"
 #include "preload/driver/linkage.h"
 #include "preload/image/loaded_objects.h"
+#include "preload/libc/streams/input_guard.h"
 
 using emu::shim::MainFunction;
 
@@ -23,18 +24,19 @@ namespace {
 
 bool taken_over = false;
 MainFunction program_main = nullptr;
+RunSpec* run_spec = nullptr;
 
-bool has_settings(char** environment) {
+bool has_spec(char** environment) {
   for (; *environment; ++environment) {
     const std::string_view entry = *environment;
-    if (entry.substr(0, entry.find('=')) == kSettingsVariable) return true;
+    if (entry.substr(0, entry.find('=')) == kSpecVariable) return true;
   }
   return false;
 }
 
 // `-z initfirst` runs this before the constructors of every other object, libc's included.
 [[gnu::constructor]] void hold_back_constructors(int, char**, char** environment) {
-  if (!has_settings(environment) || !process_needs_mpich()) return;
+  if (!has_spec(environment) || !process_needs_mpich()) return;
   record_new_objects();
   taken_over = true;
 }
@@ -58,10 +60,14 @@ void take_ticket(const Settings& settings) {
 }
 
 void prepare(char** arguments) {
-  Settings settings;
+  RunSpec& spec = *(run_spec = new RunSpec);
+  const Settings& settings = spec.settings;
   try {
-    settings = decode_settings(std::getenv(kSettingsVariable));
+    spec = receive_spec(taken_over ? SpecPart::Whole : SpecPart::ForWrapper);
     refuse_other_mpi();
+    // A wrapper may have made the program's inputs since the launcher looked.
+    if (taken_over && !settings.ticket.empty()) spec.replaced = files_replaced_by(settings);
+    guard_inputs(std::move(spec.replaced), settings.ticket);
     if (!taken_over) return;
     put_profiling_libraries_first(arguments);
   } catch (const InputError& error) {
@@ -73,7 +79,7 @@ void prepare(char** arguments) {
   warn_of_unsupported_imports();
 }
 
-int emulator_main(int, char** arguments, char**) { emulate(program_main, arguments); }
+int emulator_main(int, char** arguments, char**) { emulate(program_main, arguments, *run_spec); }
 
 }  // namespace
 }  // namespace emu::shim
@@ -81,7 +87,7 @@ int emulator_main(int, char** arguments, char**) { emulate(program_main, argumen
 int __libc_start_main(MainFunction main, int argc, char** argv, void (*init)(), void (*fini)(),
                       void (*loader_fini)(), void* stack_end) {
   using namespace emu::shim;
-  if (std::getenv(emu::kSettingsVariable)) prepare(argv);
+  if (std::getenv(emu::kSpecVariable)) prepare(argv);
   if (!taken_over) return EMU_REAL(__libc_start_main)(main, argc, argv, init, fini, loader_fini, stack_end);
   program_main = main;
   // Programs linked before glibc 2.34 pass an `init` that runs their constructors; each rank does that

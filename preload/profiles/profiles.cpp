@@ -3,10 +3,8 @@
 #include <deque>
 
 #include "launcher/settings.h"
-#include "launcher/shipped_profiles.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "libemu/platform/text_file.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/image/patching/executable.h"
@@ -28,10 +26,8 @@ void mention_unused_rules() {
     if (!use.used && !use.complaint.empty()) notice(use.complaint);
 }
 
-Value read_profile(const std::string& name) {
-  for (const ShippedPlatform& shipped : shipped_profiles())
-    if (shipped.name == name) return parse_toml(shipped.text, format("the profile {}", name));
-  return parse_toml(read_text_file(name, "profile"), name);
+Value parse_profile(const std::string& name, std::string_view text) {
+  return parse_toml(text, name.starts_with('/') ? name : format("the profile {}", name));
 }
 
 void apply_defaults(const Value& table, Settings& settings) {
@@ -89,7 +85,7 @@ bool& watch_use(const Value& rule, const Value& name, std::string_view likely_ca
   return use.used;
 }
 
-void apply_profile(Settings& settings) {
+void apply_profile(Settings& settings, std::string_view text) {
   const std::string asked = settings.profile;
   const Executable program;
   if (asked == "auto") settings.profile = hpl::recognise(program) ? "hpl" : "none";
@@ -103,7 +99,7 @@ void apply_profile(Settings& settings) {
         format("--stop-after-steps needs a profile that counts steps. Only hpl does, and this run's is {}.\n"
                "Use --stop-at to end the run at a simulated time.",
                settings.profile));
-  if (settings.profile != "none") apply_document(*new Value(read_profile(asked)), settings);
+  if (settings.profile != "none") apply_document(*new Value(parse_profile(asked, text)), settings);
   hpl::warn_if_unprofiled(program, settings);
 }
 

@@ -201,9 +201,25 @@ static char* path_in(const char* format, const char* folder) {
   return path;
 }
 
+// Under a real MPI we do not see what the program opens, so only an earlier recording may be replaced.
+static void refuse_other_file(const char* path) {
+  char start[sizeof EMU_TRACE_MAGIC - 1];
+  const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return;
+  const ssize_t size = read(descriptor, start, sizeof start);
+  close(descriptor);
+  if (size <= 0 || memcmp(start, EMU_TRACE_MAGIC, size) == 0) return;
+  fprintf(stderr,
+          "emurecord: the recording would overwrite %s, which is not a recording. Name another folder.\n",
+          path);
+  usleep(kMicrosecondsForMessage);
+  _exit(2);
+}
+
 static void create_file(const char* folder) {
   if (!emulator) {
     file->final_path = path_in(EMU_TRACE_FILE, folder);
+    refuse_other_file(file->final_path);
     folder = file->waiting_folder = path_in("%s/" EMU_UNFINISHED_FOLDER, folder);
     if (mkdir(folder, 0777) != 0 && errno != EEXIST) refuse_path(folder);
   }

@@ -1,4 +1,4 @@
-"""What the readers of files share: limits, format versions, and remedies for a mistyped name."""
+"""What the readers of files share: the record of what was read, limits, format versions, and remedies for a typo."""
 
 import difflib
 from collections.abc import Iterable
@@ -10,6 +10,14 @@ LARGEST_FILE = 1 << 30
 MOST_LINES = 1 << 24
 LONGEST_LINE = 1 << 20
 
+# The kind of each file that this run reads, by its absolute path. No output may replace one.
+noted_inputs: dict[Path, str] = {}
+
+
+def note_inputs(paths: Iterable[str | Path], kind: str = "input") -> None:
+    for path in paths:
+        noted_inputs.setdefault(Path(path).absolute(), kind)
+
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     """In pieces, since a pipe or a device has no size and may have no end."""
@@ -18,6 +26,7 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     )
     if path.stat().st_size > LARGEST_FILE:
         raise too_large
+    note_inputs([path])
     pieces: list[str] = []
     lines = 0
     with path.open(encoding=encoding) as file:

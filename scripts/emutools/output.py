@@ -1,4 +1,4 @@
-"""Writes files whole or not at all, and keeps other people's text from being read as TOML or as a formula."""
+"""Writes files whole, and never over an input. Keeps other people's text from being read as TOML or as a formula."""
 
 import csv
 import io
@@ -9,11 +9,31 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from emutools.errors import InputError
+from emutools.inputs import noted_inputs
+
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+def file_identity(path: Path) -> tuple[int, int] | None:
+    """The same under all names of a file."""
+    if not os.path.isfile(path):
+        return None
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def refuse_inputs(outputs: Iterable[Path], remedy: str = "Name another output.") -> None:
+    """Call it before long work, for the files that will be written or removed."""
+    existing = {identity: path for path in outputs if (identity := file_identity(path))}
+    for path, kind in noted_inputs.items() if existing else ():
+        if (identity := file_identity(path)) and (output := existing.get(identity)):
+            raise InputError(f"writing {output} would replace the {kind} {path}. {remedy}")
 
 
 def write_whole(contents: Mapping[Path, bytes]) -> None:
     """No file is replaced until all are on disk. They then appear in the order given."""
+    refuse_inputs(contents)
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
     try:
         for path, draft in drafts.items():

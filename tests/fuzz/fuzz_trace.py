@@ -1,4 +1,4 @@
-"""The streaming JSON reader, against Python's own; and emureport's reading of a trace, through to its timeline."""
+"""The parsing of a trace's JSON, against Python's own; and emureport's reading of a trace, through to its timeline."""
 
 import io
 import json
@@ -8,44 +8,39 @@ import atheris
 from harness import InputError, fuzz, outcome
 
 with atheris.instrument_imports(include=["emutools"]):
-    from emutools.report import json_stream
+    from emutools.report import parsing
     from emutools.report.page import timeline
     from emutools.report.trace import read_trace
 
 
-def walk(stream):
-    if stream.peek() != "[":
-        return stream.value()
-    return [element for batch in stream.batches() for element in batch]
-
-
-def streamed(text, chunk):
-    json_stream.CHUNK = chunk
-    stream = json_stream.JsonStream(Path("trace.json"), io.StringIO(text))
+def parsed(text, piece):
+    parsing.PIECE = piece
+    events = []
     try:
-        document = {key: walk(stream) for key in stream.keys()}  # noqa: SIM118
+        parts = parsing.parse_trace(Path("trace.json"), "", io.StringIO(text), events.extend)
     except InputError:
         return None
-    return None if stream.peek() else document
+    return events, parts.get("emurun")
 
 
 def any_json(data):
     text = data.decode(errors="replace")
-    if text.count("[") + text.count("{") > 200:  # where the two give up on nesting is no matter
-        streamed(text, 64)
+    results = [parsed(text, piece) for piece in (1 + len(data) % 23, 1024)]
+    # Beyond these, parsers differ: on nesting, on lone surrogates, and on keys that are repeated or hold dots.
+    if text.count("[") + text.count("{") > 100 or "\\u" in text or max(map(text.count, ("traceEvents", "emurun"))) > 1:
         return
     try:
         expected = json.loads(text)
     except ValueError:
-        expected = None
-    for chunk in (1 + len(data) % 23, 1 << 20):
-        document = streamed(text, chunk)
-        if isinstance(expected, dict):
-            assert repr(document) == repr(expected), f"in chunks of {chunk}: {document!r}, not {expected!r}"
+        return
+    if isinstance(expected, dict) and isinstance(expected.get("traceEvents"), list):
+        # ijson also refuses NaN, and numbers beyond 64 bits.
+        for result in filter(None, results):
+            assert result == (expected["traceEvents"], expected.get("emurun")), f"{result!r}, not {expected!r}"
 
 
 def trace(data):
-    json_stream.CHUNK = 1 << 20 if len(data) % 2 else 300
+    parsing.PIECE, parsing.BATCH = (1024, 8192) if len(data) % 2 else (30, 3)
     # Small budgets, so that states are merged and messages sampled.
     if read := outcome(lambda path: read_trace(path, 1 + len(data) % 7, 1 + len(data) % 3), data, "trace.json"):
         json.dumps({"totals": read.totals, "timeline": timeline(read)}, allow_nan=False)

@@ -74,7 +74,7 @@ class OtherNames(Binaries):
 
     def test_the_environment_is_the_users(self):
         program = self.with_other_names("ranks.c", "gcc", "libmpi.so.12")
-        names = ["LD_LIBRARY_PATH", "LD_PRELOAD", "EMURUN_SETTINGS"]
+        names = ["LD_LIBRARY_PATH", "LD_PRELOAD", "EMURUN_SPEC"]
         for given in ({}, {"LD_LIBRARY_PATH": ""}, {"LD_LIBRARY_PATH": "/a::/b", "LD_PRELOAD": "libm.so.6"}):
             result = self.emulate(program, *names, environment=BARE | given)
             self.assert_lines(result, *RANKS, *(f"{name}={given.get(name, 'unset')}" for name in names))

@@ -2,6 +2,9 @@ programs = {
   'gather_times': {},
   'host_speeds': {'dependencies': openblas},
   'mock-shim': {'sources': ['mock_shim.c'], 'type': 'shared_module'},
+  'opener': {'flags': '-D_GNU_SOURCE'},
+  'opener_cxx': {'sources': ['opener.cpp']},
+  'opener_fortran': {'sources': ['opener.f90']},
   'patterns': {},
   'sends': {},
   'surroundings': {},
@@ -12,11 +15,13 @@ unit_tests = {
 }
 
 python_tests = {
+  'handover': {},
   'input_cases': {},
   'input_forms': {},
   'input_limits': {},
   'launcher': {'needs': ['mock-shim'], 'suite': 'unit'},
   'machines': {},
   'mpiexec': {},
+  'outputs': {},
   'simgrid': {},
 }

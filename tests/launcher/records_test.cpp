@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "launcher/run_spec.h"
 #include "launcher/summary.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
@@ -24,9 +25,26 @@ TEST_CASE("settings reach the shim unchanged, whatever their bytes", "[settings]
     return std::tie(s.ranks, s.platform, s.profile, s.compute, s.kernels, s.fold_above, s.privatize,
                     s.stack_size, s.seed, s.stop_at, s.summary, s.command, s.user_preload);
   };
-  CHECK((fields(decode_settings(encode(sent))) == fields(sent)));
-  CHECK((fields(decode_settings(encode(Settings{}))) == fields(Settings{})));
-  CHECK_THROWS_AS(decode_settings("{}"), InputError);
+  for (const SpecPart part : {SpecPart::ForWrapper, SpecPart::Whole}) {
+    CHECK((fields(decode_spec(encode({.settings = sent}), part).settings) == fields(sent)));
+    CHECK((fields(decode_spec(encode({}), part).settings) == fields(Settings{})));
+  }
+}
+
+TEST_CASE("a regular placement takes no room in the spec, and any other arrives too", "[spec]") {
+  RunSpec spec;
+  for (int rank = 0; rank < 100'000; ++rank) spec.host_of_rank.push_back(rank / 7);
+  CHECK(encode(spec).size() < encode({}).size() + 100);
+  spec.host_of_rank.insert(spec.host_of_rank.end(), {3, 3, 4, 4, 5, 0, 1, 1});
+  CHECK(decode_spec(encode(spec), SpecPart::Whole).host_of_rank == spec.host_of_rank);
+}
+
+TEST_CASE("a spec that is cut short, or is another version's, is refused", "[spec]") {
+  std::string bytes = encode({});
+  for (std::size_t size = 0; size < bytes.size(); size += 7)
+    CHECK_THROWS_AS(decode_spec(bytes.substr(0, size), SpecPart::Whole), InputError);
+  bytes[bytes.find(EMURUN_VERSION)] = 'x';
+  CHECK_THROWS_AS(decode_spec(bytes, SpecPart::Whole), InputError);
 }
 
 TEST_CASE("the summary holds the results, the platform and the settings", "[summary]") {

@@ -45,14 +45,12 @@ class Launcher(unittest.TestCase):
     def test_the_status_is_the_programs(self):
         self.assertEqual(self.launch("-n", "1", "--", "sh", "-c", "exit 7").returncode, 7)
 
-    def test_options_reach_the_shim(self):
+    def test_a_dry_run_tells_the_settings(self):
         (self.folder / "my cluster.toml").write_text(PLATFORM)
         options = "-np 1 -np 010 --profile none --compute ignore --kernels=model --fold-above 1MiB --privatize mmap"
-        options += " --stack-size 64K --seed 5 --stop-at 1.5 --summary [a,b]"
-        result = self.launch(*options.split(), "--platform", "my cluster.toml", "printenv", "EMURUN_SETTINGS")
-        settings = json.loads(result.stdout)
-        for internal in ("user-preload", "aliases", "user-has-library-path", "ticket"):
-            settings.pop(internal, None)
+        options += " --stack-size 64K --seed 5 --stop-at 1.5 --summary [a,b] --dry-run"
+        result = self.launch(*options.split(), "--platform", "my cluster.toml", "printenv", "HOME")
+        settings = json.loads(result.stdout)["settings"]
         expected = {
             "np": 10,
             "platform": str(self.folder / "my cluster.toml"),
@@ -68,13 +66,6 @@ class Launcher(unittest.TestCase):
             "coll": [],
             "sample": "across-ranks",
             "huge-pages": "auto",
-            "save-kernels": "",
-            "advise": "",
-            "record": "",
-            "trace": "",
-            "trace-ranks": [],
-            "trace-from": 0.0,
-            "trace-until": None,
             "ppn": None,
             "hostfile": None,
             "profile": "none",
@@ -85,17 +76,33 @@ class Launcher(unittest.TestCase):
             "stack-size": 1 << 16,
             "seed": 5,
             "stop-at": 1.5,
-            "summary": str(self.folder / "[a,b]"),
-            "command": ["printenv", "EMURUN_SETTINGS"],
+            "command": ["printenv", "HOME"],
         }
         self.assertEqual(settings, expected)
         self.assertEqual(sorted(os.listdir(self.folder)), ["my cluster.toml", "tree"])
 
+    def test_a_dry_run_reads_a_line_with_placeholders_and_without_ranks(self):
+        words = ["-verbose", "--seed", "{seed}", "-genv", "A", "{b}", "--f=h", "--oversubscribe", "-h", "-ppn=2"]
+        report = json.loads(self.launch("--dry-run", *words, "./missing", "-np", b"\xff").stdout)
+        expected = [("-verbose", "-verbose", ""), ("--seed", "--seed", "{seed}"), ("-genv", "-genv", "A={b}")]
+        expected += [("-hostfile", "--f", "h"), ("-oversubscribe", "--oversubscribe", ""), ("--help", "-h", "")]
+        self.assertEqual([tuple(option.values()) for option in report["options"]], [*expected, ("-ppn", "-ppn", "2")])
+        self.assertEqual((report["command"], report["settings"]), (["./missing", "-np", [255]], None))
+        self.assertIn('--seed: "{seed}" is not valid', report["error"])
+        self.assertEqual(self.launch("--dry-run", "--platfrom", "x").returncode, 2)
+
+    def test_a_dry_run_lists_the_files_of_a_platform_even_if_it_has_a_mistake(self):
+        files = {"top.toml": 'format = 1\nbase = "p.toml"\ntypo = 1', "p.toml": PLATFORM + "[collectives]\n", "r.toml": ""}
+        files["p.toml"] += 'rules = "r.toml"'
+        for name, text in files.items():
+            (self.folder / name).write_text(text)
+        report = json.loads(self.launch("--dry-run", "--platform=top.toml").stdout)
+        self.assertEqual(report["inputs"], [str(self.folder / name) for name in files])
+        self.assertIn("typo: unknown key", report["error"])
+
     def test_the_shim_comes_before_the_users_preload(self):
-        result = self.launch("-np", "1", "printenv", "LD_PRELOAD", "EMURUN_SETTINGS", LD_PRELOAD="libm.so.6")
-        preload, settings = result.stdout.decode().splitlines()
-        self.assertEqual(preload, f"{self.shim}:{self.aliases}/libmpi.so.12:libm.so.6")
-        self.assertEqual(json.loads(settings)["user-preload"], "libm.so.6")
+        result = self.launch("-np", "1", "printenv", "LD_PRELOAD", LD_PRELOAD="libm.so.6")
+        self.assertEqual(result.stdout.decode(), f"{self.shim}:{self.aliases}/libmpi.so.12:libm.so.6\n")
 
     def test_the_shim_loads_from_a_path_with_spaces_and_colons(self):
         self.install("my tools: new")

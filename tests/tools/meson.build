@@ -7,6 +7,7 @@ programs = {
 python_tests = {
   'emucalib': {'suite': 'calib'},
   'emufit': {'suite': 'calib'},
+  'kept_inputs': {},
   'recovery': {'suite': 'calib'},
   'report_page': {},
   'report_reading': {},

@@ -52,6 +52,11 @@ class Metrics(SweepTest):
         summary = json.loads((self.folder / "out" / self.column("folder")[0] / "summary.json").read_text())
         self.assertEqual((summary["settings"]["env"], summary["settings"]["prepend-rank"]), (["STEP=2"], True))
 
+    def test_flags_of_mpiexec_that_take_no_value_leave_the_program_alone(self):
+        for self.out in ("verbose", "oversubscribe"):
+            self.sweep("--np", "2", *MODELLED, f"-{self.out}", "./amdahl", 0, 4)
+            self.assert_column("simulated_seconds", [2])
+
     def test_every_axis_reaches_emurun(self):
         (self.folder / "mine.toml").write_text('format = 1\nbase = "default"\n')
         self.sweep(
@@ -139,6 +144,7 @@ class Failures(SweepTest):
             ("after --", "--np", "1", "./amdahl"),
             ("no program", "--np", "1", "--", "--seed", "1"),
             ("Write ./amdahl", "--np", "1", "--", "amdahl"),
+            ('Did you mean "--platform"', "--np", "1", "--", "--platfrom", "x", "./amdahl"),
             ("before it", "--np", "1", "--", "-np", "2", "./amdahl"),
             ("also an axis", "--np", "1", "--seed", "1", "--", "--seed", "2", "./amdahl"),
             ("change nothing", "--np", "1", "--value", "nb=1", "--", "./amdahl", "{NB}"),

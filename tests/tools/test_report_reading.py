@@ -14,7 +14,7 @@ from support.runs import TestInFolder, run
 
 sys.path.insert(0, str(EMUREPORT.parent))
 from emutools.errors import InputError  # noqa: E402
-from emutools.report import json_stream  # noqa: E402
+from emutools.report import parsing  # noqa: E402
 from emutools.report.command import main  # noqa: E402
 from emutools.report.page import page  # noqa: E402
 from emutools.report.trace import read_trace  # noqa: E402
@@ -34,13 +34,13 @@ class Reading(TestInFolder):
         layouts += [json.dumps(parsed, indent=indent, sort_keys=True) for indent in (0, 2)]
         for chunk in (1, 7, 300, 1 << 20):
             for number, layout in enumerate(layouts):
-                with self.subTest(chunk=chunk, layout=number), mock.patch.object(json_stream, "CHUNK", chunk):
+                with self.subTest(chunk=chunk, layout=number), mock.patch.object(parsing, "PIECE", chunk):
                     self.assertEqual(page(self.read(layout)), expected)
 
     def test_a_read_may_end_anywhere_in_a_number(self):
         for chunk in range(1, 20):
-            with self.subTest(chunk), mock.patch.object(json_stream, "CHUNK", chunk):
-                self.assertEqual(self.read('{"version": 12.5E+2,' + CLEAN[1:]).totals["ranks"], 4)
+            with self.subTest(chunk), mock.patch.object(parsing, "PIECE", chunk):
+                self.assertEqual(self.read(CLEAN.rstrip()[:-1] + ', "version": 12.5E+2}').totals["ranks"], 4)
 
     def test_a_trace_cut_anywhere_is_called_cut_short(self):
         for length in range(1, len(CLEAN) - 1, 3):
@@ -63,7 +63,9 @@ class Reading(TestInFolder):
             (text_of([], totals() | {"format": 2}), "has format 2"),
             (text_of([], totals() | {"ranks": 5}), "4 values for 5 ranks"),
             (text_of([], totals() | {"links": [{"name": "a"}]}), r"links\[0\].bytes is missing"),
-            (text_of([], totals() | {"simulated_seconds": float("nan")}), "simulated_seconds is nan"),
+            (text_of([], totals() | {"simulated_seconds": float("nan")}), "not valid JSON"),
+            (text_of([], totals() | {"simulated_seconds": -1}), "simulated_seconds is -1"),
+            ('{"traceEvents": [' + "[" * 100_000, "too deep"),
             (text_of([state(0, "mpi", "MPI_Send", 0, -1)], totals()), "never writes.*'dur': -1"),
             (text_of([state(9, "mpi", "MPI_Send", 0, 1)], totals()), "rank 9, but only 4"),
         ]:
@@ -71,7 +73,7 @@ class Reading(TestInFolder):
                 self.read(contents)
 
     def test_merging_keeps_the_time_of_each_category_and_long_states_exact(self):
-        with mock.patch.object(json_stream, "CHUNK", 20_000):
+        with mock.patch.object(parsing, "BATCH", 200):
             trace = self.read(text_of(flicker(4, 1000), totals()), states=200)
         states = trace.states.fitted()
         self.assertTrue(100 <= len(states) <= 200, len(states))

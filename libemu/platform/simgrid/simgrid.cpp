@@ -308,16 +308,11 @@ void set_paths(Value& value, const std::string& path) {
 }  // namespace
 }  // namespace simgrid
 
-double simgrid_host_speed(std::string_view text, const std::string& file) {
+Value parse_simgrid(std::string_view text, const std::string& file, double* host_speed) {
   const simgrid::Element platform = simgrid::parse_xml(text, file);
   simgrid::Converter converter(platform);
-  converter.convert();
-  return converter.host_speed();
-}
-
-Value parse_simgrid(std::string_view text, const std::string& file) {
-  const simgrid::Element platform = simgrid::parse_xml(text, file);
-  Value root = simgrid::Converter(platform).convert();
+  Value root = converter.convert();
+  if (host_speed != nullptr) *host_speed = converter.host_speed();
   simgrid::set_paths(root, "");
   return root;
 }

@@ -9,11 +9,9 @@
 
 namespace emu {
 
-// `file` is what messages call the text.
-Value parse_simgrid(std::string_view text, const std::string& file);
-
-// Its smpi/host-speed, in flop/s: what the speeds of its hosts were divided by.
-double simgrid_host_speed(std::string_view text, const std::string& file);
+// `file` is what messages call the text. `host_speed` gets its smpi/host-speed, in flop/s: what the speeds of
+// its hosts were divided by.
+Value parse_simgrid(std::string_view text, const std::string& file, double* host_speed = nullptr);
 
 std::string as_toml(const Value& table);
 

@@ -295,13 +295,13 @@ void patch_static_blas(const Executable& program) {
 
 }  // namespace
 
-void install_blas() {
+void install_blas(const Value& assigned) {
   keep_blas_on_one_core();
   const bool is_sampled = settings().kernels == KernelMode::Sample;
   if (!settings().save_kernels.empty()) {
     if (!is_sampled)
       throw InputError("--save-kernels has nothing to save, as no kernel is sampled.\nAdd --kernels sample.");
-    save_kernels_at_end();
+    save_kernels_at_end(assigned);
   }
   if (settings().kernels == KernelMode::Run) return;
   const Executable program;

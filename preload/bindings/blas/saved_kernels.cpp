@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "launcher/settings.h"
-#include "launcher/whole_file.h"
 #include "libemu/base/format.h"
-#include "libemu/loader/load.h"
-#include "libemu/platform/overrides.h"
+#include "libemu/base/whole_file.h"
 #include "libemu/platform/simgrid/simgrid.h"
 #include "preload/bindings/blas/sampled_call.h"
 #include "preload/core/messages.h"
@@ -17,37 +14,7 @@
 namespace emu::shim {
 namespace {
 
-namespace fs = std::filesystem;
-
-// The platform has loaded, so its bases exist and do not go round in a circle.
-Value with_bases(const std::string& source) {
-  Value file = parse_toml(platform_text(source), source);
-  if (const Value* base = file.find("base"))
-    file.inherit(with_bases(is_shipped_platform(base->text()) ? base->text() : base->file_path()));
-  return file;
-}
-
-// Leaves what --set changed. A list is kept whole, as it would replace that of the base.
-bool keep_assigned(Value& value) {
-  if (value.kind == Value::Kind::Table) {
-    std::vector<Value> kept;
-    for (Value& child : value.children)
-      if (keep_assigned(child)) kept.push_back(std::move(child));
-    value.children = std::move(kept);
-    return !value.children.empty();
-  }
-  if (value.key == "hwloc" ||
-      (value.key == "rules" && value.written.find_first_of("./") != std::string::npos))
-    value.written = fs::absolute(value.file_path());
-  return value.place.starts_with("--set ") ||
-         std::ranges::any_of(value.children, [](Value item) { return keep_assigned(item); });
-}
-
-// Found at the start, since the program may change folder, or its platform's files.
-Value changes_to_base() {
-  Value file = with_bases(settings().platform);
-  for (const std::string& assignment : settings().assignments) apply_assignment(file, assignment);
-  keep_assigned(file);
+Value changes_to_base(Value file) {
   std::erase_if(file.children, [](const Value& value) { return value.key == "calibrated"; });
   file.children.insert(file.children.begin(),
                        {{.kind = Value::Kind::Number, .key = "format", .written = "1"},
@@ -89,8 +56,8 @@ void write_file() {
 
 }  // namespace
 
-void save_kernels_at_end() {
-  changes = new Value(changes_to_base());
+void save_kernels_at_end(const Value& assigned) {
+  changes = new Value(changes_to_base(assigned));
   at_end_of_run(write_file);
   const auto differs = [](const HostGroup& group) {
     const double speed = platform().group_of(group.first).relative_speed / platform().relative_speed;

@@ -15,6 +15,7 @@
 
 extern "C" FILE* _IO_list_all;
 EMU_EXPORT int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* object) noexcept;
+#include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/streams.h"
 
 namespace emu::shim {
@@ -112,6 +113,7 @@ int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void
 }
 
 EMU_EXPORT pid_t fork() noexcept {
+  watch_reads_of_children();
   if (!has_rank_state()) return EMU_REAL(fork)();
   const std::vector<ForkHandlers> handlers = *fork_handlers;
   for (std::size_t i = handlers.size(); i-- > 0;)

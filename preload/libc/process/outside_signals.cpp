@@ -20,8 +20,8 @@
 #include <vector>
 
 #include "launcher/settings.h"
-#include "launcher/whole_file.h"
 #include "libemu/base/format.h"
+#include "libemu/base/whole_file.h"
 #include "preload/core/host_usage.h"
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"

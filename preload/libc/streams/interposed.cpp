@@ -1,4 +1,4 @@
-// The functions of libc through which a rank uses or redirects its standard descriptors.
+// The functions of libc through which a rank opens files, and uses or redirects its standard descriptors.
 
 // Either would rename or define the functions below.
 #undef _FILE_OFFSET_BITS
@@ -16,6 +16,7 @@
 
 #include "preload/core/interposing.h"
 #include "preload/libc/streams/descriptors.h"
+#include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/lines.h"
 #include "preload/libc/streams/streams.h"
 
@@ -44,14 +45,13 @@ int report_as_pipe(int descriptor, Status* status, int result) {
   return result;
 }
 
-int open_and_explain(decltype(&open) real, const char* path, int flags, va_list rest) {
-  const int descriptor = real(path, flags, __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0);
-  if (descriptor < 0) explain_if_out_of_descriptors();
+int after_opening(int descriptor) {
+  descriptor < 0 ? explain_if_out_of_descriptors() : check_opened_file(descriptor);
   return descriptor;
 }
 
-FILE* explain_failure(FILE* file) {
-  if (!file) explain_if_out_of_descriptors();
+FILE* after_opening(FILE* file) {
+  after_opening(file ? file->_fileno : -1);
   return file;
 }
 
@@ -126,7 +126,9 @@ EMU_EXPORT ssize_t readv(int descriptor, const iovec* parts, int count) {
 
 EMU_EXPORT int system(const char* command) {
   prepare_streams_for_child();
-  return EMU_REAL(system)(command);
+  const int status = EMU_REAL(system)(command);
+  check_reads_of_child();
+  return status;
 }
 
 EMU_EXPORT FILE* popen(const char* command, const char* mode) {
@@ -171,29 +173,52 @@ EMU_EXPORT int fclose(FILE* file) {
 }
 
 EMU_EXPORT FILE* freopen(const char* path, const char* mode, FILE* file) {
-  return explain_failure(reopen(EMU_REAL(freopen), path, mode, file));
+  return after_opening(reopen(EMU_REAL(freopen), path, mode, file));
 }
 
 EMU_EXPORT FILE* freopen64(const char* path, const char* mode, FILE* file) {
-  return explain_failure(reopen(EMU_REAL(freopen64), path, mode, file));
+  return after_opening(reopen(EMU_REAL(freopen64), path, mode, file));
 }
 
 EMU_EXPORT FILE* fopen(const char* path, const char* mode) {
-  return explain_failure(EMU_REAL(fopen)(path, mode));
+  return after_opening(EMU_REAL(fopen)(path, mode));
 }
 
 EMU_EXPORT FILE* fopen64(const char* path, const char* mode) {
-  return explain_failure(EMU_REAL(fopen64)(path, mode));
+  return after_opening(EMU_REAL(fopen64)(path, mode));
 }
 
 EMU_EXPORT int open(const char* path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
-  const int descriptor = open_and_explain(EMU_REAL(open), path, flags, rest);
+  const int descriptor = EMU_REAL(open)(path, flags, __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0);
   va_end(rest);
-  return descriptor;
+  return after_opening(descriptor);
 }
 
 EMU_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("open")));
+
+EMU_EXPORT int openat(int folder, const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const int descriptor =
+      EMU_REAL(openat)(folder, path, flags, __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0);
+  va_end(rest);
+  return after_opening(descriptor);
+}
+
+EMU_EXPORT int openat64(int folder, const char* path, int flags, ...) __attribute__((alias("openat")));
+
+EMU_EXPORT int __open_2(const char* path, int flags) {
+  return after_opening(EMU_REAL(__open_2)(path, flags));
+}
+
+EMU_EXPORT int __open64_2(const char* path, int flags) __attribute__((alias("__open_2")));
+
+EMU_EXPORT int __openat_2(int folder, const char* path, int flags) {
+  return after_opening(EMU_REAL(__openat_2)(folder, path, flags));
+}
+
+EMU_EXPORT int __openat64_2(int folder, const char* path, int flags) __attribute__((alias("__openat_2")));
 
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

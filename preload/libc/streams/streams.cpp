@@ -7,6 +7,7 @@
 #include "preload/core/per_rank.h"
 #include "preload/image/privatization/rank_switch.h"
 #include "preload/libc/streams/descriptors.h"
+#include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/lines.h"
 #include "preload/libc/streams/stdio_state.h"
 
@@ -47,6 +48,7 @@ void flush_all_ranks() {
 }
 
 void prepare_streams_for_child() {
+  watch_reads_of_children();
   if (is_denied_input(STDIN_FILENO)) redirect_input_to_null();
 }
 

@@ -10,8 +10,8 @@
 #include <span>
 
 #include "launcher/summary.h"
-#include "launcher/whole_file.h"
 #include "libemu/base/format.h"
+#include "libemu/base/whole_file.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/image/loaded_objects.h"

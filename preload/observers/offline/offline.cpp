@@ -5,7 +5,6 @@
 #include "include/emu.h"
 #include "launcher/settings.h"
 #include "libemu/base/error.h"
-#include "libemu/loader/load.h"
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
@@ -19,6 +18,8 @@ namespace emu::shim {
 extern "C" const emu_detail_calls emu_interface;
 
 namespace {
+
+std::optional<double> unit_rate;
 
 void stop_clock(emu_reading* now) {
   const EmulatorScope scope;
@@ -38,10 +39,6 @@ void compute(double work) {
 
 // SimGrid's platforms give each host a flop rate. Ours have that of a large dgemm.
 void compute_flops(double flops) {
-  static const std::optional<double> unit_rate = [] {
-    const EmulatorScope scope;
-    return flop_rate_of_unit_speed(settings().platform);
-  }();
   unit_rate ? compute(flops / *unit_rate) : emu_interface.inject_flops(flops);
 }
 
@@ -58,7 +55,8 @@ void stop(int status, const char* message) {
 
 }  // namespace
 
-void prepare_replay(Settings& settings) {
+void prepare_replay(Settings& settings, std::optional<double> unit_flop_rate) {
+  unit_rate = unit_flop_rate;
   if (!dlsym(RTLD_DEFAULT, "emu_is_replay")) {
     dlerror();  // the failure is not the program's to find
     return;

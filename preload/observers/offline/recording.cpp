@@ -11,6 +11,7 @@
 #include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/inputs.h"
 #include "preload/core/run.h"
 #include "replay/emulator.h"
 
@@ -46,6 +47,11 @@ const std::string& unfinished_recording() { return unfinished; }
 
 // A replay starts from rank 0's file, which is missing while the others are a mixture of two runs.
 void keep_recording() {
+  for (int rank = 0; rank < settings().ranks; ++rank)
+    if (const Input* input = input_at(file_of(rank, settings().record)))
+      throw InputError(
+          format("the recording would overwrite {}, which was read during the run.\nName another folder.",
+                 input->path));
   unlink(file_of(0, settings().record).c_str());
   for (int rank = settings().ranks; rank-- > 0;) {
     const std::string file = file_of(rank, settings().record);

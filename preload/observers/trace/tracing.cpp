@@ -185,7 +185,7 @@ void Tracer::write(const Results& results) {
     totals.hosts.try_emplace(process.host, job_.platform.host_name(process.host));
   }
 
-  trace::Draft file(settings_.trace, on_failure);
+  WholeFile file(settings_.trace, trace::cannot_write_trace);
   if (trace::format_of(settings_.trace) == trace::Format::Json) {
     totals.matrix = traffic_.matrix();
     totals.links = traffic_.busiest_links(kMostLinks, job_.platform);

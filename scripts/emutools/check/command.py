@@ -17,8 +17,10 @@ from pathlib import Path
 from emutools.check import report
 from emutools.check.blame import Rule, harmful_rules, profile_text, read_rules
 from emutools.check.case import Case, Run
-from emutools.emurun import as_word, find_emurun, split_at_program
+from emutools.emurun import OUTPUT_OPTIONS, find_emurun, read_command_line, search_emurun
 from emutools.errors import InputError
+from emutools.inputs import note_inputs
+from emutools.output import refuse_inputs
 
 SHORTCUTS = ("--fold-above", "--kernels", "--sample", "--save-kernels")
 REFUSED = {
@@ -84,24 +86,44 @@ def check(case: Case, profile: str) -> bool:
     return False
 
 
+def take_emurun(words: Sequence[str]) -> tuple[str, list[str]]:
+    """The emurun to use, and the other words. A --emurun after the program's name is the program's."""
+    named, rest = None, list(words)
+    while (at := next((at for at, word in enumerate(rest) if word.partition("=")[0] == "--emurun"), None)) is not None:
+        _, equals, value = rest[at].partition("=")
+        value = value if equals else "".join(rest[at + 1 : at + 2])
+        reader = search_emurun(named) or find_emurun(value)
+        if "--" in rest[:at] or (at > 0 and read_command_line(reader, rest[:at]).command):
+            break
+        if not value or value.startswith("--"):
+            raise InputError("--emurun has no value. Write --emurun PATH.")
+        named = value
+        del rest[at : at + (1 if equals else 2)]
+    return find_emurun(named), rest
+
+
 def main(words: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
     try:
-        options, command = split_at_program(sys.argv[1:] if words is None else words)
-        last = dict(options)
-        if "-h" in last or "--help" in last:
+        # The usage must not need an emurun.
+        emurun, words = ("", words) if words and words[0] in ("-h", "--help") else take_emurun(words)
+        if not emurun or (line := read_command_line(emurun, words)).value_of("--help") is not None:
             print(__doc__, end="")
             return 0
-        for name in last.keys() & REFUSED:
+        for name in {option.name for option in line.options} & REFUSED.keys():
             raise InputError(f"{name} cannot be used: {REFUSED[name]}. Leave it out.")
-        if "--profile" not in last or not command:
+        if not (profile := line.value_of("--profile")) or not line.command:
             raise InputError("name a profile and a program, as in emucheck --profile draft.toml -np 4 ./program.")
+        # The real run comes first, and its emurun does not know that the profile will be read.
+        note_inputs(line.inputs)
+        outputs = [Path(option.value) for option in line.options if option.name in OUTPUT_OPTIONS]
+        refuse_inputs([*outputs, *(file for folder in outputs for file in folder.glob("rank-*.txt"))])
         if sys.stdin and stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode):
             print("emucheck: a pipe cannot be read twice, so the program gets no input. Use < FILE.", file=sys.stderr)
-        common = [as_word(name, value) for name, value in options if name not in (*SHORTCUTS, "--profile", "--emurun")]
-        shortcuts = [as_word(name, value) for name, value in options if name in SHORTCUTS]
+        common = [str(option) for option in line.options if option.name not in (*SHORTCUTS, "--profile")]
+        shortcuts = [str(option) for option in line.options if option.name in SHORTCUTS]
         with tempfile.TemporaryDirectory(prefix="emucheck-") as scratch:
-            case = Case(find_emurun(last.get("--emurun")), common, shortcuts, command, Path(scratch))
-            return 0 if check(case, last["--profile"]) else 1
+            return 0 if check(Case(emurun, common, shortcuts, line.command, Path(scratch)), profile) else 1
     except InputError as error:
         print(f"emucheck: {error}", file=sys.stderr)
     except OSError as error:

@@ -10,7 +10,8 @@ from emutools.errors import InputError
 from emutools.fit.cluster import Cluster, fit_cluster
 from emutools.fit.measurements import read_measurements
 from emutools.fit.platform_file import error_lines, platform_text, rate
-from emutools.output import one_line, write_whole
+from emutools.inputs import note_inputs
+from emutools.output import one_line, refuse_inputs, write_whole
 
 
 def parse_arguments(words: Sequence[str] | None) -> argparse.Namespace:
@@ -32,6 +33,10 @@ def check_output(output: Path) -> None:
         raise InputError(f"cannot write {output}: there is no folder {output.parent}. Create it first.")
 
 
+def plot_path(output: Path, name: str) -> Path:
+    return output.with_name(f"{output.stem}-{name}.png")
+
+
 def report(cluster: Cluster, remarks: list[str]) -> None:
     for name, link in cluster.links.items():
         print(
@@ -49,13 +54,16 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         check_output(output)
         measurements = read_measurements(arguments.measurements)
+        note_inputs(measurements.topologies)
+        plots = [] if arguments.no_plots else [*measurements.messages, *(["kernels"] if measurements.kernels else [])]
+        refuse_inputs([output, *(plot_path(output, name) for name in plots)], "Name another file with -o.")
         cluster = fit_cluster(measurements, arguments.penalty)
         files = {}
         if not arguments.no_plots:
             from emutools.fit.plots import draw_plots  # Matplotlib takes a second to load
 
             for name, image in draw_plots(cluster, measurements).items():
-                files[output.with_name(f"{output.stem}-{name}.png")] = image
+                files[plot_path(output, name)] = image
         files[output] = platform_text(cluster, measurements).encode()
         write_whole(files)
     except InputError as error:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from emutools.errors import InputError
-from emutools.output import write_whole
+from emutools.inputs import note_inputs
+from emutools.output import refuse_inputs, write_whole
 from emutools.report.page import page
 from emutools.report.trace import read_trace
 
@@ -32,8 +33,8 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
 
 def check_output(output: Path, trace: Path) -> None:
     """Before the trace is read, which may take minutes."""
-    if output.exists() and output.samefile(trace):
-        raise InputError(f"the page would replace the trace {trace}. Name another file with -o.")
+    note_inputs([trace], "trace")
+    refuse_inputs([output], "Name another file with -o.")
     if output.exists() and not output.is_file():
         raise InputError(f"{output} is not a regular file. Name one with -o, as in -o report.html.")
     if not output.parent.is_dir() or not os.access(output.parent, os.W_OK):

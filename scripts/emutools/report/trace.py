@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from emutools.errors import InputError
-from emutools.report.json_stream import JsonStream
+from emutools.report.parsing import PIECE, parse_trace
 from emutools.report.timeline import CATEGORIES, MESSAGE_END, STATE, Messages, States, Table, scrambled
 from emutools.report.totals import read_totals
 
@@ -92,25 +92,14 @@ def why_not_a_trace(start: str) -> str:
 
 def read_trace(path: Path, most_states: int, most_messages: int) -> Trace:
     trace = Trace(States(most_states), Messages(most_messages))
-    totals, has_events = None, False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        stream = JsonStream(path, file)
-        if stream.peek() != "{":
-            raise InputError(f"{path} {why_not_a_trace(stream.text[stream.at :])}")
-        for key in stream.keys():  # noqa: SIM118
-            if key == "traceEvents":
-                has_events = True
-                for events in stream.batches():
-                    trace.add(path, events)
-            elif key == "emurun":
-                totals = stream.value()
-            else:
-                stream.value()
-        if stream.peek():
-            raise stream.damaged(stream.at, "more follows the end of the trace")
-    if not has_events:
+        start = file.read(PIECE)
+        if not start.lstrip().startswith("{") and not (start.isspace() and len(start) == PIECE):
+            raise InputError(f"{path} {why_not_a_trace(start.lstrip())}")
+        parts = parse_trace(path, start, file, lambda events: trace.add(path, events))
+    if "traceEvents" not in parts:
         raise InputError(f'{path} has no "traceEvents", so it is not a trace; it may be a summary. {REMEDY}')
-    trace.totals = read_totals(path, totals)
+    trace.totals = read_totals(path, parts.get("emurun"))
     if trace.last_rank >= trace.totals["ranks"]:
         raise InputError(
             f"{path} has events of rank {trace.last_rank}, but only {trace.totals['ranks']} ranks. {REMEDY}"

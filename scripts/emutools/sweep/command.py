@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from emutools.emurun import find_emurun, split_at_program
+from emutools.emurun import find_emurun, read_command_line
 from emutools.errors import InputError
 from emutools.output import one_line, write_whole
 from emutools.sweep import metrics
@@ -129,11 +129,12 @@ def sweep(words: Sequence[str]) -> int:
     if not given.np or not given.out:
         raise InputError(f"--np and --out are required. Write {USAGE}.")
     axes = read_axes(vars(given))
-    options, command = split_at_program(words[divide + 1 :])
-    out = Path(given.out).absolute()
-    plan = Plan(axes, options, command, read_templates(given.template), given.input, given.stdin, out)
-    plan.check()
     runner = make_runner(given)
+    line = read_command_line(runner.emurun, words[divide + 1 :])
+    out = Path(given.out).absolute()
+    templates = read_templates(given.template)
+    plan = Plan(runner.emurun, axes, line.options, line.command, templates, given.input, given.stdin, out)
+    plan.check()
     sequential = [metrics.read_sequential(text, axes) for text in given.sequential]
     settings = grid(axes)
     planned = [plan.point(setting) for setting in settings]

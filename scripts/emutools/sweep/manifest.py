@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from emutools.emurun import as_word
 from emutools.errors import InputError
+from emutools.inputs import note_inputs
+from emutools.output import refuse_inputs
 from emutools.sweep.plan import Plan
 from emutools.sweep.point import Point, read_json, stamp, write_json
 from emutools.sweep.running import digest, emurun_files
@@ -19,7 +20,7 @@ START_OVER = "Use another --out, or delete that folder to start over."
 def command_line(plan: Plan) -> str:
     words = [f"--template={name}={source}" for name, source in sorted(plan.templates.items())]
     words += [f"--stdin={plan.stdin}"] if plan.stdin else []
-    return shlex.join([*words, "--", *(as_word(*option) for option in plan.options), *plan.command])
+    return shlex.join([*words, "--", *map(str, plan.options), *plan.command])
 
 
 def digests(paths: Iterable[Path]) -> dict[str, str]:
@@ -44,6 +45,9 @@ def claimed(
         )
     sources = [Path(name) for name in [*plan.templates.values(), *filter(None, [plan.stdin])]]
     used = [file for point in points for file in (Path(point.command[0]), *point.watched)]
+    arguments = set(arguments)
+    note_inputs({*sources, *used, *arguments})
+    refuse_inputs((plan.out / name for name in OURS), "Use another --out.")
     named = digests(file for file in arguments if str(file) not in before["outputs"])
     files = named | digests([*emurun_files(emurun), *sources, *used])
     # Without a time to protect, the user is free to mend the input.

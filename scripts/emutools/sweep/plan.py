@@ -10,15 +10,14 @@ import math
 import os
 import re
 import shutil
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from emutools.emurun import Option, as_word
+from emutools.emurun import OUTPUT_OPTIONS, Option, read_command_line
 from emutools.errors import InputError
 from emutools.sweep.axes import Axis, Setting, describe
-from emutools.sweep.point import OUTPUT_OPTIONS, Point
+from emutools.sweep.point import Point
 from emutools.sweep.running import identity
 
 LARGEST_COPY = 1 << 20
@@ -26,13 +25,14 @@ PLACEHOLDER = re.compile(rb"(?<!\$)\{([\w.-]+)\}")  # ${name} is a shell's
 
 
 def check_options(options: Sequence[Option], axes: Sequence[Axis]) -> None:
-    for name, value in options:
-        if name in ("-np", "-n", "--np"):
-            raise InputError(f"{name} stands after --. Give the numbers of ranks before it, as in --np 1,4,16.")
+    for option in options:
+        name, written, value = option.name, option.written, option.value
+        if name == "-np":
+            raise InputError(f"{written} stands after --. Give the numbers of ranks before it, as in --np 1,4,16.")
         if name == "--summary":
             raise InputError("--summary cannot be used: each point's folder gets a summary.json. Leave it out.")
-        if name.lstrip("-") == "wdir":
-            raise InputError(f"{name} cannot be used: each point runs in a folder of its own. Start from {value}.")
+        if name == "-wdir":
+            raise InputError(f"{written} cannot be used: each point runs in a folder of its own. Start from {value}.")
         if name in OUTPUT_OPTIONS and "/" in value:
             raise InputError(f"all points would write {value}. Give {name} a plain name: it goes in each one's folder.")
         if any(axis.option and f"{name}={value}".startswith(axis.option) for axis in axes):
@@ -61,16 +61,9 @@ def named_files(words: Sequence[str]) -> list[str]:
 
 
 @functools.cache
-def with_references(path: Path, depth: int = 0) -> list[Path]:
-    """A platform's file, and those that it names. Mistakes in it are for emurun to report."""
-    try:
-        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        names = [keys.get("base"), keys.get("hosts", {}).get("hwloc"), keys.get("collectives", {}).get("rules")]
-    except (AttributeError, RecursionError, ValueError):
-        return [path]
-    files = [path.parent / name for name in names if isinstance(name, str) and depth < 16]
-    named = (each for file in files if os.path.isfile(file) for each in with_references(file, depth + 1))
-    return list(dict.fromkeys([path, *named]))
+def read_through(emurun: str, option: str) -> Sequence[Path]:
+    """The files that one option makes emurun read, such as a platform's bases. Mistakes are for the run to report."""
+    return read_command_line(emurun, [option]).inputs
 
 
 @functools.cache
@@ -80,6 +73,7 @@ def content_of(path: str) -> bytes:
 
 @dataclass(frozen=True)
 class Plan:
+    emurun: str
     axes: Sequence[Axis]
     options: Sequence[Option]
     command: Sequence[str]
@@ -89,7 +83,7 @@ class Plan:
     out: Path
 
     def texts(self) -> Iterator[bytes]:
-        yield from map(os.fsencode, [*(value for _, value in self.options), *self.command])
+        yield from map(os.fsencode, [*(option.value for option in self.options), *self.command])
         yield from map(content_of, [*self.templates.values(), *filter(None, [self.stdin])])
 
     def check(self) -> None:
@@ -123,12 +117,12 @@ class Plan:
 
     def point(self, setting: Setting) -> tuple[Point, list[Path]]:
         """Also the files that only the program's arguments name, which may turn out to be outputs."""
-        values = {"seed": dict(self.options).get("--seed", "0")} | placeholders(setting)
+        values = {"seed": {option.name: option.value for option in self.options}.get("--seed", "0")} | placeholders(setting)
 
         def word(text: str) -> str:
             return os.fsdecode(fill(os.fsencode(text), values))
 
-        options = [as_word(name, self.local_name(word(value))) for name, value in self.options]
+        options = [str(replace(option, value=self.local_name(word(option.value)))) for option in self.options]
         options += [anchored(axis.option + setting[axis.column]) for axis in self.axes if axis.option]
         # The default, spelt out so that a later --seed 0-4 finds this point done.
         options += [] if any(option.startswith("--seed=") for option in options) else ["--seed=0"]
@@ -137,19 +131,20 @@ class Plan:
         stdin = fill(content_of(self.stdin), values) if self.stdin else b""
         point = Point(self.out, options, [self.program(word(self.command[0])), *arguments], files, stdin=stdin)
 
-        read = [option.partition("=")[2] for option in options if not option.startswith(OUTPUT_OPTIONS)]
-        settings = [Path(name) for name in named_files(read) if os.path.normpath(name) not in files]
+        watched = set(map(Path, self.inputs))
+        for option in (option for option in options if not option.startswith(OUTPUT_OPTIONS)):
+            if named := [name for name in named_files([option.partition("=")[2]]) if os.path.normpath(name) not in files]:
+                watched |= {*map(Path, named), *read_through(self.emurun, option)}
         inputs = [*self.inputs, *(name for name in named_files(arguments) if os.path.normpath(name) not in files)]
         small = [name for name in map(os.path.normpath, inputs) if os.path.getsize(name) <= LARGEST_COPY]
         copies = {name: content_of(name) for name in small if "/" not in name and not os.access(name, os.X_OK)}
-        watched = {*map(Path, self.inputs), *(each for path in settings for each in with_references(path))}
         varying = [axis.column for axis in self.axes if len(axis.values) > 1 or axis.column == "ranks"]
         point = replace(
             point,
             folder=self.out / "points" / f"np{setting['ranks']}-{identity(point)[:12]}",
             files=copies | files,
             label=describe(setting, varying),
-            watched=sorted(path.absolute() for path in watched),
+            watched=sorted({path.absolute() for path in watched}),
             surroundings=Path.cwd(),
         )
         return point, [Path(name).absolute() for name in inputs[len(self.inputs) :]]

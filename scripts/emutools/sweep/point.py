@@ -22,11 +22,11 @@ from pathlib import Path
 from typing import Any
 
 from emutools.check.case import SUMMARY_FORMAT, last_lines
+from emutools.emurun import OUTPUT_OPTIONS
 from emutools.inputs import refuse_newer
 from emutools.output import one_line, write_whole
 
 FORMAT = 1
-OUTPUT_OPTIONS = ("--trace", "--record", "--advise", "--save-kernels")
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 

@@ -28,7 +28,7 @@ from pathlib import Path
 
 from emutools.emurun import find_emurun
 from emutools.errors import InputError
-from emutools.output import one_line
+from emutools.output import one_line, refuse_inputs
 from emutools.sweep import slurm
 from emutools.sweep.point import Point, Result, execute, prepare, read_json, recorded, stamp
 
@@ -172,6 +172,8 @@ def run_points(
             results[folder] = result
             on_result(result)
     reused, left = len(results), [folder for folder in by_folder if folder not in results]
+    emptied = (file for folder in left for file in folder.rglob("*") if not file.is_symlink())
+    refuse_inputs(emptied, "Copy that out of the folder of the results, or use another --out.")
     for folder in left:
         if folder not in queued:
             prepare(by_folder[folder], orders[folder])

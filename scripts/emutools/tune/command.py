@@ -5,17 +5,16 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from emutools.emurun import find_emurun
+from emutools.emurun import find_emurun, read_command_line
 from emutools.errors import InputError
-from emutools.output import one_line, write_whole
-from emutools.sweep.plan import with_references
+from emutools.inputs import note_inputs
+from emutools.output import one_line, refuse_inputs, write_whole
 from emutools.sweep.running import Runner, locked
 from emutools.tune import ranking
 from emutools.tune.emulations import Emulations
@@ -134,14 +133,6 @@ def read_base(path: Path | None, runner: Runner) -> Candidate:
     return tests[0]
 
 
-def locate_platform(name: str, emurun: str) -> tuple[str, list[Path]]:
-    """What finds it from another folder, and the files that it is made of. A shipped name wins, as in emurun."""
-    listing = subprocess.run([emurun, "--list-platforms"], capture_output=True, text=True).stdout
-    if re.search(rf"^{re.escape(name)}\s", listing, re.MULTILINE) or not os.path.isfile(name):
-        return name, []
-    return os.path.abspath(name), with_references(Path(name).absolute())
-
-
 def make_emulations(given: argparse.Namespace, out: Path) -> Emulations:
     if not (xhpl := shutil.which(given.xhpl)):
         raise InputError(f"{given.xhpl} is not a program. Give the path of HPL, as in ./xhpl.")
@@ -150,9 +141,12 @@ def make_emulations(given: argparse.Namespace, out: Path) -> Emulations:
             raise InputError(f"cannot pass {option!r} to sbatch. Write one option to a word, as in --sbatch=--time=30.")
     sbatch = given.sbatch if given.slurm or given.sbatch else None
     runner = Runner(find_emurun(given.emurun), count(given.jobs, "--jobs"), sbatch, name="emutune")
-    platform, watched = locate_platform(given.platform, runner.emurun)
-    options = [f"--platform={platform}"]
+    watched = read_command_line(runner.emurun, [f"--platform={given.platform}"]).inputs
+    # The runs start in other folders. A shipped platform is made of no files.
+    options = [f"--platform={os.path.abspath(given.platform) if watched else given.platform}"]
     options += [f"--{name.replace('_', '-')}={value}" for name in FOR_EMURUN for value in getattr(given, name)]
+    note_inputs([xhpl, *read_command_line(runner.emurun, options).inputs])
+    note_inputs(filter(None, [given.screen, given.base, given.candidates]))
     return Emulations(Path(os.path.abspath(xhpl)), options, watched, out / "runs", runner, count(given.ppn, "-ppn"))
 
 
@@ -194,6 +188,7 @@ def warn_about_blocks(emulations: Emulations, best: Candidate) -> None:
 def tune(given: argparse.Namespace, emulations: Emulations) -> int:
     nodes, memory = whole_number(given.nodes, "--nodes", 1, 1 << 24), read_memory(given.memory)
     confirmed = CONFIRMED if given.confirm is None else count(given.confirm, "--confirm", 0)
+    refuse_inputs([given.out / "ranking.csv", given.out / "HPL.dat"], "Copy it elsewhere, or use another --out.")
     base = read_base(given.base, emulations.runner)
     emulations.ranks_per_node = meet_platform(emulations)
     machine = Machine(nodes, emulations.ranks_per_node, memory)
