@@ -60,6 +60,7 @@ shim_sources = []
 subdir('bindings/aliases')
 subdir('bindings/blas')
 subdir('bindings/mpi')
+subdir('bindings/mpich')
 
 foreach name, sources : shim_units
   shim_sources += configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "libemu/engine/engine.h"
+#include "libemu/mpi/call.h"
 #include "libemu/mpi/polling.h"
 
 namespace emu::mpi {
@@ -25,7 +26,7 @@ struct Probe {
 
 // Its fiber's `owner` is its rank.
 struct Actor : Fiber {
-  const char* last_call = "";  // for reports
+  const Call* last_call = &kNoCall;  // for reports
   bool polling = false;
   bool dozing = false;
   std::uint32_t clock_reads = 0;  // wraps around

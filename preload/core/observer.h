@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "libemu/base/quantities.h"
+#include "libemu/mpi/call.h"
 
 namespace emu::shim {
 
@@ -13,7 +14,7 @@ namespace emu::shim {
 // announcement for cold too, and gives every call a slow way out.
 class RankObserver {
  public:
-  virtual void call_began(const char* function, const void* return_address) = 0;
+  virtual void call_began(const mpi::Call& call, const void* return_address) = 0;
   virtual void kernel_began(std::string_view name) = 0;
   virtual void sleep_began() = 0;
   virtual void ended() = 0;
@@ -47,9 +48,13 @@ struct ObservedScope {
 
 struct ObservedCall : ObservedScope {
   // Being inlined, it sees the return address of the function that it is in.
-  [[gnu::always_inline]] explicit ObservedCall(const char* function) {
+  [[gnu::always_inline]] explicit ObservedCall(const mpi::Call& call) {
     if (rank_observer) [[unlikely]]
-      rank_observer->call_began(function, __builtin_return_address(0));
+      rank_observer->call_began(call, __builtin_return_address(0));
+  }
+  [[gnu::always_inline]] ObservedCall(const mpi::Call& call, const void* return_address) {
+    if (rank_observer) [[unlikely]]
+      rank_observer->call_began(call, return_address);
   }
 };
 

@@ -15,8 +15,8 @@
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
 #include "preload/bindings/blas/blas.h"
-#include "preload/bindings/mpi/abi_variables.h"
 #include "preload/bindings/mpi/fingerprint.h"
+#include "preload/bindings/mpich/abi.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
@@ -162,6 +162,7 @@ void mention_loose_ends() {
 
 [[noreturn]] void run_ranks(mpi::Job& job, const Settings& settings) {
   const Seconds horizon = settings.stop_at.value_or(kInfinity);
+  use_abi(mpich_abi());
   job.engine.set_hooks(engine_hooks(settings));
   catch_ending_signals();
   if (!settings.record.empty()) start_recording();

@@ -19,7 +19,7 @@
 #include "launcher/program.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "preload/bindings/mpi/unsupported.h"
+#include "preload/bindings/mpich/abi.h"
 #include "preload/core/messages.h"
 #include "preload/image/loaded_objects.h"
 

@@ -44,11 +44,6 @@ Seconds kernel_cost(std::string_view kernel, KernelShape shape) {
          platform().group_of(host).kernel_speed;
 }
 
-bool is_mere_question(std::string_view mpi_call) {
-  return mpi_call.empty() || mpi_call == "MPI_Wtime" || mpi_call == "MPI_Comm_rank" ||
-         mpi_call == "MPI_Comm_size";
-}
-
 class CallRule {
  public:
   CallRule(const Value& source, Skipping skipping);
@@ -197,7 +192,7 @@ auto in_emulator(Step step) {
 void CallRule::sample(InterceptedCall& call) {
   double work = 0;
   Stopwatch stopwatch;
-  const char* earlier_call = nullptr;
+  const mpi::Call* earlier_call = nullptr;
   std::uint64_t earlier_messages = 0;
   Estimate* const estimate = in_emulator([&]() -> Estimate* {
     work = amount_of(call);
@@ -207,7 +202,7 @@ void CallRule::sample(InterceptedCall& call) {
       skip(call, known.mean() * work / relative_speed());
       return nullptr;
     }
-    earlier_call = std::exchange(current_actor().last_call, "");
+    earlier_call = std::exchange(current_actor().last_call, &mpi::kNoCall);
     earlier_messages = job().traffic.messages;
     if (rank_observer) rank_observer->kernel_began(name_->text());
     stopwatch.start();
@@ -218,12 +213,13 @@ void CallRule::sample(InterceptedCall& call) {
   in_emulator([&] {
     if (rank_observer) rank_observer->ended();
     estimate->add(stopwatch.stop() * relative_speed(), work);
-    const std::string_view mpi_call = std::exchange(current_actor().last_call, earlier_call);
-    if (!is_mere_question(mpi_call) || (!mpi_call.empty() && job().traffic.messages != earlier_messages))
+    const mpi::Call* mpi_call = std::exchange(current_actor().last_call, earlier_call);
+    if (mpi_call == &mpi::kNoCall) return;
+    if (!mpi_call->has(mpi::Call::Question) || job().traffic.messages != earlier_messages)
       name_->fail(
           format("{} uses MPI ({}), so skipping it would change the messages. Sample the functions that it "
                  "computes with.",
-                 name_->text(), mpi_call));
+                 name_->text(), mpi_call->name));
   });
 }
 

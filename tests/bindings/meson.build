@@ -70,6 +70,10 @@ self_checks = {
   'plugin-results': {'program': 'plugin-host', 'ranks': 2, 'options': computed, 'args': ['results', plugin]},
 }
 
+unit_tests = {
+  'views': {'sources': ['views_test.cpp']},
+}
+
 python_tests = {
   'annotations': {},
   'blas_refusals': {},

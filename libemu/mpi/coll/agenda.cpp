@@ -39,7 +39,7 @@ struct Item {
 std::int64_t open_items = 0;
 std::string& unattended_on_freed_comm = *new std::string;
 
-const char* present_call(const Comm& comm) { return comm.job().actor().last_call; }
+const char* present_call(const Comm& comm) { return comm.job().actor().last_call->name; }
 
 [[gnu::cold]] void disagree(const Comm& comm, const Item& item, const std::string& cause,
                             const char* remedy) {

@@ -1,12 +1,13 @@
 // A block that is skipped would not make its MPI calls, and other ranks would wait for them in vain. So the
-// runs that are timed must make none. Each MPI call leaves its name in Actor::last_call; while a block is
-// open that points to a copy of our own, so any call shows, and calls pay nothing for the check.
+// runs that are timed must make none. Each MPI call leaves its descriptor in Actor::last_call; while a block
+// is open that points to a copy of our own, so any call shows, and calls pay nothing for the check.
 #include "preload/bindings/annotations/sampled_blocks.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "include/emu.h"
@@ -39,8 +40,8 @@ struct TimedRun {
 
 struct OpenRuns {
   std::vector<TimedRun> runs;  // outermost first
-  const char* earlier_call = nullptr;
-  std::string copy_of_earlier_call;
+  const mpi::Call* earlier_call = nullptr;
+  mpi::Call copy_of_earlier_call;
 };
 
 auto& blocks = *new std::map<std::string, Block, std::less<>>;
@@ -53,12 +54,12 @@ constexpr std::string_view kCloseIt = "Call emu_sample_end() on every way out of
 }
 
 void refuse_mpi_calls(const OpenRuns& open) {
-  const char* call = current_actor().last_call;
-  if (open.runs.empty() || call == open.copy_of_earlier_call.c_str()) return;
+  const mpi::Call* call = current_actor().last_call;
+  if (open.runs.empty() || call == &open.copy_of_earlier_call) return;
   stop(
       format("has called {} inside the sampled block '{}', which could then not be skipped.\n"
              "{}, and keep MPI calls outside it.",
-             call, open.runs.back().block->name, kCloseIt));
+             call->name, open.runs.back().block->name, kCloseIt));
 }
 
 void refuse_open_blocks() {
@@ -108,9 +109,8 @@ bool begin_sampled_block(const char* name, bool is_global, int runs, double work
     return false;
   }
   if (open.runs.empty()) {
-    const char*& last_call = current_actor().last_call;
-    open.copy_of_earlier_call = open.earlier_call = last_call;
-    last_call = open.copy_of_earlier_call.c_str();
+    open.earlier_call = std::exchange(current_actor().last_call, &open.copy_of_earlier_call);
+    open.copy_of_earlier_call = *open.earlier_call;
   }
   open.runs.push_back({&block, work});
   open.runs.back().stopwatch.start();

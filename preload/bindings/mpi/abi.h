@@ -1,7 +1,61 @@
-// MPICH's header, which defines the ABI that we implement. Nothing outside this folder includes it.
+// What the implementation must be told of the program's ABI, because no conversion at the entry can hide it:
+// limits, and values that the program later finds in memory or in its callbacks.
 #pragma once
 
-#define MPICH_SKIP_MPICXX
-#define MPICH_NO_ATTR_TYPE_TAGS
-#define HAVE_VISIBILITY
-#include <mpi.h>
+#include <array>
+#include <span>
+
+#include "libemu/mpi/error.h"
+
+namespace emu::shim {
+
+struct Abi {
+  const char* library;      // the one whose ABI it is, with its version
+  int version, subversion;  // of the standard
+
+  // The MPI_MAX_ constants.
+  struct Limits {
+    unsigned processor_name, library_version, error_string, object_name, info_key, info_value,
+        data_representation;
+  } limits;
+
+  int buffered_send_overhead;
+  const void* automatic_buffer;
+
+  // Error codes are never converted: errors.cpp makes them of these.
+  struct ClassNumber {
+    mpi::ErrorClass kind;
+    int number;  // below 256
+  };
+  std::span<const ClassNumber> error_classes;
+  int last_error_code;
+
+  // MPI_Type_get_contents gives these back, among other integers.
+  struct Arrays {
+    int c_order, fortran_order, by_block, cyclic, undistributed, default_block;
+  } arrays;
+
+  // The predefined attributes point to these.
+  struct Attributes {
+    int no_rank, any_rank;
+    std::array<int, 4> window_flavors;  // in the order of mpi::Flavor
+    int unified_model;
+  } attributes;
+
+  // MPI_T's errors, and MPI_T_PVAR_ALL_HANDLES.
+  struct Tools {
+    int not_initialized, invalid, invalid_index, invalid_name, invalid_handle, invalid_session;
+    const void* all_handles;
+  } tools;
+};
+
+namespace detail {
+[[gnu::visibility("hidden")]] inline const Abi* program_abi = nullptr;
+}
+
+// Call it before any rank runs.
+inline void use_abi(const Abi& abi) { detail::program_abi = &abi; }
+
+inline const Abi& program_abi() { return *detail::program_abi; }
+
+}  // namespace emu::shim

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "preload/bindings/mpi/handles.h"
-#include "preload/bindings/mpi/objects/internal.h"
 #include "preload/core/sides.h"
 
 namespace emu::shim {
@@ -15,60 +14,59 @@ struct Kind {
   ErrorClass error;
   const char* article;
   const char* noun;
-  int null;
+  Handle null;
   const char* null_name;
   const char* ended_by;
   const char* other_cause_of_null = "";
 };
 
 constexpr auto kKinds = std::to_array<Kind>({
-    {HandleKind::Comm, ErrorClass::Comm, "a", "communicator", MPI_COMM_NULL, "MPI_COMM_NULL", "MPI_Comm_free",
+    {HandleKind::Comm, ErrorClass::Comm, "a", "communicator", kCommNull, "MPI_COMM_NULL", "MPI_Comm_free",
      ", and on a rank that a constructor leaves out"},
-    {HandleKind::Group, ErrorClass::Group, "a", "group", MPI_GROUP_NULL, "MPI_GROUP_NULL", "MPI_Group_free"},
-    {HandleKind::Datatype, ErrorClass::Type, "a", "datatype", MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL",
+    {HandleKind::Group, ErrorClass::Group, "a", "group", kGroupNull, "MPI_GROUP_NULL", "MPI_Group_free"},
+    {HandleKind::Datatype, ErrorClass::Type, "a", "datatype", kTypeNull, "MPI_DATATYPE_NULL",
      "MPI_Type_free"},
-    {HandleKind::File, ErrorClass::File, "a", "file", 0, "MPI_FILE_NULL", "MPI_File_close",
+    {HandleKind::File, ErrorClass::File, "a", "file", kFileNull, "MPI_FILE_NULL", "MPI_File_close",
      ", and after an MPI_File_open that failed"},
-    {HandleKind::ErrorHandler, ErrorClass::Argument, "an", "error handler", MPI_ERRHANDLER_NULL,
+    {HandleKind::ErrorHandler, ErrorClass::Argument, "an", "error handler", kErrhandlerNull,
      "MPI_ERRHANDLER_NULL", "MPI_Errhandler_free"},
-    {HandleKind::Op, ErrorClass::Op, "an", "operation", MPI_OP_NULL, "MPI_OP_NULL", "MPI_Op_free"},
-    {HandleKind::Info, ErrorClass::Info, "an", "info object", MPI_INFO_NULL, "MPI_INFO_NULL",
-     "MPI_Info_free"},
-    {HandleKind::Window, ErrorClass::Win, "a", "window", MPI_WIN_NULL, "MPI_WIN_NULL", "MPI_Win_free"},
-    {HandleKind::Keyval, ErrorClass::Keyval, "an", "attribute key", MPI_KEYVAL_INVALID, "MPI_KEYVAL_INVALID",
+    {HandleKind::Op, ErrorClass::Op, "an", "operation", kOpNull, "MPI_OP_NULL", "MPI_Op_free"},
+    {HandleKind::Info, ErrorClass::Info, "an", "info object", kInfoNull, "MPI_INFO_NULL", "MPI_Info_free"},
+    {HandleKind::Window, ErrorClass::Win, "a", "window", kWindowNull, "MPI_WIN_NULL", "MPI_Win_free"},
+    {HandleKind::Keyval, ErrorClass::Keyval, "an", "attribute key", kKeyvalInvalid, "MPI_KEYVAL_INVALID",
      "the call that frees it"},
-    {HandleKind::Request, ErrorClass::Request, "a", "request", MPI_REQUEST_NULL, "MPI_REQUEST_NULL",
+    {HandleKind::Request, ErrorClass::Request, "a", "request", kRequestNull, "MPI_REQUEST_NULL",
      "MPI_Request_free, or the wait or test that completes it"},
-    {HandleKind::Message, ErrorClass::Request, "a", "message", MPI_MESSAGE_NULL, "MPI_MESSAGE_NULL",
+    {HandleKind::Message, ErrorClass::Request, "a", "message", kMessageNull, "MPI_MESSAGE_NULL",
      "MPI_Mrecv or MPI_Imrecv", ", and after an MPI_Improbe that found nothing"},
 });
 
 // Our handles are far fewer, so a value with a larger index is garbage that happens to begin like one.
 constexpr std::uint32_t kPlausibleIndices = 1U << 24;
 
-bool was_made_as(HandleKind kind, int handle) {
+bool was_made_as(HandleKind kind, Handle handle) {
   return index_in(handle, kind) < kPlausibleIndices ||
          (kind == HandleKind::Request && was_made_as(HandleKind::PersistentRequest, handle));
 }
 
-// In MPICH's ABI the top two bits of a predefined handle are 01, and the next four are its kind.
-bool is_predefined_as(HandleKind kind, int handle) {
+// The top two bits of a predefined handle are 01, and the next four are its kind.
+bool is_predefined_as(HandleKind kind, Handle handle) {
   return (static_cast<std::uint32_t>(handle) & 0xffff0000) ==
          ((static_cast<std::uint32_t>(kind) & 0x3c000000) | 0x40000000);
 }
 
-std::string spelling_of(int handle) {
-  if (handle == MPI_COMM_WORLD) return "MPI_COMM_WORLD";
-  if (handle == MPI_COMM_SELF) return "MPI_COMM_SELF";
-  if (handle >= MPI_MAX && handle <= MPI_NO_OP) return name_of_operation(handle);
-  for (const NamedType& type : named_types())
+std::string spelling_of(Handle handle) {
+  if (handle == kCommWorld) return "MPI_COMM_WORLD";
+  if (handle == kCommSelf) return "MPI_COMM_SELF";
+  if (handle >= kOpMax && handle <= kOpNothing) return name_of_operation(handle);
+  for (const NamedType& type : kNamedTypes)
     if (type.handle == handle) return type.name;
   for (const Kind& kind : kKinds)
     if (kind.null == handle && handle != 0) return kind.null_name;
   return format("{:#x}", static_cast<unsigned>(handle));
 }
 
-std::string diagnosis(const Kind& wanted, int handle, int owner) {
+std::string diagnosis(const Kind& wanted, Handle handle, int owner) {
   const std::string value = spelling_of(handle);
   if (handle == wanted.null)
     return format("the {} is {}.\nTest for that first: a handle is null after {}{}", wanted.noun,
@@ -98,30 +96,30 @@ std::string diagnosis(const Kind& wanted, int handle, int owner) {
 
 }  // namespace
 
-void raise_bad_handle(HandleKind wanted, int handle, int owner) {
+void raise_bad_handle(HandleKind wanted, Handle handle, int owner) {
   const Kind& kind = *std::ranges::find(kKinds, wanted, &Kind::kind);
   throw mpi::Error{kind.error, diagnosis(kind, handle, owner)};
 }
 
-void raise_bad_comm(MPI_Comm handle) {
+void raise_bad_comm(CommHandle handle) {
   const mpi::Comm* comm = mpi::find_comm(index_in(handle, HandleKind::Comm));
   raise_bad_handle(HandleKind::Comm, handle, comm ? comm->world_rank : mpi::kNobody);
 }
 
-void raise_uncommitted(MPI_Datatype handle) {
+void raise_uncommitted(TypeHandle handle) {
   raise(
       ErrorClass::Type,
       "the datatype {:#x} has not been committed.\nCall MPI_Type_commit on it before it is used in a message",
       static_cast<unsigned>(handle));
 }
 
-const char* name_of_operation(MPI_Op handle) {
+const char* name_of_operation(OpHandle handle) {
   static constexpr std::array kNames{
       "MPI_MAX",    "MPI_MIN",    "MPI_SUM",     "MPI_PROD",  "MPI_LAND",
       "MPI_BAND",   "MPI_LOR",    "MPI_BOR",     "MPI_LXOR",  "MPI_BXOR",
       "MPI_MINLOC", "MPI_MAXLOC", "MPI_REPLACE", "MPI_NO_OP", "an operation of the program's"};
-  static_assert(MPI_NO_OP - MPI_MAX + 2 == kNames.size());
-  return handle >= MPI_MAX && handle <= MPI_NO_OP ? kNames[handle - MPI_MAX] : kNames.back();
+  static_assert(kOpNothing - kOpMax + 2 == kNames.size());
+  return handle >= kOpMax && handle <= kOpNothing ? kNames[handle - kOpMax] : kNames.back();
 }
 
 }  // namespace emu::shim

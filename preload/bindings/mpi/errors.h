@@ -1,8 +1,10 @@
-// Hands an MPI error to the handler of the object that the call concerned.
+// Error codes, which are in the terms of the program's ABI.
 #pragma once
 
+#include <string>
+
 #include "libemu/mpi/error.h"
-#include "preload/bindings/mpi/abi.h"
+#include "preload/bindings/mpi/constants.h"
 
 namespace emu::shim {
 
@@ -12,13 +14,14 @@ int error_code(const mpi::Error& error);
 mpi::Error callback_error(int code);
 
 inline void raise_if_failed(int code) {
-  if (code != MPI_SUCCESS) throw callback_error(code);
+  if (code != kSuccess) throw callback_error(code);
 }
 
-void keep_error(mpi::Error error);
-
-// `object` is the handle of a communicator, a window or a file; 0 is MPI_FILE_NULL. Returns the error code,
-// if the handler lets the program go on.
-int handle_kept_error(const char* function, int object);
+int class_of_code(int code);
+std::string describe_code(int code);
+int add_error_class();
+int add_error_code(int error_class);
+void set_error_string(int code, const char* text);
+int& last_error_class();
 
 }  // namespace emu::shim

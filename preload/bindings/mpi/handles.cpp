@@ -15,79 +15,83 @@ using mpi::Scalar;
 class PredefinedTypes {
  public:
   PredefinedTypes() {
-    add<char>(Scalar::Int8, {MPI_CHAR, MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INTEGER1, MPI_CHARACTER});
-    add<char>(Scalar::UInt8, {MPI_UNSIGNED_CHAR, MPI_UINT8_T});
-    add<char>(Scalar::Byte, {MPI_BYTE});
-    add<char>(Scalar::None, {MPI_PACKED});
-    add<bool>(Scalar::Bool, {MPI_C_BOOL, MPI_CXX_BOOL});
-    add<wchar_t>(Scalar::None, {MPI_WCHAR});
-    add<short>(Scalar::Int16, {MPI_SHORT, MPI_INT16_T, MPI_INTEGER2});
-    add<short>(Scalar::UInt16, {MPI_UNSIGNED_SHORT, MPI_UINT16_T});
-    add<short>(Scalar::None, {MPIX_C_FLOAT16});
-    add<int>(Scalar::Int32, {MPI_INT, MPI_INT32_T, MPI_INTEGER, MPI_INTEGER4});
-    add<int>(Scalar::UInt32, {MPI_UNSIGNED, MPI_UINT32_T});
-    add<int>(Scalar::Logical32, {MPI_LOGICAL});
-    add<long>(Scalar::Int64,
-              {MPI_LONG, MPI_LONG_LONG, MPI_INT64_T, MPI_INTEGER8, MPI_AINT, MPI_OFFSET, MPI_COUNT});
-    add<long>(Scalar::UInt64, {MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UINT64_T});
-    add<float>(Scalar::Float, {MPI_FLOAT, MPI_REAL, MPI_REAL4});
-    add<double>(Scalar::Double, {MPI_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL8});
-    add<long double>(Scalar::LongDouble, {MPI_LONG_DOUBLE});
-    add<__float128>(Scalar::Quad, {MPI_REAL16});
+    add<char>(Scalar::Int8,
+              {types::kChar, types::kSignedChar, types::kInt8, types::kInteger1, types::kCharacter});
+    add<char>(Scalar::UInt8, {types::kUnsignedChar, types::kUint8});
+    add<char>(Scalar::Byte, {types::kByte});
+    add<char>(Scalar::None, {types::kPacked});
+    add<bool>(Scalar::Bool, {types::kCBool, types::kCxxBool});
+    add<wchar_t>(Scalar::None, {types::kWchar});
+    add<short>(Scalar::Int16, {types::kShort, types::kInt16, types::kInteger2});
+    add<short>(Scalar::UInt16, {types::kUnsignedShort, types::kUint16});
+    add<short>(Scalar::None, {types::kCFloat16});
+    add<int>(Scalar::Int32, {types::kInt, types::kInt32, types::kInteger, types::kInteger4});
+    add<int>(Scalar::UInt32, {types::kUnsigned, types::kUint32});
+    add<int>(Scalar::Logical32, {types::kLogical});
+    add<long>(Scalar::Int64, {types::kLong, types::kLongLongInt, types::kInt64, types::kInteger8,
+                              types::kAint, types::kOffset, types::kCount});
+    add<long>(Scalar::UInt64, {types::kUnsignedLong, types::kUnsignedLongLong, types::kUint64});
+    add<float>(Scalar::Float, {types::kFloat, types::kReal, types::kReal4});
+    add<double>(Scalar::Double, {types::kDouble, types::kDoublePrecision, types::kReal8});
+    add<long double>(Scalar::LongDouble, {types::kLongDouble});
+    add<__float128>(Scalar::Quad, {types::kReal16});
     add<float[2]>(Scalar::FloatComplex,
-                  {MPI_C_FLOAT_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_COMPLEX, MPI_COMPLEX8});
-    add<double[2]>(Scalar::DoubleComplex,
-                   {MPI_C_DOUBLE_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX16});
-    add<long double[2]>(Scalar::LongDoubleComplex, {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX});
-    add<__float128[2]>(Scalar::QuadComplex, {MPI_COMPLEX32});
-    add_pair(MPI_2INT, MPI_INT, Scalar::IntInt);
-    add_pair(MPI_2INTEGER, MPI_INTEGER, Scalar::IntInt, MPI_INTEGER);
-    add_pair(MPI_2REAL, MPI_REAL, Scalar::FloatFloat, MPI_REAL);
-    add_pair(MPI_2DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, Scalar::DoubleDouble, MPI_DOUBLE_PRECISION);
-    add_pair(MPI_FLOAT_INT, MPI_FLOAT, Scalar::FloatInt);
-    add_pair(MPI_DOUBLE_INT, MPI_DOUBLE, Scalar::DoubleInt);
-    add_pair(MPI_LONG_INT, MPI_LONG, Scalar::LongInt);
-    add_pair(MPI_SHORT_INT, MPI_SHORT, Scalar::ShortInt);
-    add_pair(MPI_LONG_DOUBLE_INT, MPI_LONG_DOUBLE, Scalar::LongDoubleInt);
-    for (const MPI_Datatype marker : {MPI_LB, MPI_UB}) add(marker, mpi::make_predefined(0, 1, Scalar::None));
-    find(MPI_LONG)->external_size = find(MPI_UNSIGNED_LONG)->external_size = 4;
-    find(MPI_WCHAR)->external_size = 2;
+                  {types::kCComplex, types::kCxxFloatComplex, types::kComplex, types::kComplex8});
+    add<double[2]>(Scalar::DoubleComplex, {types::kCDoubleComplex, types::kCxxDoubleComplex,
+                                           types::kDoubleComplex, types::kComplex16});
+    add<long double[2]>(Scalar::LongDoubleComplex,
+                        {types::kCLongDoubleComplex, types::kCxxLongDoubleComplex});
+    add<__float128[2]>(Scalar::QuadComplex, {types::kComplex32});
+    add_pair(types::kTwoInt, types::kInt, Scalar::IntInt);
+    add_pair(types::kTwoInteger, types::kInteger, Scalar::IntInt, types::kInteger);
+    add_pair(types::kTwoReal, types::kReal, Scalar::FloatFloat, types::kReal);
+    add_pair(types::kTwoDoublePrecision, types::kDoublePrecision, Scalar::DoubleDouble,
+             types::kDoublePrecision);
+    add_pair(types::kFloatInt, types::kFloat, Scalar::FloatInt);
+    add_pair(types::kDoubleInt, types::kDouble, Scalar::DoubleInt);
+    add_pair(types::kLongInt, types::kLong, Scalar::LongInt);
+    add_pair(types::kShortInt, types::kShort, Scalar::ShortInt);
+    add_pair(types::kLongDoubleInt, types::kLongDouble, Scalar::LongDoubleInt);
+    for (const TypeHandle marker : {types::kLb, types::kUb})
+      add(marker, mpi::make_predefined(0, 1, Scalar::None));
+    find(types::kLong)->external_size = find(types::kUnsignedLong)->external_size = 4;
+    find(types::kWchar)->external_size = 2;
   }
 
-  Datatype* find(MPI_Datatype handle) const {
+  Datatype* find(TypeHandle handle) const {
     const Entry& entry = by_slot_[slot_of(handle)];
     return entry.handle == handle ? entry.type : nullptr;
   }
 
-  MPI_Datatype handle_of(const Datatype& type) const { return by_pool_index_[type.pool_index]; }
+  TypeHandle handle_of(const Datatype& type) const { return by_pool_index_[type.pool_index]; }
 
  private:
   struct Entry {
-    MPI_Datatype handle = MPI_DATATYPE_NULL;
+    TypeHandle handle = kTypeNull;
     Datatype* type = nullptr;
   };
 
   // The low byte numbers them; the pairs, whose top bit is set, start again from 0.
-  static std::size_t slot_of(MPI_Datatype handle) { return (handle & 0x7f) | (handle < 0 ? 0x80 : 0); }
+  static std::size_t slot_of(TypeHandle handle) { return (handle & 0x7f) | (handle < 0 ? 0x80 : 0); }
 
-  void add(MPI_Datatype handle, Datatype& type) {
+  void add(TypeHandle handle, Datatype& type) {
     by_slot_[slot_of(handle)] = {handle, &type};
     by_pool_index_.resize(std::max<std::size_t>(by_pool_index_.size(), type.pool_index + 1));
     by_pool_index_[type.pool_index] = handle;
   }
 
   template <typename Like>
-  void add(Scalar scalar, std::initializer_list<MPI_Datatype> handles) {
-    for (const MPI_Datatype handle : handles)
+  void add(Scalar scalar, std::initializer_list<TypeHandle> handles) {
+    for (const TypeHandle handle : handles)
       add(handle, mpi::make_predefined(sizeof(Like), alignof(Like), scalar));
   }
 
-  void add_pair(MPI_Datatype handle, MPI_Datatype value, Scalar scalar, MPI_Datatype index = MPI_INT) {
+  void add_pair(TypeHandle handle, TypeHandle value, Scalar scalar, TypeHandle index = types::kInt) {
     add(handle, mpi::make_predefined_pair(*find(value), *find(index), scalar));
   }
 
   std::array<Entry, 256> by_slot_;
-  std::vector<MPI_Datatype> by_pool_index_;
+  std::vector<TypeHandle> by_pool_index_;
 };
 
 [[gnu::noinline]] const PredefinedTypes& make_predefined_types() { return *new PredefinedTypes; }
@@ -99,7 +103,7 @@ const PredefinedTypes& predefined_types() {
 
 }  // namespace
 
-mpi::Datatype& predefined_type_of(MPI_Datatype handle) {
+mpi::Datatype& predefined_type_of(TypeHandle handle) {
   if (Datatype* type = predefined_types().find(handle)) return *type;
   raise_bad_handle(HandleKind::Datatype, handle);
 }
@@ -107,17 +111,17 @@ mpi::Datatype& predefined_type_of(MPI_Datatype handle) {
 std::vector<int>& datatype_owners = *new std::vector<int>;
 
 bool is_fortran_kind(const Datatype& type) {
-  return type.combiner == MPI_COMBINER_F90_INTEGER || type.combiner == MPI_COMBINER_F90_REAL ||
-         type.combiner == MPI_COMBINER_F90_COMPLEX;
+  return type.combiner == kCombinerF90Integer || type.combiner == kCombinerF90Real ||
+         type.combiner == kCombinerF90Complex;
 }
 
-void check_foreign_type(MPI_Datatype handle, const Datatype& type) {
+void check_foreign_type(TypeHandle handle, const Datatype& type) {
   if (type.predefined || type.handles == 0) raise_bad_handle(HandleKind::Datatype, handle);
   if (!is_fortran_kind(type))
     raise_bad_handle(HandleKind::Datatype, handle, datatype_owners[type.pool_index]);
 }
 
-MPI_Datatype to_handle(Ref<mpi::Datatype> type) {
+TypeHandle to_handle(Ref<mpi::Datatype> type) {
   if (type->predefined) return predefined_types().handle_of(*type);
   ++type->handles;
   if (type->pool_index >= datatype_owners.size()) [[unlikely]]

@@ -16,6 +16,7 @@
 #include <set>
 
 #include "libemu/base/error.h"
+#include "preload/bindings/mpi/calls.h"
 #include "preload/core/run.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/image/patching/decoder.h"
@@ -120,15 +121,10 @@ class BranchFinder {
   const cs_insn* instruction_ = nullptr;  // the last one
 };
 
-// In C or in Fortran. Many a function that only computes can also report an error and give up.
-bool is_communication(std::string symbol) {
-  std::ranges::transform(symbol, symbol.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-  if (symbol.starts_with('p')) symbol.erase(0, 1);
-  return symbol.starts_with("mpi_") &&
-         std::ranges::none_of(std::array{"mpi_abort", "mpi_finalize", "mpi_initialized", "mpi_comm_rank",
-                                         "mpi_comm_size", "mpi_error_string"},
-                              [&](const char* prefix) { return symbol.starts_with(prefix); });
+// Many a function that only computes can also report an error and give up.
+bool is_communication(std::string_view symbol) {
+  const mpi::Call* call = call_behind(symbol);
+  return call && !call->has(mpi::Call::Incidental);
 }
 
 const std::uint8_t* end_of(const CodeLocation& function) {

@@ -85,10 +85,10 @@ std::string headline(const siginfo_t& fault, const ucontext_t& context, bool in_
   if (overflowed_stack(fault, context))
     return format("{} overflowed its stack of {} KiB.\nRaise --stack-size, unless it recurses without end.",
                   running_rank(), rank_stacks().bytes_each() / 1024);
-  const char* call = current_actor().last_call;
-  if (*call == '\0') return format("{} crashed with {}.", running_rank(), what);
+  const mpi::Call* call = current_actor().last_call;
+  if (call == &mpi::kNoCall) return format("{} crashed with {}.", running_rank(), what);
   return format("{} crashed with {}, {} {}.", running_rank(), what, in_emulator ? "in or after" : "after",
-                call);
+                call->name);
 }
 
 // Not on the stack, since it must outlive a step that is given up.
@@ -146,7 +146,7 @@ std::string whose_buffer(const mpi::Job& job, const void* address) {
         buffer.size(), owner.rank);
     if (owner.main.finished || &owner.main == job.engine.current()) return text;
     const void* site = where_stopped(owner.main);
-    return site ? format("{}That rank is in {}, at {}.\n", text, owner.main.last_call,
+    return site ? format("{}That rank is in {}, at {}.\n", text, owner.main.last_call->name,
                          describe_place(site).text)
                 : text;
   }

@@ -30,7 +30,7 @@ constexpr std::size_t kMostCauses = 3;
 
 // That of a window or a file is our own copy, which the program has never seen.
 bool has_own_comm(const Wait& wait) {
-  return wait.comm && !wait.call.starts_with("MPI_Win") && !wait.call.starts_with("MPI_File");
+  return wait.comm && !wait.call->has(mpi::Call::Window) && !wait.call->has(mpi::Call::File);
 }
 
 bool is_world(const mpi::Comm& comm) { return &comm == &*comm.job().process(comm.world_rank).world; }
@@ -120,7 +120,7 @@ std::vector<Report::Cause> Report::find_causes() const {
   std::map<std::tuple<bool, Kind, std::string_view>, Cause> by_kind;
   for (int end = 0; end < waits_.size(); ++end) {
     if (held_up[end] == 0) continue;
-    Cause& cause = by_kind[{next(end) >= 0, waits_[end].kind, waits_[end].call}];
+    Cause& cause = by_kind[{next(end) >= 0, waits_[end].kind, waits_[end].call->name}];
     cause.held_up += held_up[end];
     cause.alike.push_back(end);
   }
@@ -138,7 +138,7 @@ std::vector<Report::Cause> Report::find_causes() const {
 
 std::string Report::describe_cycle(const Cause& cause) const {
   const RankList& cycle = cause.chain;
-  const auto member = [&](std::size_t i) { return format("{} ({})", cycle[i], waits_[cycle[i]].call); };
+  const auto member = [&](std::size_t i) { return format("{} ({})", cycle[i], waits_[cycle[i]].call->name); };
   std::string text;
   if (cycle.size() == 1)
     text = format("rank {} waits for itself.", member(0));
@@ -156,9 +156,9 @@ std::string Report::describe_dead_end(const Cause& cause) const {
   const std::string state = end.kind == Kind::Ended ? "has ended"
                             : end.peer == mpi::kAnySource
                                 ? "waits for a message from any rank"
-                                : format("{} in {}", end.polls ? "polls" : "is", end.call);
-  const std::string text =
-      format("rank {} ({}) waits for rank {}, which {}.", waiter, waits_[waiter].call, cause.chain[1], state);
+                                : format("{} in {}", end.polls ? "polls" : "is", end.call->name);
+  const std::string text = format("rank {} ({}) waits for rank {}, which {}.", waiter,
+                                  waits_[waiter].call->name, cause.chain[1], state);
   return cause.alike.size() == 1 ? text : format("{} That goes for rank {}.", text, list_ranks(cause.alike));
 }
 
@@ -186,12 +186,12 @@ std::string why_send_waits(const mpi::Job& job, int rank, const Wait& send) {
   const HostId to = job.process(send.peer).host;
   const Bytes threshold =
       (from == to ? job.platform.network.local : job.platform.network.remote).detached_below;
-  if (send.size >= threshold && !send.call.starts_with("MPI_Ssend"))
+  if (send.size >= threshold && !send.call->has(mpi::Call::Synchronous))
     return format(
         "A send of {} bytes waits for its receive: the rendezvous threshold is {} "
         "(messages.{}.detached_below).",
         send.size, threshold, from == to ? "local" : "remote");
-  if (job.synchronous_sends && !send.call.starts_with("MPI_Ssend"))
+  if (job.synchronous_sends && !send.call->has(mpi::Call::Synchronous))
     return "With --synchronous-sends, a send of any size waits for its receive.";
   return "A synchronous send waits for its receive, whatever its size.";
 }
@@ -208,7 +208,7 @@ Lines Report::hints() const {
   }
   if (const int rank = example([](const Wait& wait) { return wait.kind == Kind::Send; }); rank >= 0)
     lines.push_back(why_send_waits(job_, rank, waits_[rank]));
-  if (example([](const Wait& wait) { return wait.call.starts_with("MPI_Win_lock"); }) >= 0)
+  if (example([](const Wait& wait) { return wait.call->has(mpi::Call::Lock); }) >= 0)
     lines.emplace_back(
         "A lock is granted when its holder unlocks: look for a rank that waits with the window locked.");
   return lines;
@@ -223,7 +223,7 @@ std::vector<Group> Report::groups() const {
   std::map<std::tuple<const void*, std::string_view, Kind, bool, bool, bool>, Group> by_place;
   for (int rank = 0; rank < waits_.size(); ++rank) {
     const Wait& wait = waits_[rank];
-    Group& group = by_place[{wait.site, wait.call, wait.kind, wait.polls, wait.awaits_absentee,
+    Group& group = by_place[{wait.site, wait.call->name, wait.kind, wait.polls, wait.awaits_absentee,
                              wait.comm && is_world(*wait.comm)}];
     group.ranks.push_back(rank);
     group.blame = std::max(group.blame, blame[rank]);
@@ -347,7 +347,7 @@ Lines Report::list_groups(int room) {
     }
     const Description place = wait.site ? describe_place(wait.site) : Description{};
     lacks_lines_ |= place.lacks_lines;
-    lines.push_back(format("  {}in {}: rank {}{}{}", wait.polls ? "polling " : "", wait.call,
+    lines.push_back(format("  {}in {}: rank {}{}{}", wait.polls ? "polling " : "", wait.call->name,
                            list_ranks(group.ranks), wait.site ? ", at " : "", place.text));
     if (wait.kind == Kind::Other) continue;
     const std::vector<Pattern> parts = wait.awaits_absentee

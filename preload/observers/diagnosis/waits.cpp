@@ -110,6 +110,10 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
   });
 }
 
+bool is_test_or_polling_probe(const mpi::Call& call) {
+  return call.has(mpi::Call::Test) || (call.has(mpi::Call::Probe) && call.kind == mpi::Call::Kind::Polling);
+}
+
 void read_probe(Wait& wait, const mpi::Probe& probe) {
   wait = {.kind = Kind::Other, .polls = wait.polls, .site = wait.site, .call = wait.call};
   if (!probe.comm || probe.comm->references == 0) return;  // the call had MPI_PROC_NULL
@@ -122,7 +126,7 @@ void read_probe(Wait& wait, const mpi::Probe& probe) {
 void find_near_misses(std::vector<Wait>& waits) {
   for_each_comm([&](mpi::Comm& comm) {
     Wait& wait = waits[comm.world_rank];
-    if ((wait.kind != Kind::Receive && wait.kind != Kind::Probe) || wait.call.starts_with("MPI_Win")) return;
+    if ((wait.kind != Kind::Receive && wait.kind != Kind::Probe) || wait.call->has(mpi::Call::Window)) return;
     for (const mpi::Unreceived& message : unreceived_in(comm.local->mailbox(Channel::User, comm.rank))) {
       const bool tag_fits = wait.tag == mpi::kAnyTag || wait.tag == message.tag;
       const bool source_fits = wait.peer == mpi::kAnySource || wait.peer == message.world_source;
@@ -152,7 +156,7 @@ Waits::Waits(const mpi::Job& job) : waits_(job.size()) {
     wait.kind = Kind::Other;
     wait.call = process.main.last_call;
     wait.polls = process.main.dozing || process.main.alarm.pending() || !process.main.suspended ||
-                 wait.call.starts_with("MPI_Test") || wait.call == "MPI_Iprobe" || wait.call == "MPI_Improbe";
+                 is_test_or_polling_probe(*wait.call);
   }
   read_requests(job, waits_);
 
@@ -160,7 +164,7 @@ Waits::Waits(const mpi::Job& job) : waits_(job.size()) {
     Wait& wait = waits_[rank];
     if (wait.kind == Kind::Ended) continue;
     wait.site = where_stopped(job.process(rank).main);
-    if (wait.call.ends_with("robe")) read_probe(wait, job.process(rank).main.last_probe);
+    if (wait.call->has(mpi::Call::Probe)) read_probe(wait, job.process(rank).main.last_probe);
   }
   find_near_misses(waits_);
   attribute_to_intercomms(waits_);

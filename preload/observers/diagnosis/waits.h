@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "libemu/mpi/call.h"
 #include "libemu/mpi/p2p/request.h"
 
 namespace emu::shim {
@@ -31,7 +31,7 @@ struct Wait {
   Bytes size = 0;   // of a send
   const mpi::Comm* comm = nullptr;
   const void* site = nullptr;
-  std::string_view call;
+  const mpi::Call* call = &mpi::kNoCall;
   NearMiss near_miss;
 };
 

@@ -50,7 +50,7 @@ class Tracer final : public RankObserver {
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer() { job_.set_observer(nullptr); }
 
-  void call_began(const char* function, const void* return_address) override;
+  void call_began(const mpi::Call& call, const void* return_address) override;
   void kernel_began(std::string_view name) override;
   void sleep_began() override;
   void ended() override;
@@ -65,8 +65,8 @@ class Tracer final : public RankObserver {
   // A non-blocking collective may run the program's own reduction, on an actor with another clock.
   bool is_main(const Fiber& fiber) const { return &fiber == &job_.process(fiber.owner).main; }
 
-  trace::Occupation occupation_in(std::string_view function);
-  void begin_call(const char* function, const CodeLocation& site);
+  trace::Occupation occupation_in(const mpi::Call& call);
+  void begin_call(const mpi::Call& call, const CodeLocation& site);
   std::vector<trace::NamedSite> costliest_sites();
   trace::TimeSplit close_rank(const mpi::Process& process, Seconds end_of_run);
 
@@ -76,7 +76,7 @@ class Tracer final : public RankObserver {
                             settings_.trace_until, on_failure};
   trace::RankTimes times_{timeline_, settings_.stop_at.value_or(kInfinity)};
   trace::TrafficRecorder traffic_{job_.engine, timeline_, times_};
-  std::unordered_map<const char*, trace::Occupation> calls_;
+  std::unordered_map<const mpi::Call*, trace::Occupation> calls_;
   Stacks stack_{1, kStackBytes};
   SavedContext own_ = make_context(stack_[0], nullptr, nullptr);  // never run: steps are taken below it
   SavedContext caller_ = nullptr;
@@ -97,38 +97,39 @@ void Tracer::on_own_stack(Step step) {
   emu_switch_context(&step, run, &caller_, &own_);
 }
 
-trace::Occupation Tracer::occupation_in(std::string_view function) {
-  const int name = timeline_.number_of(function, Category::Mpi);
-  if (function == "MPI_Iprobe" || function == "MPI_Improbe")
-    return {.activity = Activity::Poll, .name = name, .poll_cost = job_.platform.calls.probe};
-  if ((function.starts_with("MPI_Test") && function != "MPI_Test_cancelled") ||
-      function == "MPI_Request_get_status" || function == "MPI_Win_test")
-    return {.activity = Activity::Poll, .name = name, .poll_cost = job_.platform.calls.test};
-  if (function == "MPI_Wtime") return {Activity::ClockRead, name};
-  return {function == "MPI_Finalize" ? Activity::IdleCall : Activity::Call, name};
+trace::Occupation Tracer::occupation_in(const mpi::Call& call) {
+  const int name = timeline_.number_of(call.name, Category::Mpi);
+  if (call.kind == mpi::Call::Kind::Polling) {
+    const auto& costs = job_.platform.calls;
+    return {.activity = Activity::Poll,
+            .name = name,
+            .poll_cost = call.has(mpi::Call::Probe) ? costs.probe : costs.test};
+  }
+  if (call.has(mpi::Call::Clock)) return {Activity::ClockRead, name};
+  return {call.has(mpi::Call::Final) ? Activity::IdleCall : Activity::Call, name};
 }
 
-void Tracer::begin_call(const char* function, const CodeLocation& site) {
-  const auto [known, is_new] = calls_.try_emplace(function);
-  if (is_new) known->second = occupation_in(function);
+void Tracer::begin_call(const mpi::Call& call, const CodeLocation& site) {
+  const auto [known, is_new] = calls_.try_emplace(&call);
+  if (is_new) known->second = occupation_in(call);
   trace::Occupation occupation = known->second;
   occupation.site = &site;
   times_.begin(current_rank(), occupation, job_.clock());
 }
 
-void Tracer::call_began(const char* function, const void* return_address) {
+void Tracer::call_began(const mpi::Call& call, const void* return_address) {
   if (!is_main(job_.actor())) return;
   bool is_direct = false;
   on_own_stack([&] {
     const CodeLocation& caller = locate(static_cast<const std::byte*>(return_address) - 1);
     is_direct = !caller.in_runtime;
-    if (is_direct) begin_call(function, caller);
+    if (is_direct) begin_call(call, caller);
   });
   if (is_direct) return;
   // It came through the bindings of Fortran or C++.
   on_own_stack([&] {
     const CallStack& stack = call_stack_of(caller_, job_.actor().stack);
-    begin_call(function, *site_of(stack).frames.front());
+    begin_call(call, *site_of(stack).frames.front());
   });
 }
 

@@ -1,7 +1,7 @@
 // HPL describes each part of a panel that it sends or receives by a datatype with a block for every column.
 // Outside the grid column that owns the panel those blocks are adjacent, so one contiguous type says the
 // same, and costs the host far less. The long broadcasts make two such types for each message.
-#include "preload/bindings/mpi/abi.h"
+#include "preload/bindings/mpich/header.h"
 
 #include "preload/profiles/hpl/parts.h"
 

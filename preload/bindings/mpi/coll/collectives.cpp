@@ -1,28 +1,26 @@
 // The collectives. Each is described once, by a function that converts the arguments that matter on the
 // running rank, and leaves the others unread: they may be anything.
 #include "libemu/mpi/layout.h"
-#include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/coll/forms.h"
 #include "preload/bindings/mpi/coll/ops.h"
+#include "preload/bindings/mpi/handles.h"
 
 namespace emu::shim {
 namespace {
 
 using mpi::Blocks;
 
-static_assert(mpi::kRootHere == MPI_ROOT, "roots are passed on unconverted");
-
 const void* not_in_place(const void* address) {
-  if (address == MPI_IN_PLACE)
+  if (address == in_place())
     raise(ErrorClass::Buffer, "MPI_IN_PLACE is not allowed for this buffer on this rank");
   return address;
 }
 
-Blocks one_block(const void* address, Count count, MPI_Datatype type) {
+Blocks one_block(const void* address, Count count, TypeHandle type) {
   return Blocks(buffer_of(count > 0 ? not_in_place(address) : address, count, type));
 }
 
-Blocks equal_blocks(int number, const void* address, Count count, MPI_Datatype type) {
+Blocks equal_blocks(int number, const void* address, Count count, TypeHandle type) {
   return {one_block(address, number * checked_count(count), type).whole(), count};
 }
 
@@ -34,8 +32,7 @@ Blocks checked_blocks(int number, bool arrays_missing, std::function<mpi::Buffer
   return {number, std::move(look_up)};
 }
 
-Blocks unequal_blocks(int number, const void* address, Counts counts, Counts displacements,
-                      MPI_Datatype type) {
+Blocks unequal_blocks(int number, const void* address, Counts counts, Counts displacements, TypeHandle type) {
   const Bytes extent = type_of(type).extent();
   return checked_blocks(number, counts.missing() || displacements.missing(), [=](int i) {
     if (counts[i] == 0) return mpi::hollow_buffer(0);
@@ -43,9 +40,8 @@ Blocks unequal_blocks(int number, const void* address, Counts counts, Counts dis
   });
 }
 
-Blocks typed_blocks(int number, const void* address, Counts counts, Counts offsets,
-                    const MPI_Datatype* types) {
-  return checked_blocks(number, counts.missing() || offsets.missing() || !types, [=](int i) {
+Blocks typed_blocks(int number, const void* address, Counts counts, Counts offsets, AnyHandleArray types) {
+  return checked_blocks(number, counts.missing() || offsets.missing() || types.missing(), [=](int i) {
     if (counts[i] == 0) return mpi::hollow_buffer(0);
     return buffer_of(mpi::displace(not_in_place(address), offsets[i]), counts[i], types[i]);
   });
@@ -53,7 +49,7 @@ Blocks typed_blocks(int number, const void* address, Counts counts, Counts offse
 
 // Programs often receive packed data into whatever room they have, and libraries bear it.
 Bytes amount_in(const Blocks& blocks) {
-  static const mpi::Datatype& packed = type_of(MPI_PACKED);
+  static const mpi::Datatype& packed = type_of(types::kPacked);
   const mpi::Buffer block = blocks[0];
   return block.type->uniform == &packed ? mpi::Terms::kUnsaid : block.size();
 }
@@ -75,20 +71,22 @@ void allow_unequal_groups(Plan& plan) {
 }
 
 // `address` is the argument that may be MPI_IN_PLACE.
-Plan rootless(mpi::CollectiveOperation* operation, MPI_Comm comm, const void* address) {
+Plan rootless(mpi::CollectiveOperation* operation, CommHandle comm, const void* address) {
   Plan plan(operation, comm);
-  plan.in_place = address == MPI_IN_PLACE && !plan.comm->is_inter();
+  plan.in_place = address == in_place() && !plan.comm->is_inter();
   return plan;
 }
 
-bool is_root(const Plan& plan) { return plan.root == (plan.comm->is_inter() ? MPI_ROOT : plan.comm->rank); }
+bool is_root(const Plan& plan) {
+  return plan.root == (plan.comm->is_inter() ? mpi::kRootHere : plan.comm->rank);
+}
 
 // Whether the rank sends to the root or receives from it, through a buffer for that purpose.
 bool has_own_block(const Plan& plan) { return plan.root >= 0 && !plan.in_place; }
 
-Plan rooted(mpi::CollectiveOperation* operation, MPI_Comm comm, int root, const void* address) {
+Plan rooted(mpi::CollectiveOperation* operation, CommHandle comm, int root, const void* address) {
   Plan plan = rootless(operation, comm, address);
-  const bool in_roots_group = plan.comm->is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL);
+  const bool in_roots_group = plan.comm->is_inter() && (root == mpi::kRootHere || root == mpi::kNobody);
   if (!in_roots_group && (root < 0 || root >= plan.comm->peers))
     raise(ErrorClass::Root, "there is no root {} in a communicator of {}", root, plan.comm->peers);
   plan.root = plan.terms.root = root;
@@ -96,25 +94,25 @@ Plan rooted(mpi::CollectiveOperation* operation, MPI_Comm comm, int root, const 
   return plan;
 }
 
-Plan barrier(MPI_Comm comm) { return {mpi::barrier, comm}; }
+Plan barrier(CommHandle comm) { return {mpi::barrier, comm}; }
 
-Plan bcast(void* data, Count count, MPI_Datatype type, int root, MPI_Comm comm) {
+Plan bcast(void* data, Count count, TypeHandle type, int root, CommHandle comm) {
   Plan plan = rooted(mpi::bcast, comm, root, nullptr);
-  if (root != MPI_PROC_NULL) receive_equal(plan, one_block(data, count, type));
+  if (root != mpi::kNobody) receive_equal(plan, one_block(data, count, type));
   if (is_root(plan)) std::swap(plan.terms.sent, plan.terms.expected);
   return plan;
 }
 
-Plan gather(const void* input, Count input_count, MPI_Datatype input_type, void* output, Count output_count,
-            MPI_Datatype output_type, int root, MPI_Comm comm) {
+Plan gather(const void* input, Count input_count, TypeHandle input_type, void* output, Count output_count,
+            TypeHandle output_type, int root, CommHandle comm) {
   Plan plan = rooted(mpi::gather, comm, root, input);
   if (has_own_block(plan)) send_equal(plan, one_block(input, input_count, input_type));
   if (is_root(plan)) receive_equal(plan, equal_blocks(plan.comm->peers, output, output_count, output_type));
   return plan;
 }
 
-Plan gatherv(const void* input, Count input_count, MPI_Datatype input_type, void* output, Counts counts,
-             Counts displacements, MPI_Datatype output_type, int root, MPI_Comm comm) {
+Plan gatherv(const void* input, Count input_count, TypeHandle input_type, void* output, Counts counts,
+             Counts displacements, TypeHandle output_type, int root, CommHandle comm) {
   Plan plan = rooted(mpi::gatherv, comm, root, input);
   if (has_own_block(plan)) plan.outgoing = one_block(input, input_count, input_type);
   if (is_root(plan))
@@ -122,16 +120,16 @@ Plan gatherv(const void* input, Count input_count, MPI_Datatype input_type, void
   return plan;
 }
 
-Plan scatter(const void* input, Count input_count, MPI_Datatype input_type, void* output, Count output_count,
-             MPI_Datatype output_type, int root, MPI_Comm comm) {
+Plan scatter(const void* input, Count input_count, TypeHandle input_type, void* output, Count output_count,
+             TypeHandle output_type, int root, CommHandle comm) {
   Plan plan = rooted(mpi::scatter, comm, root, output);
   if (is_root(plan)) send_equal(plan, equal_blocks(plan.comm->peers, input, input_count, input_type));
   if (has_own_block(plan)) receive_equal(plan, one_block(output, output_count, output_type));
   return plan;
 }
 
-Plan scatterv(const void* input, Counts counts, Counts displacements, MPI_Datatype input_type, void* output,
-              Count output_count, MPI_Datatype output_type, int root, MPI_Comm comm) {
+Plan scatterv(const void* input, Counts counts, Counts displacements, TypeHandle input_type, void* output,
+              Count output_count, TypeHandle output_type, int root, CommHandle comm) {
   Plan plan = rooted(mpi::scatterv, comm, root, output);
   if (is_root(plan))
     plan.outgoing = unequal_blocks(plan.comm->peers, input, counts, displacements, input_type);
@@ -139,8 +137,8 @@ Plan scatterv(const void* input, Counts counts, Counts displacements, MPI_Dataty
   return plan;
 }
 
-Plan allgather(const void* input, Count input_count, MPI_Datatype input_type, void* output,
-               Count output_count, MPI_Datatype output_type, MPI_Comm comm) {
+Plan allgather(const void* input, Count input_count, TypeHandle input_type, void* output, Count output_count,
+               TypeHandle output_type, CommHandle comm) {
   Plan plan = rootless(mpi::allgather, comm, input);
   if (!plan.in_place) send_equal(plan, one_block(input, input_count, input_type));
   receive_equal(plan, equal_blocks(plan.comm->peers, output, output_count, output_type));
@@ -148,16 +146,16 @@ Plan allgather(const void* input, Count input_count, MPI_Datatype input_type, vo
   return plan;
 }
 
-Plan allgatherv(const void* input, Count input_count, MPI_Datatype input_type, void* output, Counts counts,
-                Counts displacements, MPI_Datatype output_type, MPI_Comm comm) {
+Plan allgatherv(const void* input, Count input_count, TypeHandle input_type, void* output, Counts counts,
+                Counts displacements, TypeHandle output_type, CommHandle comm) {
   Plan plan = rootless(mpi::allgatherv, comm, input);
   if (!plan.in_place) plan.outgoing = one_block(input, input_count, input_type);
   plan.incoming = unequal_blocks(plan.comm->peers, output, counts, displacements, output_type);
   return plan;
 }
 
-Plan alltoall(const void* input, Count input_count, MPI_Datatype input_type, void* output, Count output_count,
-              MPI_Datatype output_type, MPI_Comm comm) {
+Plan alltoall(const void* input, Count input_count, TypeHandle input_type, void* output, Count output_count,
+              TypeHandle output_type, CommHandle comm) {
   Plan plan = rootless(mpi::alltoall, comm, input);
   if (!plan.in_place) send_equal(plan, equal_blocks(plan.comm->peers, input, input_count, input_type));
   receive_equal(plan, equal_blocks(plan.comm->peers, output, output_count, output_type));
@@ -165,9 +163,9 @@ Plan alltoall(const void* input, Count input_count, MPI_Datatype input_type, voi
   return plan;
 }
 
-Plan alltoallv(const void* input, Counts input_counts, Counts input_displacements, MPI_Datatype input_type,
-               void* output, Counts output_counts, Counts output_displacements, MPI_Datatype output_type,
-               MPI_Comm comm) {
+Plan alltoallv(const void* input, Counts input_counts, Counts input_displacements, TypeHandle input_type,
+               void* output, Counts output_counts, Counts output_displacements, TypeHandle output_type,
+               CommHandle comm) {
   Plan plan = rootless(mpi::alltoallv, comm, input);
   const int peers = plan.comm->peers;
   if (!plan.in_place)
@@ -176,9 +174,9 @@ Plan alltoallv(const void* input, Counts input_counts, Counts input_displacement
   return plan;
 }
 
-Plan alltoallw(const void* input, Counts input_counts, Counts input_offsets, const MPI_Datatype* input_types,
-               void* output, Counts output_counts, Counts output_offsets, const MPI_Datatype* output_types,
-               MPI_Comm comm) {
+Plan alltoallw(const void* input, Counts input_counts, Counts input_offsets, AnyHandleArray input_types,
+               void* output, Counts output_counts, Counts output_offsets, AnyHandleArray output_types,
+               CommHandle comm) {
   Plan plan = rootless(mpi::alltoallw, comm, input);
   const int peers = plan.comm->peers;
   if (!plan.in_place) plan.outgoing = typed_blocks(peers, input, input_counts, input_offsets, input_types);
@@ -186,25 +184,25 @@ Plan alltoallw(const void* input, Counts input_counts, Counts input_offsets, con
   return plan;
 }
 
-void set_result(Plan& plan, const void* input, void* output, Count count, MPI_Datatype type) {
-  if (count > 0 && input == output && output != MPI_BOTTOM && !plan.comm->is_inter())
+void set_result(Plan& plan, const void* input, void* output, Count count, TypeHandle type) {
+  if (count > 0 && input == output && output != nullptr && !plan.comm->is_inter())
     raise(ErrorClass::Buffer, "the send and receive buffers are the same; use MPI_IN_PLACE");
   plan.incoming = one_block(output, count, type);
 }
 
-Plan reduce(const void* input, void* output, Count count, MPI_Datatype type, MPI_Op op, int root,
-            MPI_Comm comm) {
+Plan reduce(const void* input, void* output, Count count, TypeHandle type, OpHandle op, int root,
+            CommHandle comm) {
   Plan plan = rooted(mpi::reduce, comm, root, input);
-  plan.op = root >= 0 ? reduction_of(op, type) : op_of(MPI_NO_OP);
+  plan.op = root >= 0 ? reduction_of(op, type) : op_of(kOpNothing);
   if (root >= 0) plan.terms.operation = name_of_operation(op);
   if (root >= 0) send_equal(plan, one_block(plan.in_place ? output : input, count, type));
   if (is_root(plan)) set_result(plan, input, output, count, type);
-  if (root == MPI_ROOT) plan.terms.expected = amount_in(plan.incoming);
+  if (root == mpi::kRootHere) plan.terms.expected = amount_in(plan.incoming);
   return plan;
 }
 
 Plan reduction(mpi::CollectiveOperation* operation, const void* input, void* output, Count count,
-               MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+               TypeHandle type, OpHandle op, CommHandle comm) {
   Plan plan = rootless(operation, comm, input);
   plan.op = reduction_of(op, type);
   plan.terms.operation = name_of_operation(op);
@@ -212,24 +210,24 @@ Plan reduction(mpi::CollectiveOperation* operation, const void* input, void* out
   return plan;
 }
 
-Plan allreduce(const void* input, void* output, Count count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+Plan allreduce(const void* input, void* output, Count count, TypeHandle type, OpHandle op, CommHandle comm) {
   Plan plan = reduction(mpi::allreduce, input, output, count, type, op, comm);
   set_result(plan, input, output, count, type);
   return plan;
 }
 
-void refuse_intercommunicator(MPI_Comm comm) {
+void refuse_intercommunicator(CommHandle comm) {
   if (comm_of(comm).is_inter()) raise(ErrorClass::Comm, "a scan is not defined on an intercommunicator");
 }
 
-Plan scan(const void* input, void* output, Count count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+Plan scan(const void* input, void* output, Count count, TypeHandle type, OpHandle op, CommHandle comm) {
   refuse_intercommunicator(comm);
   Plan plan = reduction(mpi::scan, input, output, count, type, op, comm);
   set_result(plan, input, output, count, type);
   return plan;
 }
 
-Plan exscan(const void* input, void* output, Count count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+Plan exscan(const void* input, void* output, Count count, TypeHandle type, OpHandle op, CommHandle comm) {
   refuse_intercommunicator(comm);
   Plan plan = reduction(mpi::exscan, input, output, count, type, op, comm);
   if (plan.comm->rank != 0) set_result(plan, input, output, count, type);
@@ -237,7 +235,7 @@ Plan exscan(const void* input, void* output, Count count, MPI_Datatype type, MPI
 }
 
 Plan shared_reduction(mpi::CollectiveOperation* operation, const void* input, void* output,
-                      mpi::Shares shares, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+                      mpi::Shares shares, TypeHandle type, OpHandle op, CommHandle comm) {
   const mpi::Comm& members = comm_of(comm);
   Plan plan = reduction(operation, input, output, shares.start(members.size), type, op, comm);
   set_result(plan, input, output, shares.start(members.rank + 1) - shares.start(members.rank), type);
@@ -246,14 +244,14 @@ Plan shared_reduction(mpi::CollectiveOperation* operation, const void* input, vo
   return plan;
 }
 
-Plan reduce_scatter_block(const void* input, void* output, Count count, MPI_Datatype type, MPI_Op op,
-                          MPI_Comm comm) {
+Plan reduce_scatter_block(const void* input, void* output, Count count, TypeHandle type, OpHandle op,
+                          CommHandle comm) {
   return shared_reduction(mpi::reduce_scatter_block, input, output, {checked_count(count), {}}, type, op,
                           comm);
 }
 
-Plan reduce_scatter(const void* input, void* output, Counts counts, MPI_Datatype type, MPI_Op op,
-                    MPI_Comm comm) {
+Plan reduce_scatter(const void* input, void* output, Counts counts, TypeHandle type, OpHandle op,
+                    CommHandle comm) {
   const int size = comm_of(comm).size;
   if (counts.missing()) raise(ErrorClass::Argument, "the array of counts is null");
   std::vector<Count> starts(size + 1);
@@ -271,8 +269,8 @@ Degrees degrees_in(const Plan& plan) {
   return {static_cast<int>(neighbours.sources.size()), static_cast<int>(neighbours.destinations.size())};
 }
 
-Plan neighbor_allgather(const void* input, Count input_count, MPI_Datatype input_type, void* output,
-                        Count output_count, MPI_Datatype output_type, MPI_Comm comm) {
+Plan neighbor_allgather(const void* input, Count input_count, TypeHandle input_type, void* output,
+                        Count output_count, TypeHandle output_type, CommHandle comm) {
   Plan plan(mpi::exchange_with_neighbours, comm);
   const Degrees degrees = degrees_in(plan);
   if (degrees.out > 0) plan.outgoing = one_block(input, input_count, input_type);
@@ -280,8 +278,8 @@ Plan neighbor_allgather(const void* input, Count input_count, MPI_Datatype input
   return plan;
 }
 
-Plan neighbor_allgatherv(const void* input, Count input_count, MPI_Datatype input_type, void* output,
-                         Counts counts, Counts displacements, MPI_Datatype output_type, MPI_Comm comm) {
+Plan neighbor_allgatherv(const void* input, Count input_count, TypeHandle input_type, void* output,
+                         Counts counts, Counts displacements, TypeHandle output_type, CommHandle comm) {
   Plan plan(mpi::exchange_with_neighbours, comm);
   const Degrees degrees = degrees_in(plan);
   if (degrees.out > 0) plan.outgoing = one_block(input, input_count, input_type);
@@ -289,8 +287,8 @@ Plan neighbor_allgatherv(const void* input, Count input_count, MPI_Datatype inpu
   return plan;
 }
 
-Plan neighbor_alltoall(const void* input, Count input_count, MPI_Datatype input_type, void* output,
-                       Count output_count, MPI_Datatype output_type, MPI_Comm comm) {
+Plan neighbor_alltoall(const void* input, Count input_count, TypeHandle input_type, void* output,
+                       Count output_count, TypeHandle output_type, CommHandle comm) {
   Plan plan(mpi::exchange_with_neighbours, comm);
   const Degrees degrees = degrees_in(plan);
   plan.outgoing = equal_blocks(degrees.out, input, input_count, input_type);
@@ -299,8 +297,8 @@ Plan neighbor_alltoall(const void* input, Count input_count, MPI_Datatype input_
 }
 
 Plan neighbor_alltoallv(const void* input, Counts input_counts, Counts input_displacements,
-                        MPI_Datatype input_type, void* output, Counts output_counts,
-                        Counts output_displacements, MPI_Datatype output_type, MPI_Comm comm) {
+                        TypeHandle input_type, void* output, Counts output_counts,
+                        Counts output_displacements, TypeHandle output_type, CommHandle comm) {
   Plan plan(mpi::exchange_with_neighbours, comm);
   const Degrees degrees = degrees_in(plan);
   plan.outgoing = unequal_blocks(degrees.out, input, input_counts, input_displacements, input_type);
@@ -309,8 +307,8 @@ Plan neighbor_alltoallv(const void* input, Counts input_counts, Counts input_dis
 }
 
 Plan neighbor_alltoallw(const void* input, Counts input_counts, Counts input_offsets,
-                        const MPI_Datatype* input_types, void* output, Counts output_counts,
-                        Counts output_offsets, const MPI_Datatype* output_types, MPI_Comm comm) {
+                        AnyHandleArray input_types, void* output, Counts output_counts, Counts output_offsets,
+                        AnyHandleArray output_types, CommHandle comm) {
   Plan plan(mpi::exchange_with_neighbours, comm);
   const Degrees degrees = degrees_in(plan);
   plan.outgoing = typed_blocks(degrees.out, input, input_counts, input_offsets, input_types);
@@ -389,5 +387,3 @@ void Neighbor_alltoallw_init(auto... all) { Forms(neighbor_alltoallw).prepare(al
 
 }  // namespace
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/collectives.exports.inc"

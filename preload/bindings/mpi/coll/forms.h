@@ -11,7 +11,7 @@ namespace emu::shim {
 
 // A collective call whose arguments have been checked and converted.
 struct Plan : mpi::CollectiveArguments {
-  Plan(mpi::CollectiveOperation* operation, MPI_Comm handle)
+  Plan(mpi::CollectiveOperation* operation, CommHandle handle)
       : operation(operation), handle(handle), comm(&comm_of(handle)) {}
 
   void run() const {
@@ -26,7 +26,7 @@ struct Plan : mpi::CollectiveArguments {
     incoming.retain();
     const int tag = mpi::Collective(*comm).tag;
     return [plan = std::make_shared<const Plan>(std::move(*this)), tag]() -> mpi::Request& {
-      return mpi::run_in_background(job(), [plan, tag] {
+      return mpi::run_in_background(plan->comm->job(), [plan, tag] {
         mpi::Collective call(*plan->comm, tag);
         plan->operation(call, *plan);
         return mpi::Status{};
@@ -35,7 +35,7 @@ struct Plan : mpi::CollectiveArguments {
   }
 
   mpi::CollectiveOperation* operation;
-  MPI_Comm handle;
+  CommHandle handle;
   Ref<mpi::Comm> comm;
   mpi::Terms terms;
 };
@@ -47,17 +47,17 @@ class Forms {
 
   void run(Parameters... arguments) const { announced(mpi::Form::Blocking, arguments...).run(); }
 
-  void start(Parameters... arguments, MPI_Request* request) const {
-    MPI_Request& result = required(request);
+  void start(Parameters... arguments, RequestHandle* request) const {
+    RequestHandle& result = required(request);
     Plan plan = announced(mpi::Form::NonBlocking, arguments...);
-    const MPI_Comm handle = plan.handle;
+    const CommHandle handle = plan.handle;
     result = to_handle(std::move(plan).starter()(), handle);
   }
 
-  void prepare(Parameters... arguments, MPI_Info /*hints*/, MPI_Request* request) const {
-    MPI_Request& result = required(request);
+  void prepare(Parameters... arguments, InfoHandle /*hints*/, RequestHandle* request) const {
+    RequestHandle& result = required(request);
     Plan plan = announced(mpi::Form::Persistent, arguments...);
-    const MPI_Comm handle = plan.handle;
+    const CommHandle handle = plan.handle;
     result = make_persistent_request(std::move(plan).starter(), handle);
   }
 

@@ -4,14 +4,18 @@
 #include <span>
 
 #include "preload/bindings/mpi/handles.h"
-#include "preload/bindings/mpi/objects/annotations.h"
+#include "preload/bindings/mpi/objects/error_handlers.h"
 
 namespace emu::shim {
 
+inline int checked_array_length(int length) {
+  if (length < 0) raise(ErrorClass::Argument, "the length {} is negative", length);
+  return length;
+}
+
 template <typename T>
 std::span<T> array_of(T* elements, int length) {
-  if (length < 0) raise(ErrorClass::Argument, "the length {} is negative", length);
-  if (length == 0) return {};
+  if (checked_array_length(length) == 0) return {};
   return {&required(elements), static_cast<std::size_t>(length)};
 }
 
@@ -20,16 +24,16 @@ inline int checked_rank(int rank, int size) {
   return rank;
 }
 
-inline mpi::Comm& intracomm_of(MPI_Comm handle) {
+inline mpi::Comm& intracomm_of(CommHandle handle) {
   mpi::Comm& comm = comm_of(handle);
   if (comm.is_inter()) raise(ErrorClass::Comm, "this call does not take an intercommunicator");
   return comm;
 }
 
 // The handle of a communicator that was made from `parent`, or MPI_COMM_NULL.
-inline MPI_Comm child_handle(MPI_Comm parent, Ref<mpi::Comm> comm) {
-  const MPI_Comm child = to_handle(std::move(comm));
-  if (child != MPI_COMM_NULL) inherit_error_handler(parent, child);
+inline CommHandle child_handle(CommHandle parent, Ref<mpi::Comm> comm) {
+  const CommHandle child = to_handle(std::move(comm));
+  if (child != kCommNull) inherit_error_handler(parent, child);
   return child;
 }
 

@@ -2,8 +2,8 @@
 #include "preload/bindings/mpi/comm/groups.h"
 
 #include "libemu/base/pool.h"
-#include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/comm/arguments.h"
+#include "preload/bindings/mpi/handles.h"
 
 namespace emu::shim {
 namespace {
@@ -16,7 +16,7 @@ struct HeldGroup {
 
 Pool<HeldGroup>& group_pool = *new Pool<HeldGroup>;
 
-HeldGroup& held(MPI_Group handle) {
+HeldGroup& held(GroupHandle handle) {
   HeldGroup* slot = group_pool.find(index_in(handle, HandleKind::Group));
   const int owner = slot && slot->group ? slot->owner : mpi::kNobody;
   if (!slot || owner != current_rank()) raise_bad_handle(HandleKind::Group, handle, owner);
@@ -25,12 +25,12 @@ HeldGroup& held(MPI_Group handle) {
 
 }  // namespace
 
-mpi::SharedGroup group_of(MPI_Group handle) {
-  return handle == MPI_GROUP_EMPTY ? mpi::Group::range(0, 0) : held(handle).group;
+mpi::SharedGroup group_of(GroupHandle handle) {
+  return handle == kGroupEmpty ? mpi::Group::range(0, 0) : held(handle).group;
 }
 
-MPI_Group to_handle(mpi::SharedGroup group) {
-  if (group->size() == 0) return MPI_GROUP_EMPTY;
+GroupHandle to_handle(mpi::SharedGroup group) {
+  if (group->size() == 0) return kGroupEmpty;
   HeldGroup& slot = group_pool.acquire();
   slot.group = std::move(group);
   slot.owner = current_rank();
@@ -38,13 +38,13 @@ MPI_Group to_handle(mpi::SharedGroup group) {
 }
 
 int compare(const mpi::Group& first, const mpi::Group& second) {
-  if (&first == &second) return MPI_IDENT;
-  return first.size() == second.size() && first.contains(second) ? MPI_SIMILAR : MPI_UNEQUAL;
+  if (&first == &second) return kIdentical;
+  return first.size() == second.size() && first.contains(second) ? kSimilar : kUnequal;
 }
 
 namespace {
 
-int or_undefined(int rank) { return rank < 0 ? MPI_UNDEFINED : rank; }
+int or_undefined(int rank) { return rank < 0 ? kUndefined : rank; }
 
 mpi::Ranks listed_ranks(const mpi::Group& group, int count, const int* ranks) {
   mpi::Ranks listed;
@@ -68,69 +68,72 @@ mpi::Ranks ranks_in_ranges(const mpi::Group& group, int count, const Triplet* ra
   return listed;
 }
 
-void Group_size(MPI_Group group, int* size) { required(size) = group_of(group)->size(); }
+void Group_size(GroupHandle group, int* size) { required(size) = group_of(group)->size(); }
 
-void Group_rank(MPI_Group group, int* rank) {
+void Group_rank(GroupHandle group, int* rank) {
   required(rank) = or_undefined(group_of(group)->rank_of(current_rank()));
 }
 
-void Group_compare(MPI_Group first, MPI_Group second, int* result) {
+void Group_compare(GroupHandle first, GroupHandle second, int* result) {
   required(result) = compare(*group_of(first), *group_of(second));
 }
 
-void Group_translate_ranks(MPI_Group from, int count, const int* ranks, MPI_Group to, int* results) {
+void Group_translate_ranks(GroupHandle from, int count, ArrayView auto ranks, GroupHandle to,
+                           ArrayView auto results) {
   const mpi::SharedGroup source = group_of(from);
   const mpi::SharedGroup target = group_of(to);
-  std::ranges::transform(array_of(ranks, count), array_of(results, count).begin(), [&](int rank) {
-    if (rank == MPI_PROC_NULL) return rank;
+  const auto translate = [&](int rank) {
+    if (rank == mpi::kNobody) return rank;
     return or_undefined(target->rank_of(source->world_rank(checked_rank(rank, source->size()))));
-  });
+  };
+  if (checked_array_length(count) == 0) return;
+  required(ranks);
+  required(results);
+  for (int i = 0; i < count; ++i) results.set(i, translate(ranks[i]));
 }
 
-void Group_union(MPI_Group first, MPI_Group second, MPI_Group* result) {
+void Group_union(GroupHandle first, GroupHandle second, GroupHandle* result) {
   required(result) = to_handle(mpi::union_of(*group_of(first), *group_of(second)));
 }
 
-void Group_intersection(MPI_Group first, MPI_Group second, MPI_Group* result) {
+void Group_intersection(GroupHandle first, GroupHandle second, GroupHandle* result) {
   required(result) = to_handle(mpi::intersection_of(*group_of(first), *group_of(second)));
 }
 
-void Group_difference(MPI_Group first, MPI_Group second, MPI_Group* result) {
+void Group_difference(GroupHandle first, GroupHandle second, GroupHandle* result) {
   required(result) = to_handle(mpi::difference_of(*group_of(first), *group_of(second)));
 }
 
-void Group_incl(MPI_Group handle, int count, const int* ranks, MPI_Group* result) {
+void Group_incl(GroupHandle handle, int count, const int* ranks, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
   required(result) = to_handle(group->including(listed_ranks(*group, count, ranks)));
 }
 
-void Group_excl(MPI_Group handle, int count, const int* ranks, MPI_Group* result) {
+void Group_excl(GroupHandle handle, int count, const int* ranks, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
   required(result) = to_handle(group->excluding(listed_ranks(*group, count, ranks)));
 }
 
 template <typename Triplet>
-void Group_range_incl(MPI_Group handle, int count, const Triplet* ranges, MPI_Group* result) {
+void Group_range_incl(GroupHandle handle, int count, const Triplet* ranges, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
   required(result) = to_handle(group->including(ranks_in_ranges(*group, count, ranges)));
 }
 
 template <typename Triplet>
-void Group_range_excl(MPI_Group handle, int count, const Triplet* ranges, MPI_Group* result) {
+void Group_range_excl(GroupHandle handle, int count, const Triplet* ranges, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
   required(result) = to_handle(group->excluding(ranks_in_ranges(*group, count, ranges)));
 }
 
-void Group_free(MPI_Group* handle) {
-  if (required(handle) != MPI_GROUP_EMPTY) {
+void Group_free(GroupHandle* handle) {
+  if (required(handle) != kGroupEmpty) {
     HeldGroup& slot = held(*handle);
     slot.group = nullptr;
     group_pool.release(slot);
   }
-  *handle = MPI_GROUP_NULL;
+  *handle = kGroupNull;
 }
 
 }  // namespace
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/groups.exports.inc"

@@ -1,7 +1,7 @@
 // Grids, graphs and distributed graphs.
 #include "libemu/mpi/constructors/topologies.h"
-#include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/comm/arguments.h"
+#include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/info.h"
 
 namespace emu::shim {
@@ -10,16 +10,16 @@ namespace {
 using Links = std::vector<mpi::Adjacency::Link>;
 
 template <typename Shape>
-const Shape& shape_of(MPI_Comm handle, const char* kind) {
+const Shape& shape_of(CommHandle handle, const char* kind) {
   const mpi::Comm& comm = comm_of(handle);
   const Shape* shape = comm.layout ? std::get_if<Shape>(&comm.layout->shape) : nullptr;
   if (!shape) raise(ErrorClass::Topology, "the communicator has no {} topology", kind);
   return *shape;
 }
 
-const mpi::Grid& grid_of(MPI_Comm comm) { return shape_of<mpi::Grid>(comm, "Cartesian"); }
-const mpi::Graph& graph_of(MPI_Comm comm) { return shape_of<mpi::Graph>(comm, "graph"); }
-const mpi::Adjacency& adjacency_of(MPI_Comm comm) {
+const mpi::Grid& grid_of(CommHandle comm) { return shape_of<mpi::Grid>(comm, "Cartesian"); }
+const mpi::Graph& graph_of(CommHandle comm) { return shape_of<mpi::Graph>(comm, "graph"); }
+const mpi::Adjacency& adjacency_of(CommHandle comm) {
   return shape_of<mpi::Adjacency>(comm, "distributed graph");
 }
 
@@ -50,12 +50,12 @@ mpi::Grid described_grid(int dimensions, const int* lengths, const int* periods)
   return grid;
 }
 
-int place_among(const mpi::Comm& comm, int ranks) { return comm.rank < ranks ? comm.rank : MPI_UNDEFINED; }
+int place_among(const mpi::Comm& comm, int ranks) { return comm.rank < ranks ? comm.rank : kUndefined; }
 
-void Topo_test(MPI_Comm handle, int* kind) {
-  constexpr std::array kKindsOfShape{MPI_CART, MPI_GRAPH, MPI_DIST_GRAPH};
+void Topo_test(CommHandle handle, int* kind) {
+  constexpr std::array kKindsOfShape{kTopologyGrid, kTopologyGraph, kTopologyDistributedGraph};
   const mpi::Comm& comm = comm_of(handle);
-  required(kind) = comm.layout ? kKindsOfShape[comm.layout->shape.index()] : MPI_UNDEFINED;
+  required(kind) = comm.layout ? kKindsOfShape[comm.layout->shape.index()] : kUndefined;
 }
 
 void Dims_create(int ranks, int dimensions, int* lengths) {
@@ -74,44 +74,44 @@ void Dims_create(int ranks, int dimensions, int* lengths) {
     if (length == 0) length = *factor++;
 }
 
-void Cart_create(MPI_Comm comm, int dimensions, const int* lengths, const int* periods, int reorder,
-                 MPI_Comm* result) {
+void Cart_create(CommHandle comm, int dimensions, const int* lengths, const int* periods, int reorder,
+                 CommHandle* result) {
   required(result) = child_handle(
       comm, mpi::create_grid(intracomm_of(comm), described_grid(dimensions, lengths, periods), reorder != 0));
 }
 
-void Cart_map(MPI_Comm handle, int dimensions, const int* lengths, const int* periods, int* rank) {
+void Cart_map(CommHandle handle, int dimensions, const int* lengths, const int* periods, int* rank) {
   const mpi::Comm& comm = intracomm_of(handle);
   required(rank) = place_among(comm, mpi::ranks_in(described_grid(dimensions, lengths, periods), comm));
 }
 
-void Cart_sub(MPI_Comm comm, const int* kept, MPI_Comm* result) {
+void Cart_sub(CommHandle comm, const int* kept, CommHandle* result) {
   const mpi::Grid& grid = grid_of(comm);
   required(result) =
       child_handle(comm, mpi::create_subgrid(comm_of(comm), grid, per_axis(grid, kept).data()));
 }
 
-void Cartdim_get(MPI_Comm comm, int* dimensions) { required(dimensions) = length_of(grid_of(comm).axes); }
+void Cartdim_get(CommHandle comm, int* dimensions) { required(dimensions) = length_of(grid_of(comm).axes); }
 
-void Cart_coords(MPI_Comm comm, int rank, int room, int* coordinates) {
+void Cart_coords(CommHandle comm, int rank, int room, int* coordinates) {
   const mpi::Grid& grid = grid_of(comm);
   std::ranges::copy(grid.coordinates(checked_rank(rank, comm_of(comm).size)),
                     per_axis(grid, coordinates, room).begin());
 }
 
-void Cart_get(MPI_Comm comm, int room, int* lengths, int* periods, int* coordinates) {
+void Cart_get(CommHandle comm, int room, int* lengths, int* periods, int* coordinates) {
   const mpi::Grid& grid = grid_of(comm);
   std::ranges::transform(grid.axes, per_axis(grid, lengths, room).begin(), &mpi::Grid::Axis::length);
   std::ranges::transform(grid.axes, per_axis(grid, periods, room).begin(), &mpi::Grid::Axis::periodic);
   Cart_coords(comm, comm_of(comm).rank, room, coordinates);
 }
 
-void Cart_rank(MPI_Comm comm, const int* coordinates, int* rank) {
+void Cart_rank(CommHandle comm, const int* coordinates, int* rank) {
   const mpi::Grid& grid = grid_of(comm);
   required(rank) = grid.rank_at(per_axis(grid, coordinates).data());
 }
 
-void Cart_shift(MPI_Comm comm, int axis, int distance, int* source, int* destination) {
+void Cart_shift(CommHandle comm, int axis, int distance, int* source, int* destination) {
   const mpi::Grid& grid = grid_of(comm);
   if (grid.axes.empty()) raise(ErrorClass::Topology, "the grid has no dimension");
   if (axis < 0 || axis >= length_of(grid.axes))
@@ -126,8 +126,8 @@ int checked_nodes(const mpi::Comm& comm, int nodes) {
   return nodes;
 }
 
-void Graph_create(MPI_Comm handle, int nodes, const int* ends, const int* edges, int reorder,
-                  MPI_Comm* result) {
+void Graph_create(CommHandle handle, int nodes, const int* ends, const int* edges, int reorder,
+                  CommHandle* result) {
   mpi::Comm& comm = intracomm_of(handle);
   int edge_count = 0;
   for (const int end : array_of(ends, checked_nodes(comm, nodes))) {
@@ -140,38 +140,38 @@ void Graph_create(MPI_Comm handle, int nodes, const int* ends, const int* edges,
       handle, mpi::create_graph(comm, array_of(ends, nodes), array_of(edges, edge_count), reorder != 0));
 }
 
-void Graph_map(MPI_Comm handle, int nodes, const int*, const int*, int* rank) {
+void Graph_map(CommHandle handle, int nodes, const int*, const int*, int* rank) {
   const mpi::Comm& comm = intracomm_of(handle);
   required(rank) = place_among(comm, checked_nodes(comm, nodes));
 }
 
-void Graphdims_get(MPI_Comm comm, int* nodes, int* edges) {
+void Graphdims_get(CommHandle comm, int* nodes, int* edges) {
   required(nodes) = length_of(graph_of(comm).ends);
   required(edges) = length_of(graph_of(comm).edges);
 }
 
-void Graph_get(MPI_Comm comm, int room_for_ends, int room_for_edges, int* ends, int* edges) {
+void Graph_get(CommHandle comm, int room_for_ends, int room_for_edges, int* ends, int* edges) {
   store_what_fits(graph_of(comm).ends, ends, room_for_ends);
   store_what_fits(graph_of(comm).edges, edges, room_for_edges);
 }
 
-std::span<const int> graph_neighbours(MPI_Comm comm, int rank) {
+std::span<const int> graph_neighbours(CommHandle comm, int rank) {
   return graph_of(comm).neighbours(checked_rank(rank, comm_of(comm).size));
 }
 
-void Graph_neighbors_count(MPI_Comm comm, int rank, int* count) {
+void Graph_neighbors_count(CommHandle comm, int rank, int* count) {
   required(count) = length_of(graph_neighbours(comm, rank));
 }
 
-void Graph_neighbors(MPI_Comm comm, int rank, int room, int* neighbours) {
+void Graph_neighbors(CommHandle comm, int rank, int room, int* neighbours) {
   store_what_fits(graph_neighbours(comm, rank), neighbours, room);
 }
 
 Links links_of(const mpi::Comm& comm, int count, const int* ranks, const int* weights) {
   Links links;
   for (const int rank : array_of(ranks, count)) {
-    if (weights == MPI_WEIGHTS_EMPTY) raise(ErrorClass::Argument, "there are edges, but no weights for them");
-    const int weight = weights == MPI_UNWEIGHTED ? 1 : array_of(weights, count)[links.size()];
+    if (weights == empty_weights()) raise(ErrorClass::Argument, "there are edges, but no weights for them");
+    const int weight = weights == unweighted() ? 1 : array_of(weights, count)[links.size()];
     if (weight < 0) raise(ErrorClass::Argument, "the weight {} is negative", weight);
     links.push_back({checked_rank(rank, comm.size), weight});
   }
@@ -183,23 +183,24 @@ void store_links(const Links& links, int room, int* ranks, int* weights) {
   const std::span<int> stored = array_of(ranks, count);
   for (int i = 0; i < count; ++i) {
     stored[i] = links[i].rank;
-    if (weights != MPI_UNWEIGHTED) array_of(weights, count)[i] = links[i].weight;
+    if (weights != unweighted()) array_of(weights, count)[i] = links[i].weight;
   }
 }
 
-void Dist_graph_create_adjacent(MPI_Comm handle, int indegree, const int* sources, const int* source_weights,
-                                int outdegree, const int* destinations, const int* destination_weights,
-                                MPI_Info info, int, MPI_Comm* result) {
+void Dist_graph_create_adjacent(CommHandle handle, int indegree, const int* sources,
+                                const int* source_weights, int outdegree, const int* destinations,
+                                const int* destination_weights, InfoHandle info, int, CommHandle* result) {
   mpi::Comm& comm = intracomm_of(handle);
   info_of(info);
   mpi::Adjacency adjacency{links_of(comm, indegree, sources, source_weights),
                            links_of(comm, outdegree, destinations, destination_weights),
-                           source_weights != MPI_UNWEIGHTED};
+                           source_weights != unweighted()};
   required(result) = child_handle(handle, mpi::create_distributed_graph(comm, std::move(adjacency)));
 }
 
-void Dist_graph_create(MPI_Comm handle, int count, const int* sources, const int* degrees,
-                       const int* destinations, const int* weights, MPI_Info info, int, MPI_Comm* result) {
+void Dist_graph_create(CommHandle handle, int count, const int* sources, const int* degrees,
+                       const int* destinations, const int* weights, InfoHandle info, int,
+                       CommHandle* result) {
   mpi::Comm& comm = intracomm_of(handle);
   info_of(info);
   std::vector<mpi::Edge> edges;
@@ -215,25 +216,23 @@ void Dist_graph_create(MPI_Comm handle, int count, const int* sources, const int
     edge++->weight = weight;
   }
   required(result) =
-      child_handle(handle, mpi::create_distributed_graph(comm, edges, weights != MPI_UNWEIGHTED));
+      child_handle(handle, mpi::create_distributed_graph(comm, edges, weights != unweighted()));
 }
 
-void Dist_graph_neighbors_count(MPI_Comm comm, int* indegree, int* outdegree, int* weighted) {
+void Dist_graph_neighbors_count(CommHandle comm, int* indegree, int* outdegree, int* weighted) {
   const mpi::Adjacency& adjacency = adjacency_of(comm);
   required(indegree) = length_of(adjacency.incoming);
   required(outdegree) = length_of(adjacency.outgoing);
   required(weighted) = adjacency.weighted;
 }
 
-void Dist_graph_neighbors(MPI_Comm comm, int room_in, int* sources, int* source_weights, int room_out,
+void Dist_graph_neighbors(CommHandle comm, int room_in, int* sources, int* source_weights, int room_out,
                           int* destinations, int* destination_weights) {
   const mpi::Adjacency& adjacency = adjacency_of(comm);
-  store_links(adjacency.incoming, room_in, sources, adjacency.weighted ? source_weights : MPI_UNWEIGHTED);
+  store_links(adjacency.incoming, room_in, sources, adjacency.weighted ? source_weights : unweighted());
   store_links(adjacency.outgoing, room_out, destinations,
-              adjacency.weighted ? destination_weights : MPI_UNWEIGHTED);
+              adjacency.weighted ? destination_weights : unweighted());
 }
 
 }  // namespace
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/topologies.exports.inc"

@@ -1,15 +1,15 @@
 // Building datatypes, and asking how they were built.
 //
-// `Int` is int, or MPI_Count in the large-count form of a call.
+// `Int` is int, or Count in the large-count form of a call.
 #include <algorithm>
 #include <map>
 #include <span>
-#include <string_view>
 #include <tuple>
 
 #include "libemu/mpi/datatype/arrays.h"
-#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/annotations.h"
+#include "preload/bindings/mpi/objects/attributes.h"
 
 namespace emu::shim {
 namespace {
@@ -18,7 +18,7 @@ using mpi::Datatype;
 using mpi::DatatypeBuilder;
 
 template <typename Int>
-constexpr bool kLarge = std::is_same_v<Int, MPI_Count>;
+constexpr bool kLarge = std::is_same_v<Int, Count>;
 
 template <typename T>
 std::span<const T> array_of(const T* values, Count count) {
@@ -43,7 +43,7 @@ void record(Datatype::Arguments& to, std::span<const T> values) {
 }
 
 template <typename... Values>
-MPI_Datatype publish(Ref<Datatype> type, int combiner, bool large, Values... arguments) {
+TypeHandle publish(Ref<Datatype> type, int combiner, bool large, Values... arguments) {
   type->combiner = static_cast<std::int8_t>(combiner);
   type->large_counts = large;
   (record(type->arguments(), arguments), ...);
@@ -64,18 +64,18 @@ const Datatype::Arguments& arguments_of(Datatype& type) {
 }
 
 template <typename Int>
-void Type_contiguous(Int count, MPI_Datatype handle, MPI_Datatype* result) {
+void Type_contiguous(Int count, TypeHandle handle, TypeHandle* result) {
   Datatype& element = type_of(handle);
   Ref<Datatype> type = mpi::make_array(checked_count(count), element);
   if (mpi::is_plain_array(count, element))
-    required(result) = publish(std::move(type), MPI_COMBINER_CONTIGUOUS, kLarge<Int>);
+    required(result) = publish(std::move(type), kCombinerContiguous, kLarge<Int>);
   else
-    required(result) = publish(std::move(type), MPI_COMBINER_CONTIGUOUS, kLarge<Int>, count, &element);
+    required(result) = publish(std::move(type), kCombinerContiguous, kLarge<Int>, count, &element);
 }
 
 // When all blocks have one length and it is 0, MPICH still lets their positions count towards the bounds.
 void add_empty_block(DatatypeBuilder& builder, Bytes displacement, const Datatype& element) {
-  builder.cover(displacement + element.lower, type_of(MPI_LB));
+  builder.cover(displacement + element.lower, type_of(types::kLb));
   builder.align_like(element);
 }
 
@@ -90,47 +90,47 @@ Ref<Datatype> make_vector(Count count, Count length, Bytes stride, Datatype& ele
 }
 
 template <typename Int>
-void Type_vector(Int count, Int length, Int stride, MPI_Datatype handle, MPI_Datatype* result) {
+void Type_vector(Int count, Int length, Int stride, TypeHandle handle, TypeHandle* result) {
   Datatype& element = type_of(handle);
   const Bytes distance = count > 1 ? mpi::checked_product(stride, element.extent()) : 0;
-  required(result) = publish(make_vector(count, length, distance, element), MPI_COMBINER_VECTOR, kLarge<Int>,
+  required(result) = publish(make_vector(count, length, distance, element), kCombinerVector, kLarge<Int>,
                              count, length, stride, &element);
 }
 
 template <typename Int>
-void Type_create_hvector(Int count, Int length, Bytes stride, MPI_Datatype handle, MPI_Datatype* result) {
+void Type_create_hvector(Int count, Int length, Bytes stride, TypeHandle handle, TypeHandle* result) {
   Datatype& element = type_of(handle);
-  required(result) = publish(make_vector(count, length, stride, element), MPI_COMBINER_HVECTOR, kLarge<Int>,
+  required(result) = publish(make_vector(count, length, stride, element), kCombinerHvector, kLarge<Int>,
                              count, length, stride, &element);
 }
 
 template <typename Int, typename Displacement>
-MPI_Datatype make_blocks(int combiner, Int count, std::span<const Int> lengths,
-                         std::span<const Displacement> displacements, Datatype& element) {
-  const Bytes unit = combiner == MPI_COMBINER_INDEXED ? element.extent() : 1;
+TypeHandle make_blocks(int combiner, Int count, std::span<const Int> lengths,
+                       std::span<const Displacement> displacements, Datatype& element) {
+  const Bytes unit = combiner == kCombinerIndexed ? element.extent() : 1;
   DatatypeBuilder builder;
   for (Int i = 0; i < count; ++i) builder.add(displacements[i] * unit, checked_length(lengths[i]), element);
   return publish(builder.finish(), combiner, kLarge<Int>, count, lengths, displacements, &element);
 }
 
 template <typename Int>
-void Type_indexed(Int count, const Int* lengths, const Int* displacements, MPI_Datatype element,
-                  MPI_Datatype* result) {
-  required(result) = make_blocks(MPI_COMBINER_INDEXED, count, array_of(lengths, count),
+void Type_indexed(Int count, const Int* lengths, const Int* displacements, TypeHandle element,
+                  TypeHandle* result) {
+  required(result) = make_blocks(kCombinerIndexed, count, array_of(lengths, count),
                                  array_of(displacements, count), type_of(element));
 }
 
 template <typename Int>
-void Type_create_hindexed(Int count, const Int* lengths, const Bytes* displacements, MPI_Datatype element,
-                          MPI_Datatype* result) {
-  required(result) = make_blocks(MPI_COMBINER_HINDEXED, count, array_of(lengths, count),
+void Type_create_hindexed(Int count, const Int* lengths, const Bytes* displacements, TypeHandle element,
+                          TypeHandle* result) {
+  required(result) = make_blocks(kCombinerHindexed, count, array_of(lengths, count),
                                  array_of(displacements, count), type_of(element));
 }
 
 template <typename Int, typename Displacement>
-MPI_Datatype make_equal_blocks(int combiner, Int count, Int length,
-                               std::span<const Displacement> displacements, Datatype& element) {
-  const Bytes unit = combiner == MPI_COMBINER_INDEXED_BLOCK ? element.extent() : 1;
+TypeHandle make_equal_blocks(int combiner, Int count, Int length, std::span<const Displacement> displacements,
+                             Datatype& element) {
+  const Bytes unit = combiner == kCombinerIndexedBlock ? element.extent() : 1;
   checked_length(length);
   DatatypeBuilder builder;
   for (const Displacement displacement : displacements) {
@@ -141,34 +141,34 @@ MPI_Datatype make_equal_blocks(int combiner, Int count, Int length,
 }
 
 template <typename Int>
-void Type_create_indexed_block(Int count, Int length, const Int* displacements, MPI_Datatype element,
-                               MPI_Datatype* result) {
-  required(result) = make_equal_blocks(MPI_COMBINER_INDEXED_BLOCK, count, length,
-                                       array_of(displacements, count), type_of(element));
+void Type_create_indexed_block(Int count, Int length, const Int* displacements, TypeHandle element,
+                               TypeHandle* result) {
+  required(result) = make_equal_blocks(kCombinerIndexedBlock, count, length, array_of(displacements, count),
+                                       type_of(element));
 }
 
 template <typename Int>
-void Type_create_hindexed_block(Int count, Int length, const Bytes* displacements, MPI_Datatype element,
-                                MPI_Datatype* result) {
-  required(result) = make_equal_blocks(MPI_COMBINER_HINDEXED_BLOCK, count, length,
-                                       array_of(displacements, count), type_of(element));
+void Type_create_hindexed_block(Int count, Int length, const Bytes* displacements, TypeHandle element,
+                                TypeHandle* result) {
+  required(result) = make_equal_blocks(kCombinerHindexedBlock, count, length, array_of(displacements, count),
+                                       type_of(element));
 }
 
 template <typename Int>
 void Type_create_struct(Int count, const Int* length_array, const Bytes* displacement_array,
-                        const MPI_Datatype* type_array, MPI_Datatype* result) {
+                        ArrayView auto types, TypeHandle* result) {
   const auto lengths = array_of(length_array, count);
   const auto displacements = array_of(displacement_array, count);
-  const auto types = array_of(type_array, count);
+  if (count > 0) required(types);
   DatatypeBuilder builder;
   const Bytes* lower = nullptr;
   const Bytes* upper = nullptr;
   const Datatype* previous = nullptr;
   bool mixed = false;
   for (Int i = 0; i < count; ++i) {
-    if (types[i] == MPI_LB) {
+    if (types[i] == types::kLb) {
       lower = &displacements[i];
-    } else if (types[i] == MPI_UB) {
+    } else if (types[i] == types::kUb) {
       upper = &displacements[i];
     } else {
       Datatype& element = type_of(types[i]);
@@ -183,9 +183,8 @@ void Type_create_struct(Int count, const Int* length_array, const Bytes* displac
   builder.resize(start, (upper ? *upper : builder.upper()) - start);
 
   Ref<Datatype> type = builder.finish();
-  for (const MPI_Datatype element : types) record(type->arguments(), &type_of(element));
-  required(result) =
-      publish(std::move(type), MPI_COMBINER_STRUCT, kLarge<Int>, count, lengths, displacements);
+  for (Int i = 0; i < count; ++i) record(type->arguments(), &type_of(types[i]));
+  required(result) = publish(std::move(type), kCombinerStruct, kLarge<Int>, count, lengths, displacements);
 }
 
 Ref<Datatype> make_resized(Datatype& element, Bytes lower, Bytes extent) {
@@ -195,18 +194,18 @@ Ref<Datatype> make_resized(Datatype& element, Bytes lower, Bytes extent) {
   return builder.finish();
 }
 
-void Type_create_resized(MPI_Datatype handle, Bytes lower, Bytes extent, MPI_Datatype* result) {
+void Type_create_resized(TypeHandle handle, Bytes lower, Bytes extent, TypeHandle* result) {
   // The two forms of this call have the same signature.
-  const bool large = std::string_view(current_actor().last_call).ends_with("_c");
+  const bool large = current_actor().last_call->has(mpi::Call::Large);
   Datatype& element = type_of(handle);
   required(result) =
-      publish(make_resized(element, lower, extent), MPI_COMBINER_RESIZED, large, lower, extent, &element);
+      publish(make_resized(element, lower, extent), kCombinerResized, large, lower, extent, &element);
 }
 
 Ref<Datatype> make_array_part(std::vector<mpi::Indices> dimensions, int order, Datatype& element) {
-  if (order != MPI_ORDER_C && order != MPI_ORDER_FORTRAN)
+  if (order != program_abi().arrays.c_order && order != program_abi().arrays.fortran_order)
     raise(ErrorClass::Argument, "the order {} is neither MPI_ORDER_C nor MPI_ORDER_FORTRAN", order);
-  if (order == MPI_ORDER_C) std::ranges::reverse(dimensions);
+  if (order == program_abi().arrays.c_order) std::ranges::reverse(dimensions);
   return mpi::make_array_part(dimensions, element);
 }
 
@@ -216,7 +215,7 @@ void check_dimensions(int dimensions) {
 
 template <typename Int>
 void Type_create_subarray(int dimensions, const Int* size_array, const Int* length_array,
-                          const Int* start_array, int order, MPI_Datatype handle, MPI_Datatype* result) {
+                          const Int* start_array, int order, TypeHandle handle, TypeHandle* result) {
   check_dimensions(dimensions);
   const auto sizes = array_of(size_array, dimensions);
   const auto lengths = array_of(length_array, dimensions);
@@ -224,29 +223,29 @@ void Type_create_subarray(int dimensions, const Int* size_array, const Int* leng
   Datatype& element = type_of(handle);
   std::vector<mpi::Indices> selections(dimensions);
   for (int i = 0; i < dimensions; ++i) selections[i] = mpi::select_range(sizes[i], starts[i], lengths[i]);
-  required(result) = publish(make_array_part(std::move(selections), order, element), MPI_COMBINER_SUBARRAY,
+  required(result) = publish(make_array_part(std::move(selections), order, element), kCombinerSubarray,
                              kLarge<Int>, dimensions, sizes, lengths, starts, order, &element);
 }
 
 mpi::Indices distribute(Count size, int distribution, int block, int process, int processes) {
-  const bool by_default = block == MPI_DISTRIBUTE_DFLT_DARG;
+  const Abi::Arrays& arrays = program_abi().arrays;
+  const bool by_default = block == arrays.default_block;
   const Count even_share = std::max<Count>((size + processes - 1) / processes, 1);
-  switch (distribution) {
-    case MPI_DISTRIBUTE_CYCLIC: return mpi::select_cyclic(size, by_default ? 1 : block, process, processes);
-    case MPI_DISTRIBUTE_BLOCK:
-      return mpi::select_block(size, by_default ? even_share : block, process, processes);
-    case MPI_DISTRIBUTE_NONE:
-      if (processes != 1)
-        raise(ErrorClass::Argument, "a dimension that is not distributed needs 1 process, not {}", processes);
-      return mpi::select_block(size, even_share, 0, 1);
-    default: raise(ErrorClass::Argument, "{} is not a distribution", distribution);
-  }
+  if (distribution == arrays.cyclic)
+    return mpi::select_cyclic(size, by_default ? 1 : block, process, processes);
+  if (distribution == arrays.by_block)
+    return mpi::select_block(size, by_default ? even_share : block, process, processes);
+  if (distribution != arrays.undistributed)
+    raise(ErrorClass::Argument, "{} is not a distribution", distribution);
+  if (processes != 1)
+    raise(ErrorClass::Argument, "a dimension that is not distributed needs 1 process, not {}", processes);
+  return mpi::select_block(size, even_share, 0, 1);
 }
 
 template <typename Int>
 void Type_create_darray(int processes, int rank, int dimensions, const Int* size_array,
                         const int* distribution_array, const int* block_array, const int* grid_array,
-                        int order, MPI_Datatype handle, MPI_Datatype* result) {
+                        int order, TypeHandle handle, TypeHandle* result) {
   check_dimensions(dimensions);
   if (processes <= 0) raise(ErrorClass::Argument, "a grid cannot have {} processes", processes);
   if (rank < 0 || rank >= processes) raise(ErrorClass::Rank, "there is no rank {} among {}", rank, processes);
@@ -267,18 +266,18 @@ void Type_create_darray(int processes, int rank, int dimensions, const Int* size
     selections[i] = distribute(sizes[i], distributions[i], blocks[i], rank / stride % grid[i], grid[i]);
   }
   required(result) =
-      publish(make_array_part(std::move(selections), order, element), MPI_COMBINER_DARRAY, kLarge<Int>,
-              processes, rank, dimensions, sizes, distributions, blocks, grid, order, &element);
+      publish(make_array_part(std::move(selections), order, element), kCombinerDarray, kLarge<Int>, processes,
+              rank, dimensions, sizes, distributions, blocks, grid, order, &element);
 }
 
 // The same arguments must give the same handle, which is never freed.
-MPI_Datatype fortran_kind(int combiner, MPI_Datatype like, int precision, int range) {
-  static auto& known = *new std::map<std::tuple<int, int, int>, MPI_Datatype>;
+TypeHandle fortran_kind(int combiner, TypeHandle like, int precision, int range) {
+  static auto& known = *new std::map<std::tuple<int, int, int>, TypeHandle>;
   const auto [entry, added] = known.try_emplace({combiner, precision, range});
   if (added) {
     Ref<Datatype> type = mpi::make_array(1, type_of(like));
     type->committed = true;
-    if (combiner != MPI_COMBINER_F90_INTEGER) record(type->arguments(), precision);
+    if (combiner != kCombinerF90Integer) record(type->arguments(), precision);
     entry->second = publish(std::move(type), combiner, false, range);
   }
   return entry->second;
@@ -291,33 +290,35 @@ bool needs_double(int precision, int range) {
   return precision > 6 || range > 37;
 }
 
-void Type_create_f90_real(int precision, int range, MPI_Datatype* result) {
-  const MPI_Datatype like = needs_double(precision, range) ? MPI_DOUBLE_PRECISION : MPI_REAL;
-  required(result) = fortran_kind(MPI_COMBINER_F90_REAL, like, precision, range);
+void Type_create_f90_real(int precision, int range, TypeHandle* result) {
+  const TypeHandle like = needs_double(precision, range) ? types::kDoublePrecision : types::kReal;
+  required(result) = fortran_kind(kCombinerF90Real, like, precision, range);
 }
 
-void Type_create_f90_complex(int precision, int range, MPI_Datatype* result) {
-  const MPI_Datatype like = needs_double(precision, range) ? MPI_DOUBLE_COMPLEX : MPI_COMPLEX;
-  required(result) = fortran_kind(MPI_COMBINER_F90_COMPLEX, like, precision, range);
+void Type_create_f90_complex(int precision, int range, TypeHandle* result) {
+  const TypeHandle like = needs_double(precision, range) ? types::kDoubleComplex : types::kComplex;
+  required(result) = fortran_kind(kCombinerF90Complex, like, precision, range);
 }
 
-void Type_create_f90_integer(int range, MPI_Datatype* result) {
-  for (const auto& [digits, like] :
-       {std::pair{2, MPI_INTEGER1}, {4, MPI_INTEGER2}, {9, MPI_INTEGER4}, {18, MPI_INTEGER8}}) {
+void Type_create_f90_integer(int range, TypeHandle* result) {
+  for (const auto& [digits, like] : {std::pair{2, types::kInteger1},
+                                     {4, types::kInteger2},
+                                     {9, types::kInteger4},
+                                     {18, types::kInteger8}}) {
     if (range > digits) continue;
-    required(result) = fortran_kind(MPI_COMBINER_F90_INTEGER, like, 0, range);
+    required(result) = fortran_kind(kCombinerF90Integer, like, 0, range);
     return;
   }
   raise(ErrorClass::Other, "no integer type has a range of {}", range);
 }
 
-void Type_match_size(int type_class, int size, MPI_Datatype* result) {
-  constexpr std::pair<int, MPI_Datatype> kCandidates[] = {
-      {MPI_TYPECLASS_INTEGER, MPI_INTEGER1},  {MPI_TYPECLASS_INTEGER, MPI_INTEGER2},
-      {MPI_TYPECLASS_INTEGER, MPI_INTEGER4},  {MPI_TYPECLASS_INTEGER, MPI_INTEGER8},
-      {MPI_TYPECLASS_REAL, MPI_REAL4},        {MPI_TYPECLASS_REAL, MPI_REAL8},
-      {MPI_TYPECLASS_REAL, MPI_REAL16},       {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX8},
-      {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX16}, {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX32}};
+void Type_match_size(int type_class, int size, TypeHandle* result) {
+  constexpr std::pair<int, TypeHandle> kCandidates[] = {
+      {kClassInteger, types::kInteger1},  {kClassInteger, types::kInteger2},
+      {kClassInteger, types::kInteger4},  {kClassInteger, types::kInteger8},
+      {kClassReal, types::kReal4},        {kClassReal, types::kReal8},
+      {kClassReal, types::kReal16},       {kClassComplex, types::kComplex8},
+      {kClassComplex, types::kComplex16}, {kClassComplex, types::kComplex32}};
   for (const auto& [its_class, handle] : kCandidates) {
     if (its_class != type_class || type_of(handle).size != size) continue;
     required(result) = handle;
@@ -331,12 +332,12 @@ void release_handle(Datatype& type) {
   Ref<Datatype>::adopt(&type);
 }
 
-void Type_dup(MPI_Datatype handle, MPI_Datatype* result) {
+void Type_dup(TypeHandle handle, TypeHandle* result) {
   Datatype& original = type_of(handle);
-  required(result) = MPI_DATATYPE_NULL;
+  required(result) = kTypeNull;
   Ref<Datatype> type = make_resized(original, original.lower, original.extent());
   type->committed = original.committed;
-  const MPI_Datatype duplicate = publish(std::move(type), MPI_COMBINER_DUP, false, &original);
+  const TypeHandle duplicate = publish(std::move(type), kCombinerDup, false, &original);
   try {
     copy_attributes(handle, duplicate);
   } catch (const mpi::Error&) {
@@ -346,10 +347,10 @@ void Type_dup(MPI_Datatype handle, MPI_Datatype* result) {
   *result = duplicate;
 }
 
-void Type_commit(const MPI_Datatype* handle) { type_of(required(handle)).committed = true; }
+void Type_commit(const TypeHandle* handle) { type_of(required(handle)).committed = true; }
 
 // MPI_Type_get_contents gives out further handles to a type. Its attributes go with the last.
-void Type_free(MPI_Datatype* handle) {
+void Type_free(TypeHandle* handle) {
   Datatype& type = type_of(required(handle));
   if (type.predefined) raise(ErrorClass::Type, "a predefined datatype cannot be freed");
   if (type.handles == 0) raise_bad_handle(HandleKind::Datatype, *handle);
@@ -357,10 +358,10 @@ void Type_free(MPI_Datatype* handle) {
     if (type.handles == 1) forget_annotations(*handle);
     release_handle(type);
   }
-  *handle = MPI_DATATYPE_NULL;
+  *handle = kTypeNull;
 }
 
-void Type_get_envelope(MPI_Datatype handle, CountResult integers, CountResult addresses,
+void Type_get_envelope(TypeHandle handle, CountResult integers, CountResult addresses,
                        CountResult large_counts, CountResult types, int* combiner) {
   Datatype& type = type_of(handle);
   const Datatype::Arguments none;
@@ -369,23 +370,23 @@ void Type_get_envelope(MPI_Datatype handle, CountResult integers, CountResult ad
   addresses.set(type.large_counts ? 0 : std::ssize(arguments.wide_integers));
   large_counts.set(type.large_counts ? std::ssize(arguments.wide_integers) : 0);
   types.set(std::ssize(arguments.types));
-  required(combiner) = type.predefined ? int{MPI_COMBINER_NAMED} : type.combiner;
+  required(combiner) = type.predefined ? kCombinerNamed : type.combiner;
 }
 
-void refuse_large_counts(MPI_Datatype handle) {
+void refuse_large_counts(TypeHandle handle) {
   if (type_of(handle).large_counts)
     raise(ErrorClass::Other, "the datatype was built with large counts; use the _c form of this call");
 }
 
-void Type_get_envelope(MPI_Datatype handle, int* integers, int* addresses, int* types, int* combiner) {
+void Type_get_envelope(TypeHandle handle, int* integers, int* addresses, int* types, int* combiner) {
   refuse_large_counts(handle);
   int large_counts = 0;
   Type_get_envelope(handle, integers, addresses, &large_counts, types, combiner);
 }
 
-void Type_get_contents(MPI_Datatype handle, Count max_integers, Count max_addresses, Count max_large_counts,
-                       Count max_types, int* integers, MPI_Aint* addresses, MPI_Count* large_counts,
-                       MPI_Datatype* types) {
+void Type_get_contents(TypeHandle handle, Count max_integers, Count max_addresses, Count max_large_counts,
+                       Count max_types, int* integers, Bytes* addresses, Count* large_counts,
+                       ArrayView auto types) {
   Datatype& type = type_of(handle);
   if (type.predefined) raise(ErrorClass::Type, "a predefined datatype has no contents");
   const Datatype::Arguments& arguments = arguments_of(type);
@@ -395,16 +396,14 @@ void Type_get_contents(MPI_Datatype handle, Count max_integers, Count max_addres
           "an array is too short for the contents; MPI_Type_get_envelope gives the lengths");
   std::ranges::copy(arguments.integers, integers);
   std::ranges::copy(arguments.wide_integers, type.large_counts ? large_counts : addresses);
-  for (const Ref<Datatype>& element : arguments.types) *types++ = to_handle(element);
+  for (Count i = 0; i < std::ssize(arguments.types); ++i) types.set(i, to_handle(arguments.types[i]));
 }
 
-void Type_get_contents(MPI_Datatype handle, int max_integers, int max_addresses, int max_types, int* integers,
-                       MPI_Aint* addresses, MPI_Datatype* types) {
+void Type_get_contents(TypeHandle handle, int max_integers, int max_addresses, int max_types, int* integers,
+                       Bytes* addresses, ArrayView auto types) {
   refuse_large_counts(handle);
   Type_get_contents(handle, max_integers, max_addresses, 0, max_types, integers, addresses, nullptr, types);
 }
 
 }  // namespace
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/datatypes.exports.inc"

@@ -2,48 +2,47 @@
 #include <vector>
 
 #include "libemu/mpi/datatype/external32.h"
-#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/handles.h"
 
 namespace emu::shim {
 namespace {
 
 // Packing is the program's work wherever it is done, so it is measured like the program's own code.
-void copy_as_work(const mpi::Buffer& to, const mpi::Buffer& from) {
+void copy_as_work(mpi::Job& job, const mpi::Buffer& to, const mpi::Buffer& from) {
   const ApplicationScope scope;
-  mpi::copy(job().spaces, to, from, from.size());
+  mpi::copy(job.spaces, to, from, from.size());
 }
 
-void Type_size(MPI_Datatype handle, CountResult size) { size.set(type_of(handle).size); }
-void Type_extent(MPI_Datatype handle, Bytes* extent) { required(extent) = type_of(handle).extent(); }
-void Type_lb(MPI_Datatype handle, Bytes* lower) { required(lower) = type_of(handle).lower; }
-void Type_ub(MPI_Datatype handle, Bytes* upper) { required(upper) = type_of(handle).upper; }
+void Type_size(TypeHandle handle, CountResult size) { size.set(type_of(handle).size); }
+void Type_extent(TypeHandle handle, Bytes* extent) { required(extent) = type_of(handle).extent(); }
+void Type_lb(TypeHandle handle, Bytes* lower) { required(lower) = type_of(handle).lower; }
+void Type_ub(TypeHandle handle, Bytes* upper) { required(upper) = type_of(handle).upper; }
 
-void Type_get_extent(MPI_Datatype handle, Bytes* lower, Bytes* extent) {
+void Type_get_extent(TypeHandle handle, Bytes* lower, Bytes* extent) {
   Type_lb(handle, lower);
   Type_extent(handle, extent);
 }
 
-void Type_get_true_extent(MPI_Datatype handle, Bytes* lower, Bytes* extent) {
+void Type_get_true_extent(TypeHandle handle, Bytes* lower, Bytes* extent) {
   const mpi::Datatype& type = type_of(handle);
   required(lower) = type.true_lower;
   required(extent) = type.true_upper - type.true_lower;
 }
 
-void Get_address(const void* location, MPI_Aint* address) { *address = reinterpret_cast<MPI_Aint>(location); }
+void Get_address(const void* location, Bytes* address) { *address = reinterpret_cast<Bytes>(location); }
 
-MPI_Aint Aint_add(MPI_Aint base, MPI_Aint displacement) { return base + displacement; }
-MPI_Aint Aint_diff(MPI_Aint first, MPI_Aint second) { return first - second; }
+Bytes Aint_add(Bytes base, Bytes displacement) { return base + displacement; }
+Bytes Aint_diff(Bytes first, Bytes second) { return first - second; }
 
-void Get_elements(const MPI_Status* status, MPI_Datatype handle, CountResult count) {
-  const Count elements = mpi::elements_in(type_of(handle), size_in(required(status)));
-  count.set(elements < 0 ? MPI_UNDEFINED : elements);
+void Get_elements(StatusView auto status, TypeHandle handle, CountResult count) {
+  const Count elements = mpi::elements_in(type_of(handle), required(status).size());
+  count.set(elements < 0 ? kUndefined : elements);
 }
 
 // MPICH counts whole datatypes here, where the standard says basic elements.
-void Status_set_elements(MPI_Status* status, MPI_Datatype handle, Count count) {
+void Status_set_elements(StatusView auto status, TypeHandle handle, Count count) {
   const Bytes size = mpi::checked_product(checked_count(count), type_of(handle).size);
-  required(status).count_lo = static_cast<int>(size);
-  status->count_hi_and_cancelled = static_cast<int>(size >> 32 << 1) | (status->count_hi_and_cancelled & 1);
+  required(status).set_size(size);
 }
 
 // The next `size` bytes of a packed buffer. Moves the position past them.
@@ -63,35 +62,35 @@ void check_room(Bytes capacity, Bytes size) {
 }
 
 template <typename Int>
-void Pack(const void* data, Int count, MPI_Datatype type, void* packed, Int capacity, Int* position,
-          MPI_Comm comm) {
-  comm_of(comm);
+void Pack(const void* data, Int count, TypeHandle type, void* packed, Int capacity, Int* position,
+          CommHandle comm) {
+  mpi::Job& job = comm_of(comm).job();
   const mpi::Buffer from = buffer_of(data, count, type);
   check_room(capacity, from.size());
-  copy_as_work(take_packed(packed, required(position), from.size()), from);
+  copy_as_work(job, take_packed(packed, required(position), from.size()), from);
 }
 
 // MPICH stops quietly after `size` bytes, counted from the position.
 template <typename Int>
-void Unpack(const void* packed, Int size, Int* position, void* data, Int count, MPI_Datatype type,
-            MPI_Comm comm) {
-  comm_of(comm);
+void Unpack(const void* packed, Int size, Int* position, void* data, Int count, TypeHandle type,
+            CommHandle comm) {
+  mpi::Job& job = comm_of(comm).job();
   const mpi::Buffer to = buffer_of(data, count, type);
   const mpi::Buffer from = take_packed(packed, required(position), std::min(checked_count(size), to.size()));
-  copy_as_work(to, from);
+  copy_as_work(job, to, from);
 }
 
-void Pack_size(Count count, MPI_Datatype type, MPI_Comm comm, CountResult size) {
+void Pack_size(Count count, TypeHandle type, CommHandle comm, CountResult size) {
   comm_of(comm);
   size.set(mpi::checked_product(checked_count(count), type_of(type).size));
 }
 
 // MPICH takes every name of a representation to mean external32.
-void Pack_external_size(const char* /*representation*/, Count count, MPI_Datatype type, Bytes* size) {
+void Pack_external_size(const char* /*representation*/, Count count, TypeHandle type, Bytes* size) {
   required(size) = mpi::checked_product(checked_count(count), mpi::external_size(type_of(type)));
 }
 
-void Pack_external(const char* /*representation*/, const void* data, Count count, MPI_Datatype type,
+void Pack_external(const char* /*representation*/, const void* data, Count count, TypeHandle type,
                    void* packed, Bytes capacity, Bytes* position) {
   const mpi::Buffer from = buffer_of(data, count, type);
   const Bytes size = count * mpi::external_size(*from.type);
@@ -104,7 +103,7 @@ void Pack_external(const char* /*representation*/, const void* data, Count count
 }
 
 void Unpack_external(const char* /*representation*/, const void* packed, Bytes /*capacity*/, Bytes* position,
-                     void* data, Count count, MPI_Datatype type) {
+                     void* data, Count count, TypeHandle type) {
   const mpi::Buffer to = buffer_of(data, count, type);
   const Bytes size = count * mpi::external_size(*to.type);
   const mpi::Buffer from = take_packed(packed, required(position), size);
@@ -116,5 +115,3 @@ void Unpack_external(const char* /*representation*/, const void* packed, Bytes /
 
 }  // namespace
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/packing.exports.inc"

@@ -3,15 +3,15 @@
 // It is kept by handle, apart from the objects, most of which never get any.
 #pragma once
 
+#include "preload/bindings/mpi/handles.h"
+
 namespace emu::shim {
 
-void inherit_error_handler(int parent, int child);
-
-// For a duplicate. Runs the copy callbacks; if one fails, deletes what was copied and raises its error.
-void copy_attributes(int original, int duplicate);
+// Raises an error unless the handle names a live communicator, datatype or window, or looks like a file's.
+void check_object(HandleKind kind, Handle handle);
 
 // Call before freeing a handle. Runs the delete callbacks, and raises the error of one that fails. It costs
 // next to nothing if no object of that kind has ever been annotated.
-void forget_annotations(int handle);
+void forget_annotations(Handle handle);
 
 }  // namespace emu::shim

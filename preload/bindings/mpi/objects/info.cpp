@@ -2,9 +2,8 @@
 
 #include <cerrno>
 
-#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/handle_table.h"
-#include "preload/bindings/mpi/objects/internal.h"
 #include "preload/core/per_rank.h"
 
 namespace emu::shim {
@@ -22,20 +21,21 @@ struct Environment {
 PerRank<HandleTable<Info, HandleKind::Info>> infos;
 PerRank<Environment> environment;
 
-Info& existing(MPI_Info handle) {
-  if (handle == MPI_INFO_ENV) return environment->info;
+Info& existing(InfoHandle handle) {
+  if (handle == kInfoEnv) return environment->info;
   if (Info* info = infos->find(handle)) return *info;
   raise_bad_handle(HandleKind::Info, handle);
 }
 
 std::string_view checked_key(const char* key) {
   const std::string_view text = key ? key : "";
-  if (text.empty() || text.size() > MPI_MAX_INFO_KEY)
-    raise(ErrorClass::InfoKey, "a key has 1 to {} characters, not {}", MPI_MAX_INFO_KEY, text.size());
+  if (text.empty() || text.size() > program_abi().limits.info_key)
+    raise(ErrorClass::InfoKey, "a key has 1 to {} characters, not {}", program_abi().limits.info_key,
+          text.size());
   return text;
 }
 
-const std::string* look_up(MPI_Info handle, const char* key, int* found) {
+const std::string* look_up(InfoHandle handle, const char* key, int* found) {
   const std::string* value = existing(handle).find(checked_key(key));
   required(found) = value != nullptr;
   return value;
@@ -46,35 +46,36 @@ std::size_t checked_length(int length) {
   return length;
 }
 
-void Info_create(MPI_Info* handle) { required(handle) = to_handle(Info{}); }
-void Info_dup(MPI_Info original, MPI_Info* handle) { required(handle) = to_handle(existing(original)); }
-void Info_create_env(int, char**, MPI_Info* handle) { Info_dup(MPI_INFO_ENV, handle); }
+void Info_create(InfoHandle* handle) { required(handle) = to_handle(Info{}); }
+void Info_dup(InfoHandle original, InfoHandle* handle) { required(handle) = to_handle(existing(original)); }
+void Info_create_env(int, char**, InfoHandle* handle) { Info_dup(kInfoEnv, handle); }
 
-void Info_free(MPI_Info* handle) {
-  if (required(handle) == MPI_INFO_ENV) raise(ErrorClass::Info, "MPI_INFO_ENV cannot be freed");
+void Info_free(InfoHandle* handle) {
+  if (required(handle) == kInfoEnv) raise(ErrorClass::Info, "MPI_INFO_ENV cannot be freed");
   existing(*handle);
-  infos->remove(std::exchange(*handle, MPI_INFO_NULL));
+  infos->remove(std::exchange(*handle, kInfoNull));
 }
 
-void Info_set(MPI_Info handle, const char* key, const char* value) {
+void Info_set(InfoHandle handle, const char* key, const char* value) {
   Info& info = existing(handle);
-  if (!value || std::string_view(value).size() > MPI_MAX_INFO_VAL)
-    raise(ErrorClass::InfoValue, "the value is null or longer than {} characters", MPI_MAX_INFO_VAL);
+  if (!value || std::string_view(value).size() > program_abi().limits.info_value)
+    raise(ErrorClass::InfoValue, "the value is null or longer than {} characters",
+          program_abi().limits.info_value);
   info.set(checked_key(key), value);
 }
 
-void Info_delete(MPI_Info handle, const char* key) {
+void Info_delete(InfoHandle handle, const char* key) {
   const std::string_view name = checked_key(key);
   if (std::erase_if(existing(handle).entries, [&](const auto& entry) { return entry.first == name; }) == 0)
     raise(ErrorClass::InfoNoKey, "the key \"{}\" is not set", name);
 }
 
-void Info_get(MPI_Info handle, const char* key, int length, char* text, int* found) {
+void Info_get(InfoHandle handle, const char* key, int length, char* text, int* found) {
   const std::size_t room = checked_length(length) + 1;
   if (const std::string* value = look_up(handle, key, found)) write_text(*value, text, room);
 }
 
-void Info_get_string(MPI_Info handle, const char* key, int* size, char* text, int* found) {
+void Info_get_string(InfoHandle handle, const char* key, int* size, char* text, int* found) {
   const std::size_t room = checked_length(required(size));
   const std::string* value = look_up(handle, key, found);
   if (!value) return;
@@ -82,20 +83,20 @@ void Info_get_string(MPI_Info handle, const char* key, int* size, char* text, in
   *size = static_cast<int>(value->size()) + 1;
 }
 
-void Info_get_valuelen(MPI_Info handle, const char* key, int* length, int* found) {
+void Info_get_valuelen(InfoHandle handle, const char* key, int* length, int* found) {
   if (const std::string* value = look_up(handle, key, found))
     required(length) = static_cast<int>(value->size());
 }
 
-void Info_get_nkeys(MPI_Info handle, int* count) {
+void Info_get_nkeys(InfoHandle handle, int* count) {
   required(count) = static_cast<int>(existing(handle).entries.size());
 }
 
-void Info_get_nthkey(MPI_Info handle, int n, char* key) {
+void Info_get_nthkey(InfoHandle handle, int n, char* key) {
   const auto& entries = existing(handle).entries;
   if (n < 0 || n >= std::ssize(entries))
     raise(ErrorClass::Argument, "there is no key number {} among {}", n, entries.size());
-  write_text(entries[n].first, key, MPI_MAX_INFO_KEY + 1);
+  write_text(entries[n].first, key, program_abi().limits.info_key + 1);
 }
 
 }  // namespace
@@ -114,13 +115,11 @@ void Info::set(std::string_view key, std::string_view value) {
     entry->second = value;
 }
 
-const Info& info_of(MPI_Info handle) {
+const Info& info_of(InfoHandle handle) {
   static const Info& empty = *new Info;
-  return handle == MPI_INFO_NULL ? empty : existing(handle);
+  return handle == kInfoNull ? empty : existing(handle);
 }
 
-MPI_Info to_handle(Info info) { return infos->add(std::move(info)); }
+InfoHandle to_handle(Info info) { return infos->add(std::move(info)); }
 
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/info.exports.inc"

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "preload/bindings/mpi/abi.h"
+#include "preload/bindings/mpi/constants.h"
 
 namespace emu::shim {
 
@@ -18,8 +18,8 @@ struct Info {
 };
 
 // Empty for MPI_INFO_NULL.
-const Info& info_of(MPI_Info handle);
+const Info& info_of(InfoHandle handle);
 
-MPI_Info to_handle(Info info);
+InfoHandle to_handle(Info info);
 
 }  // namespace emu::shim

@@ -10,7 +10,7 @@ AttachedBuffer& attached_buffer() {
 }
 
 const mpi::Buffer& checked_for_buffering(const mpi::Buffer& message, int to) {
-  if (to != MPI_PROC_NULL && message.size() + MPI_BSEND_OVERHEAD > attached_buffer().size)
+  if (to != mpi::kNobody && message.size() + program_abi().buffered_send_overhead > attached_buffer().size)
     raise(ErrorClass::Buffer, "a buffered message of {} bytes does not fit the {} bytes attached",
           message.size(), attached_buffer().size);
   return message;

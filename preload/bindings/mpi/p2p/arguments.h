@@ -5,17 +5,17 @@
 
 namespace emu::shim {
 
-inline mpi::Address destination(int rank, int tag, MPI_Comm handle) {
+inline mpi::Address destination(int rank, int tag, CommHandle handle) {
   mpi::Comm& comm = comm_of(handle);
-  if (rank < MPI_PROC_NULL || rank >= comm.peers)
+  if (rank < mpi::kNobody || rank >= comm.peers)
     raise(ErrorClass::Rank, "there is no rank {} in a communicator of {}", rank, comm.peers);
   if (tag < 0) raise(ErrorClass::Tag, "the tag {} is negative", tag);
   return {comm, rank, tag};
 }
 
-inline mpi::Address origin(int rank, int tag, MPI_Comm handle) {
+inline mpi::Address origin(int rank, int tag, CommHandle handle) {
   const mpi::Address checked =
-      destination(rank == MPI_ANY_SOURCE ? 0 : rank, tag == MPI_ANY_TAG ? 0 : tag, handle);
+      destination(rank == mpi::kAnySource ? 0 : rank, tag == mpi::kAnyTag ? 0 : tag, handle);
   return {checked.comm, rank, tag};
 }
 

@@ -1,6 +1,6 @@
 // Persistent requests: a recipe that makes an ordinary request at each start.
 #include "libemu/base/pool.h"
-#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/p2p/arguments.h"
 #include "preload/bindings/mpi/p2p/requests.h"
 
@@ -13,7 +13,7 @@ Pool<PersistentRequest>& pool = *new Pool<PersistentRequest>;
 
 // The program may free the communicator and the datatype before the request.
 template <typename Post>
-MPI_Request prepare(const mpi::Address& address, const mpi::Buffer& buffer, MPI_Comm comm, Post post) {
+RequestHandle prepare(const mpi::Address& address, const mpi::Buffer& buffer, CommHandle comm, Post post) {
   return make_persistent_request(
       [=, kept = std::pair(Ref(&address.comm), Ref(buffer.type))]() -> mpi::Request& {
         return post(address, buffer);
@@ -21,7 +21,7 @@ MPI_Request prepare(const mpi::Address& address, const mpi::Buffer& buffer, MPI_
       comm);
 }
 
-MPI_Request prepare_send(const mpi::Buffer& data, int rank, int tag, MPI_Comm comm, SendKind kind) {
+RequestHandle prepare_send(const mpi::Buffer& data, int rank, int tag, CommHandle comm, SendKind kind) {
   return prepare(destination(rank, tag, comm), data, comm,
                  [kind](const mpi::Address& to, const mpi::Buffer& buffer) -> mpi::Request& {
                    return mpi::start_send(
@@ -30,47 +30,47 @@ MPI_Request prepare_send(const mpi::Buffer& data, int rank, int tag, MPI_Comm co
                  });
 }
 
-void Send_init(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-               MPI_Request* request) {
+void Send_init(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+               RequestHandle* request) {
   required(request) = prepare_send(buffer_of(data, count, type), rank, tag, comm, SendKind::Standard);
 }
 
-void Ssend_init(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-                MPI_Request* request) {
+void Ssend_init(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+                RequestHandle* request) {
   required(request) = prepare_send(buffer_of(data, count, type), rank, tag, comm, SendKind::Synchronous);
 }
 
-void Bsend_init(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-                MPI_Request* request) {
+void Bsend_init(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+                RequestHandle* request) {
   required(request) = prepare_send(buffer_of(data, count, type), rank, tag, comm, SendKind::Buffered);
 }
 
-void Recv_init(void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-               MPI_Request* request) {
+void Recv_init(void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+               RequestHandle* request) {
   required(request) =
       prepare(origin(rank, tag, comm), buffer_of(data, count, type), comm, mpi::start_receive);
 }
 
-void Start(const MPI_Request* handle) {
+void Start(const RequestHandle* handle) {
   PersistentRequest& request = persistent_request_of(required(handle));
   if (request.active) raise(ErrorClass::Request, "the request is still active");
   request.active = &request.start();
   request.active->bindings_object = request.object;
 }
 
-void Startall(int count, const MPI_Request* handles) {
-  for (int i = 0; i < checked_count(count); ++i) Start(handles + i);
+void Startall(int count, ArrayView auto handles) {
+  for (int i = 0; i < checked_count(count); ++i) Start(required(handles).variable_at(i).get());
 }
 
 }  // namespace
 
-MPI_Request make_persistent_request(std::function<mpi::Request&()> start, int object) {
+RequestHandle make_persistent_request(std::function<mpi::Request&()> start, Handle object) {
   PersistentRequest& request = pool.acquire();
   request = {std::move(start), nullptr, object, current_rank(), request.pool_index};
   return make_handle(HandleKind::PersistentRequest, request.pool_index);
 }
 
-PersistentRequest& persistent_request_of(MPI_Request handle) {
+PersistentRequest& persistent_request_of(RequestHandle handle) {
   PersistentRequest* request = pool.find(index_in(handle, HandleKind::PersistentRequest));
   if (request && request->start && request->owner == current_rank()) return *request;
   if (request && request->start) raise_bad_handle(HandleKind::Request, handle, request->owner);
@@ -88,5 +88,3 @@ void free_persistent_request(PersistentRequest& request) {
 }
 
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/persistent.exports.inc"

@@ -1,7 +1,7 @@
 // Sending, receiving and probing.
 #include "libemu/mpi/p2p/background.h"
-#include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/fingerprint.h"
+#include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/p2p/arguments.h"
 #include "preload/bindings/mpi/p2p/requests.h"
 
@@ -11,7 +11,7 @@ namespace {
 using mpi::SendKind;
 
 // MPI_BUFFER_AUTOMATIC, of MPI 4.1, asks for as much room as it takes.
-bool is_automatic(const void* buffer) { return reinterpret_cast<std::intptr_t>(buffer) == -2; }
+bool is_automatic(const void* buffer) { return buffer == program_abi().automatic_buffer; }
 
 void Buffer_attach(void* address, Count size) {
   if (attached_buffer().address) raise(ErrorClass::Buffer, "a buffer is already attached");
@@ -24,46 +24,48 @@ void Buffer_detach(void* address, CountResult size) {
   attached_buffer() = {};
 }
 
-void Send(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm) {
+void Send(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm) {
   mpi::send(destination(rank, tag, comm), buffer_of(data, count, type));
 }
 
-void Ssend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm) {
+void Ssend(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm) {
   mpi::send(destination(rank, tag, comm), buffer_of(data, count, type), SendKind::Synchronous);
 }
 
-void Bsend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm) {
+void Bsend(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm) {
   mpi::send(destination(rank, tag, comm), checked_for_buffering(buffer_of(data, count, type), rank),
             SendKind::Buffered);
 }
 
-void start(const mpi::Buffer& buffer, int rank, int tag, MPI_Comm comm, SendKind kind, MPI_Request& handle) {
+void start(const mpi::Buffer& buffer, int rank, int tag, CommHandle comm, SendKind kind,
+           RequestHandle& handle) {
   handle = to_handle(mpi::start_send(destination(rank, tag, comm), buffer, kind), comm);
 }
 
-void Isend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-           MPI_Request* request) {
+void Isend(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+           RequestHandle* request) {
   start(buffer_of(data, count, type), rank, tag, comm, SendKind::Standard, required(request));
 }
 
-void Issend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-            MPI_Request* request) {
+void Issend(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+            RequestHandle* request) {
   start(buffer_of(data, count, type), rank, tag, comm, SendKind::Synchronous, required(request));
 }
 
-void Ibsend(const void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-            MPI_Request* request) {
+void Ibsend(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+            RequestHandle* request) {
   start(checked_for_buffering(buffer_of(data, count, type), rank), rank, tag, comm, SendKind::Buffered,
         required(request));
 }
 
-void Recv(void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm, MPI_Status* status) {
+void Recv(void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+          StatusView auto status) {
   report(mpi::receive(origin(rank, tag, comm), buffer_of(data, count, type)), status);
 }
 
-void Irecv(void* data, Count count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
-           MPI_Request* request) {
-  MPI_Request& handle = required(request);
+void Irecv(void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
+           RequestHandle* request) {
+  RequestHandle& handle = required(request);
   handle = to_handle(mpi::start_receive(origin(rank, tag, comm), buffer_of(data, count, type)), comm);
 }
 
@@ -79,9 +81,10 @@ mpi::Request& start_exchange(const mpi::Buffer& outgoing, const mpi::Address& to
                              const mpi::Address& from, const std::shared_ptr<mpi::Scratch>& kept = nullptr) {
   mpi::Request& reception = mpi::start_receive(from, incoming);
   mpi::Request& emission = mpi::start_send(to, outgoing);
-  return mpi::run_in_background(job(), [&reception, &emission, kept] {
-    mpi::finish(job(), emission);
-    return mpi::finish(job(), reception);
+  mpi::Job& job = to.comm.job();
+  return mpi::run_in_background(job, [&job, &reception, &emission, kept] {
+    mpi::finish(job, emission);
+    return mpi::finish(job, reception);
   });
 }
 
@@ -91,33 +94,33 @@ std::shared_ptr<mpi::Scratch> copy_of(const mpi::Buffer& buffer) {
   return copy;
 }
 
-void Sendrecv(const void* outgoing, Count outgoing_count, MPI_Datatype outgoing_type, int to,
-              int outgoing_tag, void* incoming, Count incoming_count, MPI_Datatype incoming_type, int from,
-              int incoming_tag, MPI_Comm comm, MPI_Status* status) {
+void Sendrecv(const void* outgoing, Count outgoing_count, TypeHandle outgoing_type, int to, int outgoing_tag,
+              void* incoming, Count incoming_count, TypeHandle incoming_type, int from, int incoming_tag,
+              CommHandle comm, StatusView auto status) {
   report(exchange(buffer_of(outgoing, outgoing_count, outgoing_type), destination(to, outgoing_tag, comm),
                   buffer_of(incoming, incoming_count, incoming_type), origin(from, incoming_tag, comm)),
          status);
 }
 
-void Isendrecv(const void* outgoing, Count outgoing_count, MPI_Datatype outgoing_type, int to,
-               int outgoing_tag, void* incoming, Count incoming_count, MPI_Datatype incoming_type, int from,
-               int incoming_tag, MPI_Comm comm, MPI_Request* request) {
+void Isendrecv(const void* outgoing, Count outgoing_count, TypeHandle outgoing_type, int to, int outgoing_tag,
+               void* incoming, Count incoming_count, TypeHandle incoming_type, int from, int incoming_tag,
+               CommHandle comm, RequestHandle* request) {
   required(request) = to_handle(
       start_exchange(buffer_of(outgoing, outgoing_count, outgoing_type), destination(to, outgoing_tag, comm),
                      buffer_of(incoming, incoming_count, incoming_type), origin(from, incoming_tag, comm)),
       comm);
 }
 
-void Sendrecv_replace(void* data, Count count, MPI_Datatype type, int to, int outgoing_tag, int from,
-                      int incoming_tag, MPI_Comm comm, MPI_Status* status) {
+void Sendrecv_replace(void* data, Count count, TypeHandle type, int to, int outgoing_tag, int from,
+                      int incoming_tag, CommHandle comm, StatusView auto status) {
   const mpi::Buffer buffer = buffer_of(data, count, type);
   report(exchange(*copy_of(buffer), destination(to, outgoing_tag, comm), buffer,
                   origin(from, incoming_tag, comm)),
          status);
 }
 
-void Isendrecv_replace(void* data, Count count, MPI_Datatype type, int to, int outgoing_tag, int from,
-                       int incoming_tag, MPI_Comm comm, MPI_Request* request) {
+void Isendrecv_replace(void* data, Count count, TypeHandle type, int to, int outgoing_tag, int from,
+                       int incoming_tag, CommHandle comm, RequestHandle* request) {
   const mpi::Buffer buffer = buffer_of(data, count, type);
   const std::shared_ptr<mpi::Scratch> copy = copy_of(buffer);
   required(request) = to_handle(start_exchange(*copy, destination(to, outgoing_tag, comm), buffer,
@@ -125,11 +128,11 @@ void Isendrecv_replace(void* data, Count count, MPI_Datatype type, int to, int o
                                 comm);
 }
 
-void Probe(int rank, int tag, MPI_Comm comm, MPI_Status* status) {
+void Probe(int rank, int tag, CommHandle comm, StatusView auto status) {
   store(mpi::probe(origin(rank, tag, comm)), status);
 }
 
-void Iprobe(int rank, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+void Iprobe(int rank, int tag, CommHandle comm, int* flag, StatusView auto status) {
   const std::optional<mpi::Status> found = mpi::try_probe(origin(rank, tag, comm));
   required(flag) = found.has_value();
   found ? store(*found, status) : after_fruitless_poll();
@@ -137,5 +140,3 @@ void Iprobe(int rank, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
 
 }  // namespace
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/point_to_point.exports.inc"

@@ -1,10 +1,10 @@
 // Operations on windows, and their synchronisation.
-#include "preload/bindings/mpi/binding.h"
 #include "preload/bindings/mpi/coll/ops.h"
 #include "preload/bindings/mpi/comm/groups.h"
 #include "preload/bindings/mpi/fingerprint.h"
+#include "preload/bindings/mpi/handles.h"
+#include "preload/bindings/mpi/objects/window_records.h"
 #include "preload/bindings/mpi/p2p/requests.h"
-#include "preload/bindings/mpi/rma/windows.h"
 #include "preload/core/per_rank.h"
 
 namespace emu::shim {
@@ -16,13 +16,13 @@ using mpi::Completion;
 // The arguments that name the far side of an operation.
 struct Target {
   int rank;
-  MPI_Aint displacement;
+  Bytes displacement;
   Count count;
-  MPI_Datatype type;
-  MPI_Win window;
+  TypeHandle type;
+  WindowHandle window;
 };
 
-mpi::Datatype& committed_type(MPI_Datatype handle) { return *buffer_of(nullptr, 0, handle).type; }
+mpi::Datatype& committed_type(TypeHandle handle) { return *buffer_of(nullptr, 0, handle).type; }
 
 void check_sizes(const mpi::Operation& operation) {
   const Bytes size = operation.target.size();
@@ -40,7 +40,7 @@ bool aim(mpi::Operation& operation, const Target& target) {
   const mpi::Window& window = window_of(target.window);
   mpi::Datatype& type = committed_type(target.type);
   checked_count(target.count);
-  if (target.rank == MPI_PROC_NULL) return false;
+  if (target.rank == mpi::kNobody) return false;
   operation.target = window.locate(target.rank, target.displacement, target.count, type);
   if (operation.operand && operation.operand->size() == 0) operation.operand.reset();
   if (operation.target.size() == 0 && !operation.operand) return false;
@@ -54,95 +54,96 @@ void start(mpi::Operation operation, const Target& target) {
   if (aim(operation, target)) window_of(target.window).start(operation, nullptr);
 }
 
-void start(mpi::Operation operation, const Target& target, MPI_Request* result) {
-  MPI_Request& handle = required(result);
+void start(mpi::Operation operation, const Target& target, RequestHandle* result) {
+  RequestHandle& handle = required(result);
   const bool has_work = aim(operation, target);
   mpi::Request& request = mpi::make_request(current_rank());
   handle = to_handle(request, target.window);
-  has_work ? window_of(target.window).start(operation, &request) : mpi::complete(job(), request);
+  mpi::Window& window = window_of(target.window);
+  has_work ? window.start(operation, &request) : mpi::complete(window.comm().job(), request);
 }
 
-mpi::Operation writing(const void* origin, Count count, MPI_Datatype type) {
+mpi::Operation writing(const void* origin, Count count, TypeHandle type) {
   return {.target = {}, .operand = buffer_of(origin, count, type)};
 }
 
-mpi::Operation reading(void* origin, Count count, MPI_Datatype type) {
+mpi::Operation reading(void* origin, Count count, TypeHandle type) {
   return {.target = {}, .result = buffer_of(origin, count, type)};
 }
 
-mpi::Operation combining(const void* origin, Count count, MPI_Datatype type, MPI_Op op,
-                         MPI_Datatype target_type) {
-  if (op < MPI_MAX || op > MPI_REPLACE)
+mpi::Operation combining(const void* origin, Count count, TypeHandle type, OpHandle op,
+                         TypeHandle target_type) {
+  if (op < kOpMax || op > kOpReplace)
     raise(ErrorClass::Op, "{:#x} is not a predefined operation that accumulates", static_cast<unsigned>(op));
   mpi::Operation operation = writing(origin, count, type);
-  if (op == MPI_REPLACE) return operation;
+  if (op == kOpReplace) return operation;
   operation.op = op_of(op).get();
   operation.op->check(type_of(target_type));
   return operation;
 }
 
-mpi::Operation fetching(const void* origin, Count count, MPI_Datatype type, const Buffer& result, MPI_Op op,
-                        MPI_Datatype target_type) {
+mpi::Operation fetching(const void* origin, Count count, TypeHandle type, const Buffer& result, OpHandle op,
+                        TypeHandle target_type) {
   mpi::Operation operation =
-      op == MPI_NO_OP ? mpi::Operation{} : combining(origin, count, type, op, target_type);
+      op == kOpNothing ? mpi::Operation{} : combining(origin, count, type, op, target_type);
   operation.result = result;
   return operation;
 }
 
-void Put(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-         Count target_count, MPI_Datatype target_type, MPI_Win window) {
+void Put(const void* origin, Count count, TypeHandle type, int rank, Bytes displacement, Count target_count,
+         TypeHandle target_type, WindowHandle window) {
   start(writing(origin, count, type), {rank, displacement, target_count, target_type, window});
 }
 
-void Rput(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-          Count target_count, MPI_Datatype target_type, MPI_Win window, MPI_Request* request) {
+void Rput(const void* origin, Count count, TypeHandle type, int rank, Bytes displacement, Count target_count,
+          TypeHandle target_type, WindowHandle window, RequestHandle* request) {
   start(writing(origin, count, type), {rank, displacement, target_count, target_type, window}, request);
 }
 
-void Get(void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement, Count target_count,
-         MPI_Datatype target_type, MPI_Win window) {
+void Get(void* origin, Count count, TypeHandle type, int rank, Bytes displacement, Count target_count,
+         TypeHandle target_type, WindowHandle window) {
   start(reading(origin, count, type), {rank, displacement, target_count, target_type, window});
 }
 
-void Rget(void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement, Count target_count,
-          MPI_Datatype target_type, MPI_Win window, MPI_Request* request) {
+void Rget(void* origin, Count count, TypeHandle type, int rank, Bytes displacement, Count target_count,
+          TypeHandle target_type, WindowHandle window, RequestHandle* request) {
   start(reading(origin, count, type), {rank, displacement, target_count, target_type, window}, request);
 }
 
-void Accumulate(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-                Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win window) {
+void Accumulate(const void* origin, Count count, TypeHandle type, int rank, Bytes displacement,
+                Count target_count, TypeHandle target_type, OpHandle op, WindowHandle window) {
   start(combining(origin, count, type, op, target_type),
         {rank, displacement, target_count, target_type, window});
 }
 
-void Raccumulate(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-                 Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win window,
-                 MPI_Request* request) {
+void Raccumulate(const void* origin, Count count, TypeHandle type, int rank, Bytes displacement,
+                 Count target_count, TypeHandle target_type, OpHandle op, WindowHandle window,
+                 RequestHandle* request) {
   start(combining(origin, count, type, op, target_type),
         {rank, displacement, target_count, target_type, window}, request);
 }
 
-void Get_accumulate(const void* origin, Count count, MPI_Datatype type, void* result, Count result_count,
-                    MPI_Datatype result_type, int rank, MPI_Aint displacement, Count target_count,
-                    MPI_Datatype target_type, MPI_Op op, MPI_Win window) {
+void Get_accumulate(const void* origin, Count count, TypeHandle type, void* result, Count result_count,
+                    TypeHandle result_type, int rank, Bytes displacement, Count target_count,
+                    TypeHandle target_type, OpHandle op, WindowHandle window) {
   start(fetching(origin, count, type, buffer_of(result, result_count, result_type), op, target_type),
         {rank, displacement, target_count, target_type, window});
 }
 
-void Rget_accumulate(const void* origin, Count count, MPI_Datatype type, void* result, Count result_count,
-                     MPI_Datatype result_type, int rank, MPI_Aint displacement, Count target_count,
-                     MPI_Datatype target_type, MPI_Op op, MPI_Win window, MPI_Request* request) {
+void Rget_accumulate(const void* origin, Count count, TypeHandle type, void* result, Count result_count,
+                     TypeHandle result_type, int rank, Bytes displacement, Count target_count,
+                     TypeHandle target_type, OpHandle op, WindowHandle window, RequestHandle* request) {
   start(fetching(origin, count, type, buffer_of(result, result_count, result_type), op, target_type),
         {rank, displacement, target_count, target_type, window}, request);
 }
 
-void Fetch_and_op(const void* origin, void* result, MPI_Datatype type, int rank, MPI_Aint displacement,
-                  MPI_Op op, MPI_Win window) {
+void Fetch_and_op(const void* origin, void* result, TypeHandle type, int rank, Bytes displacement,
+                  OpHandle op, WindowHandle window) {
   Get_accumulate(origin, 1, type, result, 1, type, rank, displacement, 1, type, op, window);
 }
 
-void Compare_and_swap(const void* origin, const void* expected, void* result, MPI_Datatype type, int rank,
-                      MPI_Aint displacement, MPI_Win window) {
+void Compare_and_swap(const void* origin, const void* expected, void* result, TypeHandle type, int rank,
+                      Bytes displacement, WindowHandle window) {
   const mpi::Datatype& element = type_of(type);
   if (!element.predefined || element.scalar < mpi::Scalar::Byte || element.scalar > mpi::Scalar::UInt64)
     raise(ErrorClass::Type, "only integers, logicals and bytes can be compared and swapped");
@@ -156,40 +157,42 @@ bool asserts(int assertions, int wanted, int allowed) {
   return assertions & wanted;
 }
 
-bool is_unchecked(int assertions) { return asserts(assertions, MPI_MODE_NOCHECK, MPI_MODE_NOCHECK); }
+bool is_unchecked(int assertions) { return asserts(assertions, kAssertNoCheck, kAssertNoCheck); }
 
-void Win_fence(int assertions, MPI_Win window) {
-  constexpr int kAllowed = MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
-  window_of(window).fence(!asserts(assertions, MPI_MODE_NOSUCCEED, kAllowed));
+void Win_fence(int assertions, WindowHandle window) {
+  constexpr int kAllowed = kAssertNoStore | kAssertNoPut | kAssertNoPrecede | kAssertNoSucceed;
+  window_of(window).fence(!asserts(assertions, kAssertNoSucceed, kAllowed));
 }
 
-void Win_post(MPI_Group group, int assertions, MPI_Win window) {
-  constexpr int kAllowed = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT;
-  window_of(window).post(*group_of(group), asserts(assertions, MPI_MODE_NOCHECK, kAllowed));
+void Win_post(GroupHandle group, int assertions, WindowHandle window) {
+  constexpr int kAllowed = kAssertNoCheck | kAssertNoStore | kAssertNoPut;
+  window_of(window).post(*group_of(group), asserts(assertions, kAssertNoCheck, kAllowed));
 }
 
-void Win_start(MPI_Group group, int assertions, MPI_Win window) {
+void Win_start(GroupHandle group, int assertions, WindowHandle window) {
   window_of(window).start_access(*group_of(group), is_unchecked(assertions));
 }
 
-void Win_complete(MPI_Win window) { window_of(window).complete_access(); }
+void Win_complete(WindowHandle window) { window_of(window).complete_access(); }
 
-void Win_wait(MPI_Win window) { window_of(window).wait_for_origins(); }
+void Win_wait(WindowHandle window) { window_of(window).wait_for_origins(); }
 
-void Win_test(MPI_Win window, int* flag) {
+void Win_test(WindowHandle window, int* flag) {
   required(flag) = window_of(window).test_origins();
   if (!*flag) after_fruitless_poll();
 }
 
-void Win_lock(int type, int rank, int assertions, MPI_Win handle) {
+void Win_lock(int type, int rank, int assertions, WindowHandle handle) {
   mpi::Window& window = window_of(handle);
-  if (type != MPI_LOCK_SHARED && type != MPI_LOCK_EXCLUSIVE)
+  if (type != kLockShared && type != kLockExclusive)
     raise(ErrorClass::LockType, "{} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", type);
-  const mpi::LockMode mode = type == MPI_LOCK_SHARED ? mpi::LockMode::Shared : mpi::LockMode::Exclusive;
-  if (rank != MPI_PROC_NULL) window.lock(rank, mode, is_unchecked(assertions));
+  const mpi::LockMode mode = type == kLockShared ? mpi::LockMode::Shared : mpi::LockMode::Exclusive;
+  if (rank != mpi::kNobody) window.lock(rank, mode, is_unchecked(assertions));
 }
 
-void Win_lock_all(int assertions, MPI_Win window) { window_of(window).lock_all(is_unchecked(assertions)); }
+void Win_lock_all(int assertions, WindowHandle window) {
+  window_of(window).lock_all(is_unchecked(assertions));
+}
 
 // The calls below are those with which a program spins on memory. They differ from a test in two ways.
 // A plain store, or a write at another rank, can end the loop and wakes nobody; so the loop is treated like
@@ -220,40 +223,40 @@ PerRank<Spin> spins;
 
 // Not inlined, so that no pointer to our own changing records stays in the frames that are fingerprinted.
 template <typename Call>
-[[gnu::noinline]] void call_on(MPI_Win window, Call call) {
+[[gnu::noinline]] void call_on(WindowHandle window, Call call) {
   call(window_of(window));
 }
 
 template <typename Call>
-void poll(MPI_Win window, Call call) {
+void poll(WindowHandle window, Call call) {
   call_on(window, call);
   before_possible_doze();
   after_fruitless_poll();
   after_possible_doze();
 }
 
-void flush(int rank, MPI_Win handle, Completion completion) {
+void flush(int rank, WindowHandle handle, Completion completion) {
   poll(handle,
-       [=](mpi::Window& window) { rank == MPI_PROC_NULL ? window.sync() : window.flush(rank, completion); });
+       [=](mpi::Window& window) { rank == mpi::kNobody ? window.sync() : window.flush(rank, completion); });
 }
 
-void Win_flush(int rank, MPI_Win handle) { flush(rank, handle, Completion::Remote); }
+void Win_flush(int rank, WindowHandle handle) { flush(rank, handle, Completion::Remote); }
 
-void Win_flush_local(int rank, MPI_Win handle) { flush(rank, handle, Completion::Local); }
+void Win_flush_local(int rank, WindowHandle handle) { flush(rank, handle, Completion::Local); }
 
-void Win_flush_all(MPI_Win handle) {
+void Win_flush_all(WindowHandle handle) {
   poll(handle, [](mpi::Window& window) { window.flush_all(Completion::Remote); });
 }
 
-void Win_flush_local_all(MPI_Win handle) {
+void Win_flush_local_all(WindowHandle handle) {
   poll(handle, [](mpi::Window& window) { window.flush_all(Completion::Local); });
 }
 
-void Win_unlock(int rank, MPI_Win handle) {
-  poll(handle, [=](mpi::Window& window) { rank == MPI_PROC_NULL ? window.sync() : window.unlock(rank); });
+void Win_unlock(int rank, WindowHandle handle) {
+  poll(handle, [=](mpi::Window& window) { rank == mpi::kNobody ? window.sync() : window.unlock(rank); });
 }
 
-void Win_unlock_all(MPI_Win handle) {
+void Win_unlock_all(WindowHandle handle) {
   poll(handle, [](mpi::Window& window) { window.unlock_all(); });
 }
 
@@ -271,7 +274,7 @@ void warn_of_spin_on_shared_memory(const mpi::Window& window) {
              current_rank()));
 }
 
-void Win_sync(MPI_Win handle) {
+void Win_sync(WindowHandle handle) {
   poll(handle, [](mpi::Window& window) {
     warn_of_spin_on_shared_memory(window);
     window.sync();
@@ -280,5 +283,3 @@ void Win_sync(MPI_Win handle) {
 
 }  // namespace
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/one_sided.exports.inc"

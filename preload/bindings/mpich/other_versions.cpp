@@ -1,8 +1,8 @@
 // The simple functions and variables that other versions of MPICH have and 4.0 lacks.
 //
 // The header that we are built with may declare these, or make macros of them, so each gets its name from the
-// assembler. newer_functions.txt lists them, which keeps generate_bindings.py from exporting them again.
-#include "preload/bindings/mpi/abi.h"
+// assembler. newer_functions.txt lists them, which keeps generate_exports.py from exporting them again.
+#include "preload/bindings/mpich/header.h"
 
 #define EXPORT(result, name, parameters, ...)      \
   result emu_##name parameters asm("PMPI_" #name); \

@@ -2,7 +2,7 @@
 // the simulator at the same time.
 #pragma once
 
-#include "preload/bindings/mpi/abi.h"
+#include "preload/bindings/mpi/constants.h"
 
 namespace emu::shim::on_thread {
 
@@ -10,10 +10,10 @@ void Initialized(int* flag);
 void Finalized(int* flag);
 void Query_thread(int* provided);
 void Is_thread_main(int* flag);
-[[noreturn]] void Abort(MPI_Comm comm, int code);
+[[noreturn]] void Abort(CommHandle comm, int code);
 double Wtime();
 void Get_processor_name(char* name, int* length);
-void Comm_rank(MPI_Comm comm, int* rank);
-void Comm_size(MPI_Comm comm, int* size);
+void Comm_rank(CommHandle comm, int* rank);
+void Comm_size(CommHandle comm, int* size);
 
 }  // namespace emu::shim::on_thread

@@ -4,9 +4,12 @@
 #include <cstdlib>
 
 #include "libemu/mpi/coll/agenda.h"
-#include "preload/bindings/mpi/binding.h"
+#include "preload/bindings/mpi/environment/on_thread.h"
+#include "preload/bindings/mpi/handles.h"
+#include "preload/bindings/mpi/objects/attributes.h"
+#include "preload/bindings/mpi/objects/error_handlers.h"
 #include "preload/bindings/mpi/objects/info.h"
-#include "preload/bindings/mpi/objects/internal.h"
+#include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"
 #include "preload/libc/memory/allocation.h"
@@ -16,7 +19,7 @@
 namespace emu::shim {
 namespace {
 
-static_assert(MPI_THREAD_SINGLE == 0, "a rank that does not ask has the level that PerRank starts it with");
+static_assert(kThreadSingle == 0, "a rank that does not ask has the level that PerRank starts it with");
 PerRank<int> thread_level;
 
 std::string abort_message(int code) {
@@ -89,7 +92,7 @@ void Init(int*, char***) {
 
 void Init_thread(int* count, char*** arguments, int required_level, int* provided) {
   Init(count, arguments);
-  *thread_level = std::min(required_level, MPI_THREAD_FUNNELED);
+  *thread_level = std::min(required_level, kThreadFunneled);
   if (provided) *provided = *thread_level;
 }
 
@@ -100,20 +103,21 @@ void Is_thread_main(int* flag) { required(flag) = !on_rank_thread(); }
 void Initialized(int* flag) { required(flag) = current_process().stage != mpi::Stage::Starting; }
 
 void Finalize() {
+  mpi::Actor& actor = current_actor();
+  const mpi::Call* finalize = actor.last_call;
   delete_attributes_at_finalize();
-  mpi::Process& process = current_process();
-  process.main.last_call = "MPI_Finalize";
+  actor.last_call = finalize;  // their callbacks may have made calls
   time_limit.check();
   if (last_meeting.awaited < 0) open_last_meeting();
   come_to_last_meeting();
-  process.stage = mpi::Stage::Finalized;
+  current_process().stage = mpi::Stage::Finalized;
   while (last_meeting.awaited > 0) job().engine.suspend();
-  process.main.clock = std::max(process.main.clock, last_meeting.latest);
+  actor.clock = std::max(actor.clock, last_meeting.latest);
 }
 
 void Finalized(int* flag) { required(flag) = current_process().stage == mpi::Stage::Finalized; }
 
-void Abort(MPI_Comm, int code) {
+void Abort(CommHandle, int code) {
   // Whatever the others do before this moment, such as saying what is wrong, still happens.
   job().engine.catch_up();
   abort_run(code & 0xff, abort_message(code));
@@ -124,21 +128,23 @@ double Wtime() { return job().read_clock(); }
 double Wtick() { return 1e-9; }
 
 void Get_processor_name(char* name, int* length) {
-  required(length) = write_text(platform().host_name(current_process().host), name, MPI_MAX_PROCESSOR_NAME);
+  required(length) =
+      write_text(platform().host_name(current_process().host), name, program_abi().limits.processor_name);
 }
 
 // The header's, since programs check that the two agree.
 void Get_version(int* version, int* subversion) {
-  required(version) = MPI_VERSION;
-  required(subversion) = MPI_SUBVERSION;
+  required(version) = program_abi().version;
+  required(subversion) = program_abi().subversion;
 }
 
 void Get_library_version(char* text, int* length) {
-  required(length) = write_text("emurun " EMURUN_VERSION ", with the ABI of MPICH " MPICH_VERSION, text,
-                                MPI_MAX_LIBRARY_VERSION_STRING);
+  required(length) =
+      write_text(format("emurun " EMURUN_VERSION ", with the ABI of {}", program_abi().library), text,
+                 program_abi().limits.library_version);
 }
 
-void Alloc_mem(MPI_Aint size, MPI_Info info, void* result) {
+void Alloc_mem(Bytes size, InfoHandle info, void* result) {
   if (size < 0) raise(ErrorClass::Argument, "the size {} is negative", size);
   const std::string* hint = info_of(info).find("mpi_minimum_memory_alignment");
   const std::size_t wanted = hint ? std::strtoul(hint->c_str(), nullptr, 10) : 0;
@@ -160,18 +166,16 @@ void on_thread::Finalized(int* flag) { shim::Finalized(flag); }
 void on_thread::Query_thread(int* provided) { shim::Query_thread(provided); }
 void on_thread::Is_thread_main(int* flag) { shim::Is_thread_main(flag); }
 void on_thread::Get_processor_name(char* name, int* length) { shim::Get_processor_name(name, length); }
-void on_thread::Abort(MPI_Comm, int code) { abort_from_thread(code & 0xff, abort_message(code)); }
+void on_thread::Abort(CommHandle, int code) { abort_from_thread(code & 0xff, abort_message(code)); }
 double on_thread::Wtime() { return to_seconds(read_clock(CLOCK_MONOTONIC)); }
 
 // MPI_COMM_SELF is made on its first use, which is for the main thread to do.
-void on_thread::Comm_rank(MPI_Comm comm, int* rank) {
-  required(rank) = comm == MPI_COMM_SELF ? 0 : comm == MPI_COMM_WORLD ? current_rank() : comm_of(comm).rank;
+void on_thread::Comm_rank(CommHandle comm, int* rank) {
+  required(rank) = comm == kCommSelf ? 0 : comm == kCommWorld ? current_rank() : comm_of(comm).rank;
 }
 
-void on_thread::Comm_size(MPI_Comm comm, int* size) {
-  required(size) = comm == MPI_COMM_SELF ? 1 : comm == MPI_COMM_WORLD ? job().size() : comm_of(comm).size;
+void on_thread::Comm_size(CommHandle comm, int* size) {
+  required(size) = comm == kCommSelf ? 1 : comm == kCommWorld ? job().size() : comm_of(comm).size;
 }
 
 }  // namespace emu::shim
-
-#include "preload/bindings/mpi/environment.exports.inc"

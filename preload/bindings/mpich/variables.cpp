@@ -1,5 +1,5 @@
 // The variables of MPICH's ABI: addresses with a special meaning, which its Fortran library reads and sets.
-#include "preload/bindings/mpi/abi.h"
+#include "preload/bindings/mpich/header.h"
 
 #pragma GCC visibility push(default)
 extern "C" {

@@ -1,3 +1,4 @@
+// What the driver needs of MPICH's ABI.
 #pragma once
 
 #include <array>
@@ -8,10 +9,12 @@
 
 namespace emu::shim {
 
+const Abi& mpich_abi();
+
 // MPICH's Fortran library stores addresses of its own in these, which differ between copies of it.
-inline std::array<std::span<std::byte>, 2> abi_variables_set_by_ranks() {
-  return {std::as_writable_bytes(std::span(&MPI_F_STATUS_IGNORE, 1)),
-          std::as_writable_bytes(std::span(&MPI_F_STATUSES_IGNORE, 1))};
-}
+std::array<std::span<std::byte>, 2> abi_variables_set_by_ranks();
+
+// The names, as in C, of the functions that only stop the run.
+std::span<const char* const> unsupported_functions();
 
 }  // namespace emu::shim

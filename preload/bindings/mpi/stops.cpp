@@ -1,0 +1,50 @@
+#include "preload/bindings/mpi/stops.h"
+
+#include "preload/core/messages.h"
+#include "preload/core/run.h"
+#include "preload/image/stacks/backtrace.h"
+#include "preload/image/stacks/call_stack.h"
+#include "preload/libc/threads/parking.h"
+
+namespace emu::shim {
+
+void stop_with_backtrace(std::string message) {
+  // Reading source lines takes a deep stack, and a crash here would hide the message.
+  constexpr std::ptrdiff_t kStackNeeded = 512 << 10;
+  if (static_cast<std::byte*>(__builtin_frame_address(0)) - current_stack().data() > kStackNeeded) {
+    const Description backtrace = describe_backtrace(current_call_stack());
+    message += "\n" + backtrace.text + (backtrace.lacks_lines ? kHowToGetLines : "");
+    if (message.ends_with('\n')) message.pop_back();
+  }
+  abort_run(kStatusFailure, message);
+}
+
+void stop_after_error_on_thread(const char* function, const mpi::Error& error) {
+  abort_from_thread(kStatusFailure, format("rank {}: {}: {}.", current_rank(), function, error.message));
+}
+
+void stop_uninitialized(const char* function) {
+  const bool early = current_process().stage == mpi::Stage::Starting;
+  stop_with_backtrace(format("rank {} calls {} {}.", current_rank(), function,
+                             early ? "before MPI_Init" : "after MPI_Finalize"));
+}
+
+void stop_outside_rank(const char* function) {
+  if (emulating())
+    fail(kStatusFailure, format("rank {} calls {} from a thread other than its main one.\n"
+                                "emurun provides MPI_THREAD_FUNNELED: make MPI calls on the main thread.",
+                                current_rank(), function));
+  fail(kStatusBadInput, format("{} is called by a program that did not load MPICH when it started.\n"
+                               "Link the program itself with MPICH's mpicc, and start it with emurun.",
+                               function));
+}
+
+void stop_unsupported(const char* function) {
+  if (!in_application()) stop_outside_rank(function);
+  abort_run(kStatusFailure, format("rank {} calls {}, which emurun does not support. "
+                                   "docs/reference/compatibility.md lists what it does; "
+                                   "use a build or an input that avoids this call.",
+                                   current_rank(), function));
+}
+
+}  // namespace emu::shim
