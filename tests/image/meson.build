@@ -12,6 +12,7 @@ programs = {
   'opened': library + {'flags': ['-DPLACE="opened"', '-DENTRY=opened_probe']},
   'variables': {'sources': ['variables.cpp'], 'link_with': ['linked']},
   'variables-no-pie': {'sources': ['variables.cpp'], 'link_with': ['linked'], 'link_args': '-no-pie'},
+  'unwinding': {'sources': ['unwinding.cpp']},
   'ring-small': {'sources': ['ring.c'], 'flags': '-DVARIABLES=1024'},
   'ring-large': {'sources': ['ring.c'], 'flags': '-DVARIABLES=(64<<20)'},
 }
@@ -26,6 +27,10 @@ patching = {
 unit_tests = {
   'elf': patching + {'link_args': '-pie'},
   'elf-no-pie': patching + {'link_args': '-no-pie'},
+}
+
+self_checks = {
+  'unwinding': {'ranks': 3, 'options': ['--fold-above', '64KiB', '--privatize', 'mmap']},
 }
 
 python_tests = {

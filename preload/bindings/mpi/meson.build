@@ -1,7 +1,3 @@
-# The implementation of MPI. Each folder includes only those before it:
-#
-#   this one, objects, p2p, datatype, comm, coll, rma, io, environment, entry
-#
 # These sources define the table's functions. An ABI's folder compiles each family together with its exports.
 mpi_families = {
   'messages': files(
