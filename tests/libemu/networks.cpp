@@ -6,7 +6,6 @@
 
 #include "libemu/loader/load.h"
 #include "libemu/net/carrier.h"
-#include "libemu/trace/hooks.h"
 #include "tests/libemu/machines.h"
 #include "tests/libemu/naive_sharing.h"
 #include "tests/libemu/seeds.h"
@@ -167,13 +166,13 @@ struct Message : Transfer {
 };
 
 // Sees only what a trace would: the route of each message, and when it arrives.
-class Observation final : public trace::MessageObserver {
+class Observation final : public NetworkObserver {
  public:
   Observation(const Platform& platform, std::vector<Message> planned)
       : messages_(std::move(planned)), weighted_(platform.network.sharing == Sharing::InverseLatency) {
     Engine engine;
     Network network(engine, platform);
-    trace::messages = this;
+    network.set_observer(this);
     for (Message& message : messages_) {
       message.engine = &engine;
       message.on_arrival = [](Transfer& transfer) {
@@ -183,7 +182,6 @@ class Observation final : public trace::MessageObserver {
       network.start(message, message.from, message.to, static_cast<Bytes>(message.flow.bytes), message.sent);
     }
     engine.run();
-    trace::messages = nullptr;
     for (const Message& message : messages_) {
       require(message.arrivals.size() == 1 && !message.flow.links.empty(), "each message arrives once");
       require(message.end() > message.flow.start, "a message takes more than its latency");
@@ -269,10 +267,7 @@ class Observation final : public trace::MessageObserver {
     }
   }
 
-  void departed(const Transfer&, int, int, Bytes, Seconds) override {}
   void throttled(const Transfer&, const Transfer&, Seconds) override {}
-  void arrived(const Transfer&, const mpi::Request*, const mpi::Request*) override {}
-  void arrived_one_sided(const Transfer&) override {}
 
   std::vector<Message> messages_;
   bool weighted_;
