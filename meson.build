@@ -24,6 +24,9 @@ add_project_arguments(
   language: 'cpp',
 )
 
+# For code that runs once or rarely. It compiles in two thirds of the time.
+seldom_run = ['-O1', '-g0']
+
 mpich = dependency('mpich')
 mpich_headers = mpich.partial_dependency(compile_args: true, includes: true).as_system()
 

@@ -5,8 +5,9 @@ libelf = dependency('libelf', include_type: 'system')
 launcher_units = {}
 foreach name, sources : {
   # What the shim needs too.
-  'records': files('dry_run.cpp', 'program.cpp', 'settings.cpp', 'summary.cpp'),
-  'spec': files('handover.cpp', 'outputs.cpp', 'run_spec.cpp'),
+  'records': files(
+    'dry_run.cpp', 'handover.cpp', 'outputs.cpp', 'program.cpp', 'run_spec.cpp', 'settings.cpp', 'summary.cpp',
+  ),
   'emurun': files('main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),
 }
   launcher_units += {name: configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])}
@@ -14,7 +15,8 @@ endforeach
 
 run_records = declare_dependency(
   link_with: static_library(
-    'run-records', launcher_units['records'], launcher_units['spec'],
+    'run-records', launcher_units['records'],
+    cpp_args: seldom_run,
     dependencies: [libemu.partial_dependency(includes: true), libelf, nlohmann_json],
     include_directories: project_root,
     gnu_symbol_visibility: 'inlineshidden',
@@ -26,6 +28,7 @@ emurun = executable(
   'emurun', launcher_units['emurun'], 'launch.cpp', shipped_profiles,
   dependencies: [run_records, libemu, dependency('CLI11')],
   cpp_args: [
+    '-g0',
     '-DEMURUN_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
     '-DEMURUN_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
   ],

@@ -14,8 +14,6 @@ libemu_units = {
     'platform/hwloc.cpp', 'platform/kernels_schema.cpp', 'platform/overrides.cpp', 'platform/placement.cpp',
     'platform/platform.cpp', 'platform/schema.cpp', 'platform/spelling.cpp', 'platform/toml.cpp',
     'platform/topology_schema.cpp', 'platform/units.cpp', 'platform/xml.cpp',
-  ),
-  'loader': files(
     'platform/simgrid/as_toml.cpp', 'platform/simgrid/cluster.cpp', 'platform/simgrid/hosts.cpp',
     'platform/simgrid/settings.cpp', 'platform/simgrid/simgrid.cpp',
     'loader/load.cpp',
@@ -30,8 +28,6 @@ libemu_units = {
     'mpi/datatype/arrays.cpp', 'mpi/datatype/buffer.cpp', 'mpi/datatype/datatype.cpp', 'mpi/datatype/external32.cpp',
     'mpi/datatype/op.cpp', 'mpi/datatype/payload.cpp',
     'mpi/p2p/background.cpp', 'mpi/p2p/long_queue.cpp', 'mpi/p2p/messages.cpp', 'mpi/p2p/request.cpp',
-  ),
-  'collectives': files(
     'mpi/coll/algorithms/algorithms.cpp',
     'mpi/coll/agenda.cpp', 'mpi/coll/catalogue.cpp', 'mpi/coll/collective.cpp', 'mpi/coll/rules.cpp',
     'mpi/coll/selection.cpp',
@@ -46,9 +42,15 @@ libemu_units = {
   ),
 }
 
-libemu_sources = [shipped_platforms, shipped_rules]
+libemu_sources = []
+libemu_seldom_run = [shipped_platforms, shipped_rules]
 foreach name, sources : libemu_units
-  libemu_sources += configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
+  unit = configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
+  if name in ['format', 'platform', 'objects', 'trace']
+    libemu_seldom_run += unit
+  else
+    libemu_sources += unit
+  endif
 endforeach
 
 # Headers or static libraries only: the shim may not load a shared one into the application.
@@ -60,13 +62,17 @@ libemu_dependencies = [
   nlohmann_json,
 ]
 
+libemu_options = {
+  'include_directories': project_root,
+  'dependencies': libemu_dependencies,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'pic': true,
+}
 libemu = declare_dependency(
   link_with: static_library(
     'emu', libemu_sources,
-    include_directories: project_root,
-    dependencies: libemu_dependencies,
-    gnu_symbol_visibility: 'inlineshidden',
-    pic: true,
+    link_whole: static_library('emu-seldom-run', libemu_seldom_run, cpp_args: seldom_run, kwargs: libemu_options),
+    kwargs: libemu_options,
   ),
   include_directories: project_root,
   dependencies: libemu_dependencies,

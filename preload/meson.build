@@ -9,6 +9,7 @@ shim_units = {
     'image/privatization/relocations.cpp', 'image/privatization/swapped_memory.cpp',
     'image/stacks/backtrace.cpp', 'image/stacks/call_sites.cpp', 'image/stacks/call_stack.cpp',
     'image/stacks/source_lines.cpp', 'image/stacks/stack_walker.cpp',
+    'driver/emulation.cpp',
   ),
   'patching': files(
     'image/patching/executable.cpp', 'image/patching/intercept.cpp', 'image/patching/patch.cpp',
@@ -42,28 +43,32 @@ shim_units = {
     'profiles/calls.cpp', 'profiles/expression.cpp', 'profiles/folds.cpp', 'profiles/names.cpp',
     'profiles/profiles.cpp', 'profiles/signature.cpp',
   ),
-  'observers': files(
+  'seldom-run': files(
     'observers/trace/tracing.cpp',
     'observers/offline/offline.cpp', 'observers/offline/recording.cpp',
     'observers/advice/advice.cpp', 'observers/advice/memory_use.cpp', 'observers/advice/mpi_callers.cpp',
     'observers/advice/rule_names.cpp', 'observers/advice/time_use.cpp',
     'observers/diagnosis/crashes.cpp', 'observers/diagnosis/deadlock.cpp', 'observers/diagnosis/debugger.cpp',
     'observers/diagnosis/endless_polling.cpp', 'observers/diagnosis/progress.cpp', 'observers/diagnosis/waits.cpp',
-  ),
-  'driver': files(
-    'driver/emulation.cpp', 'driver/ending.cpp', 'driver/hooks.cpp', 'driver/linkage.cpp', 'driver/startup.cpp',
+    'driver/ending.cpp', 'driver/hooks.cpp', 'driver/linkage.cpp', 'driver/startup.cpp',
   ),
 }
 
 # Each of these adds units, and what it generates.
 shim_sources = []
+shim_seldom_run = []
 subdir('bindings/aliases')
 subdir('bindings/blas')
 subdir('bindings/mpi')
 subdir('bindings/mpich')
 
 foreach name, sources : shim_units
-  shim_sources += configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
+  unit = configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
+  if name == 'seldom-run'
+    shim_seldom_run += unit
+  else
+    shim_sources += unit
+  endif
 endforeach
 
 elf_sources = files('image/patching/executable.cpp', 'image/patching/patch.cpp')
@@ -75,11 +80,18 @@ foreach name : ['libdw', 'libunwind-generic']
   loaded_later += dependency(name, include_type: 'system').partial_dependency(compile_args: true, includes: true)
 endforeach
 
+shim_options = {
+  'dependencies': [libemu, mpich_headers, run_records, elf_dependencies, loaded_later],
+  'gnu_symbol_visibility': 'inlineshidden',
+}
+
 # With MPICH's SONAME, the loader takes the shim for the real library and never loads that one.
 shim = shared_module(
   'emu-preload', shim_sources,
-  dependencies: [libemu, mpich_headers, run_records, elf_dependencies, loaded_later],
-  gnu_symbol_visibility: 'inlineshidden',
+  # As objects: what comes from a library is not exported.
+  objects: static_library(
+    'shim-seldom-run', shim_seldom_run, cpp_args: seldom_run, pic: true, kwargs: shim_options,
+  ).extract_all_objects(recursive: false),
   link_args: [
     '-static-libstdc++', '-static-libgcc',
     '-Wl,--exclude-libs,ALL',
@@ -93,4 +105,5 @@ shim = shared_module(
   link_depends: ['exports.map', aliases],
   install: true,
   install_dir: get_option('libdir') / 'emurun',
+  kwargs: shim_options,
 )

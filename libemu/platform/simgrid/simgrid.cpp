@@ -46,9 +46,9 @@ const Element* only_cluster(const Element& element) {
   return only != nullptr ? only_cluster(*only) : nullptr;
 }
 
-class Converter {
+class FileConverter {
  public:
-  explicit Converter(const Element& platform) : platform_(platform), settings_(platform.place) {
+  explicit FileConverter(const Element& platform) : platform_(platform), settings_(platform.place) {
     draft_.root.place = platform.place;
   }
 
@@ -310,7 +310,7 @@ void set_paths(Value& value, const std::string& path) {
 
 Value parse_simgrid(std::string_view text, const std::string& file, double* host_speed) {
   const simgrid::Element platform = simgrid::parse_xml(text, file);
-  simgrid::Converter converter(platform);
+  simgrid::FileConverter converter(platform);
   Value root = converter.convert();
   if (host_speed != nullptr) *host_speed = converter.host_speed();
   simgrid::set_paths(root, "");

@@ -3,11 +3,11 @@ mpi_families = {
   'messages': files(
     'p2p/completion.cpp', 'p2p/generalized.cpp', 'p2p/matched.cpp', 'p2p/persistent.cpp', 'p2p/point_to_point.cpp',
     'p2p/statuses.cpp', 'datatype/datatypes.cpp', 'datatype/packing.cpp', 'coll/collectives.cpp', 'coll/ops.cpp',
-    'environment/environment.cpp',
+    'comm/communicators.cpp', 'environment/environment.cpp',
   ),
   'objects': files(
     'objects/attributes.cpp', 'objects/error_handlers.cpp', 'objects/info.cpp', 'objects/names.cpp',
-    'objects/window_records.cpp', 'comm/communicators.cpp', 'comm/groups.cpp', 'comm/topologies.cpp',
+    'objects/window_records.cpp', 'comm/groups.cpp', 'comm/topologies.cpp',
     'rma/one_sided.cpp', 'rma/windows.cpp', 'io/files.cpp', 'environment/tools.cpp',
   ),
 }
@@ -19,11 +19,12 @@ shim_units += {
   ),
 }
 
-shim_sources += custom_target(
+mpi_descriptors = custom_target(
   input: ['function_table.py', 'functions.txt'],
   output: 'descriptors.inc',
   command: [python, '@INPUT@', '@OUTPUT@'],
 )
+shim_sources += mpi_descriptors
 
 # -B, or importing function_table.py would write into the source tree.
 generate_mpi_exports = [python, '-B', files('generate_exports.py')]

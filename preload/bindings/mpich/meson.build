@@ -4,7 +4,7 @@ mpich_prototypes = custom_target(
   command: [cpp.cmd_array(), '-E', '-P', '-I' + mpich.get_variable('includedir'), '@INPUT@', '-o', '@OUTPUT@'],
 )
 
-shim_sources += custom_target(
+mpich_exports = custom_target(
   'mpich-exports',
   input: mpich_prototypes,
   output: ['mpich-unsupported.unit.cpp', 'mpich-messages.unit.cpp', 'mpich-objects.unit.cpp'],
@@ -15,5 +15,8 @@ shim_sources += custom_target(
   ],
   depend_files: [mpi_export_inputs, 'newer_functions.txt'],
 )
+
+shim_sources += mpich_exports[1]
+shim_seldom_run += [mpich_exports[0], mpich_exports[2], mpi_descriptors]
 
 shim_units += {'mpich': files('abi.cpp', 'other_versions.cpp', 'same_values.cpp', 'variables.cpp')}
