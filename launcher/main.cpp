@@ -13,6 +13,7 @@
 #include "launcher/program.h"
 #include "launcher/resolve.h"
 #include "launcher/say.h"
+#include "launcher/summary.h"
 #include "launcher/wrapper.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -72,6 +73,12 @@ int dry_run(CommandLine line) {
   return finish_answer();
 }
 
+int start(const fs::path& program, RunSpec& spec, bool asks_for_mpich) {
+  if (!asks_for_mpich) return run_as_wrapper(program, spec);
+  preload_shim(spec);
+  become(program, spec.settings.command);
+}
+
 int run(RunSpec spec) {
   Settings& settings = spec.settings;
   enter_surroundings(settings);
@@ -86,9 +93,14 @@ int run(RunSpec spec) {
         format("--trace: the name {} gives no format. End it in .json for Perfetto and emureport, or in "
                ".paje or .trace for Pajé.",
                settings.trace));
-  if (!asks_for_mpich) return run_as_wrapper(program, std::move(spec));
-  preload_shim(spec);
-  become(program, settings.command);
+  if (!settings.summary.empty()) spec.earlier_summary = mark_summary_unfinished(settings.summary);
+  if (!spec.earlier_summary.empty()) spec.replaced = files_replaced_by(settings);
+  try {
+    return start(program, spec, asks_for_mpich);
+  } catch (const InputError&) {
+    restore_summary(settings.summary, spec.earlier_summary);
+    throw;
+  }
 }
 
 }  // namespace

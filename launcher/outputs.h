@@ -20,7 +20,7 @@ struct FileVersion {
   std::int64_t seconds = 0;
   std::int64_t nanoseconds = 0;
 
-  auto operator<=>(const FileVersion&) const = default;
+  auto operator<=>(const FileVersion&) const = default;  // NOLINT(modernize-use-nullptr): its own `== 0`
 };
 
 FileVersion version_of(const struct stat& status);

@@ -62,12 +62,13 @@ class SpecWalk {
   explicit SpecWalk(std::string_view input) : input_(input) {}
 
   void walk(RunSpec& spec, SpecPart part) {
-    auto& [settings, replaced, platform, host_of_rank, rules, assigned, unit_flop_rate, profile_text] = spec;
+    auto& [settings, replaced, earlier_summary, platform, host_of_rank, rules, assigned, unit_flop_rate,
+           profile_text] = spec;
     std::string mark(kSpecMark);
     std::size_t size = sizeof spec;
     walk_all(mark, size);
     if (mark != kSpecMark || size != sizeof spec) refuse_foreign_spec();
-    walk_all(settings, replaced);
+    walk_all(settings, replaced, earlier_summary);
     if (part == SpecPart::ForWrapper) return;
     walk_hosts(host_of_rank, settings.ranks);
     walk_all(platform, rules, assigned, unit_flop_rate, profile_text);
@@ -83,8 +84,8 @@ class SpecWalk {
   EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core)
   EMU_MEMBERS(ReplacedFile, version, path, output)
   EMU_MEMBERS(Platform, name, description, calibrated, notices, seed, hosts, slots_per_host, ranks_per_core,
-              host_prefix, relative_speed, host_names, socket_of_slot, host_groups, network, calls, storage,
-              kernels, collectives)
+              host_prefix, core, relative_speed, host_names, socket_of_slot, host_groups, network, calls,
+              storage, kernels, collectives)
   EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, loopback, loopback_shared, has_loopback, sharing,
               sharing_bytes, window, contention, batching, remote, local)
   EMU_MEMBERS(MessageSpec, asynchronous_below, detached_below, header, segments)

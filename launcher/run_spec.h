@@ -17,6 +17,7 @@ namespace emu {
 struct RunSpec {
   Settings settings;
   std::vector<ReplacedFile> replaced;  // as emurun found them when it started
+  std::string earlier_summary;         // the text of the one that it has marked unfinished, if any
 
   Platform platform;  // after its bases, the options and the placement
   std::vector<HostId> host_of_rank;
@@ -26,7 +27,7 @@ struct RunSpec {
   std::string profile_text;              // empty for auto, none and hpl
 };
 
-// A wrapper needs only `settings` and `replaced`, and the rest may be large.
+// A wrapper needs only the first three, and the rest may be large.
 enum class SpecPart { ForWrapper, Whole };
 
 // The bytes mean something only to the same build.

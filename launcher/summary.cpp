@@ -1,6 +1,9 @@
 #include "launcher/summary.h"
 
 #include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
 
 #include "launcher/json.h"
 #include "libemu/base/format.h"
@@ -43,6 +46,25 @@ std::string closing_line(const Results& results) {
                 describe_duration(results.cpu_seconds), describe_size(results.peak_memory_bytes));
 }
 
+std::string mark_summary_unfinished(const std::string& path) {
+  constexpr std::uintmax_t kLongestSummary = 64 << 20;
+  if (std::error_code missing; std::filesystem::file_size(path, missing) > kLongestSummary) return {};
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  const Json earlier = Json::parse(text.str(), nullptr, false);
+  if (!earlier.contains("emurun_version") || !earlier.contains("outcome")) return {};
+  Json json;
+  json["format"] = kSummaryFormat;
+  json["emurun_version"] = EMURUN_VERSION;
+  json["outcome"] = "unfinished";
+  write_whole_file(path, json.dump(2) + "\n");
+  return text.str();
+}
+
+void restore_summary(const std::string& path, const std::string& earlier) {
+  if (!earlier.empty()) std::ofstream(path, std::ios::binary) << earlier;
+}
+
 void write_summary(const Results& results, const Settings& settings, const Platform& platform) {
   Json json;
   json["format"] = kSummaryFormat;
@@ -63,6 +85,8 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["wall_seconds"] = results.wall_seconds;
   json["peak_memory_bytes"] = results.peak_memory_bytes;
   json["results_are_real"] = results.results_are_real;
+  json["warnings"] = Json::array();
+  for (const std::string& warning : results.warnings) json["warnings"].push_back(bytes_to_json(warning));
   json["platform"]["name"] = bytes_to_json(platform.name);
   json["platform"]["calibrated"] = platform.calibrated;
   json["platform"]["slots"] = platform.slots_per_host;

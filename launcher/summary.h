@@ -24,6 +24,7 @@ struct Results {
   Bytes peak_memory_bytes = 0;   // proportional set size plus page tables
   bool results_are_real = true;  // false once memory was folded or a kernel skipped
   std::map<std::string, std::map<std::string, std::uint64_t>> collectives;  // calls of each algorithm
+  std::vector<std::string> warnings;
   std::uint64_t message_digest = 0;
   std::vector<Seconds> step_starts;  // under --stop-after-steps
 };
@@ -32,6 +33,13 @@ std::string closing_line(const Results& results);
 
 // Writes to settings.summary; the file appears whole or not at all. Throws InputError if it cannot.
 void write_summary(const Results& results, const Settings& settings, const Platform& platform);
+
+// A run that is killed writes nothing, so one that starts puts a summary with no time in the place of an
+// earlier one. Returns that one's text, or nothing if the file is no summary. Throws InputError.
+std::string mark_summary_unfinished(const std::string& path);
+
+// For a run that is refused after all.
+void restore_summary(const std::string& path, const std::string& earlier);
 
 // For example "1.5 ms", "77.6 s" or "2 h 05 min"; and "430 MB".
 std::string describe_duration(Seconds duration);

@@ -6,7 +6,7 @@ libemu_units = {
     'base/error.cpp', 'base/inputs.cpp', 'base/noise.cpp', 'base/whole_file.cpp',
     'engine/context.cpp', 'engine/engine.cpp', 'engine/event_queue.cpp', 'engine/shared_cores.cpp',
     'engine/stacks.cpp',
-    'compute/kernel_costs.cpp', 'compute/kernel_samples.cpp', 'compute/sampler.cpp',
+    'compute/burst_class.cpp', 'compute/kernel_costs.cpp', 'compute/kernel_samples.cpp', 'compute/sampler.cpp',
     'memory/address_spaces.cpp', 'memory/backing.cpp', 'memory/folding.cpp', 'memory/limits.cpp',
   ),
   'platform': files(
@@ -24,7 +24,8 @@ libemu_units = {
     'net/max_min.cpp', 'net/network.cpp', 'net/paths.cpp', 'net/route.cpp', 'net/topology.cpp', 'net/torus.cpp',
   ),
   'messages': files(
-    'mpi/comm.cpp', 'mpi/group.cpp', 'mpi/job.cpp', 'mpi/layout.cpp', 'mpi/polling.cpp',
+    'mpi/comm.cpp', 'mpi/group.cpp', 'mpi/idling.cpp', 'mpi/job.cpp', 'mpi/layout.cpp', 'mpi/polling.cpp',
+    'mpi/progress.cpp',
     'mpi/datatype/arrays.cpp', 'mpi/datatype/buffer.cpp', 'mpi/datatype/datatype.cpp', 'mpi/datatype/external32.cpp',
     'mpi/datatype/op.cpp', 'mpi/datatype/payload.cpp',
     'mpi/p2p/background.cpp', 'mpi/p2p/long_queue.cpp', 'mpi/p2p/messages.cpp', 'mpi/p2p/request.cpp',

@@ -1,8 +1,8 @@
 # The sources of each unit are compiled together; see scripts/join-sources.
 shim_units = {
   'core': files(
-    'core/host_usage.cpp', 'core/measure.cpp', 'core/per_rank.cpp', 'core/ranks.cpp', 'core/run.cpp',
-    'core/sides.cpp', 'core/stopwatch.cpp',
+    'core/host_core.cpp', 'core/host_usage.cpp', 'core/measure.cpp', 'core/per_rank.cpp', 'core/ranks.cpp', 'core/run.cpp',
+    'core/sides.cpp', 'core/stopwatch.cpp', 'core/warming.cpp',
     'image/loaded_objects.cpp',
     'image/privatization/copied_images.cpp', 'image/privatization/initialization.cpp',
     'image/privatization/loader_calls.cpp', 'image/privatization/privatization.cpp',
@@ -13,6 +13,7 @@ shim_units = {
   ),
   'patching': files(
     'image/patching/executable.cpp', 'image/patching/intercept.cpp', 'image/patching/patch.cpp',
+    'image/loops/idle_calls.cpp', 'image/loops/plain_twins.cpp', 'image/loops/steps.cpp', 'image/loops/turn_record.cpp',
   ),
   'libc': files(
     'libc/memory/allocation.cpp', 'libc/memory/census.cpp', 'libc/memory/own_allocation.cpp',
@@ -25,14 +26,17 @@ shim_units = {
     'libc/process/outside_signals.cpp', 'libc/process/random.cpp', 'libc/process/signals.cpp',
     'libc/process/static_results.cpp',
     'libc/threads/callers.cpp', 'libc/threads/cores.cpp', 'libc/threads/interruption.cpp', 'libc/threads/keys.cpp',
-    'libc/threads/parking.cpp', 'libc/threads/thread_time.cpp', 'libc/threads/threads.cpp',
+    'libc/threads/parking.cpp', 'libc/threads/preemption.cpp', 'libc/threads/thread_time.cpp',
+    'libc/threads/gomp_waits.cpp', 'libc/threads/ompt_waits.cpp', 'libc/threads/posix_waits.cpp',
+    'libc/threads/thread_waits.cpp', 'libc/threads/threads.cpp',
     'libc/time/clocks.cpp', 'libc/time/rank_time.cpp', 'libc/time/timed_waits.cpp', 'libc/time/timers.cpp',
   ),
   # These set macros of libc's before its headers are read.
   'libc-unfortified': files('libc/streams/interposed.cpp', 'libc/time/sleeps.cpp'),
   'blas': files(
     'bindings/blas/blas.cpp', 'bindings/blas/blas_kernel.cpp', 'bindings/blas/copy.cpp',
-    'bindings/blas/modelled_kernel.cpp', 'bindings/blas/real_library.cpp', 'bindings/blas/sampled_call.cpp',
+    'bindings/blas/modelled_kernel.cpp', 'bindings/blas/other_names.cpp',
+    'bindings/blas/real_library.cpp', 'bindings/blas/sampled_call.cpp',
     'bindings/blas/sampled_routine.cpp', 'bindings/blas/saved_kernels.cpp', 'bindings/blas/stand_ins.cpp',
     'bindings/annotations/annotations.cpp', 'bindings/annotations/sampled_blocks.cpp',
   ),

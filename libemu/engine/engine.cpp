@@ -15,11 +15,6 @@ namespace {
 constexpr std::size_t kLongRun = 32;
 constexpr std::uint64_t kSwitchesPerHeartbeat = 4096;
 
-void ring_alarm(Event& alarm) {
-  auto& fiber = *reinterpret_cast<Fiber*>(reinterpret_cast<std::byte*>(&alarm) - offsetof(Fiber, alarm));
-  fiber.engine->wake(fiber);
-}
-
 // The saved registers, our own frames, and the innermost ones of the program.
 constexpr int kLiveStackLines = 10;
 constexpr int kScannedWords = 48;
@@ -39,6 +34,12 @@ constexpr int kScannedWords = 48;
 }  // namespace
 
 struct FiberEntry {
+  static void ring_alarm(Event& alarm) {
+    auto& fiber = *reinterpret_cast<Fiber*>(reinterpret_cast<std::byte*>(&alarm) - offsetof(Fiber, alarm));
+    --fiber.engine->alarms_;
+    fiber.engine->wake(fiber);
+  }
+
   static void run(void* argument) {
     auto& fiber = *static_cast<Fiber*>(argument);
     if (fiber.shares_cores) fiber.engine->take_core();
@@ -52,7 +53,7 @@ void Engine::spawn(Fiber& fiber, std::span<std::byte> stack) {
   const std::size_t usable = stack.size() - kLiveStackLines * 64;
   fiber.context = make_context(stack.first(usable), FiberEntry::run, &fiber);
   fiber.engine = this;
-  fiber.alarm.fire = ring_alarm;
+  fiber.alarm.fire = FiberEntry::ring_alarm;
   fiber.suspended = false;
   fiber.finished = false;
   ++unfinished_fibers_;
@@ -139,7 +140,9 @@ void Engine::prefetch_stack_and_owner(const Fiber& fiber, int depth) const {
 void Engine::block_until(Seconds deadline) {
   Fiber& fiber = *current_;
   schedule(fiber.alarm, deadline);
+  ++alarms_;
   block();
+  alarms_ -= fiber.alarm.pending();
   cancel(fiber.alarm);
 }
 

@@ -55,6 +55,7 @@ class Engine {
   Seconds now() const { return queue_.now(); }
   const Counters& counters() const { return counters_; }
   std::size_t pending_events() const { return queue_.size(); }
+  bool has_only_alarms() const { return queue_.size() == alarms_ && end_of_instant_.empty(); }
   void set_hooks(Hooks hooks) { hooks_ = hooks; }
   void set_shared_cores(SharedCores& cores) { cores_ = &cores; }
 
@@ -126,6 +127,7 @@ class Engine {
   SharedCores* cores_ = nullptr;
   Counters counters_;
   std::size_t unfinished_fibers_ = 0;
+  std::size_t alarms_ = 0;
   std::vector<Fiber*> ready_;
   std::vector<Fiber*> running_;
   std::size_t next_to_run_ = 0;

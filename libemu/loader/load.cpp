@@ -72,6 +72,27 @@ void note_named_files(const Value& file) {
   }
 }
 
+// Whether any value of that key lies in the table, and passes the test.
+bool has_key(const Value& table, std::string_view key, bool (*passes)(const Value&)) {
+  return std::ranges::any_of(table.children, [&](const Value& child) {
+    return (child.key == key && passes(child)) || has_key(child, key, passes);
+  });
+}
+
+// Given alone, a relative speed is relative to the core that runs emurun, and a core's own speed is the whole
+// truth. So either takes the place of the other in what it changes.
+void replace_speed(const Value& changes, bool (*is_change)(const Value&), Value& changed) {
+  const Value* hosts = changes.find("hosts");
+  if (hosts == nullptr) return;
+  const bool gives_core = has_key(*hosts, "core", is_change);
+  if (gives_core == has_key(*hosts, "relative_speed", is_change)) return;
+  for (Value& table : changed.children)
+    if (table.key == "hosts")
+      std::erase_if(table.children, [&](const Value& value) {
+        return value.key == (gives_core ? "relative_speed" : "core");
+      });
+}
+
 Value parse_with_bases(const std::string& source, const std::string& text, int depth) {
   if (is_xml(source, text)) return parse_simgrid(text, source);
   Value file = parse_toml(text, is_shipped_platform(source) ? format("shipped platform {}", source) : source);
@@ -96,6 +117,8 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
   }
   Value inherited = parse_with_bases(base_source, base_text, depth + 1);
   note_named_files(file);
+  replace_speed(
+      file, [](const Value&) { return true; }, inherited);
   file.inherit(std::move(inherited));
   return file;
 }
@@ -136,6 +159,7 @@ ResolvedPlatform resolve_platform(const std::string& source, std::span<const std
   // The measurements were not made on a machine that has been changed.
   if (!assignments.empty()) apply_assignment(file, "calibrated=false");
   for (const std::string& assignment : assignments) apply_assignment(file, assignment);
+  replace_speed(file, is_assigned, file);
   Platform platform = read_platform(file);
   if (platform.name.empty()) platform.name = fs::path(source).stem().string();
   apply_model(platform.network, model);

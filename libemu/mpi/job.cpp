@@ -12,7 +12,6 @@ Job::Job(const Platform& platform, std::span<const HostId> hosts, std::shared_pt
       spaces(static_cast<int>(hosts.size())),
       network(engine, platform),
       selection(std::move(selection)),
-      patience_(IdleLoop::patience(static_cast<int>(hosts.size()))),
       processes_(hosts.size()),
       flow_controls_(hosts.size()) {
   std::vector<int> taken_slots(std::ranges::max(hosts) + 1);
@@ -23,7 +22,10 @@ Job::Job(const Platform& platform, std::span<const HostId> hosts, std::shared_pt
   }
   const auto world = std::make_shared<Context>(*this, Group::range(0, size()));
   for (Process& process : processes_) process.world = make_comm(world, process.rank);
-  if (platform.ranks_per_core > 1) share_cores();
+  if (platform.ranks_per_core > 1)
+    share_cores();
+  else
+    least_latency_ = network.least_latency(std::ssize(taken_slots), std::ranges::max(taken_slots) > 1);
   network.set_load_gauge([this](HostId host) { return load_of(host); });
 }
 
@@ -65,87 +67,6 @@ Seconds Job::latest_clock() const {
   Seconds latest = 0;
   for (const Process& process : processes_) latest = std::max(latest, process.main.clock);
   return latest;
-}
-
-void Job::mark_polling(Actor& actor) {
-  if (std::exchange(actor.polling, true)) return;
-  actor.next_poller = std::exchange(processes_[actor.owner].pollers, &actor);
-  ++pollers_;
-}
-
-void Job::stir(Process& process) {
-  while (Actor* poller = process.pollers) {
-    process.pollers = poller->next_poller;
-    poller->polling = false;
-    --pollers_;
-    engine.current() == poller ? poller->idle.leave() : poller->idle.interrupt();
-    if (poller->dozing) engine.wake(*poller);
-  }
-}
-
-void Job::pass_time(Seconds cost) {
-  Actor& self = actor();
-  mark_polling(self);
-  const Seconds duration = self.idle.after_idle_call(self.clock, cost, patience_);
-  self.idle.spent(duration);
-  engine.advance(duration);
-}
-
-Seconds Job::read_clock() {
-  Actor& self = actor();
-  pass_time(platform.calls.clock);
-  self.idle.saw_clock();
-  // It may be watching the clock while it waits for another rank to write a file.
-  constexpr std::uint32_t kReadsAhead = 256;
-  if (++self.clock_reads % kReadsAhead == 0) engine.catch_up();
-  return self.clock;
-}
-
-void Job::sleep(Seconds duration) {
-  actor().idle.slept(duration);
-  const Seconds end = clock() + duration;
-  engine.rest(duration);
-  actor().idle.spent(clock() - end);
-  engine.catch_up();
-}
-
-void Job::yield() {
-  pass_time(platform.calls.test);
-  offer_core();
-  engine.catch_up();
-}
-
-// The rank that it waits for may be waiting for its core.
-void Job::offer_core() {
-  if (!actor().shares_cores) return;
-  const Seconds start = clock();
-  engine.rest(0);
-  actor().idle.spent(clock() - start);
-}
-
-bool Job::holds(const void* address) const {
-  const auto within = [address](const void* begin, const void* end) {
-    return address >= begin && address < end;
-  };
-  return within(this, this + 1) || within(processes_.data(), processes_.data() + processes_.size());
-}
-
-void Job::before_poll(Seconds cost) {
-  actor().idle.spent(cost);
-  engine.advance(cost);
-  engine.catch_up();
-}
-
-void Job::after_fruitless_poll(const Fingerprint& fingerprint) {
-  Actor& self = actor();
-  mark_polling(self);
-  const Seconds start = clock();
-  const Seconds doze = self.idle.after_poll(start, fingerprint, patience_);
-  if (doze == 0) return offer_core();
-  self.dozing = true;
-  doze == kInfinity ? engine.suspend() : engine.suspend_until(start + doze);
-  self.dozing = false;
-  self.idle.dozed(clock() - start);
 }
 
 }  // namespace emu::mpi

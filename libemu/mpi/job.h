@@ -1,6 +1,7 @@
 // One MPI job: its processes, and the simulated machine under them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -77,11 +78,30 @@ class Job {
   void sleep(Seconds duration);
   void yield();
 
-  // Ends a test or a probe that found nothing.
-  void after_fruitless_poll(const Fingerprint& fingerprint);
+  // Lets the others catch up in the middle of the program's own code.
+  void pause();
 
-  // Whether that address is in the job's own records, which change whenever time passes.
-  bool holds(const void* address) const;
+  // Ends a test or a probe that found nothing, or a call that may be part of a spin on memory.
+  void after_fruitless_poll(bool reads_outside = false);
+
+  // The same, for a program that is known to poll only for messages. `place` tells its polls apart.
+  void after_trusted_poll(std::uint64_t place);
+
+  // Waits inside the library until woken.
+  void await() {
+    Actor& self = actor();
+    if (self.is_helper) [[unlikely]]
+      return await_as_helper(self);
+    engine.suspend();
+    self.progressed_at = self.clock = std::max(self.clock, self.helped_until);
+  }
+
+  // Lets the rank's helpers do what they can at this time, which takes the rank's core.
+  void make_progress();
+
+  // For an event: whether the rank is now waiting or polling in the library. If not, `retry` fires when it
+  // may be.
+  bool is_in_library(int rank, Event& retry);
 
   // Charges the cost of a test or a probe, and waits for the world, so that the answer is true at that time.
   void before_poll(Seconds cost);
@@ -92,6 +112,8 @@ class Job {
   }
 
   const Platform& platform;
+  bool spins_on_memory = false;  // some rank has been seen to
+  int helpers = 0;
   bool synchronous_sends = false;  // the program's standard sends wait for their receives
   Traffic traffic;
   AddressSpaces spaces;
@@ -106,11 +128,13 @@ class Job {
   void offer_core();
   void stir(Process& process);
   void mark_polling(Actor& actor);
-  void pass_time(Seconds cost);
+  void pass_time(Seconds cost, const Turn& call);
+  void doze(Seconds duration);
+  void await_as_helper(Actor& helper);
 
   MessageObserver* observer_ = nullptr;
   int pollers_ = 0;
-  std::int64_t patience_;
+  Seconds least_latency_ = 0;
   std::vector<Process> processes_;
   std::vector<FlowControl> flow_controls_;
   std::vector<std::vector<int>> ranks_on_;  // by host

@@ -1,81 +1,80 @@
-// Keeps loops that only poll from costing the host what they would cost the real machine.
+// Keeps loops that only wait from costing the host what they would cost the real machine.
 //
-// A rank that tests a request for one second makes millions of calls. We may skip them, by letting it doze
-// until something arrives, only if the loop would really have gone on that long: skipping time in a loop of
-// a fixed length would inflate the prediction. So the caller gives fingerprints of the program's state. If
-// they repeat, the loop is going nowhere and dozes at once. If they do not, the loop is counting something;
-// it pays the exact cost of each call, and starts to doze only after very many. Should a loop that dozed
-// then end by itself, the guess was wrong, and the time is kept on record so that the user can be told.
+// A rank that tests a request for one second makes millions of calls. Skipping them is right only if the loop
+// would do the same at every turn until something arrives. Whoever runs the program's code must prove that,
+// and this says when to try. Any other loop runs call by call, however long it takes.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "libemu/base/quantities.h"
 
 namespace emu::mpi {
 
-struct Fingerprint {
-  std::uint64_t near = 0;  // of the registers and the innermost frames
-  // Of all else where a loop could keep count. Gives up if that means reading more than `budget` bytes.
-  std::optional<std::uint64_t> (*far)(std::size_t budget) = nullptr;
-  bool near_is_all = false;  // the program is known to keep no count elsewhere, and to wait only for messages
+// The calls of a turn of the loop, and what else it reads.
+struct Turn {
+  std::uint32_t calls = 0;
+  bool polls = false;
+  bool reads_clock = false;
+  bool sleeps = false;
+  bool reads_outside = false;  // what can change with no message to the rank, as shared memory can
 };
 
 class IdleLoop {
  public:
-  // How many calls of a counting loop are simulated one by one. The host's effort is shared between the
-  // ranks.
-  static std::int64_t patience(int ranks);
+  // The loop's calls. The first two return the time to skip, which is 0 unless a turn was just proved idle.
+  // It is infinite if only an arrival can end the loop.
+  Seconds after_poll(bool reads_outside);
+  Seconds after_other_call(const Turn& call);
 
-  // For a call that found nothing, made at `now`. Returns how long the rank may doze, which is often 0, and
-  // infinite if only an arrival can end the loop.
-  Seconds after_poll(Seconds now, const Fingerprint& fingerprint, std::int64_t patience);
+  // For a program that is known to poll only for messages: whether it has just made the same poll, with no
+  // work in between. `place` tells its polls apart.
+  bool repeats_poll(std::uint64_t place, Seconds began, Seconds now);
 
-  // For a call that only passes time, made at `now`. Returns what it costs: `cost`, or more in a long wait.
-  Seconds after_idle_call(Seconds now, Seconds cost, std::int64_t patience);
+  // Attempts at a proof cost time, so they get rarer as they fail, and each may then go further.
+  bool is_due_for_proof() const { return calls_ >= next_proof_; }
+  bool is_in_proof() const { return is_in_proof_; }
+  std::int64_t calls() const { return calls_; }
+  std::int64_t polls() const { return polls_; }
+  void begin_proof() { is_in_proof_ = true; }
+  void give_up_proof();
 
-  void saw_clock() { loop_.saw_clock_at = loop_.polls; }
+  const Turn& turn() const { return turn_; }
+  void begin_turn() { turn_ = {}; }
 
-  // The loop's own calls took this long; any other time that passes is work.
-  void spent(Seconds duration) { accounted_until_ += duration; }
-  void slept(Seconds duration);
-  void dozed(Seconds duration);
+  // The turn has left the program as it found it, and the next one begins.
+  void proved_idle(Seconds now, bool reads_outside);
 
-  // Something happened to the rank, which may be what it waited for.
-  void interrupt() { loop_ = {}; }
+  // For so long it has done nothing but idle turns.
+  Seconds idle_for(Seconds now) const { return idle_since_ < 0 ? 0 : now - idle_since_; }
+  bool is_idle() const { return idle_since_ >= 0; }
+  bool is_idle_without_polls() const { return is_idle() && !skips_at_poll_; }
+  void stop_idling();
 
-  std::int64_t polls_in_a_row() const { return loop_.polls; }
+  // It has left the way that the last turn took, perhaps for good.
+  void cancel_skip() { skip_ = 0; }
 
-  // The rank went on to something else of its own accord.
-  void leave();
+  // Something happened to the rank, or it did something.
+  void interrupt() { *this = {}; }
 
-  // Time skipped in loops that then ended with no arrival and no look at the clock to explain it.
-  Seconds wrongly_skipped() const { return wrongly_skipped_; }
+  // Nobody has come in four months.
+  static constexpr Seconds kForever = 1e7;
 
  private:
-  struct Loop {
-    std::int64_t polls = 0;
-    std::int64_t idle_calls = 0;    // since the last poll
-    std::int64_t saw_clock_at = 0;  // after that many polls
-    Seconds started = 0;
-    Seconds recent_work = 0;
-    Seconds skipped = 0;
-    std::int64_t remembered_at = 0;
-    std::uint64_t near = 0;
-    std::optional<std::uint64_t> far;
-    bool compared = false;
-    bool repeats = false;
-    bool sleeps = false;
-  };
+  // Short loops are left alone: there is little to gain.
+  static constexpr std::int64_t kCallsBeforeProof = 16;
 
-  Seconds work_before_call(Seconds now);
-  bool is_back_at_same_state(const Fingerprint& fingerprint);
-
-  Loop loop_;
-  Seconds accounted_until_ = 0;
-  Seconds wrongly_skipped_ = 0;
+  std::int64_t calls_ = 0;
+  std::int64_t polls_ = 0;
+  std::int64_t next_proof_ = kCallsBeforeProof;
+  Turn turn_;
+  std::uint32_t idle_turns_ = 0;
+  bool is_in_proof_ = false;
+  bool skips_at_poll_ = false;
+  Seconds skip_ = 0;
+  Seconds idle_since_ = -1;
+  Seconds last_poll_ = 0;
+  std::uint64_t last_place_ = 0;
 };
 
 }  // namespace emu::mpi

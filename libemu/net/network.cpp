@@ -162,6 +162,17 @@ Seconds Network::envelope_latency(HostId from, HostId to) const {
   return traffic_->fabric.paths.latency(from, to) * messages(from, to).segments.front().latency_factor;
 }
 
+Seconds Network::least_latency(HostId hosts, bool within_hosts) const {
+  // In any other topology, no hosts are nearer than the first two.
+  if (std::holds_alternative<std::shared_ptr<const GraphSpec>>(spec_.topology)) return 0;
+  Seconds least = kInfinity;
+  for (HostId to = within_hosts ? 0 : 1; to < std::min<HostId>(hosts, 2); ++to)
+    for (const MessageSegment& segment : messages(0, to).segments)
+      least = std::min(least, traffic_->fabric.paths.latency(0, to) * segment.latency_factor *
+                                  std::max(0.0, 1 - 4 * segment.deviation));
+  return least == kInfinity ? 0 : least;
+}
+
 void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
   const auto bytes = static_cast<double>(payload + messages(from, to).header);
   traffic_->start({.transfer = &transfer, .from = from, .to = to, .bytes = bytes, .start = start},

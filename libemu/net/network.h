@@ -52,6 +52,9 @@ class Network {
   // How long an empty control message takes. It is the same for all messages between two hosts.
   Seconds envelope_latency(HostId from, HostId to) const;
 
+  // No message between two ranks takes less. `within_hosts` is whether some share one.
+  Seconds least_latency(HostId hosts, bool within_hosts) const;
+
   // A `start` in the past shortens the latency still to wait, and nothing else.
   // `transfer` must stay in place until it has arrived.
   void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start);

@@ -24,6 +24,14 @@ std::vector<std::string> read_names(const Value& list) {
   return names;
 }
 
+CoreSpeed read_core_speed(const Value& table) {
+  constexpr double kMostGigahertz = 1000;
+  table.allow_keys({"gigahertz", "flops_per_cycle"});
+  const Value& clock = table.require("gigahertz", "gigahertz = 2.7");
+  if (clock.factor() >= kMostGigahertz) clock.fail("no core is that fast. Give GHz, as in gigahertz = 2.7.");
+  return {clock.factor(), table.require("flops_per_cycle", "flops_per_cycle = 4").factor()};
+}
+
 HostGroup read_group(const Value& table, HostId first) {
   table.allow_keys({"count", "slots", "relative_speed", "kernel_speed", "card_bandwidth"});
   HostGroup group{.first = first};
@@ -97,8 +105,8 @@ void read_layout(const Value& table, Platform& platform) {
 }  // namespace
 
 void read_hosts(const Value& table, HostCount wired, Platform& platform) {
-  table.allow_keys(
-      {"count", "slots", "prefix", "names", "relative_speed", "groups", "sockets", "hwloc", "binding"});
+  table.allow_keys({"count", "slots", "prefix", "names", "core", "relative_speed", "groups", "sockets",
+                    "hwloc", "binding"});
   if (const Value* slots = table.find("slots")) platform.slots_per_host = slots->integer(1, kMostHosts);
   if (const Value* prefix = table.find("prefix")) {
     platform.host_prefix = prefix->text();
@@ -106,6 +114,7 @@ void read_hosts(const Value& table, HostCount wired, Platform& platform) {
       prefix->fail(format("it exceeds {} bytes. Shorten it.", kLongestName));
   }
   if (const Value* speed = table.find("relative_speed")) platform.relative_speed = speed->factor();
+  if (const Value* core = table.find("core")) platform.core = read_core_speed(*core);
   read_layout(table, platform);
 
   // The first to give the number of hosts decides it; the others are only checks.

@@ -1,6 +1,8 @@
 // A simulated machine, as plain data in base units. docs/reference/platforms.md describes its file.
 #pragma once
 
+#include <cmath>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,6 +62,13 @@ struct NetworkSpec {
   MessageSpec local;  // over the loopback
 };
 
+// When non-blocking collectives and rendezvous advance.
+enum class Progress : char {
+  InCalls,            // while the rank waits or polls in MPI; a rendezvous needs only its receiver
+  InCallsAtBothEnds,  // a rendezvous then needs its sender too
+  InBackground,       // always, and at no cost to the rank
+};
+
 // What one call costs its caller. All are positive, or a loop around the call would freeze the clock.
 struct CallCosts {
   Seconds probe = 1e-7;
@@ -67,6 +76,7 @@ struct CallCosts {
   Seconds clock = 1e-8;
   Seconds context_switch = 1.2e-6;  // between two ranks that share a core; may be zero
   bool sendrecv_is_isend = false;   // which overhead the sending half of an exchange pays
+  Progress progress = Progress::InCalls;
 };
 
 // The file system behind MPI-IO. The defaults are round figures, and describe no real one.
@@ -74,6 +84,15 @@ struct StorageSpec {
   Seconds latency = 1e-4;           // of each operation
   BytesPerSecond bandwidth = 1e10;  // for all the ranks together
   bool assumed = true;              // the file leaves one of them out
+};
+
+// What a core achieves on the two loops of calib/core_speed.h.
+struct CoreSpeed {
+  double gigahertz = 0;
+  double flops_per_cycle = 0;
+
+  // The geometric mean of its two rates: a program is partly bound by each.
+  double overall() const { return gigahertz * std::sqrt(flops_per_cycle); }
 };
 
 // Consecutive hosts that differ from the others. What is 0 is the platform's.
@@ -103,8 +122,8 @@ struct Platform {
   int slots_per_host = 1;
   int ranks_per_core = 1;  // placement sets it, and multiplies the slots by it
   std::string host_prefix = "node-";
-  // The speed of a simulated core over that of the core which runs emurun. Measured time is divided by it.
-  double relative_speed = 1;
+  std::optional<CoreSpeed> core;        // otherwise the usual core is like the one that runs emurun
+  double relative_speed = 1;            // over that of the usual core
   std::vector<std::string> host_names;  // if they are not the prefix and a number
   std::vector<int> socket_of_slot;      // of a host's first ranks, and then over again; empty for one socket
   std::vector<HostGroup> host_groups;   // ascending, and none overlaps another

@@ -162,7 +162,7 @@ void read_messages(const Value& table, NetworkSpec& network) {
 }
 
 CallCosts read_calls(const Value& table) {
-  table.allow_keys({"probe", "test", "clock", "context_switch", "sendrecv"});
+  table.allow_keys({"probe", "test", "clock", "context_switch", "sendrecv", "progress"});
   CallCosts calls;
   if (const Value* probe = table.find("probe")) calls.probe = probe->time(Range::Positive);
   if (const Value* test = table.find("test")) calls.test = test->time(Range::Positive);
@@ -170,6 +170,11 @@ CallCosts read_calls(const Value& table) {
   if (const Value* cost = table.find("context_switch")) calls.context_switch = cost->time(Range::NotNegative);
   if (const Value* sendrecv = table.find("sendrecv"))
     calls.sendrecv_is_isend = sendrecv->one_of({"send", "isend"}) == "isend";
+  if (const Value* progress = table.find("progress")) {
+    const std::string& when = progress->one_of({"calls", "both-ends", "background"});
+    if (when != "calls")
+      calls.progress = when == "background" ? Progress::InBackground : Progress::InCallsAtBothEnds;
+  }
   return calls;
 }
 

@@ -36,6 +36,7 @@ Json to_json(const Timeline& timeline, const Totals& totals) {
   json["command"] = totals.command;
   json["platform"] = totals.platform;
   json["outcome"] = totals.outcome;
+  json["warnings"] = totals.warnings;
   json["simulated_seconds"] = totals.simulated;
   json["ranks"] = totals.host_of_rank.size();
   json["window"] = Json::array({timeline.from, timeline.until == kInfinity ? Json() : Json(timeline.until)});

@@ -24,6 +24,7 @@ struct Totals {
   std::vector<std::string> command;
   std::string platform;
   std::string outcome;
+  std::vector<std::string> warnings;
   Seconds simulated = 0;
   std::map<HostId, std::string> hosts;
   std::vector<HostId> host_of_rank;

@@ -45,6 +45,12 @@ slots = 32
 sockets = 2
 binding = "socket"
 
+# Derived, and not measured: a Xeon Gold 6130 holds 2.8 GHz on all its cores, and starts two operations on a pair of
+# doubles in each cycle.
+[hosts.core]
+gigahertz = 2.8
+flops_per_cycle = 4
+
 [collectives]
 rules = "openmpi"
 

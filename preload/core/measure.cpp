@@ -3,13 +3,20 @@
 // consulted after a long one, to leave out any time during which the host ran something else.
 #include "preload/core/measure.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <unordered_map>
 #include <utility>
 
+#include "libemu/compute/burst_class.h"
 #include "preload/core/interposing.h"
+#include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/core/warming.h"
 
 namespace emu::shim {
 
@@ -18,83 +25,233 @@ bool detail::measuring = false;
 namespace {
 
 constexpr Nanoseconds kLongBurst = 20'000;
-// The clock is coarse, so an empty burst may read short. Carrying that over keeps the sum unbiased.
-constexpr double kLargestCredit = 100;
+constexpr Nanoseconds kLongestBetweenProbes = 100'000;
+// Bursts are judged as if the host had this clock, whatever it had at the time.
+constexpr double kSteadyGigahertz = 2.5;
 
-Nanoseconds burst_start = 0;
+// What is known of the burst in progress, apart from its present piece.
+struct BurstSoFar {
+  Nanoseconds length = 0;
+  Seconds charged = 0;
+  int probes = 0;
+  double gigahertz = 0;  // these two are sums over the probes
+  double contention = 0;
+  bool is_cold = false;
+};
+
+struct CachedClass {
+  std::uint64_t key = 0;
+  BurstClass* bursts = nullptr;
+};
+
+HostCore host;
+BurstSoFar burst;
+Nanoseconds piece_start = 0;
 Nanoseconds checked_at = 0;
 Nanoseconds off_cpu_when_checked = 0;
-Nanoseconds earlier_in_burst = 0;
-Nanoseconds (*end_burst_of_threads)() = nullptr;
+Nanoseconds (*end_burst_of_threads)(Nanoseconds) = nullptr;
+const void* (*call_path)() = nullptr;
 double reading_cost = 0;
-double owed = 0;
-Seconds simulated_per_nanosecond = 0;  // if all hosts are alike
+double speed_of_all_hosts = 0;  // if they are alike
+Seconds seconds_per_steady_nanosecond = 0;
 
-Nanoseconds read_host(clockid_t clock) {
-  timespec time{};
-  EMU_REAL(clock_gettime)(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
+HostNoise noise;
+auto& classes = *new std::unordered_map<std::uint64_t, BurstClass>;
+std::array<CachedClass, 256> recent_classes;
+auto& last_class_from = *new std::unordered_map<std::uint32_t, const BurstClass*>;
+double measured_in_all = 0;
+double waited_for_quiet = 0;
 
 Nanoseconds off_cpu_since_last_check(Nanoseconds now) {
+  timespec cpu{};
+  EMU_REAL(clock_gettime)(CLOCK_THREAD_CPUTIME_ID, &cpu);
   checked_at = now;
-  const Nanoseconds off_cpu = now - read_host(CLOCK_THREAD_CPUTIME_ID);
+  const Nanoseconds off_cpu = now - (cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec);
   return off_cpu - std::exchange(off_cpu_when_checked, off_cpu);
 }
 
-[[gnu::noinline]] Nanoseconds end_burst() {
-  const Nanoseconds now = read_host(CLOCK_MONOTONIC);
-  const Nanoseconds length = now - burst_start;
+[[gnu::noinline]] Nanoseconds end_piece() {
+  const Nanoseconds now = read_host_clock();
+  const Nanoseconds length = now - piece_start;
   return length < kLongBurst ? length
                              : length - std::clamp<Nanoseconds>(off_cpu_since_last_check(now), 0, length);
 }
 
-Seconds simulated_time(double nanoseconds) {
-  return nanoseconds * (simulated_per_nanosecond != 0 ? simulated_per_nanosecond : 1e-9 / relative_speed());
+void probe_host() {
+  host.probe(reading_cost);
+  const CoreSpeed usual = host.usual_speed();
+  const double conversion = platform().core ? usual.overall() / platform().core->overall() : 1;
+  seconds_per_steady_nanosecond = 1e-9 * kSteadyGigahertz / usual.gigahertz * conversion;
 }
+
+void count_last_probe() {
+  ++burst.probes;
+  burst.gigahertz += host.gigahertz();
+  burst.contention += host.contention();
+}
+
+// A short run may fall wholly into a time when the core is shared, and then has nothing to judge that by.
+// Waiting costs no CPU time.
+[[gnu::noinline]] void wait_for_quiet_core(std::uint32_t call_site) {
+  constexpr double kLeastWorthWaitingFor = 2e5;
+  constexpr timespec kWhile{0, 500'000};
+  const double patience = std::min(500 * measured_in_all, 1e9 + measured_in_all / 10);
+  if (measured_in_all < kLeastWorthWaitingFor || waited_for_quiet > patience || end_burst_of_threads) return;
+  const auto last = last_class_from.find(call_site);
+  if (last != last_class_from.end() && !last->second->lacks_quiet_bursts()) return;
+  const int programs_errno = errno;
+  for (int quiet_probes = 0; quiet_probes < 2 && waited_for_quiet <= patience;) {
+    const Nanoseconds start = read_host_clock();
+    EMU_REAL(syscall)(SYS_nanosleep, &kWhile, nullptr);
+    for (int probe = 0; probe < 6; ++probe) probe_host();
+    quiet_probes = host.is_quiet() ? quiet_probes + 1 : 0;
+    waited_for_quiet += static_cast<double>(host.probed_at() - start);
+  }
+  errno = programs_errno;
+}
+
+// Only an address's place in its page is the same in every rank's copy of the code.
+std::uint32_t site_of(const void* caller, const mpi::Actor& actor, const void* frame) {
+  const std::ptrdiff_t depth = actor.stack.data() + actor.stack.size() - static_cast<const std::byte*>(frame);
+  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(caller) % 4096 + depth * 512);
+}
+
+BurstClass& class_between(std::uint32_t start, std::uint32_t end, bool is_long) {
+  constexpr std::uint64_t kScrambler = 0x9e3779b97f4a7c15;
+  std::uint64_t key = (std::uint64_t{start} << 32 | end) * kScrambler;
+  if (is_long && call_path) key ^= reinterpret_cast<std::uintptr_t>(call_path()) * kScrambler >> 1;
+  CachedClass& cached = recent_classes[key >> 56];
+  if (cached.key != key || !cached.bursts) {
+    cached = {key, &classes[key]};
+    last_class_from[start] = cached.bursts;
+  }
+  return *cached.bursts;
+}
+
+void doubt_restless_host() {
+  constexpr double kLongEnoughToTell = 1e8;
+  if (measured_in_all > kLongEnoughToTell && !host.has_been_steady())
+    doubt(
+        "this machine's core never ran at a steady speed, so the program's own code may be charged too much. "
+        "Run it again when the machine is less busy.");
+}
+
+Seconds simulated_time_of_steady(double nanoseconds) {
+  return nanoseconds * seconds_per_steady_nanosecond / relative_speed();
+}
+
+double at_steady_clock(double length, double gigahertz) { return length * gigahertz / kSteadyGigahertz; }
 
 }  // namespace
 
-double relative_speed() { return platform().group_of(current_process().host).relative_speed; }
-
-[[gnu::noinline]] void detail::start_burst() {
-  burst_start = read_host(CLOCK_MONOTONIC);
-  if (burst_start - checked_at < kLongBurst) return;
-  off_cpu_since_last_check(burst_start);
-  burst_start = read_host(CLOCK_MONOTONIC);
+double relative_speed() {
+  return speed_of_all_hosts != 0 ? speed_of_all_hosts
+                                 : platform().group_of(current_process().host).relative_speed;
 }
 
-void detail::charge_burst() {
-  Nanoseconds length = end_burst();
+Seconds simulated_time(double host_nanoseconds) {
+  if (seconds_per_steady_nanosecond == 0) return 1e-9 * host_nanoseconds / relative_speed();
+  return simulated_time_of_steady(at_steady_clock(host_nanoseconds, host.gigahertz()));
+}
+
+[[gnu::noinline]] void detail::restart_burst() {
+  piece_start = read_host_clock();
+  if (piece_start - checked_at < kLongBurst) return;
+  if (piece_start - host.probed_at() > kLongestBetweenProbes) probe_host();
+  off_cpu_since_last_check(read_host_clock());
+  piece_start = read_host_clock();
+}
+
+void detail::start_burst() {
+  if (!host.is_quiet()) wait_for_quiet_core(current_actor().call_site);
+  if (warming::is_due) burst.is_cold = !warming::warm(current_actor().call_site);
+  restart_burst();
+}
+
+void detail::charge_burst(const void* caller) {
+  Nanoseconds elapsed = end_piece() + std::exchange(burst.length, 0);
   if (end_burst_of_threads) [[unlikely]]
-    length = std::max(length + std::exchange(earlier_in_burst, 0), end_burst_of_threads());
-  owed = std::max(owed + static_cast<double>(length) - reading_cost, -kLargestCredit);
-  if (owed > 0) charge({simulated_time(std::exchange(owed, 0))});
+    elapsed = end_burst_of_threads(elapsed);
+  const bool is_long = elapsed >= kLongBurst / 2;
+  count_last_probe();
+  if (elapsed >= kLongBurst) {
+    probe_host();
+    count_last_probe();
+  }
+  const BurstSoFar ended = std::exchange(burst, {.is_cold = burst.is_cold});
+  warming::computed += elapsed;
+
+  mpi::Actor& actor = current_actor();
+  const std::uint32_t site = site_of(caller, actor, __builtin_frame_address(0));
+  const std::uint32_t start = std::exchange(actor.call_site, site);
+  double work = at_steady_clock(static_cast<double>(elapsed) - reading_cost, ended.gigahertz / ended.probes);
+  if (running_stopwatches == 0) {
+    if (is_long) measured_in_all += work;
+    const Burst timed{actor.owner, work, ended.contention / ended.probes, ended.is_cold};
+    work = class_between(start, site, is_long).work_in(timed, noise);
+  }
+  if (const Seconds due = simulated_time_of_steady(work) - ended.charged; due > 0) charge({due});
 }
 
-void measure_threads_with(Nanoseconds (*end_burst)()) { end_burst_of_threads = end_burst; }
+void probe_within_burst() {
+  count_last_probe();
+  probe_host();
+}
+
+Nanoseconds burst_age() { return burst.length + read_host_clock() - piece_start; }
+
+void pause_burst() {
+  const Nanoseconds piece = end_piece();
+  detail::side = detail::Side::Emulator;
+  {
+    const EmulatorScope scope;
+    probe_within_burst();
+    const auto last = last_class_from.find(current_actor().call_site);
+    const double slowdown =
+        last == last_class_from.end() ? 1 : last->second->slowdown(host.contention(), noise);
+    const Seconds time = simulated_time(static_cast<double>(piece) / slowdown);
+    warming::computed += piece;
+    BurstSoFar paused = std::exchange(burst, {});
+    paused.length += piece;
+    paused.charged += time;
+    charge({time});
+    job().pause();
+    burst = paused;
+    if (warming::is_due) warming::warm(~current_actor().call_site);
+  }
+  detail::restart_burst();
+  detail::side = detail::Side::Application;
+}
+
+void class_bursts_by(const void* (*path)()) { call_path = path; }
+
+void measure_threads_with(Nanoseconds (*end_burst)(Nanoseconds)) { end_burst_of_threads = end_burst; }
 
 Nanoseconds burst_so_far() {
-  earlier_in_burst += end_burst();
-  detail::start_burst();
-  return earlier_in_burst;
+  burst.length += end_piece();
+  detail::restart_burst();
+  return burst.length;
 }
 
-void lengthen_burst(Nanoseconds waited) { earlier_in_burst += waited; }
+void lengthen_burst(Nanoseconds waited) { burst.length += waited; }
 
 void start_measuring() {
-  std::array<Nanoseconds, 2048> empty_bursts{};
+  std::array<Nanoseconds, 512> empty_bursts{};
   for (Nanoseconds& length : empty_bursts) {
-    detail::start_burst();
-    length = end_burst();
+    checked_at = read_host_clock();
+    detail::restart_burst();
+    length = end_piece();
   }
   // The slowest ones were interrupted.
   std::ranges::sort(empty_bursts);
   constexpr std::size_t kKept = empty_bursts.size() * 9 / 10;
   for (std::size_t i = 0; i < kKept; ++i) reading_cost += static_cast<double>(empty_bursts[i]) / kKept;
+  for (int probe = 0; probe < 64 && (probe < 24 || !host.is_quiet()); ++probe) probe_host();
+  off_cpu_since_last_check(read_host_clock());
 
-  if (platform().host_groups.empty()) simulated_per_nanosecond = 1e-9 / platform().relative_speed;
+  if (platform().host_groups.empty()) speed_of_all_hosts = platform().relative_speed;
   detail::measuring = true;
+  at_end_of_run(doubt_restless_host);
 }
 
 }  // namespace emu::shim

@@ -14,6 +14,9 @@ inline constexpr int kStatusOfSignal = 128;  // plus its number, as in a shell
 // Prints "emurun: <message>" on standard error.
 inline void notice(std::string_view message) { driver.notice(message); }
 
+// A notice that bears on the worth of the prediction, and so goes into the summary and the trace too.
+void doubt(std::string_view message);
+
 // Prints the message, flushes what the ranks wrote, and ends the process with no results.
 [[noreturn]] inline void fail(int status, std::string_view message) {
   driver.fail(status, message);

@@ -26,16 +26,6 @@ class RankObserver {
 // Hidden, or the shim would load its address from a table first.
 [[gnu::visibility("hidden")]] inline RankObserver* rank_observer = nullptr;
 
-// Ends a call that returns a time. Saved on the rank's stack meanwhile, that would enter a poll's
-// fingerprint.
-[[gnu::noinline]] inline Seconds announce_end_returning(Seconds time) {
-  static volatile Seconds kept = 0;
-  kept = time;
-  rank_observer->ended();
-  return kept;
-}
-
-// The scopes have no members: the frames of a poll are part of its fingerprint.
 struct ObservedScope {
   ObservedScope() = default;
   ObservedScope(const ObservedScope&) = delete;

@@ -12,10 +12,15 @@ namespace emu::shim {
 Run& detail::run = *new Run;
 mpi::Job* detail::job = nullptr;
 
+void doubt(std::string_view message) {
+  notice(message);
+  std::vector<std::string>& warnings = detail::run.results.warnings;
+  if (std::ranges::count(warnings, message) == 0) warnings.emplace_back(message);
+}
+
 void results_no_longer_real(std::string_view cause) {
   if (std::exchange(detail::run.results.results_are_real, false))
-    notice(
-        format("{}, so the program's numbers are not a solution: only its timing means something.", cause));
+    doubt(format("{}, so the program's numbers are not a solution: only its timing means something.", cause));
 }
 
 void step_began(Seconds time) {

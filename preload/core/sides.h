@@ -18,8 +18,9 @@ extern __thread bool on_rank_thread __attribute__((tls_model("initial-exec")));
 extern __thread bool on_simulator_thread __attribute__((tls_model("initial-exec")));
 extern int current_rank;
 extern bool measuring;
-void charge_burst();
+void charge_burst(const void* caller);
 void start_burst();
+void restart_burst();  // leaves out its time so far
 extern std::atomic<int> waiting_signals;
 }  // namespace detail
 
@@ -46,11 +47,13 @@ inline int current_rank() { return detail::current_rank; }
 // computed since the last call; until the end, time is not measured and libc is not interposed.
 class EmulatorScope {
  public:
-  EmulatorScope() : outer_(detail::side) {
+  // `caller` tells the places in the program apart.
+  [[gnu::always_inline]] explicit EmulatorScope(const void* caller = __builtin_return_address(0))
+      : outer_(detail::side) {
     detail::side = detail::Side::Emulator;
     if (has_unusual_arithmetic()) [[unlikely]]
       __builtin_ia32_ldmxcsr(kUsualModes);
-    if (detail::measuring && outer_ == detail::Side::Application) detail::charge_burst();
+    if (detail::measuring && outer_ == detail::Side::Application) detail::charge_burst(caller);
   }
   ~EmulatorScope() {
     if (detail::measuring && outer_ == detail::Side::Application) detail::start_burst();
@@ -82,7 +85,7 @@ class ApplicationScope {
   }
   ~ApplicationScope() {
     detail::side = outer_;
-    if (detail::measuring) detail::charge_burst();
+    if (detail::measuring) detail::charge_burst(nullptr);
   }
   ApplicationScope(const ApplicationScope&) = delete;
   ApplicationScope& operator=(const ApplicationScope&) = delete;

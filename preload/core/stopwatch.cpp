@@ -17,6 +17,7 @@ void measure_if_watched(int rank) {
 }
 
 void count_watches(int change) {
+  running_stopwatches += change;
   if (settings().compute == ComputeMode::Measure) return;
   static bool prepared = false;
   if (!std::exchange(prepared, true)) {

@@ -15,16 +15,17 @@
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
 #include "preload/bindings/blas/blas.h"
-#include "preload/bindings/mpi/fingerprint.h"
 #include "preload/bindings/mpich/abi.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"
+#include "preload/core/warming.h"
 #include "preload/driver/ending.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/privatization/rank_switch.h"
+#include "preload/image/stacks/call_stack.h"
 #include "preload/image/stacks/stack_walker.h"
 #include "preload/libc/memory/allocation.h"
 #include "preload/libc/memory/shortage.h"
@@ -32,6 +33,7 @@
 #include "preload/libc/process/outside_signals.h"
 #include "preload/libc/process/process.h"
 #include "preload/libc/streams/streams.h"
+#include "preload/libc/threads/preemption.h"
 #include "preload/libc/threads/threads.h"
 #include "preload/libc/time/rank_time.h"
 #include "preload/observers/advice/advice.h"
@@ -65,21 +67,21 @@ void restore_environment(const Settings& settings) {
 mpi::Job& build_machine(const Settings& settings, const Platform& platform, std::vector<HostId> hosts,
                         mpi::Rules rules) {
   check_memory_for(settings.ranks);
-  for (const std::string& text : platform.notices) notice(text);
+  for (const std::string& text : platform.notices) doubt(text);
   if (!platform.calibrated)
-    notice(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",
-                  platform.name, settings.assignments.empty() ? "" : ", as changed by --set,"));
+    doubt(format("the platform '{}'{} is uncalibrated: its times are not those of any real machine.",
+                 platform.name, settings.assignments.empty() ? "" : ", as changed by --set,"));
   else
     notice(format("the platform '{}' is calibrated: its costs come from measurements.", platform.name));
   if (platform.ranks_per_core > 1)
     notice(format("{} ranks share each core, and a switch between them costs {:g} s (calls.context_switch).",
                   platform.ranks_per_core, platform.calls.context_switch));
   auto selection = std::make_shared<mpi::Selection>(std::move(rules), hosts);
-  selection->warn = notice;
+  selection->warn = doubt;
   mpi::Job& job = *new mpi::Job(platform, hosts, std::move(selection));
   job.synchronous_sends = settings.synchronous_sends;
   if (settings.synchronous_sends)
-    notice("with --synchronous-sends every send waits for its receive: the times predict no real library.");
+    doubt("with --synchronous-sends every send waits for its receive: the times predict no real library.");
   return job;
 }
 
@@ -104,7 +106,6 @@ void take_over_libc(const Settings& settings) {
   prepare_streams();
   prepare_threads();
   start_calendar(*settings.compute);
-  at_rank_end(report_wrongly_skipped_polls);
   catch_exits_inside_libc();
   catch_crashes();
 }
@@ -113,6 +114,19 @@ Privatization give_ranks_their_variables(mpi::Job& job, Privatization wanted) {
   // A debugger knows nothing of copied code, and its breakpoints would never be reached.
   if (wanted == Privatization::Auto && under_debugger()) wanted = Privatization::Mmap;
   return privatize({wanted, job.size(), abi_variables_set_by_ranks(), explain_refusal}, job.spaces);
+}
+
+void measure_ranks(const mpi::Job& job) {
+  if (job.platform.calibrated && !job.platform.core && job.platform.relative_speed == 1)
+    doubt(
+        "the platform gives no speed for its cores, so the program's own code is charged as this machine "
+        "runs it. "
+        "Calibrate again, or add hosts.core.");
+  class_bursts_by([]() -> const void* { return &current_call_stack(); });
+  if (job.size() > 1) start_warming(variables_of_rank);
+  // A debugger would stop at every signal.
+  if (job.size() > 1 && !under_debugger()) allow_preemption();
+  start_measuring();
 }
 
 void live_as_rank(Fiber&) {
@@ -157,7 +171,7 @@ Engine::Hooks engine_hooks(const Settings& settings) {
 
 void mention_loose_ends() {
   for (const std::string& text : {mpi::describe_unattended_collective(), mpi::describe_unreceived_messages()})
-    if (!text.empty()) notice(text + ". That is an error in MPI, and a real run may hang on it.");
+    if (!text.empty()) doubt(text + ". That is an error in MPI, and a real run may hang on it.");
 }
 
 [[noreturn]] void run_ranks(mpi::Job& job, const Settings& settings) {
@@ -182,9 +196,9 @@ void mention_loose_ends() {
   detail::job = &job;
   adapt_to_program(settings, spec);
   start_observers(job, settings);
-  if (settings.compute == ComputeMode::Measure) start_measuring();
   take_over_libc(settings);
   settings.privatize = give_ranks_their_variables(job, settings.privatize);
+  if (settings.compute == ComputeMode::Measure) measure_ranks(job);
   spawn_ranks(job, settings, live_as_rank);
   run_ranks(job, settings);
 }

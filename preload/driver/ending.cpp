@@ -7,6 +7,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/inputs.h"
 #include "libemu/engine/context.h"
 #include "libemu/mpi/coll/selection.h"
 #include "preload/core/host_usage.h"
@@ -20,6 +21,12 @@
 
 namespace emu::shim {
 namespace {
+
+struct EarlierSummary {
+  std::string path, text;
+};
+
+const EarlierSummary* earlier_summary = nullptr;
 
 void count_results(const mpi::Job& job, Results& results) {
   results.messages = job.traffic.messages;
@@ -67,8 +74,10 @@ void settle_recording(const Run& run) {
   flush_all_ranks();
   count_results(job(), results);
   notice(closing_line(results));
-  if (run_was_interrupted()) notice("that time covers only the part that ran: it is no prediction.");
+  if (run_was_interrupted()) doubt("that time covers only the part that ran: it is no prediction.");
   note_unseen_reads();
+  if (input_at(run.settings.summary)) restore_earlier_summary();
+  const std::size_t warnings_of_run = results.warnings.size();
   const int status_of_run = results.exit_status;
   bool has_summary = true;
   try {
@@ -83,11 +92,20 @@ void settle_recording(const Run& run) {
   for (const auto step : run.closing_steps) attempt(step);
   attempt([&] { finish_trace(results); });
   // The trace has given back the room of its events by now.
-  if (!has_summary || results.exit_status != status_of_run) attempt(summarize);
+  if (!has_summary || results.exit_status != status_of_run || results.warnings.size() != warnings_of_run)
+    attempt(summarize);
   leave_process(results.exit_status);
 }
 
 }  // namespace
+
+void keep_earlier_summary(const std::string& path, const std::string& text) {
+  earlier_summary = new EarlierSummary{path, text};
+}
+
+void restore_earlier_summary() {
+  if (earlier_summary) restore_summary(earlier_summary->path, earlier_summary->text);
+}
 
 void conclude(const char* outcome, int status, Seconds simulated) {
   Results& results = detail::run.results;

@@ -21,6 +21,7 @@ void end_without_results(int status, std::string_view message) {
   detail::side = detail::Side::Outside;
   flush_all_ranks();
   print_notice(message);
+  if (status == kStatusBadInput) restore_earlier_summary();
   leave_process(status);
 }
 

@@ -10,6 +10,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/driver/emulation.h"
+#include "preload/driver/ending.h"
 #include "preload/driver/linkage.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/libc/streams/input_guard.h"
@@ -64,6 +65,7 @@ void prepare(char** arguments) {
   const Settings& settings = spec.settings;
   try {
     spec = receive_spec(taken_over ? SpecPart::Whole : SpecPart::ForWrapper);
+    keep_earlier_summary(settings.summary, spec.earlier_summary);
     refuse_other_mpi();
     // A wrapper may have made the program's inputs since the launcher looked.
     if (taken_over && !settings.ticket.empty()) spec.replaced = files_replaced_by(settings);

@@ -23,7 +23,7 @@ std::deque<Use>& uses = *new std::deque<Use>;
 
 void mention_unused_rules() {
   for (const Use& use : uses)
-    if (!use.used && !use.complaint.empty()) notice(use.complaint);
+    if (!use.used && !use.complaint.empty()) doubt(use.complaint);
 }
 
 Value parse_profile(const std::string& name, std::string_view text) {

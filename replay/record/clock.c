@@ -6,7 +6,6 @@
 // work. The rest is held back: it was waiting if a poll then succeeds, and is kept as sleep if the program
 // gives up and makes another call.
 #include <pthread.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -105,17 +104,8 @@ void before_call(const char* function) {
   state->held_back += slept - poll;
 }
 
-// Times left on the dead stack would show through the padding of emurun's frames, and make a polling loop
-// look as if it counted.
-__attribute__((noinline)) static void wipe_dead_stack(void) {
-  char dead[1024];
-  explicit_bzero(dead, sizeof dead);
-}
-
 void resume_clock(void) {
-  if (!emulator) return;
-  wipe_dead_stack();
-  emulator->restart_clock();
+  if (emulator) emulator->restart_clock();
 }
 
 void after_call(const char* function, int result) {

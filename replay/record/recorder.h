@@ -9,8 +9,8 @@
 //   return end_action();
 //
 // It is C because under emurun each rank has its own copy of this library's variables, and of those of every
-// library that it needs. They must also stay unchanged while the program polls, or emurun would take the loop
-// for one that counts; so what changes is in a mapping of its own, where emurun does not look.
+// library that it needs. While the program polls, they may change only with the clock stopped, or emurun
+// would take the loop for one that counts.
 #pragma once
 
 #include <stdbool.h>

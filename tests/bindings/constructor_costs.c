@@ -25,7 +25,7 @@ int main(void) {
   check_lap(0);
   sleep(5);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  check_lap(6);
+  check_lap(5 + 4);  // only the first round goes on during the sleep
 
   MPI_Group world;
   MPI_Group first_four;

@@ -1,6 +1,9 @@
 kernels = {'sources': ['kernels.c'], 'mpi': true, 'dependencies': [threads, libm, openblas]}
 
+other_names = {'sources': ['other_names.c']}
+
 programs = {
+  'stores': {},
   # MPI
   'awkward': {},
   'communicators': {},
@@ -25,6 +28,10 @@ programs = {
   'plugin-host': {'sources': ['plugin_host.c']},
   'mock-blas': {'sources': ['mock_blas.c'], 'type': 'shared_library'},
   'products': {'link_with': ['mock-blas'], 'dependencies': libm},
+  'blas-with-other-names': other_names + {'type': 'shared_library', 'flags': '-DBLAS', 'mpi': true},
+  'own-daxpy': other_names + {'type': 'shared_library', 'flags': '-DOWN', 'mpi': true},
+  'other-names': other_names + {'link_with': ['blas-with-other-names', 'own-daxpy']},
+  'large-product': {'sources': ['large_product.c'], 'dependencies': openblas},
   'timings': {'dependencies': [libm, openblas]},
   # emu.h
   'annotated': {'flags': '-Wpedantic', 'pie': true},
@@ -75,6 +82,8 @@ unit_tests = {
 }
 
 python_tests = {
+  'blas_names': {},
+  'stores': {},
   'annotations': {},
   'blas_refusals': {},
   'blas_routines': {},

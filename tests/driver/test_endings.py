@@ -110,6 +110,17 @@ class Signals(Endings):
         self.assertEqual(process.returncode, -signal.SIGINT)
         self.assertEqual((self.files(), (self.folder / "s.json").read_text()), ({"s.json"}, "earlier"))
 
+    def test_a_killed_run_leaves_no_earlier_time(self):
+        run([*LAUNCH, *OUTPUTS, BUSY, "none"], self.folder)
+        earlier = self.read("s.json")
+        self.assertEqual(earlier["warnings"], self.read("t.json")["emurun"]["warnings"])
+        self.assertRegex(earlier["warnings"][0], "uncalibrated")
+        run([*LAUNCH, *OUTPUTS, "--save-kernels", "k.toml", BUSY, "none"], self.folder, status=2)
+        self.assertEqual(self.read("s.json"), earlier)
+        self.end(self.start(*LAUNCH, *OUTPUTS, BUSY, "loop"), signal.SIGKILL)
+        self.assertEqual(self.read("s.json")["outcome"], "unfinished")
+        self.assertNotIn("simulated_seconds", self.read("s.json"))
+
     def test_a_closed_pipe(self):
         process = self.start(*LAUNCH, *OUTPUTS, BUSY, "output")
         process.stdout.close()

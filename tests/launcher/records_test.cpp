@@ -58,7 +58,7 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
     "format": 1, "outcome": "aborted", "exit_status": 3, "simulated_seconds": 77.5, "ranks": 4, "messages": 5,
     "message_digest": "0000000000000000",
     "bytes": 6, "events": 7, "switches": 8, "cpu_seconds": 1.5, "wall_seconds": 2.5, "peak_memory_bytes": 9,
-    "collectives": {}, "results_are_real": false, "platform": {"name": "mine", "calibrated": true, "slots": 1},
+    "warnings": [], "collectives": {}, "results_are_real": false, "platform": {"name": "mine", "calibrated": true, "slots": 1},
     "settings": {"np": 4, "platform": "default", "profile": "auto", "compute": null, "kernels": "model",
                  "fold-above": null, "privatize": "auto", "stack-size": null, "seed": 0, "stop-at": null,
                  "set": [], "network": "hybrid", "batch-sharing": 0.0, "coll": [],

@@ -92,7 +92,11 @@ class Launcher(unittest.TestCase):
         self.assertEqual(self.launch("--dry-run", "--platfrom", "x").returncode, 2)
 
     def test_a_dry_run_lists_the_files_of_a_platform_even_if_it_has_a_mistake(self):
-        files = {"top.toml": 'format = 1\nbase = "p.toml"\ntypo = 1', "p.toml": PLATFORM + "[collectives]\n", "r.toml": ""}
+        files = {
+            "top.toml": 'format = 1\nbase = "p.toml"\ntypo = 1',
+            "p.toml": PLATFORM + "[collectives]\n",
+            "r.toml": "",
+        }
         files["p.toml"] += 'rules = "r.toml"'
         for name, text in files.items():
             (self.folder / name).write_text(text)

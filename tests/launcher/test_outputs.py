@@ -115,7 +115,11 @@ class OpenedLater(OutputTest):
         self.refused("program reads", "--summary=rec/rank-1.txt", BUILD / "replay/emureplay", "rec")
 
     def test_what_a_wrapper_reads_is_kept_even_if_it_carries_on(self):
-        for script in (f"cat HPL.dat; {OPENER}; true", f"{OPENER} <HPL.dat", f"{sys.executable} -c 'open(\"HPL.dat\")'"):
+        for script in (
+            f"cat HPL.dat; {OPENER}; true",
+            f"{OPENER} <HPL.dat",
+            f"{sys.executable} -c 'open(\"HPL.dat\")'",
+        ):
             self.refused("wrapper reads", "--summary=HPL.dat", "sh", "-c", script)
 
     def test_an_input_that_the_wrapper_makes_is_kept(self):

@@ -13,6 +13,7 @@ programs = {
   'state': {'link_args': ['-Wl,--no-as-needed', '-lm']},
   'stop': {'sources': ['stop.f90'], 'flags': '-ffpe-trap=invalid,zero,overflow'},
   'streams': {},
+  'waits': {'sources': ['waits.cpp'], 'dependencies': [openmp, threads]},
   'units': {'sources': ['units.f90'], 'dependencies': fortran_openblas},
 }
 

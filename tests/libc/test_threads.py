@@ -1,4 +1,5 @@
 import os
+from functools import partial
 
 from support import BUILD
 from support.runs import emurun
@@ -52,6 +53,22 @@ class Threads(TestEachWay):
     def test_omp_num_threads(self):
         environment = PLAIN | {"OMP_NUM_THREADS": "3"}
         self.each_way(1, OPENMP, "default", environment=environment, check=self.prints("threads 3 total 500500\n"))
+
+    def time_of_threads_over_one(self, case, runtime):
+        environment = PLAIN | ({"LD_PRELOAD": runtime} if runtime else {})
+        result = emurun(1, BUILD / "tests/waits", case, folder=self.folder, environment=environment)
+        self.assertNotIn("cannot be preloaded", result.stderr)
+        return float(result.stdout)
+
+    def test_waits_at_locks_and_barriers_are_charged_and_no_others(self):
+        in_turn = ("barriers", "long-locks", "condition", "semaphores", "omp-barriers", "omp-regions", "omp-critical")
+        for case, expected in (
+            dict.fromkeys(in_turn, 1) | dict.fromkeys(("short-locks", "omp-balanced"), 0.25)
+        ).items():
+            # LLVM's runtime also takes the calls that GCC emits.
+            for runtime in ("", "libomp.so.5")[: 1 + case.startswith("omp")]:
+                with self.subTest(case, runtime=runtime):
+                    self.assert_measures(0.25, partial(self.time_of_threads_over_one, case, runtime), expected)
 
     def test_4096_ranks_with_nothing_set(self):
         total = 4096 * 500500 + 1000 * 4096 * 4095 // 2

@@ -1,5 +1,6 @@
 """Clocks, sleeps, polling, measured bursts and crashes."""
 
+from functools import partial
 from itertools import product
 
 from support import BUILD
@@ -21,6 +22,9 @@ class Time(TestEachWay):
         path = self.new_folder() / "platform.toml"
         path.write_text(f'format = 1\nbase = "default"\n{changes}\n')
         return ["--platform", path]
+
+    def figure(self, ranks, speed, *case):
+        return float(emurun(ranks, "--set", f"hosts.relative_speed={speed}", LOOPS, *case, folder=self.folder).stdout)
 
     def test_clocks_and_sleeps(self):
         self.emulated(2, PROGRAMS / "clocks", options=[*IGNORE, *self.platform(SLOW_LINK)])
@@ -46,7 +50,7 @@ class Time(TestEachWay):
 
     def test_work_between_polls_is_not_inflated(self):
         for call in ("probe", "test", "any"):
-            self.emulated(2, LOOPS, "work", call, options=self.platform("hosts.relative_speed = 0.05"))
+            self.assert_measures(0.2, partial(self.figure, 2, 0.05, "work", call), 1)
 
     def test_a_thousand_ranks_spin(self):
         run = emurun(1000, *IGNORE, LOOPS, "test", folder=self.folder)
@@ -60,12 +64,23 @@ class Time(TestEachWay):
     def test_counted_loops_are_exact(self):
         for program in BUILDS:
             self.emulated(2, program, "vain", options=IGNORE)
+            self.emulated(2, program, "readings", options=IGNORE)
+        emurun(500, *IGNORE, LOOPS, "readings", folder=self.folder)
+
+    def test_waits_for_deadlines_and_files_are_skipped(self):
+        for program, loop in product(BUILDS, ("deadlines", "file")):
+            with self.subTest(program=program.name, loop=loop):
+                self.emulated(2, program, loop, options=IGNORE, timeout=60)
+
+    def test_ranks_that_count_their_polls_seldom_switch(self):
+        # A message takes 20 probes' time.
+        self.assertLess(emurun(8, *IGNORE, LOOPS, "vain", folder=self.folder).summary["switches"], 8 * 80_000 / 10)
 
     def test_an_endless_spin_is_a_deadlock(self):
         self.emulated(2, LOOPS, "forever", options=IGNORE, status=1, check=self.says("(?s)deadlock.*MPI_Iprobe"))
 
     def test_short_bursts_are_charged_and_scaled(self):
-        emurun(1, *self.platform("hosts.relative_speed = 0.5"), LOOPS, "bursts", folder=self.folder)
+        self.assert_measures(0.25, partial(self.figure, 1, 0.5, "bursts"), 2)
 
     def test_a_timer_stops_with_its_name(self):
         self.emulated(1, LOOPS, "alarm", status=1, check=self.says("calls alarm"))

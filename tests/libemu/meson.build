@@ -13,8 +13,9 @@ unit_tests = {
   'engine': {'sources': ['engine_test.cpp']},
   'platform': {'sources': ['platform_test.cpp', 'sampler_test.cpp']},
   'net': {'sources': ['network_test.cpp', 'naive_sharing.cpp', 'topology_test.cpp']},
+  'bursts': {'sources': ['burst_class_test.cpp']},
   'folding': {'sources': ['folding_test.cpp']},
-  'mpi': {'sources': ['timing_test.cpp']},
+  'mpi': {'sources': ['timing_test.cpp', 'progress_test.cpp']},
 }
 
 self_checks = {

@@ -319,3 +319,17 @@ TEST_CASE("Stampede offloads only the calls that exceed every bound", "[shipped]
   CHECK(cost(cpu, "dgemm", {10000000, 10000000, 1000000}) == near(1e20 * 1.029e-11));
   CHECK(cost(cpu, "dtrsm", {1000, 1000, 1000}) == near(1e9 * 9.882e-12));
 }
+
+TEST_CASE("a core's own speed and a relative one each take the place of the other") {
+  using Changes = std::vector<std::string>;
+  CHECK(load_platform("stampede-cpu").core.value_or(CoreSpeed()).overall() == 2.7 * 2);
+  CHECK(!load_platform("stampede-cpu", Changes{"hosts.relative_speed=2"}).core);
+  CHECK(!load_platform("stampede-cpu", Changes{"hosts.groups=[{count=1, relative_speed=2}]"}).core);
+  const Platform both =
+      load_platform("stampede", Changes{"hosts.relative_speed=2", "hosts.core.gigahertz=5"});
+  CHECK(both.core.value_or(CoreSpeed()).overall() * both.relative_speed == 5 * 2 * 2);
+  CHECK_THROWS_WITH(
+      load_platform("stampede", Changes{"hosts.core.gigahertz=2700"}),
+      "--set hosts.core.gigahertz=2700: hosts.core.gigahertz: no core is that fast. Give GHz, as in "
+      "gigahertz = 2.7.");
+}

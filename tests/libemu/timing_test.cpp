@@ -29,11 +29,6 @@ std::vector<Seconds> one_message(Bytes size, Seconds posted, SendKind kind = Sen
   });
 }
 
-// Of a loop whose only state is a counter in a register.
-Fingerprint state_of(std::uint64_t counter) {
-  return {counter, [](std::size_t /*budget*/) { return std::optional<std::uint64_t>(0); }};
-}
-
 using Times = std::vector<Seconds>;
 
 Seconds duration(int ranks, const std::function<void(Collective&)>& algorithm) {
@@ -110,7 +105,11 @@ TEST_CASE("a spinning probe sees a message when its envelope arrives, after few 
       world.job().engine.advance(100);
       return send({world, 1, 0}, hollow_buffer(2000));
     }
-    for (; !try_probe({world, 0, 0}); ++polls) world.job().after_fruitless_poll(state_of(0));
+    for (; !try_probe({world, 0, 0}); ++polls) {
+      world.job().after_fruitless_poll();
+      if (IdleLoop& idle = world.job().actor().idle; idle.is_due_for_proof())
+        idle.proved_idle(world.job().clock(), false);
+    }
   });
   CHECK(ends[1] == Approx(100 + 0.5 + 2).margin(1e-6));
   CHECK(polls < 100);
@@ -119,8 +118,7 @@ TEST_CASE("a spinning probe sees a message when its envelope arrives, after few 
 TEST_CASE("a counted loop of probes costs exactly its calls") {
   const Platform platform = round_figures(1);
   const Times ends = run_job(platform, [](Comm& world) {
-    for (int i = 0; i < 100'000 && !try_probe({world, 0, 0}); ++i)
-      world.job().after_fruitless_poll(state_of(i));
+    for (int i = 0; i < 100'000 && !try_probe({world, 0, 0}); ++i) world.job().after_fruitless_poll();
   });
   CHECK(ends[0] == Approx(100'000 * platform.calls.probe));
 }

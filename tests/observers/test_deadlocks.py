@@ -1,9 +1,11 @@
 """What a run says when no rank can go on."""
 
+import subprocess
+
 from marks import line
 
 from support import BUILD
-from support.runs import TestInFolder, emurun
+from support.runs import EMURUN, TestInFolder, emurun
 
 PROGRAMS = BUILD / "tests"
 DEADLOCKS = PROGRAMS / "deadlocks"
@@ -114,8 +116,14 @@ class Polling(Reports):
         report = self.case(6006, "poll-mixed", "This is a judgement", "in MPI_Recv: rank 1-6005")
         self.assertNotIn("inf s", report)
 
-    def test_a_loop_that_counts_is_a_judgement(self):
-        self.case(1, "poll-count", "This is a judgement", "rank 0 (MPI_Test) waits for itself")
+    def test_a_loop_that_counts_is_described_and_goes_on(self):
+        command = [EMURUN, "-np", "2", *IGNORE, DEADLOCKS, "poll-count"]
+        process = self.enterContext(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        self.addCleanup(process.kill)
+        self.assertTrue(any("it may yet end, and the run goes on" in line for line in process.stderr))
+        self.assertIn("polling in MPI_Test: rank 0 1", process.stderr.readline())
+        process.terminate()
+        self.assertIn("interrupted after", process.stderr.read())
 
     def test_stop_at_suspends_judgement(self):
         run = emurun(4, *IGNORE, "--stop-at", "1e9", DEADLOCKS, "poll-clock", folder=self.folder)

@@ -53,6 +53,10 @@ class Emulated(Replaying):
             with self.subTest(family):
                 self.round_trip(6, ("--platform", "stampede", "-ppn", 2), *EXACT, CALLS, family)
 
+    def test_the_recorder_does_not_keep_a_wait_from_being_skipped(self):
+        # Each rank would poll 2.5 million times.
+        self.assertLess(self.emulate(6, "--record", "trace", *EXACT, CALLS, "polling").summary["switches"], 10_000)
+
     def test_a_loop_that_polls_until_a_deadline(self):
         # emurun lets such a loop overshoot by up to 1/1024, with or without the recorder.
         self.round_trip(6, ("--platform", "stampede"), *EXACT, CALLS, "giving_up", disturbance=1 / 1024)

@@ -22,7 +22,9 @@ class Layers(unittest.TestCase):
         self.assertIn(complaint, result.stdout)
 
     def test_a_folder_may_include_those_below_it(self):
-        result = self.check({"preload/core/a.h": "#include <sys/types.h>", "preload/driver/b.cpp": '#include "preload/core/a.h"'})
+        result = self.check(
+            {"preload/core/a.h": "#include <sys/types.h>", "preload/driver/b.cpp": '#include "preload/core/a.h"'}
+        )
         self.assertEqual((result.returncode, result.stdout), (0, ""))
 
     def test_an_upward_include_is_refused_however_it_is_spelt(self):

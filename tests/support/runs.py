@@ -68,3 +68,12 @@ class TestInFolder(unittest.TestCase):
 
     def assert_within(self, fraction, actual, expected, what=None):
         self.assertAlmostEqual(actual, expected, delta=fraction * expected, msg=what)
+
+    def assert_measures(self, fraction, measure, expected):
+        """A virtual machine can lose half its speed for a while, so a time that is measured once gets more tries."""
+        seen = []
+        while len(seen) < 5:
+            seen.append(measure())
+            if abs(seen[-1] - expected) <= fraction * expected:
+                return
+        self.fail(f"none of {seen} is within {fraction:.0%} of {expected}")

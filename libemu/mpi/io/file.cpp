@@ -277,10 +277,12 @@ Request& File::start(const FileAccess& access) {
   const Bytes position = claim(access);
   const auto rounds = access.collective ? std::optional(Rounds(*comm_)) : std::nullopt;
   return run_in_background(
-      job(), [file = shared_from_this(), type = Ref(access.buffer.type), access, position, rounds] {
+      job(),
+      [file = shared_from_this(), type = Ref(access.buffer.type), access, position, rounds] {
         return file->status_of(access, rounds ? file->transfer_together(*rounds, access, position)
                                               : file->transfer(access, position));
-      });
+      },
+      Driver::Itself);
 }
 
 }  // namespace emu::mpi

@@ -34,17 +34,22 @@ void run_worker(Fiber& fiber) {
     worker.request->failure = std::make_unique<Error>(std::move(error));
   }
   worker.work = nullptr;
+  if (worker.is_helper) {
+    Seconds& helped_until = worker.job->current().main.helped_until;
+    helped_until = std::max(helped_until, worker.clock);
+  }
   // A request counts as done from the moment it is marked, so that must not be ahead of time.
   worker.job->engine.suspend_until(worker.clock);
   // The program's reduction may have read the clock, and the next rank to use this worker must not inherit
   // that.
   if (worker.polling) worker.job->stir(worker.owner);
+  worker.job->helpers -= worker.is_helper;
   complete(*worker.job, *worker.request);
 }
 
 }  // namespace
 
-Request& run_in_background(Job& job, std::function<Status()> work) {
+Request& run_in_background(Job& job, std::function<Status()> work, Driver driver) {
   Worker& worker = workers.acquire();
   if (worker.stack.empty()) worker.stack = new_stack();
   worker.job = &job;
@@ -55,8 +60,13 @@ Request& run_in_background(Job& job, std::function<Status()> work) {
   worker.work = std::move(work);
   worker.body = run_worker;
   worker.on_finish = [](Fiber& fiber) { workers.release(static_cast<Worker&>(fiber)); };
+  worker.is_helper = driver == Driver::Library && job.platform.calls.progress != Progress::InBackground;
+  job.helpers += worker.is_helper;
+  Request& request = *worker.request;
   job.spawn(worker, worker.stack);
-  return *worker.request;
+  // Its first steps are part of this call.
+  if (worker.is_helper) job.make_progress();
+  return request;
 }
 
 }  // namespace emu::mpi

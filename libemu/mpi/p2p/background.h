@@ -1,7 +1,6 @@
 // Operations that go on while their rank does something else.
 //
-// A non-blocking collective is its blocking algorithm, run on another actor of the same rank, with a clock of
-// its own. It therefore progresses as if the library had a thread for it, at no cost to the rank.
+// A non-blocking collective is its blocking algorithm, run on another actor of the same rank.
 #pragma once
 
 #include <functional>
@@ -10,8 +9,13 @@
 
 namespace emu::mpi {
 
+enum class Driver {
+  Library,  // its steps are taken when the platform's library makes progress
+  Itself,   // as the operating system's I/O is
+};
+
 // Starts at the caller's present time. The request completes with the status that `work` returns, or with the
 // Error that it throws. `work` must hold references to the objects that it uses.
-Request& run_in_background(Job& job, std::function<Status()> work);
+Request& run_in_background(Job& job, std::function<Status()> work, Driver driver = Driver::Library);
 
 }  // namespace emu::mpi

@@ -100,6 +100,55 @@ void prefetch_conclusion(const Transfer& transfer, int depth) {
   truncations.push_back({message.world_source, message.size});
 }
 
+// Of a request that the running actor makes. A blocking call stays in the library until its end.
+Seconds attended_until(Job& job, Channel channel) {
+  const Actor& actor = job.actor();
+  if (actor.is_helper) return job.current().main.progressed_at;
+  const bool returns_at_once = channel == Channel::User && actor.last_call->kind == Call::Kind::Nonblocking;
+  return returns_at_once ? actor.progressed_at : kInfinity;
+}
+
+void await_sender(Event& event) {
+  auto& message = static_cast<Message&>(event);
+  if (message.job->is_in_library(message.world_source, event))
+    start_transfer(message, message.job->engine.now());
+}
+
+void clear_to_send(Message& message, Seconds time) {
+  Job& job = *message.job;
+  if (job.platform.calls.progress != Progress::InCallsAtBothEnds ||
+      message.sender->attended_until == kInfinity)
+    return start_transfer(message, time);
+  message.fire = await_sender;
+  job.engine.schedule(message, std::max(time, job.engine.now()));
+}
+
+void await_receiver(Event& event) {
+  auto& message = static_cast<Message&>(event);
+  if (message.job->is_in_library(message.mailbox->world_rank, event))
+    clear_to_send(message, message.job->engine.now());
+}
+
+// A receiver that is there to see the announcement come has lost no time.
+void announce(Event& event) {
+  auto& message = static_cast<Message&>(event);
+  message.fire = await_receiver;
+  if (message.job->is_in_library(message.mailbox->world_rank, event))
+    clear_to_send(message, std::max(message.sent, message.receiver->posted));
+}
+
+// The data moves once the receiver's library has seen the announcement.
+void start_rendezvous(Message& message, const Request& receiver, HostId to) {
+  Job& job = *message.job;
+  const Seconds ready = std::max(message.sent, receiver.posted);
+  if (receiver.attended_until == kInfinity || job.platform.calls.progress == Progress::InBackground)
+    return clear_to_send(message, ready);
+  const Seconds announced = message.sent + job.network.envelope_latency(message.from, to);
+  if (announced <= receiver.attended_until) return clear_to_send(message, ready);
+  message.fire = announce;
+  job.engine.schedule(message, std::max({ready, announced, job.engine.now()}));
+}
+
 // `source` is the sender's buffer, or null if the sender has gone on and left a payload.
 void pair(Message& message, const Buffer* source, Request& receiver, HostId to) {
   Job& job = *message.job;
@@ -116,7 +165,9 @@ void pair(Message& message, const Buffer* source, Request& receiver, HostId to) 
   message.receiver = &receiver;
   if (message.mode != SendMode::Rendezvous)
     receiver.overhead = job.network.segment(message.from, to, message.size).receive.of(message.size);
-  if (message.mode != SendMode::Asynchronous)
+  if (message.mode == SendMode::Rendezvous)
+    start_rendezvous(message, receiver, to);
+  else if (message.mode == SendMode::Detached)
     start_transfer(message, std::max(message.sent, receiver.posted));
   else if (message.arrived)
     conclude(message);
@@ -190,7 +241,7 @@ void limit_lead(Job& job, int rank) {
   Process& process = job.process(rank);
   if (++process.sends_ahead < kMostSendsAhead) return;
   process.sends_ahead = 0;
-  job.engine.catch_up();
+  job.pause();
 }
 
 // Null if the send is already complete.
@@ -216,6 +267,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
     job.engine.advance(costs.send.of(size));
 
   Request* request = mode == SendMode::Rendezvous ? &make_request(comm.world_rank) : nullptr;
+  if (request) request->attended_until = attended_until(job, to.channel);
   Message& message = pool.acquire();
   message.on_arrival = on_arrival;
   message.prefetch = prefetch_conclusion;
@@ -281,6 +333,7 @@ Request& start_receive(const Address& from, const Buffer& buffer) {
 
   Request& request = make_request(comm.world_rank);
   request.posted = job.clock();
+  request.attended_until = attended_until(job, from.channel);
   if (Message* message = find_message(mailbox, from, Match::Take)) {
     request.buffer = buffer;
     pair_waiting(*message, request, mailbox.host);
@@ -305,7 +358,7 @@ Status probe(const Address& from) {
   for (;;) {
     if (const Message* message = find_message(mailbox, from, Match::Leave)) return status_of(*message);
     mailbox.prober = job.engine.current();
-    job.engine.suspend();
+    job.await();
     mailbox.prober = nullptr;
   }
 }
@@ -335,6 +388,7 @@ Request* receive_reserved(std::uint32_t number, const Buffer& buffer) {
   const std::shared_ptr<Context> context = std::move(message->context);
   Request& request = make_request(message->mailbox->world_rank);
   request.posted = message->job->clock();
+  request.attended_until = kInfinity;  // the probe has seen the announcement
   request.buffer = buffer;
   pair_waiting(*message, request, message->mailbox->host);
   return &request;

@@ -12,10 +12,10 @@ void wait_for_any(Job& job, std::span<Request* const> requests) {
       if (request) request->waiter = waiter;
   };
   // Which ones are done depends on the time of asking.
-  job.engine.catch_up();
+  job.make_progress();
   while (std::ranges::none_of(requests, [](const Request* request) { return request && request->done; })) {
     set_waiter(job.engine.current());
-    job.engine.suspend();
+    job.await();
     set_waiter(nullptr);
   }
 }

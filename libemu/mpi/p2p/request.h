@@ -37,6 +37,8 @@ struct alignas(64) Request {
 
   Buffer buffer;
   Seconds posted = 0;
+  // A rendezvous that is announced after this time needs the rank to come back into the library.
+  Seconds attended_until = kInfinity;
   Ref<Datatype> type;  // the program may free both while the operation is pending
   Ref<Comm> comm;
   std::unique_ptr<Error> failure;  // of work in the background
@@ -83,7 +85,7 @@ inline void complete(Job& job, Request& request) {
 inline void wait(Job& job, Request& request) {
   while (!request.done) {
     request.waiter = job.engine.current();
-    job.engine.suspend();
+    job.await();
   }
   if (request.overhead != 0) job.engine.advance(std::exchange(request.overhead, 0));
 }

@@ -1,7 +1,8 @@
 #include "libemu/mpi/rma/window.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
-#include <cstdlib>
 
 #include "libemu/base/pages.h"
 #include "libemu/mpi/coll/collectives.h"
@@ -15,24 +16,12 @@ constexpr int kCompletedTag = 1;
 
 Bytes whole_pages(Bytes size) { return static_cast<Bytes>(round_up(size, kPageBytes)); }
 
-// The time of its scope is that of a loop's own calls, should the rank turn out to be polling.
-class Waiting {
- public:
-  explicit Waiting(Job& job) : job_(job), start_(job.clock()) {}
-  ~Waiting() { job_.actor().idle.spent(job_.clock() - start_); }
-  Waiting(const Waiting&) = delete;
-  Waiting& operator=(const Waiting&) = delete;
-
- private:
-  Job& job_;
-  Seconds start_;
-};
-
 }  // namespace
 
 struct Window::Table {
-  struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+  struct Unmap {
+    std::size_t size;
+    void operator()(void* memory) const { munmap(memory, size); }
   };
 
   bool is_attached(int rank, const std::byte* address) const {
@@ -51,10 +40,12 @@ struct Window::Table {
     Bytes total = 0;
     for (const Segment& segment : segments) total += room(segment);
     if (total == 0) return;
-    // Programs count on the zeros of fresh pages, and calloc() leaves those untouched.
-    memory.reset(std::calloc(total + kPageBytes, 1));
-    if (!memory) raise(ErrorClass::NoMemory, "there is no memory for a shared window of {} bytes", total);
-    std::byte* next = displace(nullptr, whole_pages(reinterpret_cast<Bytes>(memory.get())));
+    // Not from the heap, which a polling loop is taken to have to itself.
+    void* mapping = mmap(nullptr, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+      raise(ErrorClass::NoMemory, "there is no memory for a shared window of {} bytes", total);
+    memory = {mapping, Unmap{static_cast<std::size_t>(total)}};
+    auto* next = static_cast<std::byte*>(mapping);
     for (Segment& segment : segments)
       if (!spread || segment.size > 0) segment.base = std::exchange(next, next + room(segment));
   }
@@ -62,7 +53,7 @@ struct Window::Table {
   std::vector<Segment> segments;
   std::map<int, std::multimap<const std::byte*, Bytes>> attached;  // by rank
   std::unique_ptr<Locks> locks;
-  std::unique_ptr<void, Free> memory;
+  std::unique_ptr<void, Unmap> memory{nullptr, Unmap{0}};
   HostId first_host = 0;
   bool spans_hosts = false;
   bool spread = false;
@@ -160,7 +151,6 @@ void Window::check_epoch(int target) const {
 void Window::start(const Operation& operation, Request* request) {
   // A loop that writes is getting somewhere. One that compares and swaps is probably waiting for its turn.
   if (operation.operand && !operation.expected) job().stir(comm_->world_rank);
-  const Waiting waiting(job());
   transport_.start(operation, request);
 }
 
@@ -237,7 +227,6 @@ Seconds Window::latency_to_all() const { return std::max(latency_to(0), latency_
 
 template <typename Action>
 void Window::round_trip(Seconds latency, Action at_target) {
-  const Waiting waiting(job());
   job().engine.rest(latency);
   job().engine.catch_up();
   at_target();
@@ -282,17 +271,19 @@ void Window::flush(int target, Completion completion) {
   const int peer = world_rank(target);
   if (!is_locked(target)) raise(ErrorClass::RmaSync, "rank {} is not locked", target);
   sync();
-  const Waiting waiting(job());
   transport_.wait(completion, peer);
 }
 
 void Window::flush_all(Completion completion) {
   if (!lock_on_all_ && locks_.empty()) raise(ErrorClass::RmaSync, "no rank is locked");
   sync();
-  const Waiting waiting(job());
   transport_.wait_for_all(completion);
 }
 
-void Window::sync() { job().before_poll(job().platform.calls.test); }
+// A store needs no message, so the others always catch up.
+void Window::sync() {
+  job().engine.advance(job().platform.calls.test);
+  job().make_progress();
+}
 
 }  // namespace emu::mpi

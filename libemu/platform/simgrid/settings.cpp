@@ -196,6 +196,7 @@ void Settings::write_messages(Draft& draft) {
 
 void Settings::write_calls(Draft& draft) {
   put(draft.root, "calls.sendrecv", text_at(place_, "isend"));
+  put(draft.root, "calls.progress", text_at(place_, "background"));
   using Call = std::tuple<std::string_view, std::string_view, std::string_view>;
   for (const auto& [name, key, fallback] :
        {Call{"smpi/iprobe", "calls.probe", "100us"}, Call{"smpi/test", "calls.test", "100us"},

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 #include "launcher/settings.h"
@@ -14,6 +15,7 @@
 #include "preload/bindings/blas/blas_kernel.h"
 #include "preload/bindings/blas/copy.h"
 #include "preload/bindings/blas/real_library.h"
+#include "preload/bindings/blas/routine.h"
 #include "preload/bindings/blas/sampled_routine.h"
 #include "preload/bindings/blas/saved_kernels.h"
 #include "preload/core/interposing.h"
@@ -52,22 +54,6 @@ KernelShape by_columns(int layout, KernelShape shape) {
   if (layout == kCblasRowMajor) std::swap(shape.m, shape.n);
   return shape;
 }
-
-struct Routine {
-  const char* symbol;
-  const void* replacement;
-  BlasKernel* kernel;
-  Signature signature;
-  std::atomic<void*> known_original = nullptr;
-  KernelSamples* samples = nullptr;
-
-  // Looked up late, since the library may not be loaded until just before its first call.
-  void* original() {
-    if (!known_original) [[unlikely]]
-      known_original = find_real_routine(symbol);
-    return known_original;
-  }
-};
 
 template <typename Result>
 struct Call {
@@ -207,33 +193,40 @@ std::array<Word, sizeof...(Arguments)> as_words(Arguments... arguments) {
 // routine. NOLINTBEGIN(bugprone-macro-parentheses)
 #define KERNEL(name, in_double, over_double, over_dgemm) \
   static constinit BlasKernel kernel_##name(#name, #in_double, over_double, over_dgemm);
-#define ROUTINE(name, Result, symbol, parameters, names, arguments, shape_of_call, skipped, ...)     \
-  static Result replace_##symbol parameters asm("emu_" #symbol);                                     \
-  static Routine routine_##symbol{                                                                   \
-      #symbol, reinterpret_cast<Ref>(&replace_##symbol), &kernel_##name, {__VA_ARGS__}};             \
-  [[gnu::noinline]] static Result sample_##symbol parameters {                                       \
-    [[maybe_unused]] BlasKernel& kernel = kernel_##name;                                             \
-    const KernelShape shape = shape_of_call;                                                         \
-    if (const SampledRoutine call = sample(routine_##symbol, shape, as_words names); call.is_real()) \
-      return Call<Result>{routine_##symbol.original()} arguments;                                    \
-    return skipped;                                                                                  \
-  }                                                                                                  \
-  static Result replace_##symbol parameters {                                                        \
-    if (BlasKernel& kernel = kernel_##name; kernel.is_skipped() && in_application()) {               \
-      if (kernel.is_sampled()) [[unlikely]]                                                          \
-        return sample_##symbol names;                                                                \
-      [[maybe_unused]] const KernelShape shape = shape_of_call;                                      \
-      return skipped;                                                                                \
-    }                                                                                                \
-    if (rank_observer) [[unlikely]]                                                                  \
-      return ObservedRealCall<Result>{routine_##symbol} arguments;                                   \
-    return Call<Result>{prepare_real_call(routine_##symbol)} arguments;                              \
-  }                                                                                                  \
+#define ROUTINE(name, Result, symbol, parameters, names, arguments, shape_of_call, skipped, ...) \
+  static Result replace_##symbol parameters asm("emu_" #symbol);                                 \
+  [[gnu::used]] static Routine routine_##symbol asm("emu_routine_" #symbol){                     \
+      #symbol, reinterpret_cast<Ref>(&replace_##symbol), &kernel_##name, {__VA_ARGS__}};         \
+  [[gnu::noinline, gnu::cold]] static Result sample_##symbol parameters {                        \
+    Routine& routine = *std::exchange(routine_by_other_name, nullptr);                           \
+    [[maybe_unused]] BlasKernel& kernel = kernel_##name;                                         \
+    const KernelShape shape = shape_of_call;                                                     \
+    if (const SampledRoutine call = sample(routine, shape, as_words names); call.is_real())      \
+      return Call<Result>{routine.original()} arguments;                                         \
+    return skipped;                                                                              \
+  }                                                                                              \
+  static Result replace_##symbol parameters {                                                    \
+    Routine& routine = called_routine(routine_##symbol);                                         \
+    if (BlasKernel& kernel = kernel_##name; kernel.is_skipped() && in_application()) {           \
+      if (kernel.is_sampled()) [[unlikely]] {                                                    \
+        routine_by_other_name = &routine;                                                        \
+        return sample_##symbol names;                                                            \
+      }                                                                                          \
+      [[maybe_unused]] const KernelShape shape = shape_of_call;                                  \
+      return skipped;                                                                            \
+    }                                                                                            \
+    if (rank_observer) [[unlikely]]                                                              \
+      return ObservedRealCall<Result>{routine} arguments;                                        \
+    return Call<Result>{prepare_real_call(routine)} arguments;                                   \
+  }                                                                                              \
   EMU_EXPORT Result symbol parameters __attribute__((alias("emu_" #symbol)));
+#define OTHER_NAME EMU_OTHER_NAME
 // NOLINTEND(bugprone-macro-parentheses)
 #include "preload/bindings/blas/routines.inc"
 #undef KERNEL
 #undef ROUTINE
+#undef OTHER_NAME
+#define OTHER_NAME(...)
 
 namespace {
 
@@ -276,7 +269,18 @@ void patch(Routine& routine, const Executable& program, const Function& piece) {
 void patch_static_blas(const Executable& program) {
   look_for_hidden_blas(program);
   std::string without_cost;
-  for (Routine* routine : routines) {
+  std::vector<Routine*> linked(std::begin(routines), std::end(routines));
+  for (OtherName& name : other_names()) {
+    const std::optional<Function> function = program.function(name.symbol);
+    const std::optional<Function> usual = function ? program.function(name.usual->symbol) : std::nullopt;
+    if (function && (usual ? usual->code != function->code : std::strstr(name.symbol, "64") != nullptr) &&
+        std::ranges::none_of(linked, [&](const Routine* other) {
+          return other->kernel == name.usual->kernel && program.function(other->symbol) &&
+                 program.function(other->symbol)->code == function->code;
+        }))
+      linked.push_back(&name.as_routine());
+  }
+  for (Routine* routine : linked) {
     const std::vector<Function> pieces = program.pieces(routine->symbol);
     if (pieces.empty()) continue;
     if (!routine->kernel->is_skipped()) {
@@ -308,8 +312,9 @@ void install_blas(const Value& assigned) {
   if (!is_sampled)
     mention_unknown_kernels(kernels, program);
   else if (platform().calibrated)
-    notice(
-        "sampled kernels take the time that they take on this machine, over hosts.relative_speed; --kernels "
+    doubt(
+        "sampled kernels take the time that they take on this machine, scaled by the speed of the cores; "
+        "--kernels "
         "model takes the platform's costs.");
   for (BlasKernel* kernel : kernels) kernel->choose_treatment();
   try {

@@ -32,7 +32,7 @@ void mention_free_kernels() {
   std::string names;
   for (const std::string_view name : kMinor)
     if (!has_rule(name)) names += format("{}{}", names.empty() ? "" : ", ", name);
-  notice(format("skipped and charged nothing, as the platform gives no cost: {}.", names));
+  doubt(format("skipped and charged nothing, as the platform gives no cost: {}.", names));
 }
 
 // The constant stays, since the overhead of a call depends on neither its flops nor its precision.
@@ -84,8 +84,8 @@ void BlasKernel::first_call() {
   if (source_) {
     const double factor = std::string_view(source_) == in_double_ ? over_double_ : over_dgemm_;
     cost_.use(*new KernelModel(scaled(*platform().kernels.find(source_), factor)));
-    notice(format("the platform gives no cost for {}: it is estimated as {} times that of {}.", name_, factor,
-                  source_));
+    doubt(format("the platform gives no cost for {}: it is estimated as {} times that of {}.", name_, factor,
+                 source_));
   } else if (is_among(kMajor, name_)) {
     fail(kStatusBadInput,
          format("the program calls {0}, but the platform {1} gives no cost for it.\n"
@@ -100,8 +100,8 @@ void BlasKernel::first_call() {
 
 void mention_real_routines(std::string_view routines, std::string_view cause) {
   const bool measured = settings().compute == ComputeMode::Measure;
-  notice(format("run for real and {}, as {}: {}.", measured ? "timed on this machine" : "charged nothing",
-                cause, routines));
+  doubt(format("run for real and {}, as {}: {}.", measured ? "timed on this machine" : "charged nothing",
+               cause, routines));
 }
 
 void mention_unknown_kernels(std::span<BlasKernel* const> kernels, const Executable& program) {
@@ -120,7 +120,7 @@ void mention_unknown_kernels(std::span<BlasKernel* const> kernels, const Executa
       if (!has_profile && name.find('_') != std::string::npos) continue;
       remedy = "Name a BLAS routine, such as \"dgemm\", or a function that the profile replaces.";
     }
-    notice(format("the platform's kernels.{} is never used, as no kernel has that name. {}", name, remedy));
+    doubt(format("the platform's kernels.{} is never used, as no kernel has that name. {}", name, remedy));
   }
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turns routines.txt into the KERNEL and ROUTINE lines that blas.cpp expands: generate_routines.py TABLE OUTPUT."""
+"""Turns routines.txt into the lines that blas.cpp expands: generate_routines.py TABLE OUTPUT."""
 
 import re
 import sys
@@ -110,6 +110,14 @@ def signature(kernel: Kernel, names: list[str], fortran: bool) -> str:
     return f'"{roles}", "{sizes}", "{work}", {str(fortran).lower()}, {kernel.level}, {types}'
 
 
+def other_names(symbol: str, fortran: bool) -> list[str]:
+    """MKL's, and those of OpenBLAS built with 64-bit integers."""
+    if not fortran:
+        return [f"{symbol}_64", f"{symbol}64_"]
+    name = symbol.removesuffix("_")
+    return [name, name.upper(), f"{name}_64", f"{name.upper()}_64", f"{name}_64_"]
+
+
 def wrapper(kernel: Kernel, fortran: bool) -> str:
     symbol = f"{kernel.name}_" if fortran else f"cblas_{kernel.name}"
     names = list(kernel.parameters)
@@ -132,7 +140,7 @@ def wrapper(kernel: Kernel, fortran: bool) -> str:
         case "complex" if fortran:
             # The parameters may all be one place further on: see skip_complex_dot().
             result, names, shape = element, ["first", "second", "third", "fourth", "fifth", "sixth"], "KernelShape{}"
-            skipped = f"skip_complex_dot<{kernel.precision.real}>(routine_{symbol}, first, second)"
+            skipped = f"skip_complex_dot<{kernel.precision.real}>(routine, first, second)"
         case "complex":
             symbol += "_sub"
             names.append("result")
@@ -142,7 +150,8 @@ def wrapper(kernel: Kernel, fortran: bool) -> str:
     arguments = ", ".join(names + ["kLetter" for name in names if fortran and name in LETTERS])
     steps = ", ".join(f"({with_values(step, fortran)})" for step in (shape, skipped))
     lists = f"({parameters}), ({', '.join(names)}), ({arguments})"
-    return f"ROUTINE({kernel.name}, {result}, {symbol}, {lists}, {steps}, {signature(kernel, names, fortran)})"
+    routine = f"ROUTINE({kernel.name}, {result}, {symbol}, {lists}, {steps}, {signature(kernel, names, fortran)})"
+    return routine + "".join(f" OTHER_NAME({symbol}, {other})" for other in other_names(symbol, fortran))
 
 
 def lines(kernel: Kernel) -> Iterator[str]:

@@ -35,11 +35,6 @@ const void* library_of(const void* address) {
   return info.dli_fbase;
 }
 
-bool is_measured() {
-  return emulating() &&
-         (settings().compute == ComputeMode::Measure || settings().kernels == KernelMode::Sample);
-}
-
 // Built for OpenMP, OpenBLAS uses the team of the rank that calls it, if ranks have an OpenMP runtime each.
 bool uses_threads_of_rank() {
   constexpr int kOpenMp = 2;
@@ -51,15 +46,14 @@ bool uses_threads_of_rank() {
 }
 
 void set_blas_threads(int count) {
-  if (is_measured() && !uses_threads_of_rank()) count = 1;
+  if (emulating() && !uses_threads_of_rank()) count = 1;
   reinterpret_cast<void (*)(int)>(find_real_routine("openblas_set_num_threads"))(count);
 }
 
 }  // namespace
 
 void keep_blas_on_one_core() {
-  if (is_measured() && dlsym(RTLD_NEXT, "openblas_set_num_threads") && !uses_threads_of_rank())
-    set_blas_threads(1);
+  if (dlsym(RTLD_NEXT, "openblas_set_num_threads") && !uses_threads_of_rank()) set_blas_threads(1);
 }
 
 void* find_real_routine(const char* symbol) {

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-TRAITS_OF_EXPORTS = {"hot", "native", "pure", "threads"}
+TRAITS_OF_EXPORTS = {"hot", "idle", "native", "pure", "threads"}
 
 
 @dataclass

@@ -94,6 +94,8 @@ def wrapper(function: Function, prototype: Prototype) -> str:
     name = prototype.name.removeprefix("MPI_")
     serve = "serve_inline" if "hot" in function.traits and name == function.name else "serve"
     body = f"return {serve}(descriptors::{name}, {error_target(function, parameters)}, [=] {{ return {call}; }});"
+    if "idle" in function.traits:
+        body = f"const IdleCall idle;\n  {body}"
     if "threads" in function.traits:
         on_thread = f"serve_on_thread(descriptors::{name}, [=] {{ return on_thread::{call}; }})"
         body = f"if (on_rank_thread()) return {on_thread};\n  {body}"

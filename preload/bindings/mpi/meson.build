@@ -14,7 +14,7 @@ mpi_families = {
 
 shim_units += {
   'mpi-handles': files(
-    'bad_handles.cpp', 'calls.cpp', 'errors.cpp', 'fingerprint.cpp', 'handles.cpp', 'stops.cpp', 'p2p/arguments.cpp',
+    'bad_handles.cpp', 'calls.cpp', 'errors.cpp', 'handles.cpp', 'polls.cpp', 'stops.cpp', 'p2p/arguments.cpp',
     'entry/serve.cpp',
   ),
 }

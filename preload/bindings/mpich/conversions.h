@@ -37,8 +37,9 @@ using TypeClass = Unchanged;
 using Whence = Unchanged;
 using Window = Unchanged;
 
-static_assert(std::is_same_v<MPI_Aint, Bytes> && std::is_same_v<MPI_Count, Count> &&
-              std::is_same_v<MPI_Offset, Count>);
+static_assert(std::is_same_v<MPI_Aint, Bytes>);
+static_assert(std::is_same_v<MPI_Count, Count>);
+static_assert(std::is_same_v<MPI_Offset, Count>);
 
 // A pointer, whose value is the neutral handle.
 struct File {

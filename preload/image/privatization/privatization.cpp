@@ -19,6 +19,7 @@ constexpr double kShareOfMappingsByChoice = 0.4;
 
 SwappedMemory* swapped = nullptr;
 CopiedImages* copies = nullptr;
+auto& all_variables = *new std::vector<std::span<std::byte>>;
 
 std::size_t bytes_of_variables(std::span<const LoadedObject* const> objects) {
   std::size_t bytes = 0;
@@ -34,8 +35,10 @@ std::size_t bytes_of_variables(std::span<const LoadedObject* const> objects) {
 void add(std::span<const LoadedObject* const> objects) {
   if (copies) copies->add(objects);
   for (const LoadedObject* object : objects) {
-    if (!copies)
-      for (const std::span<std::byte> variables : object->variables()) swapped->add(variables);
+    for (const std::span<std::byte> variables : object->variables()) {
+      all_variables.push_back(variables);
+      if (!copies) swapped->add(variables);
+    }
     swapped->add(object->thread_locals());
   }
 }
@@ -75,6 +78,14 @@ void privatize_more(std::span<const LoadedObject* const> objects) {
 }
 
 bool ranks_run_copies() { return copies != nullptr; }
+
+std::span<const std::span<std::byte>> variables_of_rank() {
+  static auto& own = *new std::vector<std::span<std::byte>>;
+  own.clear();
+  for (const std::span<std::byte> variables : all_variables)
+    own.emplace_back(static_cast<std::byte*>(address_for_rank(variables.data())), variables.size());
+  return own;
+}
 
 void switch_variables_to(int rank) { swapped->switch_to(rank); }
 void prefetch_variables(int rank, int depth) { swapped->prefetch_rank(rank, depth); }

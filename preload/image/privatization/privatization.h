@@ -27,6 +27,9 @@ void privatize_more(std::span<const LoadedObject* const> objects);
 
 bool ranks_run_copies();
 
+// Where the running rank has them. The result holds until the next call.
+std::span<const std::span<std::byte>> variables_of_rank();
+
 void switch_variables_to(int rank);
 void prefetch_variables(int rank, int depth);
 

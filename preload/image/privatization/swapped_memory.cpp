@@ -12,6 +12,7 @@
 #include "libemu/base/format.h"
 #include "libemu/base/pages.h"
 #include "libemu/base/prefetch.h"
+#include "preload/core/sides.h"
 
 namespace emu::shim {
 namespace {
@@ -180,8 +181,12 @@ class SwappedMemory::MappedRegion {
     }
   }
 
-  // With an old size of 0, mremap maps the same pages a second time.
+  // The page tables move along, or the rank's code would fault at each page that it touches. Kernels before
+  // 5.13 refuse that; with an old size of 0 they map the same pages a second time.
+  void leave(int rank) const { move_pages(memory.data(), copy_of(rank)); }
+
   void enter(int rank, OnRefusal on_refusal) const {
+    if (move_pages(copy_of(rank), memory.data())) return;
     void* mapping = mremap(copy_of(rank), 0, memory.size(), MREMAP_MAYMOVE | MREMAP_FIXED, memory.data());
     if (mapping == MAP_FAILED && errno == ENOMEM) on_refusal(memory.size());
     EMU_ASSERT(mapping != MAP_FAILED);
@@ -211,6 +216,11 @@ class SwappedMemory::MappedRegion {
   const std::span<std::byte> memory;
 
  private:
+  bool move_pages(std::byte* from, std::byte* to) const {
+    constexpr int kFlags = MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP;
+    return detail::measuring && mremap(from, memory.size(), memory.size(), kFlags, to) != MAP_FAILED;
+  }
+
   std::byte* copy_of(int rank) const { return copies_ + rank * memory.size(); }
 
   std::byte* copies_;
@@ -238,7 +248,10 @@ void SwappedMemory::switch_to(int rank) {
     if (resident_ >= 0) region.leave(resident_);
     region.enter(rank);
   }
-  for (const MappedRegion& region : mapped_) region.enter(rank, on_refusal_);
+  for (const MappedRegion& region : mapped_) {
+    if (resident_ >= 0) region.leave(resident_);
+    region.enter(rank, on_refusal_);
+  }
   resident_ = rank;
 }
 

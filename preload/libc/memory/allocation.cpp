@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <cstring>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/core/warming.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/libc/memory/census.h"
 #include "preload/libc/memory/glibc_heap.h"
@@ -88,6 +90,7 @@ template <typename Call>
 [[gnu::always_inline]] inline void* counted(void* block, std::size_t size) {
   if (census::wants(size) || (!block && size != 0)) [[unlikely]]
     record(block, size);
+  if (block && detail::measuring) note_allocation(block, size);
   return block;
 }
 
@@ -177,6 +180,7 @@ bool is_in_shared_object(const void* caller) {
   if (census::may_have(block) || observer.released) [[unlikely]]
     forget(block);
   if (is_folded(block)) return release_folded(block);
+  if (block && detail::measuring && may_touch_records()) note_release(block, size_in_heap(block));
   in_heap([&] {
     __libc_free(block);
     return nullptr;
@@ -199,6 +203,7 @@ void* reallocate(void* old, const Request& request) {
   if (is_folded(old)) return move_to(allocate(request), old, request.size);
 
   const auto resize = [&] {
+    if (detail::measuring && may_touch_records()) note_release(old, size_in_heap(old));
     void* resized = in_heap([&] { return __libc_realloc(old, request.size); });
     if (resized && (census::may_have(old) || observer.released)) forget(old);
     return resized;
@@ -219,6 +224,13 @@ void* allocate_aligned(std::size_t alignment, std::size_t size, const void* call
 std::size_t product(std::size_t count, std::size_t size) {
   std::size_t total = 0;
   return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
+// Otherwise a rank would pay for faulting in what another has just given back to the kernel.
+void keep_freed_pages() {
+  constexpr int kLargestFromHeap = 32 << 20;  // where glibc's own rising threshold ends
+  mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
 }
 
 void apply_from(std::size_t& from, std::size_t size) {
@@ -244,6 +256,7 @@ void prepare_memory(const Settings& settings) {
   if (const std::optional<Bytes> threshold = settings.fold_above) apply_from(fold_from, *threshold);
   if (settings.huge_pages == HugePages::On) folding().backing().require_huge_pages();
   if (settings.huge_pages == HugePages::Auto) folding().backing().prefer_huge_pages();
+  if (settings.compute == ComputeMode::Measure) keep_freed_pages();
   start_watching_memory();
 }
 

@@ -23,6 +23,7 @@
 #include "libemu/base/pages.h"
 #include "libemu/memory/limits.h"
 #include "preload/core/interposing.h"
+#include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/libc/memory/census.h"
@@ -47,6 +48,7 @@ constexpr std::size_t kSitesShown = 5;
 
 const MemoryLimits* limits = nullptr;
 int timer = 0;
+int ticks_to_look = 0;
 Headroom latest{};
 void* reserve = nullptr;  // addresses and a mapping, given back for the report
 pid_t emulator_process = 0;
@@ -106,8 +108,12 @@ void make_room_for_report() {
 }
 
 void set_period(Bytes left) {
-  const Seconds period =
-      std::clamp(static_cast<double>(left) / kFastestFilling, kShortestPeriod, kLongestPeriod);
+  Seconds period = std::clamp(static_cast<double>(left) / kFastestFilling, kShortestPeriod, kLongestPeriod);
+  // The same signal lets the measuring look at the host in the middle of a long burst.
+  constexpr Seconds kProbingPeriod = 0.004;
+  ticks_to_look =
+      settings().compute == ComputeMode::Measure ? std::max(1, static_cast<int>(period / kProbingPeriod)) : 1;
+  period /= ticks_to_look;
   const timespec time{0, static_cast<long>(period * 1e9)};
   const itimerspec setting{time, time};
   syscall(SYS_timer_settime, timer, 0, &setting, nullptr);
@@ -115,6 +121,8 @@ void set_period(Bytes left) {
 
 void on_tick(int) {
   if (stopping || !may_touch_records()) return;
+  if (detail::measuring && in_application() && !detail::inside_heap) probe_within_burst();
+  if (--ticks_to_look > 0) return;
   const int error = errno;
   const Headroom earlier = std::exchange(latest, limits->headroom());
   set_period(latest.left);

@@ -110,7 +110,7 @@ std::string_view explanation(int signal) {
   detail::side = detail::Side::Emulator;
   // Not through charge(), which may switch to another rank.
   if (Fiber* fiber = job().engine.current(); fiber && was_computing)
-    fiber->clock = std::min(fiber->clock + 1e-9 * static_cast<double>(burst_so_far()) / relative_speed(),
+    fiber->clock = std::min(fiber->clock + simulated_time(static_cast<double>(burst_so_far())),
                             settings().stop_at.value_or(kInfinity));
   interrupt_run(kStatusOfSignal + received,
                 format("SIG{} ends the run{}.", sigabbrev_np(received), explanation(received)));

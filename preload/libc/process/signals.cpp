@@ -193,6 +193,11 @@ EMU_EXPORT int kill(pid_t pid, int signal) noexcept {
   if (rank == current_rank()) return raise(signal);
   if (const Action* action = action_of(rank, signal); action && action->sa_handler != SIG_DFL) {
     postpone(*signals.find(rank), signal);
+    if (in_application()) {
+      const EmulatorScope scope;
+      job().pause();
+      job().stir(rank);
+    }
   } else if (!is_ignored_by_default(signal)) {
     fail(kStatusOfSignal + signal, "rank " + std::to_string(current_rank()) + " kills rank " +
                                        std::to_string(rank) + " with signal " + std::to_string(signal) +

@@ -3,11 +3,14 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
+#include "preload/core/interposing.h"
 #include "preload/core/measure.h"
 #include "preload/core/per_rank.h"
 #include "preload/libc/threads/interruption.h"
@@ -42,15 +45,54 @@ struct RankThread {
 
   clockid_t cpu_clock{};
   Nanoseconds cpu_counted = 0;
-  Nanoseconds progress = 0;  // since the start of the rank's burst
+  Nanoseconds progress = 0;    // since the start of the rank's burst
+  Nanoseconds counted_at = 0;  // on the host's clock, if the thread did that itself
   Nanoseconds parking_allowance = 0;
   bool counted_since_dormant = false;
 };
 
+// What threads wait for each other at: a lock, a barrier, a condition or a semaphore. Times are the team's.
+struct MeetingPlace {
+  struct Hold {
+    Nanoseconds from, until;
+  };
+
+  std::vector<Hold> holds;  // ascending
+  Nanoseconds taken_at = 0;
+  int depth = 0;
+
+  std::vector<Nanoseconds> signals;  // that nobody has taken yet
+  std::size_t waiters = 0;
+
+  unsigned generation = 0;
+  std::array<Nanoseconds, 2> latest{};  // by the parity of the generation
+};
+
+// Goes past our pthread_mutex_lock(), which uses it.
+class TeamMutex {
+ public:
+  void lock() {
+    is_held = true;
+    EMU_REAL(pthread_mutex_lock)(&mutex_);
+  }
+  void unlock() {
+    EMU_REAL(pthread_mutex_unlock)(&mutex_);
+    is_held = false;
+  }
+
+  // By the calling thread.
+  static inline __thread volatile bool is_held __attribute__((tls_model("initial-exec"))) = false;
+
+ private:
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+};
+
 struct Team {
-  std::mutex mutex;
+  TeamMutex mutex;
   std::list<RankThread> threads;
   std::unordered_map<pthread_t, Nanoseconds> ended_in_burst;  // with their progress
+  Nanoseconds burst_start = 0;                                // the team's time is the sum of its bursts
+  std::unordered_map<const void*, MeetingPlace> places;
 };
 
 inline PerRank<Team> teams;

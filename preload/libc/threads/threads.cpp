@@ -102,6 +102,8 @@ int create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(v
     team.threads.pop_back();
   lock.unlock();
   if (error == EAGAIN) stop_out_of_threads();
+  // On its own core it would start at once, and be waiting when it is first needed.
+  if (detail::measuring) system_call(SYS_sched_yield);
   return error;
 }
 

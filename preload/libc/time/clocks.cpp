@@ -7,6 +7,7 @@
 
 #include "preload/core/interposing.h"
 #include "preload/core/sides.h"
+#include "preload/image/loops/idle_calls.h"
 #include "preload/libc/time/rank_time.h"
 
 using namespace emu::shim;
@@ -26,6 +27,7 @@ bool exists(clockid_t clock) {
 }  // namespace
 
 EMU_EXPORT int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  const IdleCall idle(time);
   if (!in_rank() || !exists(clock)) return EMU_REAL(clock_gettime)(clock, time);
   *time = read_clock(clock);
   return 0;
@@ -34,6 +36,7 @@ EMU_EXPORT int clock_gettime(clockid_t clock, timespec* time) noexcept {
 // Under another name, because libc's declaration would let the compiler assume that `time` is not null.
 EMU_EXPORT int simulated_gettimeofday(timeval* time, void* zone) noexcept asm("gettimeofday");
 int simulated_gettimeofday(timeval* time, void* zone) noexcept {
+  const IdleCall idle(time);
   if (!in_rank() || !time) return EMU_REAL(gettimeofday)(time, zone);
   if (zone) EMU_REAL(gettimeofday)(time, zone);
   *time = to_timeval(read_clock(CLOCK_REALTIME));
@@ -41,6 +44,7 @@ int simulated_gettimeofday(timeval* time, void* zone) noexcept {
 }
 
 EMU_EXPORT std::time_t time(std::time_t* result) noexcept {
+  const IdleCall idle(result);
   if (!in_rank()) return EMU_REAL(time)(result);
   const std::time_t now = read_clock(CLOCK_REALTIME).tv_sec;
   if (result) *result = now;
@@ -48,6 +52,7 @@ EMU_EXPORT std::time_t time(std::time_t* result) noexcept {
 }
 
 EMU_EXPORT int timespec_get(timespec* time, int base) noexcept {
+  const IdleCall idle(time);
   if (!in_rank() || base != TIME_UTC) return EMU_REAL(timespec_get)(time, base);
   *time = read_clock(CLOCK_REALTIME);
   return base;
@@ -61,10 +66,12 @@ EMU_EXPORT int ftime(timeb* time) {
 }
 
 EMU_EXPORT std::clock_t clock() noexcept {
+  const IdleCall idle;
   return in_rank() ? read_ticks(CLOCK_PROCESS_CPUTIME_ID, CLOCKS_PER_SEC) : EMU_REAL(clock)();
 }
 
 EMU_EXPORT std::clock_t times(tms* usage) noexcept {
+  const IdleCall idle(usage);
   if (!in_rank()) return EMU_REAL(times)(usage);
   const long per_second = sysconf(_SC_CLK_TCK);
   if (usage) *usage = {read_ticks(CLOCK_PROCESS_CPUTIME_ID, per_second), 0, 0, 0};
@@ -72,6 +79,7 @@ EMU_EXPORT std::clock_t times(tms* usage) noexcept {
 }
 
 EMU_EXPORT int getrusage(int who, rusage* usage) noexcept {
+  const IdleCall idle(usage);
   const int result = EMU_REAL(getrusage)(who, usage);
   if (result != 0 || !in_rank() || who == RUSAGE_CHILDREN) return result;
   usage->ru_utime =

@@ -4,10 +4,8 @@
 #include "preload/libc/time/rank_time.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
-#include <cstring>
 
 #include "launcher/settings.h"
 #include "preload/core/interposing.h"
@@ -30,6 +28,7 @@ constexpr Seconds kTick = 1e-9;
 struct ThreadClock {
   Seconds now = 0;
   Seconds slept = 0;
+  Seconds worked = 0;
   Seconds host_cpu = 0;
 };
 
@@ -43,14 +42,16 @@ Seconds read_thread_clock() {
   timespec cpu{};
   EMU_REAL(clock_gettime)(CLOCK_THREAD_CPUTIME_ID, &cpu);
   const Seconds used = to_seconds(cpu) - std::exchange(thread_clock.host_cpu, to_seconds(cpu));
-  return thread_clock.now = std::max(thread_clock.now + used / relative_speed(), rank_clock());
+  const Seconds work = simulated_time(1e9 * used);
+  thread_clock.worked += work;
+  return thread_clock.now = std::max(thread_clock.now + work, rank_clock());
 }
 
 Seconds read_seconds(clockid_t clock) {
   if (on_rank_thread()) {
     const Seconds now = read_thread_clock();
     if (!is_cpu_clock(clock)) return now;
-    if (clock == CLOCK_THREAD_CPUTIME_ID) return thread_clock.host_cpu / relative_speed();
+    if (clock == CLOCK_THREAD_CPUTIME_ID) return thread_clock.worked;
     return std::max(0.0, now - thread_clock.slept - *rank_slept);
   }
   const EmulatorScope scope;
@@ -84,13 +85,6 @@ void sleep_on_thread(Seconds duration) {
   job().sleep(duration);
 }
 
-// Times left on the dead stack would show through the padding of a later poll's frames, and make a loop
-// that goes nowhere look as if it counted.
-[[gnu::noinline]] void wipe_dead_stack() {
-  std::array<std::byte, 512> dead;
-  explicit_bzero(dead.data(), dead.size());
-}
-
 }  // namespace
 
 void start_calendar(ComputeMode compute) {
@@ -120,7 +114,6 @@ void sleep_for(Seconds duration) {
   // It may be waiting for one of its threads, which needs real time to get anywhere.
   if (has_company()) nap(duration);
   duration > 0 ? sleep_on_engine(duration) : job().yield();
-  wipe_dead_stack();
 }
 
 Seconds time_slept() { return *rank_slept; }

@@ -12,6 +12,8 @@
 
 #include "preload/core/interposing.h"
 #include "preload/core/sides.h"
+#include "preload/image/loops/idle_calls.h"
+#include "preload/libc/threads/callers.h"
 #include "preload/libc/time/rank_time.h"
 
 using namespace emu::shim;
@@ -27,6 +29,7 @@ int wait_for_descriptors(bool any, Seconds timeout, RealCall real_call) {
     sleep_for(timeout);
     return 0;
   }
+  if (in_application()) job().stir(current_rank());
   const int ready = real_call();
   if (ready == 0) count_real_wait(timeout);
   return ready;
@@ -44,30 +47,35 @@ bool watches_any(int count, std::initializer_list<const fd_set*> sets) {
 }  // namespace
 
 EMU_EXPORT unsigned sleep(unsigned seconds) {
+  const IdleCall idle;
   if (!in_rank()) return EMU_REAL(sleep)(seconds);
   sleep_for(seconds);
   return 0;
 }
 
 EMU_EXPORT int usleep(useconds_t microseconds) {
+  const IdleCall idle;
   if (!in_rank()) return EMU_REAL(usleep)(microseconds);
   sleep_for(1e-6 * microseconds);
   return 0;
 }
 
 EMU_EXPORT int nanosleep(const timespec* duration, timespec* left) {
+  const IdleCall idle;
   if (!in_rank() || !is_valid(duration)) return EMU_REAL(nanosleep)(duration, left);
   sleep_for(to_seconds(*duration));
   return 0;
 }
 
 EMU_EXPORT int thrd_sleep(const timespec* duration, timespec* left) {
+  const IdleCall idle;
   if (!in_rank() || !is_valid(duration)) return EMU_REAL(thrd_sleep)(duration, left);
   sleep_for(to_seconds(*duration));
   return 0;
 }
 
 EMU_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
+  const IdleCall idle;
   if (!in_rank() || !is_valid(time) || clock == CLOCK_THREAD_CPUTIME_ID || clock_getres(clock, nullptr) != 0)
     return EMU_REAL(clock_nanosleep)(clock, flags, time, left);
   sleep_for(flags & TIMER_ABSTIME ? time_until(clock, *time) : to_seconds(*time));
@@ -75,7 +83,10 @@ EMU_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time,
 }
 
 EMU_EXPORT int sched_yield() noexcept {
-  if (!in_application() || has_company()) return EMU_REAL(sched_yield)();
+  const IdleCall idle;
+  // A shared library yields to its own threads, which live in real time.
+  if (!in_application() || has_company() || !called_by_rank(__builtin_return_address(0)))
+    return EMU_REAL(sched_yield)();
   sleep_for(0);
   return 0;
 }
@@ -83,6 +94,7 @@ EMU_EXPORT int sched_yield() noexcept {
 EMU_EXPORT void thrd_yield() { sched_yield(); }
 
 EMU_EXPORT int select(int count, fd_set* read, fd_set* write, fd_set* except, timeval* timeout) {
+  const IdleCall idle;
   const Seconds seconds = timeout ? to_seconds({timeout->tv_sec, timeout->tv_usec * 1000}) : -1;
   const int ready = wait_for_descriptors(watches_any(count, {read, write, except}), seconds, [&] {
     return EMU_REAL(select)(count, read, write, except, timeout);
@@ -98,6 +110,7 @@ EMU_EXPORT int pselect(int count, fd_set* read, fd_set* write, fd_set* except, c
 }
 
 EMU_EXPORT int poll(pollfd* descriptors, nfds_t count, int milliseconds) {
+  const IdleCall idle;
   return wait_for_descriptors(count > 0, 1e-3 * milliseconds,
                               [&] { return EMU_REAL(poll)(descriptors, count, milliseconds); });
 }

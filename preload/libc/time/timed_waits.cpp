@@ -15,6 +15,8 @@
 
 #include "preload/core/interposing.h"
 #include "preload/core/sides.h"
+#include "preload/libc/threads/callers.h"
+#include "preload/libc/threads/thread_waits.h"
 #include "preload/libc/time/rank_time.h"
 
 using namespace emu::shim;
@@ -78,7 +80,8 @@ EMU_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_r
 EMU_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                                       const timespec* deadline) {
   return wait_until(clock, deadline, [&](const timespec* end) {
-    return EMU_REAL(pthread_cond_clockwait)(condition, mutex, clock, end);
+    return waits::for_signal(timed_team(), condition, mutex,
+                             [&] { return EMU_REAL(pthread_cond_clockwait)(condition, mutex, clock, end); });
   });
 }
 
@@ -99,8 +102,10 @@ EMU_EXPORT int pthread_timedjoin_np(pthread_t thread, void** result, const times
 }
 
 EMU_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* deadline) {
-  return static_cast<int>(wait_with_errno(
-      clock, deadline, [&](const timespec* end) { return EMU_REAL(sem_clockwait)(semaphore, clock, end); }));
+  return static_cast<int>(wait_with_errno(clock, deadline, [&](const timespec* end) {
+    return waits::for_signal(timed_team(), semaphore, nullptr,
+                             [&] { return EMU_REAL(sem_clockwait)(semaphore, clock, end); });
+  }));
 }
 
 EMU_EXPORT int sem_timedwait(sem_t* semaphore, const timespec* deadline) {
@@ -117,7 +122,8 @@ EMU_EXPORT int mtx_timedlock(mtx_t* mutex, const timespec* deadline) {
   return c11_result(pthread_mutex_timedlock(reinterpret_cast<pthread_mutex_t*>(mutex), deadline));
 }
 
-// std::future and std::counting_semaphore hand their deadlines straight to the futex.
+// std::future and its kin wait on a futex, and hand it their deadlines. LLVM's and Intel's OpenMP runtimes
+// ask for the cores here.
 EMU_EXPORT long syscall(long number, ...) noexcept {
   std::array<long, 6> words{};
   va_list arguments;
@@ -127,8 +133,22 @@ EMU_EXPORT long syscall(long number, ...) noexcept {
   const auto call = [&](auto fourth) {
     return EMU_REAL(syscall)(number, words[0], words[1], words[2], fourth, words[4], words[5]);
   };
-  if (number != SYS_futex || static_cast<int>(words[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET)
-    return call(words[3]);
+  if ((number == SYS_sched_getaffinity || number == SYS_sched_setaffinity) && words[2] != 0 && in_rank()) {
+    if (number == SYS_sched_setaffinity) return 0;
+    const long size = call(words[3]);
+    if (size > 0) sched_getaffinity(0, size, std::bit_cast<cpu_set_t*>(words[2]));
+    return size;
+  }
+  if (number != SYS_futex) return call(words[3]);
+
+  const int operation = static_cast<int>(words[1] & FUTEX_CMD_MASK);
+  const auto* futex = std::bit_cast<const void*>(words[0]);
+  Team* team = is_shared_code(__builtin_return_address(0)) ? nullptr : timed_team();
+  if (team && (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)) waits::signal_all(*team, futex);
+  const auto wait = [&](auto timeout) {
+    return waits::for_signal(team, futex, nullptr, [&] { return call(timeout); });
+  };
+  if (operation != FUTEX_WAIT_BITSET) return operation == FUTEX_WAIT ? wait(words[3]) : call(words[3]);
   return wait_with_errno(words[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
-                         std::bit_cast<const timespec*>(words[3]), call);
+                         std::bit_cast<const timespec*>(words[3]), wait);
 }

@@ -1,36 +1,26 @@
 // A polling loop that changes nothing ends up asleep for good, and the engine sees the deadlock. One that
-// counts or reads a clock might stop by itself at its next turn, so all we can do is to lose patience.
+// also reads a clock may be waiting for a deadline, and is given four months. One that counts may stop at its
+// next turn, so it is never ended; the user is only told what the ranks are doing.
 //
-// We do so only where there is little left to save. A loop that counts is exact up to a limit, and at twice
-// that limit its time is already many times too long. A loop that watches the time stays accurate, so it gets
-// an hour besides. Only stretches in which nothing but polling goes on are counted: a rank that computes or
-// sleeps, or a message on its way, may be what the others wait for.
+// Only stretches in which nothing but polling goes on are counted: a rank that computes or sleeps, or a
+// message on its way, may be what the others wait for.
 #include "preload/observers/diagnosis/endless_polling.h"
 
 #include <vector>
 
 #include "libemu/base/format.h"
 #include "preload/core/messages.h"
-#include "preload/libc/time/rank_time.h"
 #include "preload/observers/diagnosis/deadlock.h"
 
 namespace emu::shim {
 namespace {
 
-constexpr std::int64_t kPollsOfIdleLoop = 1000;  // work between polls starts the count anew before that
-constexpr std::int64_t kTimesPatience = 2;
-constexpr Seconds kLongestDeadline = 3600;
-// Loops that read the clock and change nothing get this far in a moment: time grows by a share at each turn.
-constexpr Seconds kForever = 1e7;
-// Or the host's interrupts, measured as work, could keep the hour from ever passing.
-constexpr std::int64_t kTimesPatienceAtMost = 25;
+constexpr std::int64_t kPollsBeforeNotice = 20'000'000;  // some seconds of the host's
 constexpr int kRanksPerCall = 1024;  // of judge_polling(), which keeps the cost of looking at them small
 
 struct Seen {
   Seconds clock = 0;
-  Seconds slept = 0;
   std::int64_t polls = 0;
-  std::uint32_t clock_reads = 0;
 };
 
 // Since the last message was sent.
@@ -38,8 +28,7 @@ struct Silence {
   std::uint64_t messages = 0;
   int looks = 0;
   std::int64_t polls = 0;
-  Seconds duration = 0;
-  bool watches_time = false;
+  Seconds duration = 0;  // of the part in which every loop was proved idle
 };
 
 Silence silence;
@@ -50,39 +39,28 @@ auto& seen = *new std::vector<Seen>;
 
 void look_at_ranks(const mpi::Job& job) {
   const Seconds now = job.engine.now();
-  bool all_idle = silence.looks++ > 0;
-  bool watches_time = false;
+  bool all_wait = silence.looks++ > 0;
+  bool all_idle = true;
   std::int64_t polls = 0;
   std::size_t own_events = 0;
   seen.resize(job.size());
   for (int rank = 0; rank < job.size(); ++rank) {
     const mpi::Actor& actor = job.process(rank).main;
     if (actor.finished) continue;
-    const Seen is{actor.clock, time_slept_by(rank), actor.idle.polls_in_a_row(), actor.clock_reads};
+    const Seen is{actor.clock, actor.idle.polls()};
     const Seen was = std::exchange(seen[rank], is);
     const bool blocked = actor.suspended && !actor.alarm.pending() && is.clock == was.clock;
-    const bool spins = is.polls != was.polls && is.polls >= kPollsOfIdleLoop;
-    all_idle = all_idle && (blocked || spins || actor.dozing);
-    watches_time = watches_time || is.clock_reads != was.clock_reads || is.slept != was.slept;
+    const bool is_idle = blocked || (is.polls > 0 && actor.idle.is_idle());
+    all_idle = all_idle && is_idle;
+    all_wait = all_wait && (is_idle || is.polls > was.polls);
     polls += is.polls >= was.polls ? is.polls - was.polls : is.polls;
     const bool will_leave_core =
         actor.shares_cores && actor.clock > now && (actor.dozing || !actor.alarm.pending());
     own_events += actor.alarm.pending() + will_leave_core;
   }
-  const Seconds elapsed = now - last_look;
-  if (!all_idle || job.engine.pending_events() > own_events) return;
+  if (!all_wait || job.engine.pending_events() > own_events) return;
   silence.polls += polls;
-  silence.duration += elapsed;
-  silence.watches_time |= watches_time;
-}
-
-std::int64_t exact_polls(const mpi::Job& job) { return mpi::IdleLoop::patience(job.size()) * job.size(); }
-
-bool is_hopeless(const mpi::Job& job) {
-  const std::int64_t exact = exact_polls(job);
-  if (!silence.watches_time) return silence.polls >= kTimesPatience * exact;
-  return silence.duration >= kForever || silence.polls >= kTimesPatienceAtMost * exact ||
-         (silence.duration >= kLongestDeadline && silence.polls >= kTimesPatience * exact);
+  silence.duration = all_idle ? silence.duration + now - last_look : 0;
 }
 
 }  // namespace
@@ -97,16 +75,17 @@ std::string judge_polling(const mpi::Job& job) {
   else
     silence = {job.traffic.messages};
   last_look = job.engine.now();
-  if (silence.polls >= exact_polls(job) / 2 && !std::exchange(warned, true))
-    notice(describe_waits(
-        job,
-        "warning: every rank only waits or polls, with nothing in flight. If that lasts, the run will end."));
-  if (!is_hopeless(job)) return {};
+  if (silence.polls >= kPollsBeforeNotice && !std::exchange(warned, true))
+    notice(
+        describe_waits(job,
+                       "every rank only waits or polls, with nothing in flight. A loop changes something at "
+                       "each turn, so it may yet end, and the run goes on; --stop-at would limit it."));
+  if (silence.duration < mpi::IdleLoop::kForever) return {};
   return format(
-      "it seems: every rank only waits or polls, with nothing in flight, after {} polls in {:.3g} s.\n"
-      "This is a judgement. If a loop would end on its count or its deadline, give --stop-at to let it go "
-      "on.",
-      silence.polls, silence.duration);
+      "it seems: every rank has only waited, or polled and read the clock, for {:.3g} s, with nothing in "
+      "flight.\n"
+      "This is a judgement. If a loop would end on its deadline, give --stop-at to let it go on.",
+      silence.duration);
 }
 
 }  // namespace emu::shim

@@ -9,6 +9,7 @@
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/image/loops/idle_calls.h"
 #include "preload/libc/time/rank_time.h"
 #include "preload/observers/offline/recording.h"
 #include "replay/emulator.h"
@@ -22,12 +23,14 @@ namespace {
 std::optional<double> unit_rate;
 
 void stop_clock(emu_reading* now) {
+  IdleCall::trust_caller();
   const EmulatorScope scope;
   detail::measuring = false;
   *now = {current_actor().clock, time_slept()};
 }
 
 void restart_clock() {
+  const IdleCall call;
   detail::measuring = settings().compute == ComputeMode::Measure;
   if (detail::measuring) detail::start_burst();
 }
@@ -45,7 +48,7 @@ void compute_flops(double flops) {
 void say(const char* message) {
   const EmulatorScope scope;
   static std::string& last = *new std::string;
-  if (last != message) notice(last = message);
+  if (last != message) doubt(last = message);
 }
 
 void stop(int status, const char* message) {

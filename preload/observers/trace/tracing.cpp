@@ -178,6 +178,7 @@ void Tracer::write(const Results& results) {
   trace::Totals totals{.command = settings_.command,
                        .platform = job_.platform.name,
                        .outcome = results.outcome,
+                       .warnings = results.warnings,
                        .simulated = results.simulated_seconds};
   traffic_.cut_off(totals.simulated);
   for (const mpi::Process& process : job_.processes()) {

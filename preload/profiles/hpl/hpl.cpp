@@ -3,7 +3,7 @@
 #include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "preload/bindings/mpi/fingerprint.h"
+#include "preload/bindings/mpi/polls.h"
 #include "preload/core/messages.h"
 #include "preload/profiles/hpl/parts.h"
 
@@ -72,7 +72,7 @@ void apply(const Executable& program, Settings& settings) {
 void warn_if_unprofiled(const Executable& program, const Settings& settings) {
   if ((settings.kernels.value_or(KernelMode::Run) != KernelMode::Run || settings.fold_above) &&
       contains_hpl(program))
-    notice(
+    doubt(
         "warning: without the profile hpl, HPL takes its pivots from garbage, so its messages, its time and "
         "its "
         "residual check cannot be trusted. Use that profile, or --kernels run without --fold-above.");

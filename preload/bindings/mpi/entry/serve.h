@@ -17,6 +17,7 @@
 #include "preload/core/messages.h"
 #include "preload/core/observer.h"
 #include "preload/core/run.h"
+#include "preload/image/loops/idle_calls.h"
 
 namespace emu::shim {
 
@@ -37,22 +38,15 @@ template <typename Body>
                                                 auto... caller) -> decltype(result_of(body)) {
   if (!in_application()) [[unlikely]]
     stop_outside_rank(call.name);
-  const EmulatorScope scope;
+  const EmulatorScope scope{caller...};
   current_actor().last_call = &call;
   if (!call.has(mpi::Call::Anytime) && current_process().stage != mpi::Stage::Initialized) [[unlikely]]
     stop_uninitialized(call.name);
 
   // The handler may switch ranks or throw, so it must run outside the catch block.
   try {
-    if constexpr (std::is_same_v<decltype(body()), double>) {
-      if (!rank_observer) [[likely]]
-        return body();
-      rank_observer->call_began(call, __builtin_return_address(0));
-      return announce_end_returning(body());
-    } else {
-      const ObservedCall observed(call, caller...);
-      return result_of(body);
-    }
+    const ObservedCall observed(call, caller...);
+    return result_of(body);
   } catch (mpi::Error& error) {
     keep_error(std::move(error));
   } catch (const ResourceError& error) {

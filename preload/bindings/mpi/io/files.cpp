@@ -88,9 +88,8 @@ void add_hints(OpenFile& open, const Info& hints) {
 void mention_assumed_storage() {
   static bool mentioned = false;
   if (platform().calibrated && platform().storage.assumed && !std::exchange(mentioned, true))
-    notice(
-        format("the times of MPI-IO are assumed: the platform '{}' lacks a [storage] latency or bandwidth.",
-               platform().name));
+    doubt(format("the times of MPI-IO are assumed: the platform '{}' lacks a [storage] latency or bandwidth.",
+                 platform().name));
 }
 
 void File_open(CommHandle comm, const char* name, int mode, InfoHandle info, FileHandle* handle) {

@@ -179,8 +179,8 @@ void report_disagreement(const mpi::Comm& comm, const std::string& message) {
   if (is_fatal(handler_of(has_handler(handle) ? handle : kCommWorld))) stop_after(function, message);
   static bool told = false;
   if (!std::exchange(told, true))
-    notice(format("rank {}: {}: {} The program handles its own errors, so it goes on; distrust its times.",
-                  current_rank(), function, std::string_view(message).substr(0, message.find('\n'))));
+    doubt(format("rank {}: {}: {} The program handles its own errors, so it goes on; distrust its times.",
+                 current_rank(), function, std::string_view(message).substr(0, message.find('\n'))));
 }
 
 void keep_error(mpi::Error error) { kept = std::move(error); }

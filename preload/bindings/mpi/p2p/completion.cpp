@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "preload/bindings/mpi/errors.h"
-#include "preload/bindings/mpi/fingerprint.h"
 #include "preload/bindings/mpi/p2p/generalized.h"
 #include "preload/bindings/mpi/p2p/requests.h"
+#include "preload/bindings/mpi/polls.h"
 #include "preload/core/per_rank.h"
 
 namespace emu::shim {
@@ -47,6 +47,7 @@ bool is_pending(const mpi::Request* request) { return request && !request->done;
     return nullptr;
   }
   mpi::wait(job(), *request);
+  job().stir(current_rank());
   int code = kSuccess;
   if (request->generalized) [[unlikely]] {
     code = query_into(status, *request);

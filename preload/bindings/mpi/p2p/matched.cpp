@@ -1,8 +1,8 @@
 // Probes that reserve the message they find, and the receives of such messages.
-#include "preload/bindings/mpi/fingerprint.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/p2p/arguments.h"
 #include "preload/bindings/mpi/p2p/requests.h"
+#include "preload/bindings/mpi/polls.h"
 
 namespace emu::shim {
 namespace {
@@ -23,6 +23,7 @@ void Improbe(int rank, int tag, CommHandle comm, int* flag, MessageHandle* messa
   const std::optional<mpi::Status> found = mpi::try_probe(from);
   required(flag) = found.has_value();
   required(message) = found ? reserve(from) : kMessageNull;
+  if (found) job().stir(current_rank());
   found ? store(*found, status) : after_fruitless_poll();
 }
 

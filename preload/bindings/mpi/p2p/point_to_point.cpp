@@ -1,9 +1,9 @@
 // Sending, receiving and probing.
 #include "libemu/mpi/p2p/background.h"
-#include "preload/bindings/mpi/fingerprint.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/p2p/arguments.h"
 #include "preload/bindings/mpi/p2p/requests.h"
+#include "preload/bindings/mpi/polls.h"
 
 namespace emu::shim {
 namespace {
@@ -82,10 +82,13 @@ mpi::Request& start_exchange(const mpi::Buffer& outgoing, const mpi::Address& to
   mpi::Request& reception = mpi::start_receive(from, incoming);
   mpi::Request& emission = mpi::start_send(to, outgoing);
   mpi::Job& job = to.comm.job();
-  return mpi::run_in_background(job, [&job, &reception, &emission, kept] {
-    mpi::finish(job, emission);
-    return mpi::finish(job, reception);
-  });
+  return mpi::run_in_background(
+      job,
+      [&job, &reception, &emission, kept] {
+        mpi::finish(job, emission);
+        return mpi::finish(job, reception);
+      },
+      mpi::Driver::Itself);
 }
 
 std::shared_ptr<mpi::Scratch> copy_of(const mpi::Buffer& buffer) {

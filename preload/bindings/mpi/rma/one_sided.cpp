@@ -1,11 +1,11 @@
 // Operations on windows, and their synchronisation.
 #include "preload/bindings/mpi/coll/ops.h"
 #include "preload/bindings/mpi/comm/groups.h"
-#include "preload/bindings/mpi/fingerprint.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/window_records.h"
 #include "preload/bindings/mpi/p2p/requests.h"
-#include "preload/core/per_rank.h"
+#include "preload/bindings/mpi/polls.h"
+#include "preload/libc/threads/preemption.h"
 
 namespace emu::shim {
 namespace {
@@ -179,10 +179,11 @@ void Win_wait(WindowHandle window) { window_of(window).wait_for_origins(); }
 
 void Win_test(WindowHandle window, int* flag) {
   required(flag) = window_of(window).test_origins();
-  if (!*flag) after_fruitless_poll();
+  *flag ? job().stir(current_rank()) : after_fruitless_poll();
 }
 
 void Win_lock(int type, int rank, int assertions, WindowHandle handle) {
+  keep_ranks_in_step();
   mpi::Window& window = window_of(handle);
   if (type != kLockShared && type != kLockExclusive)
     raise(ErrorClass::LockType, "{} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", type);
@@ -191,48 +192,16 @@ void Win_lock(int type, int rank, int assertions, WindowHandle handle) {
 }
 
 void Win_lock_all(int assertions, WindowHandle window) {
+  keep_ranks_in_step();
   window_of(window).lock_all(is_unchecked(assertions));
 }
 
-// The calls below are those with which a program spins on memory. They differ from a test in two ways.
-// A plain store, or a write at another rank, can end the loop and wakes nobody; so the loop is treated like
-// one that watches the clock, which only takes short dozes. And we cannot tell that a call was in vain; so a
-// loop that counts is never skipped, however long it is.
-struct Spin {
-  std::int64_t calls_since_doze = 0;
-  Seconds last_call = 0;
-};
-
-PerRank<Spin> spins;
-
-[[gnu::noinline]] void before_possible_doze() {
-  constexpr Seconds kHopeless = 1e7;  // from then on it may doze for good, and be reported as a deadlock
-  mpi::IdleLoop& idle = current_actor().idle;
-  const bool gives_up = spins->last_call < kHopeless && job().clock() >= kHopeless;
-  if (gives_up || ++spins->calls_since_doze > mpi::IdleLoop::patience(job().size()) / 2) {
-    spins->calls_since_doze = 0;
-    idle.interrupt();
-  }
-  spins->last_call = job().clock();
-  if (job().clock() < kHopeless) idle.saw_clock();
-}
-
-[[gnu::noinline]] void after_possible_doze() {
-  if (job().clock() > spins->last_call) spins->calls_since_doze = 0;
-}
-
-// Not inlined, so that no pointer to our own changing records stays in the frames that are fingerprinted.
-template <typename Call>
-[[gnu::noinline]] void call_on(WindowHandle window, Call call) {
-  call(window_of(window));
-}
-
+// The calls below are those with which a program spins on memory. A plain store, or a write at another rank,
+// can end such a loop, and wakes nobody.
 template <typename Call>
 void poll(WindowHandle window, Call call) {
-  call_on(window, call);
-  before_possible_doze();
-  after_fruitless_poll();
-  after_possible_doze();
+  call(window_of(window));
+  job().after_fruitless_poll(true);
 }
 
 void flush(int rank, WindowHandle handle, Completion completion) {
@@ -260,25 +229,8 @@ void Win_unlock_all(WindowHandle handle) {
   poll(handle, [](mpi::Window& window) { window.unlock_all(); });
 }
 
-// A rank runs ahead of the others between its calls, and no plain store can be held back until its time.
-void warn_of_spin_on_shared_memory(const mpi::Window& window) {
-  constexpr std::int64_t kSpin = 8;
-  static bool warned = false;
-  if (window.flavor() != mpi::Flavor::Shared || current_actor().idle.polls_in_a_row() < kSpin ||
-      std::exchange(warned, true))
-    return;
-  notice(
-      format("warning: rank {} spins on a shared window, where it may see a store too early, so the "
-             "prediction may be "
-             "too short. Call MPI_Win_sync just before storing the flag.",
-             current_rank()));
-}
-
 void Win_sync(WindowHandle handle) {
-  poll(handle, [](mpi::Window& window) {
-    warn_of_spin_on_shared_memory(window);
-    window.sync();
-  });
+  poll(handle, [](mpi::Window& window) { window.sync(); });
 }
 
 }  // namespace

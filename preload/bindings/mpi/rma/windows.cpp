@@ -7,6 +7,7 @@
 #include "preload/bindings/mpi/objects/info.h"
 #include "preload/bindings/mpi/objects/window_records.h"
 #include "preload/libc/memory/allocation.h"
+#include "preload/libc/threads/preemption.h"
 
 namespace emu::shim {
 namespace {
@@ -89,6 +90,7 @@ void Win_allocate(Bytes size, Bytes unit, InfoHandle info, CommHandle comm, void
 
 void Win_allocate_shared(Bytes size, Bytes unit, InfoHandle info, CommHandle comm, void* base,
                          WindowHandle* result) {
+  keep_ranks_in_step();
   WindowHandle& handle = required(result);
   void*& memory = pointer_at(base);
   handle = make_window(Flavor::Shared, checked_segment(nullptr, size, unit), info, comm);

@@ -1,0 +1,117 @@
+// The calls of a Job with which an actor only passes time: polls, sleeps and readings of the clock.
+#include <utility>
+
+#include "libemu/mpi/job.h"
+
+namespace emu::mpi {
+namespace {
+
+class OutsideLibrary {
+ public:
+  explicit OutsideLibrary(Actor& actor)
+      : actor_(actor), was_outside_(std::exchange(actor.is_outside, true)) {}
+  ~OutsideLibrary() { actor_.is_outside = was_outside_; }
+  OutsideLibrary(const OutsideLibrary&) = delete;
+  OutsideLibrary& operator=(const OutsideLibrary&) = delete;
+
+ private:
+  Actor& actor_;
+  bool was_outside_;
+};
+
+}  // namespace
+
+void Job::mark_polling(Actor& actor) {
+  if (std::exchange(actor.polling, true)) return;
+  actor.next_poller = std::exchange(processes_[actor.owner].pollers, &actor);
+  ++pollers_;
+}
+
+void Job::stir(Process& process) {
+  while (Actor* poller = process.pollers) {
+    process.pollers = poller->next_poller;
+    poller->polling = false;
+    --pollers_;
+    poller->idle.interrupt();
+    if (poller->dozing) engine.wake(*poller);
+  }
+}
+
+void Job::doze(Seconds duration) {
+  Actor& self = actor();
+  self.dozing = true;
+  duration == kInfinity ? engine.suspend() : engine.suspend_until(self.clock + duration);
+  self.dozing = false;
+}
+
+void Job::pass_time(Seconds cost, const Turn& call) {
+  Actor& self = actor();
+  mark_polling(self);
+  const Seconds skipped = self.idle.after_other_call(call);
+  skipped == kInfinity ? doze(skipped) : engine.advance(cost + skipped);
+}
+
+Seconds Job::read_clock() {
+  Actor& self = actor();
+  pass_time(platform.calls.clock, {.reads_clock = true});
+  // It may be watching the clock while it waits for another rank to write a file.
+  constexpr std::uint32_t kReadsAhead = 256;
+  if (++self.clock_reads % kReadsAhead == 0 || self.idle.is_idle_without_polls()) pause();
+  return self.clock;
+}
+
+void Job::sleep(Seconds duration) {
+  const OutsideLibrary outside(actor());
+  pass_time(0, {.sleeps = true});
+  engine.rest(duration);
+  engine.catch_up();
+}
+
+void Job::yield() {
+  const OutsideLibrary outside(actor());
+  pass_time(platform.calls.test, {});
+  offer_core();
+  engine.catch_up();
+}
+
+void Job::pause() {
+  const OutsideLibrary outside(actor());
+  engine.catch_up();
+}
+
+// The rank that it waits for may be waiting for its core.
+void Job::offer_core() {
+  if (actor().shares_cores) engine.rest(0);
+}
+
+void Job::before_poll(Seconds cost) {
+  Actor& self = actor();
+  self.poll_began = self.clock;
+  engine.advance(cost);
+  self.poll_ended = self.clock;
+  // With no message on its way, nothing can arrive until the others have had the time to send one.
+  if (self.polling && helpers == 0 && engine.has_only_alarms() &&
+      self.clock < engine.now() + least_latency_) {
+    self.progressed_at = self.clock;
+    return;
+  }
+  make_progress();
+}
+
+void Job::after_fruitless_poll(bool reads_outside) {
+  Actor& self = actor();
+  mark_polling(self);
+  self.clock_reads = 0;
+  const Seconds skipped = self.idle.after_poll(reads_outside);
+  spins_on_memory |= reads_outside && self.idle.is_idle();
+  skipped == 0 ? offer_core() : doze(skipped);
+}
+
+void Job::after_trusted_poll(std::uint64_t place) {
+  Actor& self = actor();
+  mark_polling(self);
+  const Seconds began = self.clock - std::max(platform.calls.probe, platform.calls.test);
+  self.idle.repeats_poll(place, began, self.clock) ? doze(kInfinity) : after_fruitless_poll();
+}
+
+}  // namespace emu::mpi

@@ -1,0 +1,59 @@
+// The calls of a Job that decide when the library gets to work for a rank.
+//
+// Unless the platform says otherwise, that is only while the rank waits or polls in MPI. Ranks run ahead of
+// the world, so the question is asked by an event, at the time that it concerns.
+#include "libemu/mpi/job.h"
+
+namespace emu::mpi {
+namespace {
+
+struct HelperTurn : Event {
+  Job* job;
+  Actor* helper;
+};
+
+void offer_turn(Event& event) {
+  auto& turn = static_cast<HelperTurn&>(event);
+  if (turn.job->is_in_library(turn.helper->owner, turn)) turn.job->engine.wake(*turn.helper);
+}
+
+}  // namespace
+
+bool Job::is_in_library(int rank, Event& retry) {
+  const Actor& main = processes_[rank].main;
+  if (main.poll_began <= engine.now() && engine.now() < main.poll_ended) return true;
+  if (main.clock > engine.now()) {
+    engine.schedule(retry, main.clock);
+    return false;
+  }
+  // One that has left its core to others is not about to run, and we do not know when it will.
+  if (!main.is_outside || main.finished || main.shares_cores || main.dozing) return true;
+  engine.at_end_of_instant(retry);
+  return false;
+}
+
+void Job::await_as_helper(Actor& helper) {
+  Actor& main = processes_[helper.owner].main;
+  main.helped_until = std::max(main.helped_until, helper.clock);
+  engine.suspend();
+  HelperTurn turn{{offer_turn}, this, &helper};
+  engine.schedule(turn, helper.clock);
+  engine.suspend();
+  helper.clock = std::max(helper.clock, main.helped_until);
+}
+
+void Job::make_progress() {
+  Actor& self = actor();
+  engine.catch_up();
+  if (helpers > 0) [[unlikely]] {
+    // Those whose turn came at this very instant go first.
+    engine.catch_up();
+    if (self.clock < self.helped_until) {
+      self.clock = self.helped_until;
+      engine.catch_up();
+    }
+  }
+  self.progressed_at = self.clock;
+}
+
+}  // namespace emu::mpi

@@ -1,0 +1,14 @@
+// Keeps ranks close in time while they can see each other's memory.
+//
+// A rank runs a whole burst ahead of the others, so they would see a plain store of its as soon as the burst
+// began. A timer therefore cuts long bursts into pieces, and the others catch up after each.
+#pragma once
+
+namespace emu::shim {
+
+void allow_preemption();
+
+// For the rest of the run. Does nothing unless it is allowed.
+void keep_ranks_in_step();
+
+}  // namespace emu::shim

@@ -1,0 +1,46 @@
+// The time that a rank's threads wait for each other.
+//
+// The real waiting is left to the real functions. But the host runs the threads in an order of its own, on
+// fewer cores than they are taken to have, so how long they wait there says nothing. Each function here takes
+// the real call, and sets the calling thread's time to when it would have returned.
+#pragma once
+
+#include "preload/libc/threads/thread_time.h"
+
+namespace emu::shim::waits {
+
+// What the calling thread knew before it began to wait.
+struct Arrival {
+  Nanoseconds time = 0;
+  unsigned generation = 0;
+};
+
+Arrival arrive(Team& team);
+
+// A shared holder waits for the others, and keeps nobody waiting.
+void took_lock(Team& team, const void* lock, const Arrival* arrival, bool is_shared = false);
+void release_lock(Team& team, const void* lock);
+
+Arrival reach_barrier(Team& team, const void* barrier);
+// With `may_have_worked`, only a short stay is taken for the host's cost of waiting.
+void leave_barrier(Team& team, const void* barrier, Arrival arrival, bool may_have_worked = false);
+
+// A signal is for one waiter, and unless it `is_kept`, as a semaphore's is, only for one that is there.
+void signal_one(Team& team, const void* place, bool is_kept);
+void signal_all(Team& team, const void* place);
+Arrival await_signal(Team& team, const void* place);
+void end_wait_for_signal(Team& team, const void* place, Arrival arrival, bool was_signalled);
+
+// `wait` returns 0 if it was signalled.
+template <typename Wait>
+auto for_signal(Team* team, const void* place, const void* released_lock, Wait wait) {
+  if (!team) return wait();
+  if (released_lock) release_lock(*team, released_lock);
+  const Arrival arrival = await_signal(*team, place);
+  const auto result = wait();
+  end_wait_for_signal(*team, place, arrival, result == 0);
+  if (released_lock) took_lock(*team, released_lock, nullptr);
+  return result;
+}
+
+}  // namespace emu::shim::waits
