@@ -4,10 +4,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <hwloc.h>
+#include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#include "core_speed.h"
 
 typedef struct {
   char host[MPI_MAX_PROCESSOR_NAME];
@@ -103,7 +106,31 @@ static void record_blas(const Output* output) {
   record_text(output, "blas_library", name);
 }
 
-static void write_run(const Job* job, const Options* options, hwloc_topology_t topology) {
+typedef struct {
+  double gigahertz, flops_per_cycle;
+} CoreSpeed;
+
+// All ranks run the loops at once, as they would a program. Rank 0 gets the mean.
+static CoreSpeed measure_core_speed(const Job* job, double duration) {
+  enum { kTurns = 100000 };
+  double own[3] = {0};  // the seconds of each loop, and the turns
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (double start = MPI_Wtime(); own[0] + own[1] < duration; own[2] += kTurns) {
+    run_dependent_loop(kTurns);
+    const double middle = MPI_Wtime();
+    run_arithmetic_loop(kTurns);
+    own[0] += middle - start;
+    start = MPI_Wtime();
+    own[1] += start - middle;
+  }
+  double all[3] = {0};
+  MPI_Reduce(own, all, 3, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+  if (job->rank != 0) return (CoreSpeed){0};
+  return (CoreSpeed){1e-9 * kCyclesPerTurn * all[2] / all[0],
+                     kFlopsPerTurn * all[0] / (kCyclesPerTurn * all[1])};
+}
+
+static void write_run(const Job* job, const Options* options, hwloc_topology_t topology, CoreSpeed core) {
   Output output = create_output(options->folder, "run.csv");
   if (!output.stream) return;
   char date[32];
@@ -115,6 +142,8 @@ static void write_run(const Job* job, const Options* options, hwloc_topology_t t
   int length;
   MPI_Get_library_version(mpi, &length);
   record_text(&output, "mpi_library", mpi);
+  if (core.gigahertz > 0)
+    record(&output, "core_gigahertz,%.4g\ncore_flops_per_cycle,%.4g\n", core.gigahertz, core.flops_per_cycle);
   record_blas(&output);
   const char* hwloc = hwloc_obj_get_info_by_name(hwloc_get_root_obj(topology), "hwlocVersion");
   record_text(&output, "hwloc_version", hwloc ? hwloc : HWLOC_VERSION);
@@ -140,8 +169,10 @@ int describe_machine(const Job* job, const Options* options) {
   const Place place = find_place(topology);
   Place* places = job->rank == 0 ? allocate(job->ranks, sizeof place) : NULL;
   MPI_Gather(&place, sizeof place, MPI_BYTE, places, sizeof place, MPI_BYTE, 0, MPI_COMM_WORLD);
+  const CoreSpeed core =
+      job->own_code_takes_time ? measure_core_speed(job, fmin(options->budget / 20, 10)) : (CoreSpeed){0};
   if (job->rank == 0) {
-    write_run(job, options, topology);
+    write_run(job, options, topology, core);
     write_ranks(job, places, options->folder);
     const int threads = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
     if (job->own_code_takes_time && job->ranks_on_node > threads)

@@ -165,6 +165,7 @@ class Real(TestInFolder):
         self.assertEqual(operations(out), {"local": OPERATIONS})
         facts = {row["key"]: row["value"] for row in rows(out / "run.csv")}
         self.assertEqual((facts["format"], facts["ranks"], facts["nodes"]), ("1", "2", "1"))
+        self.assertTrue(float(facts["core_gigahertz"]) < 7 and 0.5 < float(facts["core_flops_per_cycle"]) < 32, facts)
         self.assertRegex(facts["mpi_library"], r"MPICH.*\d")
         self.assertRegex(facts["blas_library"], r"OpenBLAS \d")
         self.assertRegex(facts["hwloc_version"], r"\d\.\d")

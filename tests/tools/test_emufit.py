@@ -133,6 +133,13 @@ class Command(unittest.TestCase):
         self.assertAlmostEqual(platform["messages"]["remote"]["detached_below"] / DETACHED_BELOW, 1, delta=0.15)
         self.check_loads()
 
+    def test_the_speed_of_the_cores_goes_into_the_platform(self):
+        run = "key,value\ncore_gigahertz,3.1\ncore_flops_per_cycle,7.5\n"
+        platform = self.fit({"messages.csv": csv(message_rows("remote")), "run.csv": run})
+        self.assertEqual(platform["hosts"]["core"], {"gigahertz": 3.1, "flops_per_cycle": 7.5})
+        self.check_loads()
+        self.refused({"run.csv": run.replace("3.1", "fast")}, "run.csv:2")
+
     def test_local_messages_alone_give_one_host_laid_out_as_hwloc_says(self):
         platform = self.fit({"messages.csv": csv(message_rows("local")), "topology-0.xml": hwloc(2, 4)})
         self.assertEqual(platform["hosts"], {"count": 1, "slots": 8, "sockets": 2, "binding": "core"})

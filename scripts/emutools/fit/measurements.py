@@ -28,6 +28,7 @@ PATTERNS = (
     "mpi_means*.csv",
     "dgemm_raw_*.csv",
 )
+CORE_KEYS = ("core_gigahertz", "core_flops_per_cycle")
 LONGEST = 1e5  # seconds
 SHORTEST = 1e-10  # what a duration counts as when the clock did not tick
 
@@ -49,6 +50,7 @@ class KernelCalls:
 class Measurements:
     files: list[Path] = field(default_factory=list)
     run: dict[str, str] = field(default_factory=dict)
+    core: dict[str, float] = field(default_factory=dict)
     ranks: list[Row] = field(default_factory=list)
     topologies: list[Path] = field(default_factory=list)
     messages: dict[str, dict[str, Timings]] = field(default_factory=dict)  # by link, then operation
@@ -74,6 +76,9 @@ class Reader:
             self.result.run |= {row.text("key"): row.text("value") for row in rows}
             if (written := self.result.run.get("format") or str(FORMAT)) != str(FORMAT):
                 raise InputError(f"{folder / 'run.csv'}: format is {written!r}, not {FORMAT}. Use a newer emufit.")
+            for row in rows:
+                if row.text("key") in CORE_KEYS and (figure := row.number("value", 999)):
+                    self.result.core[row.text("key").removeprefix("core_")] = figure
         if (folder / "ranks.csv").exists():
             table = read_table(folder / "ranks.csv", ("rank", "host", "node", "socket", "core"))
             if table.rows:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from emutools.fit.cluster import Cluster
 from emutools.fit.kernels import TERMS, Rule
 from emutools.fit.links import Link
-from emutools.fit.measurements import Measurements
+from emutools.fit.measurements import CORE_KEYS, Measurements
 from emutools.fit.segments import Array
 from emutools.output import toml_comment, toml_string
 
@@ -69,7 +69,7 @@ def preamble(cluster: Cluster, measurements: Measurements) -> list[str]:
     return lines
 
 
-def hosts_table(cluster: Cluster) -> list[str]:
+def hosts_table(cluster: Cluster, measurements: Measurements) -> list[str]:
     layout = cluster.layout
     lines = ["", "[hosts]"]
     if cluster.links.keys() == {"local"}:
@@ -77,6 +77,8 @@ def hosts_table(cluster: Cluster) -> list[str]:
     lines += [*toml_comment(f"The layout is {layout.origin}."), f"slots = {layout.cores}"]
     if layout.sockets > 1:
         lines += [f"sockets = {layout.sockets}", f'binding = "{layout.binding}"  # change it to match your launcher']
+    if len(measurements.core) == len(CORE_KEYS):
+        lines += ["", "[hosts.core]  # measured", *(f"{key} = {value:g}" for key, value in measurements.core.items())]
     return lines
 
 
@@ -162,7 +164,7 @@ def kernel_tables(cluster: Cluster, measurements: Measurements) -> list[str]:
 
 
 def platform_text(cluster: Cluster, measurements: Measurements) -> str:
-    lines = preamble(cluster, measurements) + hosts_table(cluster) + network_table(cluster)
+    lines = preamble(cluster, measurements) + hosts_table(cluster, measurements) + network_table(cluster)
     if cluster.calls:
         lines += ["", "[calls]  # measured", *(f'{key} = "{time(cost)}"' for key, cost in cluster.calls.items())]
     for name, link in cluster.links.items():
