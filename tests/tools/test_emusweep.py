@@ -47,6 +47,12 @@ class Metrics(SweepTest):
         for name, expected in (("mean", 6), ("stdev", 1), ("min", 5), ("max", 7)):
             self.assert_column(f"simulated_seconds_{name}", [expected], "spread.csv")
 
+    def test_each_point_keeps_its_own_warnings(self):
+        self.sweep("--np", "2", "--platform", "default,stampede", *MODELLED, "./amdahl", 0, 4)
+        for table in ("results.csv", "spread.csv"):
+            doubted = {row["platform"]: "uncalibrated" in row["warnings"] for row in self.table(table)}
+            self.assertEqual(doubted, {"default": True, "stampede": False})
+
     def test_flags_and_variables_reach_emurun(self):
         self.sweep("--np", "2", *MODELLED, "-genv", "STEP", "{ranks}", "-l", BUILD / "examples/transients")
         summary = json.loads((self.folder / "out" / self.column("folder")[0] / "summary.json").read_text())

@@ -187,6 +187,7 @@ class Page(TestInFolder):
         emurun(2, *options, BUILD / "tests/scenes", "late", folder=self.folder)
         self.open()
         self.assertRegex(self.text("split"), r"(?s)Compute33.3%.*Kernels0.0%.*Transfer33.3%.*Waiting33.3%")
+        self.assertIn("uncalibrated", self.text("warnings"))
         self.assert_colour(0.6, 0.1, COMPUTE)
         self.assert_colour(0.7, 0.1, MPI)
         self.assertEqual(self.tooltip("gantt", 0.3, 0.75)[::2], ["MPI_Recv", "15 s, from 0 s"])
@@ -197,11 +198,11 @@ class Page(TestInFolder):
 
     def test_names_stay_text(self):
         name = """</script><img src=x onerror="document.title='hit'"><!--<script> '&amp;' $data \\ é"""
-        whole = totals() | {"command": ["a", name, "\ufffdA"], "platform": name, "outcome": name}
+        whole = totals() | {"command": ["a", name, "\ufffdA"], "platform": name, "outcome": name, "warnings": [name]}
         whole["hosts"]["0"] = whole["links"][0]["name"] = name
         whole["call_sites"][0] |= {"call": name, "function": name, "file": name}
         self.show(staircase(name), whole)
-        for part, times in {"headline": 1, "outcome": 1, "links": 1, "sites": 3}.items():
+        for part, times in {"headline": 1, "outcome": 1, "warnings": 1, "links": 1, "sites": 3}.items():
             self.assertEqual(self.text(part).count(name), times, part)
         self.assertRegex(self.text("command"), "</script><img.*\ufffdA")
         self.assertEqual(self.tooltip("gantt", 0.25, 0.1)[:2], [name, f"Rank 0 on {name}"])

@@ -51,6 +51,7 @@ class Tuner(TestInFolder):
         self.assertTrue(rows[0]["full_seconds"] and rows[1]["full_seconds"])
         best = rows[0]
         self.assertEqual(best["nb"], "32")
+        self.assertIn("uncalibrated", best["warnings"])
         self.assertTrue(0.65 < 8 * int(best["n"]) ** 2 / 32e6 < 0.8)
         whole = emurun(4, "--platform", "../p.toml", hpl.xhpl(), folder=self.folder / "out")
         self.assert_within(0.005, float(best["gflops"]), hpl.results(whole.stdout)[0].gflops)

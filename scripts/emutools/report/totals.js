@@ -25,6 +25,9 @@ function showHeadline(totals) {
   say("command", totals.command);
   const isKnown = Object.hasOwn(OUTCOMES, totals.outcome);
   say("outcome", isKnown ? OUTCOMES[totals.outcome] : `The run did not finish: ${totals.outcome}.`);
+  const warnings = totals.warnings ?? [];
+  byId("warnings").append(...warnings.map((warning) => element("li", "", warning)));
+  byId("warnings").hidden = warnings.length === 0;
 }
 
 function showSplit(totals) {

@@ -13,6 +13,7 @@ SHAPE = {
     "command": [str],
     "platform": str,
     "outcome": str,
+    "warnings?": [str],
     "simulated_seconds": float,
     "ranks": int,
     "host_of_rank": [int],

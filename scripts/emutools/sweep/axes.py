@@ -12,7 +12,7 @@ MOST_POINTS = 100_000
 # The other columns of the tables, and the placeholders that always exist.
 RESERVED = {
     *("ranks", "np", "p", "q", "seed", "platform", "outcome", "cause", "folder", "runs", "finished"),
-    *("simulated_seconds", "speedup", "efficiency", "karp_flatt", "sequential_seconds", "baseline"),
+    *("simulated_seconds", "speedup", "efficiency", "karp_flatt", "sequential_seconds", "baseline", "warnings"),
 }
 
 Setting = Mapping[str, str]  # one value for each axis, by its column

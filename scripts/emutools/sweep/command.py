@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -108,6 +109,9 @@ def conclude(tables: Tables, runner: Runner) -> int:
     platforms = [result.summary["platform"] for result in tables.results.values() if result.seconds is not None]
     if names := sorted({str(platform["name"]) for platform in platforms if not platform["calibrated"]}):
         runner.say(f"these times come from uncalibrated platforms: {', '.join(names)}.")
+    for warning, points in Counter(text for row in rows for text in row.warnings).most_common():
+        if "is uncalibrated" not in warning:
+            runner.say(f"warning, at {points} of {len(rows)} points: {warning}")
     if any(row.metrics and row.baseline == "none" for row in rows):
         runner.say("some speedups are empty, for want of a time on one rank. Add 1 to --np, or give --sequential.")
     if others := len(os.listdir(tables.out / "points")) - len(tables.results) - (tables.out / "points/slurm").exists():

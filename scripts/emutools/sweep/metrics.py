@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from emutools.errors import InputError
 from emutools.output import NUMBER, as_csv
 from emutools.sweep.axes import Axis, Setting, split_list
-from emutools.sweep.point import Result
+from emutools.sweep.point import WARNING_SEPARATOR, Result
 
 METRICS = ("simulated_seconds", "speedup", "efficiency", "karp_flatt")
 # The two micro signs are U+00B5 and U+03BC.
@@ -36,6 +36,7 @@ class Row:
     metrics: Mapping[str, float]  # those that are defined
     sequential_seconds: float | None
     baseline: str
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def make_rows(runs: Sequence[tuple[Setting, str, Result | None]], given: Sequenc
         seconds = result.seconds if result else None
         metrics = {} if seconds is None else metrics_of(seconds, int(setting["ranks"]), sequential)
         outcome, cause = (result.outcome, result.cause) if result else ("pending", "")
-        rows.append(Row(setting, folder, outcome, cause, metrics, sequential, baseline))
+        rows.append(
+            Row(setting, folder, outcome, cause, metrics, sequential, baseline, result.warnings if result else ())
+        )
     return rows
 
 
@@ -113,6 +116,7 @@ def results_table(rows: Sequence[Row]) -> bytes:
             "outcome": row.outcome,
             "cause": row.cause,
             "folder": row.folder,
+            "warnings": WARNING_SEPARATOR.join(row.warnings),
         }
         for row in rows
     )
@@ -127,6 +131,7 @@ def spread_record(spread: Spread) -> dict[str, object]:
         record[f"{metric}_stdev"] = statistics.stdev(values) if len(values) > 1 else None
         record[f"{metric}_min"] = min(values, default=None)
         record[f"{metric}_max"] = max(values, default=None)
+    record["warnings"] = WARNING_SEPARATOR.join(dict.fromkeys(text for row in spread.rows for text in row.warnings))
     return record
 
 

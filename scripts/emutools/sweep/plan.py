@@ -117,7 +117,9 @@ class Plan:
 
     def point(self, setting: Setting) -> tuple[Point, list[Path]]:
         """Also the files that only the program's arguments name, which may turn out to be outputs."""
-        values = {"seed": {option.name: option.value for option in self.options}.get("--seed", "0")} | placeholders(setting)
+        values = {"seed": {option.name: option.value for option in self.options}.get("--seed", "0")} | placeholders(
+            setting
+        )
 
         def word(text: str) -> str:
             return os.fsdecode(fill(os.fsencode(text), values))
@@ -133,7 +135,9 @@ class Plan:
 
         watched = set(map(Path, self.inputs))
         for option in (option for option in options if not option.startswith(OUTPUT_OPTIONS)):
-            if named := [name for name in named_files([option.partition("=")[2]]) if os.path.normpath(name) not in files]:
+            if named := [
+                name for name in named_files([option.partition("=")[2]]) if os.path.normpath(name) not in files
+            ]:
                 watched |= {*map(Path, named), *read_through(self.emurun, option)}
         inputs = [*self.inputs, *(name for name in named_files(arguments) if os.path.normpath(name) not in files)]
         small = [name for name in map(os.path.normpath, inputs) if os.path.getsize(name) <= LARGEST_COPY]

@@ -27,6 +27,7 @@ from emutools.inputs import refuse_newer
 from emutools.output import one_line, write_whole
 
 FORMAT = 1
+WARNING_SEPARATOR = " | "  # within a cell of a table
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -56,6 +57,10 @@ class Result:
     def seconds(self) -> float | None:
         """Only a run that finished with status 0 has a time."""
         return float(self.summary["simulated_seconds"]) if self.outcome == "finished" else None
+
+    @property
+    def warnings(self) -> list[str]:
+        return [one_line(str(warning)) for warning in self.summary.get("warnings", [])]
 
     def stdout(self) -> str:
         return (self.folder / "stdout").read_text(errors="replace")

@@ -161,6 +161,9 @@ def meet_platform(emulations: Emulations) -> int:
 def report_ending(emulations: Emulations) -> int:
     say = emulations.runner.say
     say(f"{len(emulations.cpu_seconds)} runs, which took {sum(emulations.cpu_seconds.values()):.0f} s of CPU in all")
+    for warning in dict.fromkeys(text for score in emulations.scores.values() for text in score.warnings):
+        if "is uncalibrated" not in warning:  # said at the start
+            say(f"warning: {warning}")
     failures = [f"{candidate}: {score.failure}" for candidate, score in emulations.scores.items() if score.failure]
     if failures:
         say(f"{len(failures)} of {len(emulations.scores)} candidates failed. The first is {failures[0]}")

@@ -22,6 +22,7 @@ class Score:
     screened: float | None = None  # seconds
     full: float | None = None
     failure: str = ""
+    warnings: Sequence[str] = ()
 
     @property
     def seconds(self) -> float:
@@ -30,6 +31,11 @@ class Score:
 
 def step_times(result: Result) -> list[float]:
     return [*result.summary["step_starts"], result.summary["simulated_seconds"]]
+
+
+def warnings_of(results: Sequence[Result]) -> list[str]:
+    """That HPL's numbers are no solution goes without saying here."""
+    return list(dict.fromkeys(text for result in results for text in result.warnings if "not a solution" not in text))
 
 
 def failure_of(result: Result, expected: str) -> str:
@@ -87,6 +93,7 @@ class Emulations:
                 self.scores[candidate] = Score(failure=failure)
             else:
                 self.scores[candidate] = Score(integrate(candidate, windows, [step_times(result) for result in own]))
+            self.scores[candidate].warnings = warnings_of(own)
 
     def confirm(self, candidates: Sequence[Candidate]) -> None:
         for candidate, result in zip(candidates, self.run([self.point(c) for c in candidates]), strict=True):
@@ -95,6 +102,7 @@ class Emulations:
     def record_full(self, candidate: Candidate, result: Result) -> None:
         score = self.scores.setdefault(candidate, Score())
         score.failure = failure_of(result, "finished")
+        score.warnings = warnings_of([result])
         if not score.failure:
             times = step_times(result)
             score.full = times[-1] - times[0]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from emutools.output import as_csv, one_line
+from emutools.sweep.point import WARNING_SEPARATOR
 from emutools.tune.emulations import Score
 from emutools.tune.hpl_input import SEARCHED, Candidate
 
@@ -27,6 +28,7 @@ def csv_record(place: int, candidate: Candidate, score: Score) -> dict[str, obje
         "full_seconds": cell(score.full, ".7g"),
         "failure": score.failure and f"failed: {one_line(score.failure)}",
         "format": FORMAT,
+        "warnings": WARNING_SEPARATOR.join(score.warnings),
     }
 
 
