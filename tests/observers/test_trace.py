@@ -72,7 +72,7 @@ class Timeline(TraceTest):
 
     def test_polls_between_work_are_split_by_when_they_were_made(self):
         # 10,000 tests of 100 ns come before the message leaves, and 5,000 while it travels.
-        self.trace(2, "polled_with_work")
+        self.trace(2, "polled_with_work", "--set", "calls.progress='background'")
         self.assert_within(0.01, self.totals["time"]["waiting"][1], 1e-3)
         self.assert_within(0.01, self.totals["time"]["transfer"][1], 5e-4)
 
