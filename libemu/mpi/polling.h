@@ -28,7 +28,7 @@ class IdleLoop {
   Seconds after_other_call(const Turn& call);
 
   // For a program that is known to poll only for messages: whether it has just made the same poll, with no
-  // work in between. `place` tells its polls apart.
+  // work in between. `place` tells its polls apart, and the turns of a loop that counts them.
   bool repeats_poll(std::uint64_t place, Seconds began, Seconds now);
 
   // Attempts at a proof cost time, so they get rarer as they fail, and each may then go further.

@@ -23,6 +23,16 @@ class Reference(TestInFolder):
         for key in ("simulated_seconds", "messages", "bytes", "events", "switches"):
             self.assertEqual(first.summary[key], second.summary[key], key)
 
+    def test_trusted_polls_take_the_time_of_proved_ones(self):
+        # The long swap polls at each of its steps, also on ranks that have no part in that step.
+        hpl_input = hpl.Input(sizes=(2400,), blocks=(100,), grids=((5, 3),), broadcasts=(0,), depths=(1,), swap=1)
+        options = ["--platform", "stampede-cpu", "--set", "kernels.dgemm=[{per_mnk='1e-8 s'}]"]
+        trusted, proved = (
+            hpl.results(hpl.emulate(hpl.xhpl(), hpl_input, *options, *more, folder=self.folder).stdout)[0].seconds
+            for more in ([], ["--profile", "none", "--kernels", "model", "--compute", "ignore"])
+        )
+        self.assert_within(0.02, trusted, proved)
+
 
 class Usage(TestInFolder):
     def test_needs_no_option_but_the_number_of_ranks(self):
