@@ -266,8 +266,12 @@ struct RankHistory {
 
 }  // namespace
 
+struct BurstClass::Kin : Spread {};
+
 class BurstClass::History {
  public:
+  explicit History(Kin& kin) : kin_(kin) {}
+
   double work_in(const Burst& burst, HostNoise& noise, std::uint64_t short_count, double short_mean) {
     RankHistory& own = ranks_[burst.rank];
     if (sensitivity.is_known()) noise.add_slope(sensitivity.slope(), burst.length);
@@ -279,10 +283,13 @@ class BurstClass::History {
     // The time that passes around a short burst is mostly the emulator's.
     const double time_of_class = time_ + static_cast<double>(short_count) * (short_mean + kSurelyCode);
 
-    const double expected = is_mostly_short ? short_mean : expect(own, burst, deflated, is_quiet);
+    const double expected = is_mostly_short
+                                ? short_mean
+                                : std::min(expect(own, burst, deflated, is_quiet), most_by_kin(deflated));
     if (!burst.is_cold && !is_mostly_short) sensitivity.add(burst);
     if (is_quiet && !is_mostly_short) {
       all.add(deflated);
+      kin_.add(deflated);
       if (!all.is_tight) ceiling_.add(deflated);
       if (own.level > 0) drift_.add(deflated / own.level);
       own.add(deflated, all.median);
@@ -325,6 +332,15 @@ class BurstClass::History {
     return std::min(deflated, is_quiet ? std::max(ceiling, all.high) : all.high);
   }
 
+  double most_by_kin(double deflated) const {
+    constexpr std::size_t kFewestToStandAlone = 32;
+    const bool is_young =
+        all.count() < kFewestToStandAlone && kin_.count() >= kFewestToJudge + 4 * all.count();
+    const bool may_be_alike =
+        kin_.is_tight && deflated < kMostSlowdown * kin_.median && deflated - kin_.median < kLongestStall;
+    return is_young && may_be_alike ? std::max(kin_.median, all.least) : HUGE_VAL;
+  }
+
   bool is_stall(RankHistory& own, double excess, bool is_quiet, HostNoise& noise) {
     if (excess > (is_quiet ? kLongestStall : kLongestStallUnderContention)) return false;
     if (excess > kLongestInterrupt) {
@@ -335,6 +351,7 @@ class BurstClass::History {
     return noise.explains_stall(excess);
   }
 
+  Kin& kin_;
   std::uint64_t count_ = 0;
   std::uint64_t stalls_ = 0;
   double time_ = 0;  // of the quiet ones
@@ -344,13 +361,14 @@ class BurstClass::History {
   std::unordered_map<int, RankHistory> ranks_;
 };
 
-BurstClass::BurstClass() = default;
+BurstClass::BurstClass(const BurstClass* relative)
+    : kin_(relative ? relative->kin_ : std::make_shared<Kin>()) {}
 BurstClass::~BurstClass() = default;
 
 double BurstClass::work_in(const Burst& burst, HostNoise& noise) {
   noise.add_time(burst.length + kSurelyCode);
   if (burst.length < kShort) return work_in_short(burst);
-  if (!history_) history_ = std::make_unique<History>();
+  if (!history_) history_ = std::make_unique<History>(*kin_);
   return history_->work_in(burst, noise, short_count_, short_mean_);
 }
 

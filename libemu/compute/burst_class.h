@@ -50,7 +50,9 @@ class HostNoise {
 // The bursts that start at one place in the program and end at another, on all ranks.
 class BurstClass {
  public:
-  BurstClass();
+  // Ranks at the edge of a mesh do the same work as the others between different calls, and so have classes
+  // with few bursts. Until a class has enough, it is judged by those of its relatives.
+  explicit BurstClass(const BurstClass* relative = nullptr);
   ~BurstClass();
 
   // What to charge for it.
@@ -67,6 +69,7 @@ class BurstClass {
 
  private:
   class History;
+  struct Kin;
 
   double work_in_short(const Burst& burst);
 
@@ -75,6 +78,7 @@ class BurstClass {
   double short_median_ = 0;
   double short_mean_ = 0;
   std::unique_ptr<History> history_;
+  std::shared_ptr<Kin> kin_;
 };
 
 }  // namespace emu

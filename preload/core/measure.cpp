@@ -28,6 +28,8 @@ constexpr Nanoseconds kLongBurst = 20'000;
 constexpr Nanoseconds kLongestBetweenProbes = 100'000;
 // Bursts are judged as if the host had this clock, whatever it had at the time.
 constexpr double kSteadyGigahertz = 2.5;
+constexpr std::uint32_t kCodePage = 4096;
+constexpr std::uint64_t kScrambler = 0x9e3779b97f4a7c15;
 
 // What is known of the burst in progress, apart from its present piece.
 struct BurstSoFar {
@@ -50,13 +52,14 @@ Nanoseconds piece_start = 0;
 Nanoseconds checked_at = 0;
 Nanoseconds off_cpu_when_checked = 0;
 Nanoseconds (*end_burst_of_threads)(Nanoseconds) = nullptr;
-const void* (*call_path)() = nullptr;
+CallPath (*call_path)() = nullptr;
 double reading_cost = 0;
 double speed_of_all_hosts = 0;  // if they are alike
 Seconds seconds_per_steady_nanosecond = 0;
 
 HostNoise noise;
 auto& classes = *new std::unordered_map<std::uint64_t, BurstClass>;
+auto& first_of_kin = *new std::unordered_map<std::uint64_t, const BurstClass*>;
 std::array<CachedClass, 256> recent_classes;
 auto& last_class_from = *new std::unordered_map<std::uint32_t, const BurstClass*>;
 double measured_in_all = 0;
@@ -113,16 +116,29 @@ void count_last_probe() {
 // Only an address's place in its page is the same in every rank's copy of the code.
 std::uint32_t site_of(const void* caller, const mpi::Actor& actor, const void* frame) {
   const std::ptrdiff_t depth = actor.stack.data() + actor.stack.size() - static_cast<const std::byte*>(frame);
-  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(caller) % 4096 + depth * 512);
+  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(caller) % kCodePage +
+                                    depth / 8 * kCodePage);
+}
+
+// Classes are kin if they start at one depth of the stack, and end in the same use of one function.
+BurstClass& find_class(std::uint64_t key, std::uint32_t start, CallPath path) {
+  if (const auto known = classes.find(key); known != classes.end()) return known->second;
+  if (path.empty()) return classes[key];
+  std::uint64_t kin = start / kCodePage;
+  for (const void* call : path.subspan(1)) kin = kin * kScrambler + reinterpret_cast<std::uintptr_t>(call);
+  const BurstClass*& first = first_of_kin[kin];
+  BurstClass& made = classes.try_emplace(key, first).first->second;
+  if (!first) first = &made;
+  return made;
 }
 
 BurstClass& class_between(std::uint32_t start, std::uint32_t end, bool is_long) {
-  constexpr std::uint64_t kScrambler = 0x9e3779b97f4a7c15;
-  std::uint64_t key = (std::uint64_t{start} << 32 | end) * kScrambler;
-  if (is_long && call_path) key ^= reinterpret_cast<std::uintptr_t>(call_path()) * kScrambler >> 1;
+  const CallPath path = is_long && call_path ? call_path() : CallPath{};
+  const std::uint64_t key = (std::uint64_t{start} << 32 | end) * kScrambler ^
+                            reinterpret_cast<std::uintptr_t>(path.data()) * kScrambler >> 1;
   CachedClass& cached = recent_classes[key >> 56];
   if (cached.key != key || !cached.bursts) {
-    cached = {key, &classes[key]};
+    cached = {key, &find_class(key, start, path)};
     last_class_from[start] = cached.bursts;
   }
   return *cached.bursts;
@@ -223,7 +239,7 @@ void pause_burst() {
   detail::side = detail::Side::Application;
 }
 
-void class_bursts_by(const void* (*path)()) { call_path = path; }
+void class_bursts_by(CallPath (*path)()) { call_path = path; }
 
 void measure_threads_with(Nanoseconds (*end_burst)(Nanoseconds)) { end_burst_of_threads = end_burst; }
 

@@ -1,14 +1,18 @@
 // `--compute measure`: charges a rank the work that its own code does on the host.
 #pragma once
 
+#include <span>
+
 #include "preload/core/host_core.h"
 
 namespace emu::shim {
 
 void start_measuring();
 
-// `path` identifies the calls under way, which tells apart the uses of a function that calls MPI.
-void class_bursts_by(const void* (*path)());
+// The calls under way tell apart the uses of a function that calls MPI. They come innermost first, and equal
+// paths lie at the same address.
+using CallPath = std::span<const void* const>;
+void class_bursts_by(CallPath (*path)());
 
 // At the end of each burst `end_burst` is told how far the main thread got, and says how far any thread did.
 void measure_threads_with(Nanoseconds (*end_burst)(Nanoseconds of_main));

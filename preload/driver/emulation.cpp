@@ -122,7 +122,7 @@ void measure_ranks(const mpi::Job& job) {
         "the platform gives no speed for its cores, so the program's own code is charged as this machine "
         "runs it. "
         "Calibrate again, or add hosts.core.");
-  class_bursts_by([]() -> const void* { return &current_call_stack(); });
+  class_bursts_by([]() -> CallPath { return current_call_stack(); });
   if (job.size() > 1) start_warming(variables_of_rank);
   // A debugger would stop at every signal.
   if (job.size() > 1 && !under_debugger()) allow_preemption();

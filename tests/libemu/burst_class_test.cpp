@@ -89,6 +89,21 @@ TEST_CASE("a rank's rare long burst is work") {
   CHECK(charged_over_true(work) == Approx(1).margin(0.15));
 }
 
+TEST_CASE("a class with few bursts is judged by its relatives, until it shows itself to differ") {
+  HostNoise noise;
+  BurstClass interior;
+  for (int rank = 0; rank < 100; ++rank) interior.work_in({rank, 1e6}, noise);
+
+  BurstClass disturbed(&interior), slower(&interior), unlike(&interior), shorter(&interior);
+  CHECK(disturbed.work_in({100, 1.4e6}, noise) == Approx(1e6));
+  CHECK(disturbed.work_in({100, 1e6}, noise) == Approx(1e6));
+  CHECK(disturbed.work_in({100, 1.4e6}, noise) == Approx(1e6));
+  slower.work_in({101, 1.4e6}, noise);
+  CHECK(slower.work_in({101, 1.4e6}, noise) == Approx(1.4e6));
+  CHECK(unlike.work_in({102, 2e6}, noise) == Approx(2e6));
+  CHECK(shorter.work_in({103, 0.5e6}, noise) == Approx(0.5e6));
+}
+
 TEST_CASE("a loop's own few instructions cost nothing, and short work its warm time") {
   HostNoise noise;
   BurstClass empty, brief;
