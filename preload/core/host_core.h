@@ -1,7 +1,7 @@
-// Follows the speed of the host's core, by timing the loops of calib/core_speed.h now and then.
+// Follows the speed of the host's core, by timing a few short loops now and then.
 //
 // Its clock changes from one millisecond to the next. And a core has two hardware threads, of which the other
-// may be busy with somebody else's work: code that keeps the core full then takes half as long again.
+// may be busy with somebody else's work: code that keeps the core full then takes up to twice as long.
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@ Nanoseconds read_host_clock();
 
 class HostCore {
  public:
-  // Takes about two microseconds. `reading_cost` is that of the clock.
+  // Takes about three microseconds. `reading_cost` is that of the clock.
   void probe(double reading_cost);
 
   Nanoseconds probed_at() const { return probed_at_; }
@@ -39,12 +39,14 @@ class HostCore {
 
   std::array<double, kRemembered> cycle_times_{};
   std::array<double, kRemembered> turn_times_{};
+  std::array<double, kRemembered> lookahead_times_{};
   std::size_t probes_ = 0;
   Nanoseconds probed_at_ = 0;
   double gigahertz_ = 1;
   double contention_ = 0;
   double fewest_cycles_ = kInfinity;  // for a turn of the arithmetic loop
   double glimpsed_cycles_ = kInfinity;
+  double fewest_for_lookahead_ = kInfinity;
   double mean_gigahertz_ = 1;
   bool has_been_steady_ = false;
 };
