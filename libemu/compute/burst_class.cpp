@@ -169,6 +169,9 @@ class Sensitivity {
 // work: some rank, never the same, does twice as much.
 class Excesses {
  public:
+  // The bursts that follow are their ranks' first in the class, or second, and so on.
+  void enter_step(std::uint32_t step) { step_ = step; }
+
   // Returns what to charge: 0 if it is no known peak.
   double work_in(double length, double deflated, double expected, bool is_quiet, double time_of_class) {
     const double unit = std::max(expected, BurstClass::kShort);
@@ -193,7 +196,9 @@ class Excesses {
   }
 
   void forgive(double deflated, double expected) {
-    bins_[place_of(deflated, expected)].forgiven += deflated - expected;
+    Bin& bin = bins_[place_of(deflated, expected)];
+    bin.last_forgiven = deflated - expected;
+    if (std::exchange(bin.last_step, step_) != step_) bin.forgiven += bin.last_forgiven;
   }
 
  private:
@@ -207,7 +212,9 @@ class Excesses {
   struct Bin {
     std::uint32_t count = 0;
     bool is_peak = false;
-    double forgiven = 0;
+    double forgiven = 0;  // once for each step, since the bursts of a step run side by side
+    double last_forgiven = 0;
+    std::uint32_t last_step = 0;
   };
 
   // A host has short chores of its own, which return at one size too.
@@ -219,12 +226,15 @@ class Excesses {
                (excess > kLongestInterrupt ? kShareOfOtherChore : kShareOfInterrupts) * time;
   }
 
-  // The first bursts of a peak were taken for noise. They are charged later, a few at a time.
+  // The first bursts of a peak were taken for noise. Those of earlier steps are charged now, a few at a time.
   double repay(int place, double excess) {
     double paid = 0;
     for (auto bin = bins_.lower_bound(place - 3); bin != bins_.end() && bin->first <= place + 3; ++bin) {
-      const double part = std::min(bin->second.forgiven, 4 * excess - paid);
-      bin->second.forgiven -= part;
+      double& owed = bin->second.forgiven;
+      if (bin->second.last_step == step_)
+        owed = std::max(owed - std::exchange(bin->second.last_forgiven, 0), 0.0);
+      const double part = std::min(owed, 4 * excess - paid);
+      owed -= part;
       paid += part;
     }
     return paid;
@@ -238,6 +248,7 @@ class Excesses {
   }
 
   std::map<int, Bin> bins_;
+  std::uint32_t step_ = 0;
 };
 
 struct RankHistory {
@@ -259,6 +270,7 @@ struct RankHistory {
   Recent<float, 4> quiet;
   float least = 0;
   float level = 0;  // 0 unless two of them agree
+  std::uint32_t visits = 0;
   std::uint32_t stalls = 0;
   std::uint32_t slow_in_a_row = 0;
   bool has_kept_up = false;
@@ -278,6 +290,7 @@ class BurstClass::History {
     const double deflated = burst.length / slowdown(burst.contention, noise);
     const bool is_quiet = !burst.is_cold && sensitivity.is_quiet(burst.contention);
     ++count_;
+    excesses_.enter_step(++own.visits);
     is_mostly_short = short_count > 4 * count_;
     if (is_quiet) time_ += burst.length;
     // The time that passes around a short burst is mostly the emulator's.

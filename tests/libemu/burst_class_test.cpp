@@ -89,6 +89,15 @@ TEST_CASE("a rank's rare long burst is work") {
   CHECK(charged_over_true(work) == Approx(1).margin(0.15));
 }
 
+TEST_CASE("ranks that do double in the same step make it twice as long, and no more") {
+  HostNoise noise;
+  BurstClass bursts;
+  double longest = 0;
+  for (int rank = 0; rank < kRanks; ++rank)
+    longest = std::max(longest, bursts.work_in({rank, rank % 64 == 63 ? 2e6 : 1e6}, noise));
+  CHECK(longest == Approx(2e6));
+}
+
 TEST_CASE("a class with few bursts is judged by its relatives, until it shows itself to differ") {
   HostNoise noise;
   BurstClass interior;
