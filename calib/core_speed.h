@@ -6,6 +6,9 @@ enum {
   // A multiplication of integers takes three cycles on every x86-64 core since Nehalem and Zen.
   kCyclesPerTurn = 3 * 8,
   kFlopsPerTurn = 2 * 12,
+  // Both sides time as many turns, since a core throttles the arithmetic when it goes on for long.
+  kDependentTurns = 100,
+  kArithmeticTurns = 600,
 };
 
 // Each operation waits for the one before.

@@ -110,24 +110,49 @@ typedef struct {
   double gigahertz, flops_per_cycle;
 } CoreSpeed;
 
+// Not MPI_Wtime, which may count whole microseconds.
+static double read_nanoseconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return 1e9 * (double)(time.tv_sec % 1000000) + (double)time.tv_nsec;
+}
+
+static int compare_doubles(const void* left, const void* right) {
+  return (*(const double*)left > *(const double*)right) - (*(const double*)left < *(const double*)right);
+}
+
+static double mean_of_middle_half(double* values, int count) {
+  qsort(values, count, sizeof *values, compare_doubles);
+  double sum = 0;
+  const int quarter = count / 4;
+  for (int i = quarter; i < count - quarter; ++i) sum += values[i];
+  return sum / (count - 2 * quarter);
+}
+
 // All ranks run the loops at once, as they would a program. Rank 0 gets the mean.
 static CoreSpeed measure_core_speed(const Job* job, double duration) {
-  enum { kTurns = 100000 };
-  double own[3] = {0};  // the seconds of each loop, and the turns
+  enum { kSamples = 4096 };
+  static double empty[kSamples], dependent[kSamples], arithmetic[kSamples];
   MPI_Barrier(MPI_COMM_WORLD);
-  for (double start = MPI_Wtime(); own[0] + own[1] < duration; own[2] += kTurns) {
-    run_dependent_loop(kTurns);
-    const double middle = MPI_Wtime();
-    run_arithmetic_loop(kTurns);
-    own[0] += middle - start;
-    start = MPI_Wtime();
-    own[1] += start - middle;
+  const double begun = MPI_Wtime();
+  for (int i = 0; i < kSamples; i += MPI_Wtime() - begun > i * duration / kSamples) {
+    const double early = read_nanoseconds();
+    const double start = read_nanoseconds();
+    run_dependent_loop(kDependentTurns);
+    const double middle = read_nanoseconds();
+    run_arithmetic_loop(kArithmeticTurns);
+    arithmetic[i] = read_nanoseconds() - middle;
+    dependent[i] = middle - start;
+    empty[i] = start - early;
   }
-  double all[3] = {0};
-  MPI_Reduce(own, all, 3, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+  const double reading = mean_of_middle_half(empty, kSamples);
+  const double own[2] = {
+      (mean_of_middle_half(dependent, kSamples) - reading) / (kDependentTurns * kCyclesPerTurn) / job->ranks,
+      (mean_of_middle_half(arithmetic, kSamples) - reading) / kArithmeticTurns / job->ranks};
+  double cycle_and_turn[2] = {0};
+  MPI_Reduce(own, cycle_and_turn, 2, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
   if (job->rank != 0) return (CoreSpeed){0};
-  return (CoreSpeed){1e-9 * kCyclesPerTurn * all[2] / all[0],
-                     kFlopsPerTurn * all[0] / (kCyclesPerTurn * all[1])};
+  return (CoreSpeed){1 / cycle_and_turn[0], kFlopsPerTurn * cycle_and_turn[0] / cycle_and_turn[1]};
 }
 
 static void write_run(const Job* job, const Options* options, hwloc_topology_t topology, CoreSpeed core) {

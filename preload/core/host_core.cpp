@@ -39,7 +39,7 @@ Nanoseconds read_host_clock() {
 }
 
 void HostCore::probe(double reading_cost) {
-  constexpr long kDependentTurns = 100, kArithmeticTurns = 600, kLookaheadTurns = 60;
+  constexpr long kLookaheadTurns = 60;
   constexpr double kSteady = 1.02, kQuiet = 1.25, kFullyShared = 1.5;
   const Nanoseconds start = read_host_clock();
   run_dependent_loop(kDependentTurns);
@@ -54,7 +54,7 @@ void HostCore::probe(double reading_cost) {
     return std::max(static_cast<double>(span) - reading_cost, 1.0);
   };
   const double cycle = time_of(middle - start) / (kDependentTurns * kCyclesPerTurn);
-  const double turn = time_of(late - middle) / kArithmeticTurns;
+  const double turn = time_of(late - middle) / double{kArithmeticTurns};
   const double lookahead = time_of(probed_at_ - late);
   const auto latest = [this](std::size_t back) {
     return cycle_times_[(probes_ + kRemembered - back) % kRemembered];
