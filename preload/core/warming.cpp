@@ -211,8 +211,11 @@ bool warming::warm(std::uint32_t call_site) {
   const std::size_t reach = std::min(std::max(resumption.reach(), kLeastReach), cache_bytes);
   if (!resumption.wants_warming()) return !resumption.matters();
   for (const Extent& extent : choose_extents(reach))
-    for (std::uintptr_t line = extent.begin; line < extent.end; line += kCacheLineBytes)
+    for (std::uintptr_t line = extent.begin; line < extent.end; line += kCacheLineBytes) {
       __builtin_prefetch(reinterpret_cast<const void*>(line));
+      // AMD's cores drop the prefetches that come faster than memory answers.
+      __builtin_ia32_lfence();
+    }
   return true;
 }
 
