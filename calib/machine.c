@@ -135,7 +135,7 @@ static CoreSpeed measure_core_speed(const Job* job, double duration) {
   static double empty[kSamples], dependent[kSamples], arithmetic[kSamples];
   MPI_Barrier(MPI_COMM_WORLD);
   const double begun = MPI_Wtime();
-  for (int i = 0; i < kSamples; i += MPI_Wtime() - begun > i * duration / kSamples) {
+  for (int i = 0; i < kSamples;) {
     const double early = read_nanoseconds();
     const double start = read_nanoseconds();
     run_dependent_loop(kDependentTurns);
@@ -144,6 +144,7 @@ static CoreSpeed measure_core_speed(const Job* job, double duration) {
     arithmetic[i] = read_nanoseconds() - middle;
     dependent[i] = middle - start;
     empty[i] = start - early;
+    if (MPI_Wtime() - begun > i * duration / kSamples) ++i;
   }
   const double reading = mean_of_middle_half(empty, kSamples);
   const double own[2] = {

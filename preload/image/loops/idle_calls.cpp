@@ -52,6 +52,7 @@ struct Proof {
   TurnRecord record;
   std::int64_t steps_left = 0;
   std::int64_t calls_left = 0;
+  std::int64_t steps_in_turn = 0;
   std::uint32_t calls_in_turn = 0;
   std::uint32_t longest_turn = 0;  // after so many calls the record starts anew, further into the loop
   void** expected_slot = nullptr;  // null if any call will do
@@ -83,9 +84,16 @@ void grant_effort(Proof& proof, const mpi::IdleLoop& idle) {
 
 void begin_turn(Proof& proof, mpi::IdleLoop& idle, const Machine& machine, std::uint32_t longest) {
   proof.record.begin(machine);
+  proof.steps_in_turn = 0;
   proof.calls_in_turn = 0;
   proof.longest_turn = longest;
   idle.begin_turn();
+}
+
+// Followed steps are slow and take no simulated time, which a loop that times its own work would see.
+bool times_its_work(const Proof& proof, const mpi::Turn& turn) {
+  constexpr std::int64_t kMostStepsForCall = 512;
+  return turn.reads_clock && proof.steps_in_turn > kMostStepsForCall * proof.calls_in_turn;
 }
 
 // False if the attempt is over.
@@ -101,7 +109,7 @@ bool judge_turn(Proof& proof, mpi::Actor& actor, const Machine& machine) {
   if (idle.turn().calls > 0 &&
       proof.record.is_back(machine, idle.turn().reads_clock, proof.reading, actor.stack)) {
     const Company company = company_of_rank ? company_of_rank() : Company::None;
-    if (company == Company::Busy) return false;
+    if (company == Company::Busy || times_its_work(proof, idle.turn())) return false;
     idle.proved_idle(actor.clock, company == Company::Asleep || proof.record.reads_outside(actor.stack));
     grant_effort(proof, idle);
     begin_turn(proof, idle, machine, proof.calls_in_turn);
@@ -123,6 +131,7 @@ bool step_into_shim(Proof& proof, mpi::IdleLoop& idle, Machine& machine) {
       return false;
     proof.record.add(*step, machine);
     step->take(machine);
+    ++proof.steps_in_turn;
   }
   if (proof.ways.size() <= proof.calls_in_turn) proof.ways.resize(proof.calls_in_turn + 1);
   if (std::exchange(proof.ways[proof.calls_in_turn], way) != way) idle.cancel_skip();
