@@ -7,6 +7,8 @@
 #include "launcher/settings.h"
 #include "libemu/mpi/coll/rules.h"
 #include "libemu/platform/platform.h"
+#include "preload/core/driver_hooks.h"
+#include "preload/core/run.h"
 #include "preload/profiles/expression.h"
 #include "preload/profiles/rules.h"
 #include "preload/profiles/signature.h"
@@ -15,14 +17,13 @@
 // A program with no functions, on a platform with one kernel.
 namespace emu::shim {
 
+const DriverHooks driver{};
+
 FunctionNames::FunctionNames() = default;
 
 std::vector<NamedFunction> FunctionNames::of_rule(const Value&, std::string_view) const { return {}; }
 
-const Platform& platform() {
-  static const Platform kPlatform{.kernels = {{{"dgemm", KernelModel{}}}}};
-  return kPlatform;
-}
+Run& detail::run = *new Run{.platform = {.kernels = {{{"dgemm", KernelModel{}}}}}};
 
 }  // namespace emu::shim
 
