@@ -92,8 +92,8 @@ void begin_turn(Proof& proof, mpi::IdleLoop& idle, const Machine& machine, std::
 
 // Followed steps are slow and take no simulated time, which a loop that times its own work would see.
 bool times_its_work(const Proof& proof, const mpi::Turn& turn) {
-  constexpr std::int64_t kMostStepsForCall = 512;
-  return turn.reads_clock && proof.steps_in_turn > kMostStepsForCall * proof.calls_in_turn;
+  const std::int64_t most_for_call = turn.polls || turn.sleeps ? 4096 : 512;
+  return turn.reads_clock && proof.steps_in_turn > most_for_call * proof.calls_in_turn;
 }
 
 // False if the attempt is over.
