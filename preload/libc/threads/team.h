@@ -56,10 +56,15 @@ struct MeetingPlace {
   struct Hold {
     Nanoseconds from, until;
   };
+  struct Holder {
+    pthread_t thread;
+    Nanoseconds since;
+    int depth = 1;
+  };
 
   std::vector<Hold> holds;  // ascending
-  Nanoseconds taken_at = 0;
-  int depth = 0;
+  // OpenMP reports a release after the fact, when the next thread may have the lock already.
+  std::vector<Holder> holders;
 
   std::vector<Nanoseconds> signals;  // that nobody has taken yet
   std::size_t waiters = 0;

@@ -48,7 +48,7 @@ Nanoseconds end_burst_of_threads(Nanoseconds longest) {
   if (!team->ended_in_burst.empty()) team->ended_in_burst.clear();
   if (team->places.size() > kMostPlacesKept)
     std::erase_if(team->places,
-                  [](const auto& entry) { return entry.second.depth + entry.second.waiters == 0; });
+                  [](const auto& entry) { return entry.second.holders.size() + entry.second.waiters == 0; });
   team->burst_start += longest;
   return longest;
 }

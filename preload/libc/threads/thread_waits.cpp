@@ -13,6 +13,7 @@ constexpr Nanoseconds kBarrierCost = 500;
 constexpr Nanoseconds kLongestCostOfSleep = 50'000;
 
 using Hold = MeetingPlace::Hold;
+using Holder = MeetingPlace::Holder;
 
 // The first time, from `wanted` on, at which the lock is free for so long. A thread that the host ran later
 // may well have come earlier, and then fits into a gap.
@@ -40,17 +41,25 @@ void took_lock(Team& team, const void* lock, const Arrival* arrival, bool is_sha
   ThreadTime time(team);
   MeetingPlace& place = time.place(lock);
   if (arrival) time.now = arrival->time;
-  if (!is_shared && place.depth++ > 0) return;
+  const auto own = std::ranges::find(place.holders, pthread_self(), &Holder::thread);
+  if (!is_shared && own != place.holders.end()) {
+    ++own->depth;
+    return;
+  }
   time.now = first_gap(place.holds, time.now, 1);
-  if (!is_shared) place.taken_at = time.now;
+  if (!is_shared) place.holders.push_back({pthread_self(), time.now});
 }
 
 void release_lock(Team& team, const void* lock) {
   ThreadTime time(team);
   MeetingPlace& place = time.place(lock);
-  if (place.depth == 0 || --place.depth > 0) return;
-  const Nanoseconds length = std::max<Nanoseconds>(time.now - place.taken_at, 1);
-  time.now = first_gap(place.holds, place.taken_at, length) + length;
+  if (place.holders.empty()) return;
+  auto holder = std::ranges::find(place.holders, pthread_self(), &Holder::thread);
+  if (holder == place.holders.end()) holder = place.holders.begin();  // it unlocks for another thread
+  if (--holder->depth > 0) return;
+  const Nanoseconds length = std::max<Nanoseconds>(time.now - holder->since, 1);
+  time.now = first_gap(place.holds, holder->since, length) + length;
+  place.holders.erase(holder);
   add_hold(place.holds, {time.now - length, time.now});
 }
 
