@@ -68,7 +68,7 @@ class Threads(TestEachWay):
             # LLVM's runtime also takes the calls that GCC emits.
             for runtime in ("", "libomp.so.5")[: 1 + case.startswith("omp")]:
                 with self.subTest(case, runtime=runtime):
-                    self.assert_measures(0.25, partial(self.time_of_threads_over_one, case, runtime), expected)
+                    self.assert_measures(0.15, partial(self.time_of_threads_over_one, case, runtime), expected)
 
     def test_4096_ranks_with_nothing_set(self):
         total = 4096 * 500500 + 1000 * 4096 * 4095 // 2

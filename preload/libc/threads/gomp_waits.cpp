@@ -93,17 +93,23 @@ bool meet(bool (*real)()) {
   return is_cancelled;
 }
 
+void call_timed(void (*real)(void*), void* argument) {
+  waits::is_in_timed_lock_call = true;
+  real(argument);
+  waits::is_in_timed_lock_call = false;
+}
+
 void take_lock(void (*real)(void*), void* argument, const void* lock) {
   Team* team = timed_team();
   if (!team) return real(argument);
   const waits::Arrival arrival = waits::arrive(*team);
-  real(argument);
+  call_timed(real, argument);
   waits::took_lock(*team, lock, &arrival);
 }
 
 void give_lock(void (*real)(void*), void* argument, const void* lock) {
   if (Team* team = timed_team()) waits::release_lock(*team, lock);
-  real(argument);
+  call_timed(real, argument);
 }
 
 const char kUnnamedCritical = 0, kAtomic = 0;

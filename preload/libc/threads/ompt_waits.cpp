@@ -64,12 +64,14 @@ void on_sync_region(int kind, int endpoint, const OmptData* region) {
 
 void on_task_schedule() { ompt_wait.ran_task = true; }
 
+Team* team_for_lock() { return waits::is_in_timed_lock_call ? nullptr : timed_team(); }
+
 void on_mutex_acquire() {
-  if (Team* team = timed_team()) ompt_wait.at_lock = waits::arrive(*team);
+  if (Team* team = team_for_lock()) ompt_wait.at_lock = waits::arrive(*team);
 }
 
 void on_mutex_acquired(int kind, const void* lock) {
-  Team* team = timed_team();
+  Team* team = team_for_lock();
   if (!team) return;
   if (kind != kOrderedMutex) return waits::took_lock(*team, lock, &ompt_wait.at_lock);
   ThreadTime time(*team);
@@ -77,7 +79,7 @@ void on_mutex_acquired(int kind, const void* lock) {
 }
 
 void on_mutex_released(int kind, const void* lock) {
-  if (Team* team = timed_team())
+  if (Team* team = team_for_lock())
     kind == kOrderedMutex ? waits::signal_all(*team, lock) : waits::release_lock(*team, lock);
 }
 

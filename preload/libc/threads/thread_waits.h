@@ -21,6 +21,9 @@ Arrival arrive(Team& team);
 void took_lock(Team& team, const void* lock, const Arrival* arrival, bool is_shared = false);
 void release_lock(Team& team, const void* lock);
 
+// LLVM's runtime also reports the locks whose calls are interposed, and those must count only once.
+inline __thread bool is_in_timed_lock_call __attribute__((tls_model("initial-exec"))) = false;
+
 Arrival reach_barrier(Team& team, const void* barrier);
 // With `may_have_worked`, only a short stay is taken for the host's cost of waiting.
 void leave_barrier(Team& team, const void* barrier, Arrival arrival, bool may_have_worked = false);
