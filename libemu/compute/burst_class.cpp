@@ -169,11 +169,9 @@ class Sensitivity {
 // work: some rank, never the same, does twice as much.
 class Excesses {
  public:
-  // The bursts that follow are their ranks' first in the class, or second, and so on.
-  void enter_step(std::uint32_t step) { step_ = step; }
-
-  // Returns what to charge: 0 if it is no known peak.
-  double work_in(double length, double deflated, double expected, bool is_quiet, double time_of_class) {
+  // Returns what to charge: 0 if it is no known peak. `step` counts the rank's bursts in the class.
+  double work_in(double length, double deflated, double expected, bool is_quiet, double time_of_class,
+                 std::uint32_t step) {
     const double unit = std::max(expected, BurstClass::kShort);
     if (is_quiet) {
       const int place = place_of(deflated, expected);
@@ -183,22 +181,22 @@ class Excesses {
       const double beside = std::max(count_in(place - 13, place - 2), count_in(place + 2, place + 13)) / 4;
       bins_[place].is_peak = peak > 3 + 3 * beside + 4 * std::sqrt(beside) &&
                              is_too_much_for_host(deflated - expected, peak, time_of_class);
-      if (bins_[place].is_peak) return deflated + repay(place, deflated - expected);
+      if (bins_[place].is_peak) return deflated + repay(place, deflated - expected, step);
     }
     // Noise strikes the bursts of a peak too. Only a peak that noise alone seldom reaches is recognised then.
     for (auto bin = bins_.upper_bound(place_of(kSameWork * length, expected)); bin != bins_.begin();) {
       const double size = unit * std::exp((--bin)->first * kBinWidth);
       if (size < deflated / (is_quiet ? kTightSpread : kMostSlowdown)) break;
       if (bin->second.is_peak && size > kMostSlowdown * expected)
-        return size + repay(bin->first, size - expected);
+        return size + repay(bin->first, size - expected, step);
     }
     return 0;
   }
 
-  void forgive(double deflated, double expected) {
+  void forgive(double deflated, double expected, std::uint32_t step) {
     Bin& bin = bins_[place_of(deflated, expected)];
     bin.last_forgiven = deflated - expected;
-    if (std::exchange(bin.last_step, step_) != step_) bin.forgiven += bin.last_forgiven;
+    if (std::exchange(bin.last_step, step) != step) bin.forgiven += bin.last_forgiven;
   }
 
  private:
@@ -227,11 +225,11 @@ class Excesses {
   }
 
   // The first bursts of a peak were taken for noise. Those of earlier steps are charged now, a few at a time.
-  double repay(int place, double excess) {
+  double repay(int place, double excess, std::uint32_t step) {
     double paid = 0;
     for (auto bin = bins_.lower_bound(place - 3); bin != bins_.end() && bin->first <= place + 3; ++bin) {
       double& owed = bin->second.forgiven;
-      if (bin->second.last_step == step_)
+      if (bin->second.last_step == step)
         owed = std::max(owed - std::exchange(bin->second.last_forgiven, 0), 0.0);
       const double part = std::min(owed, 4 * excess - paid);
       owed -= part;
@@ -248,7 +246,6 @@ class Excesses {
   }
 
   std::map<int, Bin> bins_;
-  std::uint32_t step_ = 0;
 };
 
 struct RankHistory {
@@ -290,7 +287,7 @@ class BurstClass::History {
     const double deflated = burst.length / slowdown(burst.contention, noise);
     const bool is_quiet = !burst.is_cold && sensitivity.is_quiet(burst.contention);
     ++count_;
-    excesses_.enter_step(++own.visits);
+    ++own.visits;
     is_mostly_short = short_count > 4 * count_;
     if (is_quiet) time_ += burst.length;
     // The time that passes around a short burst is mostly the emulator's.
@@ -310,12 +307,13 @@ class BurstClass::History {
     // Noise never shortens a burst.
     if (burst.length * kSameWork < expected) return deflated;
     if (deflated <= kSameWork * expected || burst.is_cold) return expected;
-    if (const double work = excesses_.work_in(burst.length, deflated, expected, is_quiet, time_of_class);
+    if (const double work =
+            excesses_.work_in(burst.length, deflated, expected, is_quiet, time_of_class, own.visits);
         work > 0)
       return work;
     if (deflated > kMostSlowdown * expected && !is_stall(own, deflated - expected, is_quiet, noise))
       return deflated;
-    if (is_quiet || deflated > kMostSlowdown * expected) excesses_.forgive(deflated, expected);
+    if (is_quiet || deflated > kMostSlowdown * expected) excesses_.forgive(deflated, expected, own.visits);
     return expected;
   }
 
