@@ -33,9 +33,9 @@ struct Actor : Fiber {
   bool is_helper = false;         // it does the library's work for its rank
   std::uint32_t clock_reads = 0;  // wraps around
   Seconds progressed_at = 0;      // when it last waited or polled
+  Seconds helped_until = 0;       // of a main actor: its helpers need the core until then
   Seconds poll_began = 0;         // its last one
   Seconds poll_ended = 0;
-  Seconds helped_until = 0;      // of a main actor: its helpers need the core until then
   Actor* next_poller = nullptr;  // of the same rank
   std::uint32_t call_site = 0;   // for whoever times the program's code
   IdleLoop idle;

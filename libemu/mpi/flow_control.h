@@ -19,6 +19,7 @@ class FlowControl {
     HostId from, to;
     Bytes size;
     Seconds start;
+    const MessageSegment* costs;
   };
 
   static constexpr int kWindow = 32;
@@ -48,7 +49,8 @@ class FlowControl {
 
  private:
   static void depart(Network& network, const Departure& departure) {
-    network.start(*departure.transfer, departure.from, departure.to, departure.size, departure.start);
+    network.start(*departure.transfer, departure.from, departure.to, departure.size, departure.start,
+                  *departure.costs);
   }
 
   int sender_ = 0;

@@ -1,6 +1,7 @@
 #include "libemu/net/network.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "libemu/base/error.h"
@@ -154,6 +155,10 @@ class Traffic {
 Network::Network(Engine& engine, const Platform& platform)
     : spec_(platform.network), traffic_(std::make_unique<Traffic>(engine, platform)) {
   EMU_ASSERT(!spec_.remote.segments.empty() && !spec_.local.segments.empty());
+  for (const bool local : {false, true})
+    for (const MessageSegment& segment : (local ? spec_.local : spec_.remote).segments)
+      std::ranges::fill(
+          std::span(highest_by_width_[local]).subspan(std::bit_width<std::uint64_t>(segment.from)), &segment);
 }
 
 Network::~Network() = default;
@@ -173,10 +178,10 @@ Seconds Network::least_latency(HostId hosts, bool within_hosts) const {
   return least == kInfinity ? 0 : least;
 }
 
-void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
+void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start,
+                    const MessageSegment& costs) {
   const auto bytes = static_cast<double>(payload + messages(from, to).header);
-  traffic_->start({.transfer = &transfer, .from = from, .to = to, .bytes = bytes, .start = start},
-                  segment(from, to, payload));
+  traffic_->start({.transfer = &transfer, .from = from, .to = to, .bytes = bytes, .start = start}, costs);
 }
 
 void Network::set_observer(NetworkObserver* observer) { traffic_->fabric.observer = observer; }

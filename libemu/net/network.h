@@ -4,6 +4,8 @@
 // changes as others come and go, until its last byte is through. docs/explanation/models.md gives the model.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <functional>
 #include <memory>
 
@@ -42,11 +44,9 @@ class Network {
   }
 
   const MessageSegment& segment(HostId from, HostId to, Bytes payload) const {
-    const std::vector<MessageSegment>& segments = messages(from, to).segments;
-    std::size_t index = 0;
-    // Counting, unlike searching, has no branch that depends on the size.
-    for (std::size_t i = 1; i < segments.size(); ++i) index += segments[i].from <= payload;
-    return segments[index];
+    const MessageSegment* segment = highest_by_width_[from == to][std::bit_width<std::uint64_t>(payload)];
+    while (segment->from > payload) --segment;
+    return *segment;
   }
 
   // How long an empty control message takes. It is the same for all messages between two hosts.
@@ -57,7 +57,13 @@ class Network {
 
   // A `start` in the past shortens the latency still to wait, and nothing else.
   // `transfer` must stay in place until it has arrived.
-  void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start);
+  void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
+    this->start(transfer, from, to, payload, start, segment(from, to, payload));
+  }
+
+  // The same, for a caller that has looked up the segment.
+  void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start,
+             const MessageSegment& costs);
 
   // Says what share of a host's other cores are computing now, which slows the copying of messages.
   void set_load_gauge(std::function<double(HostId)> gauge);
@@ -73,6 +79,8 @@ class Network {
   }
 
   NetworkSpec spec_;
+  // Remote, then local: the last segment that holds a size of so many bits.
+  std::array<std::array<const MessageSegment*, 64>, 2> highest_by_width_{};
   std::unique_ptr<Traffic> traffic_;
 };
 

@@ -1,5 +1,7 @@
 #include "libemu/mpi/p2p/background.h"
 
+#include <unordered_map>
+
 #include "libemu/base/pool.h"
 #include "libemu/engine/stacks.h"
 
@@ -17,6 +19,7 @@ struct Worker : Actor {
 };
 
 Pool<Worker>& workers = *new Pool<Worker>;
+auto& failures = *new std::unordered_map<const Request*, Error>;
 
 std::span<std::byte> new_stack() {
   static Stacks* batch = nullptr;
@@ -31,7 +34,8 @@ void run_worker(Fiber& fiber) {
     worker.request->status = worker.work();
   } catch (Error& error) {
     worker.request->status.error = error.kind;
-    worker.request->failure = std::make_unique<Error>(std::move(error));
+    worker.request->status.failed_in_background = true;
+    failures.insert_or_assign(worker.request, std::move(error));
   }
   worker.work = nullptr;
   if (worker.is_helper) {
@@ -68,5 +72,7 @@ Request& run_in_background(Job& job, std::function<Status()> work, Driver driver
   if (worker.is_helper) job.make_progress();
   return request;
 }
+
+const Error& failure_in_background(const Request& request) { return failures.at(&request); }
 
 }  // namespace emu::mpi

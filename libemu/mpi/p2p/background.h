@@ -18,4 +18,7 @@ enum class Driver {
 // Error that it throws. `work` must hold references to the objects that it uses.
 Request& run_in_background(Job& job, std::function<Status()> work, Driver driver = Driver::Library);
 
+// For a request whose status says that its work raised an error.
+const Error& failure_in_background(const Request& request);
+
 }  // namespace emu::mpi

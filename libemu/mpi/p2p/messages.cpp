@@ -28,8 +28,9 @@ struct alignas(64) Message : Transfer, Event {
   int counted_at = kNobody;  // the rank whose flow control awaits its arrival
   Seconds sent = 0;
   Mailbox* mailbox = nullptr;
-  std::shared_ptr<Context> context;  // keeps the mailbox while the envelope travels
+  const MessageSegment* costs = nullptr;
   Payload payload;
+  std::shared_ptr<Context> context;  // keeps the mailbox while the envelope travels
   std::uint32_t pool_index = 0;
 };
 
@@ -63,9 +64,9 @@ void start_transfer(Message& message, Seconds start) {
   const Mailbox& to = *message.mailbox;
   if (job.observer()) [[unlikely]]
     job.observer()->departed(message, message.world_source, to.world_rank, message.size, start);
-  const bool counted =
-      job.flow_into(to.world_rank)
-          .start(job.network, message.world_source, {&message, message.from, to.host, message.size, start});
+  const bool counted = job.flow_into(to.world_rank)
+                           .start(job.network, message.world_source,
+                                  {&message, message.from, to.host, message.size, start, message.costs});
   message.counted_at = counted ? to.world_rank : kNobody;
 }
 
@@ -163,8 +164,7 @@ void pair(Message& message, const Buffer* source, Request& receiver, HostId to) 
   }
 
   message.receiver = &receiver;
-  if (message.mode != SendMode::Rendezvous)
-    receiver.overhead = job.network.segment(message.from, to, message.size).receive.of(message.size);
+  if (message.mode != SendMode::Rendezvous) receiver.overhead = message.costs->receive.of(message.size);
   if (message.mode == SendMode::Rendezvous)
     start_rendezvous(message, receiver, to);
   else if (message.mode == SendMode::Detached)
@@ -276,6 +276,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   message.receiver = nullptr;
   message.mailbox = &mailbox;
   message.size = size;
+  message.costs = &costs;
   message.source = comm.rank;
   message.world_source = comm.world_rank;
   message.tag = to.tag;

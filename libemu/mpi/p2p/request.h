@@ -17,6 +17,7 @@ struct Status {
   int tag = kAnyTag;
   ErrorClass error = ErrorClass::None;
   bool cancelled = false;
+  bool failed_in_background = false;  // then failure_in_background() has the error
   // For truncation_in(). The details themselves would not fit a request's first cache line.
   std::uint32_t truncation = 0;
 };
@@ -41,8 +42,8 @@ struct alignas(64) Request {
   Seconds attended_until = kInfinity;
   Ref<Datatype> type;  // the program may free both while the operation is pending
   Ref<Comm> comm;
-  std::unique_ptr<Error> failure;  // of work in the background
 };
+static_assert(sizeof(Request) == 128, "a request should fill two cache lines");
 
 extern Pool<Request>& request_pool;
 
@@ -57,11 +58,10 @@ inline Request& make_request(int owner) {
   return request;
 }
 
-inline void release(Request& request) {
+[[gnu::always_inline]] inline void release(Request& request) {
   request.live = false;
   if (request.type) request.type = nullptr;
   if (request.comm) request.comm = nullptr;
-  if (request.failure) request.failure = nullptr;
   request_pool.release(request);
 }
 
@@ -71,7 +71,7 @@ inline Request* find_request(std::uint32_t index, bool even_abandoned = false) {
   return request && request->live && (even_abandoned || !request->abandoned) ? request : nullptr;
 }
 
-inline void complete(Job& job, Request& request) {
+[[gnu::always_inline]] inline void complete(Job& job, Request& request) {
   request.done = true;
   if (request.waiter)
     job.engine.wake(*request.waiter);

@@ -1,6 +1,5 @@
 #include "preload/bindings/mpi/handles.h"
 
-#include <array>
 #include <complex>
 #include <vector>
 
@@ -59,23 +58,15 @@ class PredefinedTypes {
   }
 
   Datatype* find(TypeHandle handle) const {
-    const Entry& entry = by_slot_[slot_of(handle)];
+    const PredefinedType& entry = predefined_by_slot[PredefinedType::slot_of(handle)];
     return entry.handle == handle ? entry.type : nullptr;
   }
 
   TypeHandle handle_of(const Datatype& type) const { return by_pool_index_[type.pool_index]; }
 
  private:
-  struct Entry {
-    TypeHandle handle = kTypeNull;
-    Datatype* type = nullptr;
-  };
-
-  // The low byte numbers them; the pairs, whose top bit is set, start again from 0.
-  static std::size_t slot_of(TypeHandle handle) { return (handle & 0x7f) | (handle < 0 ? 0x80 : 0); }
-
   void add(TypeHandle handle, Datatype& type) {
-    by_slot_[slot_of(handle)] = {handle, &type};
+    predefined_by_slot[PredefinedType::slot_of(handle)] = {handle, &type};
     by_pool_index_.resize(std::max<std::size_t>(by_pool_index_.size(), type.pool_index + 1));
     by_pool_index_[type.pool_index] = handle;
   }
@@ -90,7 +81,6 @@ class PredefinedTypes {
     add(handle, mpi::make_predefined_pair(*find(value), *find(index), scalar));
   }
 
-  std::array<Entry, 256> by_slot_;
   std::vector<TypeHandle> by_pool_index_;
 };
 

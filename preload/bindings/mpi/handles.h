@@ -1,6 +1,7 @@
 // Converts between neutral handles and libemu's objects, checking what the program passes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -120,6 +121,16 @@ inline CommHandle to_handle(Ref<mpi::Comm> comm) {
   return comm ? make_handle(HandleKind::Comm, comm.leak()->pool_index) : kCommNull;
 }
 
+struct PredefinedType {
+  TypeHandle handle = 0;
+  mpi::Datatype* type = nullptr;
+
+  // The low byte numbers them; the pairs, whose top bit is set, start again from 0.
+  static std::size_t slot_of(TypeHandle handle) { return (handle & 0x7f) | (handle < 0 ? 0x80 : 0); }
+};
+
+// The first call of the function fills the table.
+inline constinit std::array<PredefinedType, 256> predefined_by_slot{};
 mpi::Datatype& predefined_type_of(TypeHandle handle);
 
 // By index in the pool, the rank that was last given a handle to it. A datatype has no room left for that.
@@ -131,6 +142,9 @@ bool is_fortran_kind(const mpi::Datatype& type);
 [[gnu::cold]] void check_foreign_type(TypeHandle handle, const mpi::Datatype& type);
 
 inline mpi::Datatype& type_of(TypeHandle handle) {
+  const PredefinedType& predefined = predefined_by_slot[PredefinedType::slot_of(handle)];
+  if (predefined.handle == handle && predefined.type) [[likely]]
+    return *predefined.type;
   const std::uint32_t index = index_in(handle, HandleKind::Datatype);
   mpi::Datatype* type = index < datatype_owners.size() ? mpi::find_datatype(index) : nullptr;
   if (!type) return predefined_type_of(handle);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "libemu/mpi/p2p/background.h"
 #include "preload/bindings/mpi/errors.h"
 #include "preload/bindings/mpi/p2p/generalized.h"
 #include "preload/bindings/mpi/p2p/requests.h"
@@ -26,9 +27,10 @@ bool is_pending(const mpi::Request* request) { return request && !request->done;
 
 [[gnu::noinline]] Failure failure_of(const mpi::Request& request, int code) {
   if (code == kSuccess && request.status.error == ErrorClass::None) return nullptr;
-  auto failure = std::make_unique<mpi::Error>(code != kSuccess  ? callback_error(code)
-                                              : request.failure ? *request.failure
-                                                                : error_in(request.status));
+  auto failure =
+      std::make_unique<mpi::Error>(code != kSuccess                      ? callback_error(code)
+                                   : request.status.failed_in_background ? mpi::failure_in_background(request)
+                                                                         : error_in(request.status));
   failure->bindings_object = request.bindings_object;
   return failure;
 }
