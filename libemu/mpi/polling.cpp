@@ -36,6 +36,9 @@ Seconds IdleLoop::after_other_call(const Turn& call) {
 
 bool IdleLoop::repeats_poll(std::uint64_t place, Seconds began, Seconds now) {
   const bool is_same = std::exchange(last_place_, place) == place;
+  // Any other loop of such a program soon ends by itself, and is not worth a proof.
+  constexpr std::int64_t kTrustedPollsBeforeProof = 4096;
+  if (polls_ < kTrustedPollsBeforeProof && !is_in_proof_) next_proof_ = calls_ + kCallsBeforeProof;
   return began - std::exchange(last_poll_, now) < kShortestWork && is_same;
 }
 
