@@ -1,8 +1,14 @@
 #include "libemu/engine/stacks.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 
 #include "libemu/base/error.h"
@@ -53,6 +59,18 @@ std::span<std::byte> Stacks::operator[](std::size_t index) const {
   // Fibers stop at the same depth. Unstaggered, their frames would compete for the same few cache sets.
   const std::size_t stagger = count_ > kMostStaggered ? 0 : index % 16 * 128;
   return {guard(index) + kGuardBytes, stride_ - kGuardBytes - stagger};
+}
+
+// One call for a thousand stacks costs less than as many page faults. Kernels before 6.13 refuse it.
+void Stacks::take_top_pages() const {
+  const auto self = static_cast<int>(syscall(SYS_pidfd_open, syscall(SYS_getpid), 0));
+  std::array<iovec, IOV_MAX> pages{};
+  for (std::size_t first = 0; first < count_; first += pages.size()) {
+    const std::size_t count = std::min(pages.size(), count_ - first);
+    for (std::size_t i = 0; i < count; ++i) pages[i] = {guard(first + i + 1) - kPageBytes, kPageBytes};
+    if (syscall(SYS_process_madvise, self, pages.data(), count, MADV_POPULATE_WRITE, 0) < 0) break;
+  }
+  close(self);
 }
 
 std::optional<std::size_t> Stacks::overflowed_at(const void* address) const {

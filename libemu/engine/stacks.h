@@ -18,6 +18,9 @@ class Stacks {
   std::span<std::byte> operator[](std::size_t index) const;
   std::size_t bytes_each() const { return bytes_each_; }
 
+  // For stacks that are all about to be used. It only saves time.
+  void take_top_pages() const;
+
   // The stack whose guard holds this address.
   std::optional<std::size_t> overflowed_at(const void* address) const;
 

@@ -1,7 +1,7 @@
 #include "libemu/platform/placement.h"
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -14,8 +14,8 @@ namespace {
 // As in mpiexec, each line takes its count of ranks in turn, and the list starts over if some are left.
 std::vector<HostId> follow_hostfile(const Platform& platform, int ranks, const Placement& placement) {
   std::vector<HostfileLine> lines = read_hostfile(placement.hostfile, platform);
-  std::map<HostId, std::int64_t> free_slots;
-  std::map<HostId, std::int64_t> ceilings;
+  std::unordered_map<HostId, std::int64_t> free_slots(lines.size());
+  std::unordered_map<HostId, std::int64_t> ceilings;
   for (HostfileLine& line : lines) {
     line.slots = placement.ranks_per_host.value_or(line.slots);
     free_slots[line.host] += line.slots;

@@ -45,6 +45,7 @@ void abort_after_failure(Event&) {
 
 void spawn_ranks(mpi::Job& job, const Settings& settings, void (*body)(Fiber&)) {
   detail::rank_stacks = new Stacks(job.size(), stack_size(settings));
+  rank_stacks().take_top_pages();
   living_ranks = job.size();
   for (mpi::Process& process : job.processes()) {
     process.main.body = body;
