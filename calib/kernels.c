@@ -133,8 +133,7 @@ static void enlist(Kernels* kernels, const Job* job, const Family* families) {
   }
 }
 
-// Left alone, OpenBLAS would start a thread for every core in every rank.
-static void default_to_one_thread(void) {
+void default_to_one_thread(void) {
   void (*set_threads)(int) = (void (*)(int))dlsym(RTLD_DEFAULT, "openblas_set_num_threads");
   if (set_threads && !getenv("OPENBLAS_NUM_THREADS") && !getenv("OMP_NUM_THREADS")) set_threads(1);
 }
@@ -145,7 +144,6 @@ void open_kernels(Kernels* kernels, const Job* job, const Options* options, int 
                        .node = job->node_of[job->rank],
                        .socket = socket};
   if (!options->kernels && !options->busy) return;
-  default_to_one_thread();
   kernels->workspace =
       create_workspace(job, &kernels->random, options->kernels ? options->matrix_bytes : 0x1p24);
   if (!options->kernels) return;

@@ -22,6 +22,8 @@ typedef struct {
   long samples;
 } Kernels;
 
+// Left alone, OpenBLAS would start a thread for every core in every rank.
+void default_to_one_thread(void);
 // Collective. With `--only messages`, it prepares just what keep_busy() needs.
 void open_kernels(Kernels* kernels, const Job* job, const Options* options, int socket);
 void close_kernels(Kernels* kernels);

@@ -10,6 +10,7 @@
 #include "kernels.h"
 #include "machine.h"
 #include "messages.h"
+#include "node.h"
 #include "options.h"
 
 typedef enum { kPair, kStreams, kKernels } Kind;
@@ -136,6 +137,8 @@ int main(int argc, char** argv) {
   const int socket = describe_machine(&c->job, &c->options);
 
   if (c->options.messages) plan_messages(c);
+  default_to_one_thread();
+  measure_node(&c->job, &c->options, c->options.messages && c->job.nodes > 1 ? &c->links[0] : NULL);
   open_kernels(&c->kernels, &c->job, &c->options, socket);
   if (c->options.kernels) c->turns[c->turn_count++] = (Turn){kKernels, NULL, 5};
   MPI_Barrier(MPI_COMM_WORLD);

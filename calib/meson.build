@@ -1,6 +1,6 @@
 emucalib = executable(
   'emucalib',
-  'blas.c', 'copies.c', 'job.c', 'kernels.c', 'machine.c', 'main.c', 'messages.c', 'options.c',
+  'blas.c', 'copies.c', 'job.c', 'kernels.c', 'machine.c', 'main.c', 'messages.c', 'node.c', 'options.c',
   c_args: '-D_GNU_SOURCE',
   dependencies: [
     mpich_headers,

@@ -11,8 +11,8 @@
 static const char kUsage[] =
     "usage: mpiexec -n RANKS emucalib --out FOLDER [options]\n"
     "\n"
-    "Times messages and BLAS kernels, for emufit to make a platform of. Start it as you start your\n"
-    "application: on two nodes or more, with as many ranks to a node, bound to cores.\n"
+    "Times messages, BLAS kernels and memory, for emufit to make a platform of. Start it as you start\n"
+    "your application: on two nodes or more, with as many ranks to a node, bound to cores.\n"
     "\n"
     "  --out FOLDER      where the measurements go; it must not hold earlier ones\n"
     "  --budget TIME     end within this time, as in 90s, 10min or 1h (default 5min)\n"

@@ -84,10 +84,10 @@ class SpecWalk {
   EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core)
   EMU_MEMBERS(ReplacedFile, version, path, output)
   EMU_MEMBERS(Platform, name, description, calibrated, notices, seed, hosts, slots_per_host, ranks_per_core,
-              host_prefix, core, relative_speed, host_names, socket_of_slot, host_groups, network, calls,
+              host_prefix, core, relative_speed, host_names, slot_places, host_groups, node, network, calls,
               storage, kernels, collectives)
-  EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, loopback, loopback_shared, has_loopback, sharing,
-              sharing_bytes, window, contention, batching, remote, local)
+  EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, message_rate, rails, loopback, loopback_shared,
+              has_loopback, sharing, sharing_bytes, window, contention, batching, remote, local)
   EMU_MEMBERS(MessageSpec, asynchronous_below, detached_below, header, segments)
   EMU_MEMBERS(FatTreeSpec, children, parents, cables, switch_limiter)
   EMU_MEMBERS(TorusSpec, dimensions, hosts_per_router, direct, switch_limiter)

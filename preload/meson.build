@@ -1,8 +1,8 @@
 # The sources of each unit are compiled together; see scripts/join-sources.
 shim_units = {
   'core': files(
-    'core/host_core.cpp', 'core/host_usage.cpp', 'core/measure.cpp', 'core/per_rank.cpp', 'core/ranks.cpp', 'core/run.cpp',
-    'core/sides.cpp', 'core/stopwatch.cpp', 'core/warming.cpp',
+    'core/host_core.cpp', 'core/host_usage.cpp', 'core/measure.cpp', 'core/owned_memory.cpp', 'core/per_rank.cpp',
+    'core/ranks.cpp', 'core/run.cpp', 'core/sides.cpp', 'core/stopwatch.cpp', 'core/warming.cpp',
     'image/loaded_objects.cpp',
     'image/privatization/copied_images.cpp', 'image/privatization/initialization.cpp',
     'image/privatization/loader_calls.cpp', 'image/privatization/privatization.cpp',
@@ -30,6 +30,7 @@ shim_units = {
     'libc/threads/gomp_waits.cpp', 'libc/threads/ompt_waits.cpp', 'libc/threads/posix_waits.cpp',
     'libc/threads/thread_waits.cpp', 'libc/threads/threads.cpp',
     'libc/time/clocks.cpp', 'libc/time/rank_time.cpp', 'libc/time/timed_waits.cpp', 'libc/time/timers.cpp',
+    'traffic/line_sample.cpp', 'traffic/traffic_watch.cpp',
   ),
   # These set macros of libc's before its headers are read.
   'libc-unfortified': files('libc/streams/interposed.cpp', 'libc/time/sleeps.cpp'),

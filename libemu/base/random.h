@@ -8,6 +8,7 @@ namespace emu {
 // Each use of a run's seed has streams of its own. Those below 2^32 are for routes and profiles.
 inline constexpr std::uint64_t kFirstKernelNoiseStream = std::uint64_t{1} << 32;  // one for each rank
 inline constexpr std::uint64_t kMessageNoiseStream = std::uint64_t{1} << 33;
+inline constexpr std::uint64_t kFirstNodeNoiseStream = std::uint64_t{1} << 34;  // one for each rank
 inline constexpr std::uint64_t kDetourStream = ~std::uint64_t{0};
 
 class Random {

@@ -58,4 +58,15 @@ KernelModel KernelModel::at(CorePlace place) const {
   return local;
 }
 
+double KernelOperands::only_read(KernelShape shape) const {
+  const auto m = static_cast<double>(shape.m), n = static_cast<double>(shape.n),
+             k = static_cast<double>(shape.k);
+  return (read_mk * m + read_nk * n + read_kk * k) * k + read_mn * m * n;
+}
+
+double KernelOperands::modified(KernelShape shape) const {
+  return (modified_mn * static_cast<double>(shape.m) + modified_nk * static_cast<double>(shape.k)) *
+         static_cast<double>(shape.n);
+}
+
 }  // namespace emu

@@ -21,6 +21,15 @@ struct KernelShape {
   std::int64_t k = 1;
 };
 
+// The bytes of a kernel's arrays, for each unit of these products of its shape.
+struct KernelOperands {
+  double read_mk = 0, read_nk = 0, read_kk = 0, read_mn = 0;
+  double modified_mn = 0, modified_nk = 0;
+
+  double only_read(KernelShape shape) const;
+  double modified(KernelShape shape) const;
+};
+
 struct CorePlace {
   HostId host = 0;
   int socket = 0;

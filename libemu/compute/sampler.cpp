@@ -8,8 +8,7 @@ namespace {
 
 constexpr int kFewestSamples = 4;
 constexpr double kStandardError = 0.01;
-// A few short samples may agree by chance, as the clock is coarse, and more of them cost nothing.
-constexpr Seconds kLeastTime = 1e-3;
+constexpr Seconds kLongestAccident = 1e-3;
 // Work whose time really varies must not be sampled for ever.
 constexpr int kMostSamples = 200;
 constexpr int kMostLongSamples = 10;
@@ -36,19 +35,19 @@ void Estimate::add(Seconds time, double work) {
 Estimate::Sums Estimate::without_outlier() const {
   const Sums others{warm_.count - 1, warm_.rates - highest_rate_,
                     warm_.squares - highest_rate_ * highest_rate_, warm_.time - time_of_highest_};
-  const bool is_outlier = others.count >= kFewestSamples && time_of_highest_ < kLeastTime &&
+  const bool is_outlier = others.count >= kFewestSamples && time_of_highest_ < kLongestAccident &&
                           highest_rate_ > kOutlier * others.rates / others.count;
   return is_outlier ? others : warm_;
 }
 
-bool Estimate::is_stable() const {
+bool Estimate::is_stable(Seconds least_time) const {
   if (warm_.count < kFewestSamples) return false;
   if (warm_.count >= kMostSamples || (warm_.count >= kMostLongSamples && warm_.time >= kLongTime))
     return true;
   const Sums sums = without_outlier();
   const double mean = sums.rates / sums.count;
   const double variance = std::max(sums.squares - sums.rates * mean, 0.0) / (sums.count - 1);
-  return sums.time >= kLeastTime && std::sqrt(variance / sums.count) <= kStandardError * mean;
+  return sums.time >= least_time && std::sqrt(variance / sums.count) <= kStandardError * mean;
 }
 
 Seconds Estimate::mean() const {

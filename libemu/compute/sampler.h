@@ -11,7 +11,8 @@ class Estimate {
   void add(Seconds time, double work = 1);
 
   // Whether more samples are not worth their time. That takes at least 5 of them, and at most 201.
-  bool is_stable() const;
+  // A few short ones may agree by chance, as the clock is coarse, so they must also add up to `least_time`.
+  bool is_stable(Seconds least_time = 1e-3) const;
 
   // For one unit of work; 0 without a sample. The first sample finds cold caches and unbound symbols, so it
   // counts only while it is alone.

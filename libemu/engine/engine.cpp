@@ -163,6 +163,8 @@ void Engine::suspend() {
   current_->shares_cores ? off_core([this] { block(); }) : block();
 }
 
+void Engine::suspend_on_core() { block(); }
+
 void Engine::suspend_until(Seconds deadline) {
   current_->shares_cores ? off_core([=, this] { block_until(deadline); }) : block_until(deadline);
 }

@@ -101,6 +101,9 @@ class Engine {
   // Returns when somebody calls wake(), or else when the world reaches `deadline`.
   void suspend_until(Seconds deadline);
 
+  // As suspend(), for a fiber that is at work meanwhile, and so keeps its core.
+  void suspend_on_core();
+
   // Returns when everything that happens before the fiber's clock has happened. now() may still be
   // earlier, if nothing else was to happen in between.
   void catch_up();

@@ -156,11 +156,14 @@ ResolvedPlatform resolve_platform(const std::string& source, std::span<const std
   std::optional<double> unit_flop_rate;
   Value file = is_xml(source, text) ? parse_simgrid(text, source, &unit_flop_rate.emplace())
                                     : parse_with_bases(source, text, 0);
+  const Value* calibrated = file.find("calibrated");
+  const bool is_real_machine = calibrated != nullptr && calibrated->flag();
   // The measurements were not made on a machine that has been changed.
   if (!assignments.empty()) apply_assignment(file, "calibrated=false");
   for (const std::string& assignment : assignments) apply_assignment(file, assignment);
   replace_speed(file, is_assigned, file);
   Platform platform = read_platform(file);
+  if (is_real_machine && platform.node.cores == 0) platform.node.cores = platform.slots_per_host;
   if (platform.name.empty()) platform.name = fs::path(source).stem().string();
   apply_model(platform.network, model);
   keep_assigned(file);

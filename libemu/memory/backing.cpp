@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -121,7 +122,9 @@ void Backing::map_small_block(std::size_t offset, std::size_t size) {
 }
 
 void Backing::extend_arena(std::size_t end) {
-  if (arena_end_ == 0 && prefers_huge_pages_ && huge_.bytes == 0) take_huge_pages();
+  for (; start_is_unfolded_ && arena_end_ < std::min(end, kUnfoldedBytes); arena_end_ += kHugePageBytes)
+    map_blank({arena_end_, arena_end_ + kHugePageBytes});
+  if (arena_end_ < end && std::exchange(prefers_huge_pages_, false) && huge_.bytes == 0) take_huge_pages();
   while (arena_end_ < end) {
     if (map_huge_block(arena_end_)) {
       arena_end_ += huge_.bytes;
@@ -131,6 +134,33 @@ void Backing::extend_arena(std::size_t end) {
       arena_end_ += size;
     }
   }
+}
+
+void Backing::unfold_start() {
+  if (std::exchange(start_is_unfolded_, true)) return;
+  for (std::size_t offset = 0; offset < std::min(arena_end_, kUnfoldedBytes); offset += kHugePageBytes) {
+    void* own = mmap(nullptr, kHugePageBytes, kReadWrite, kBlank, -1, 0);
+    if (own == MAP_FAILED) out_of_addresses("folded memory", kHugePageBytes);
+    // What nobody has touched stays so.
+    std::array<unsigned char, kHugePageBytes / kPageBytes> is_resident{};
+    mincore(at(offset), kHugePageBytes, is_resident.data());
+    for (std::size_t page = 0; page < is_resident.size(); ++page)
+      if ((is_resident[page] & 1) != 0)
+        std::memcpy(static_cast<std::byte*>(own) + page * kPageBytes, at(offset + page * kPageBytes),
+                    kPageBytes);
+    if (mremap(own, kHugePageBytes, kHugePageBytes, MREMAP_MAYMOVE | MREMAP_FIXED, at(offset)) == MAP_FAILED)
+      out_of_addresses("folded memory", kHugePageBytes);
+  }
+}
+
+std::array<std::span<const std::byte>, 2> Backing::distinct_memory() const {
+  const auto bytes_at = [](const void* start, std::size_t size) {
+    return std::span(static_cast<const std::byte*>(start), size);
+  };
+  const std::size_t own = start_is_unfolded_ ? std::min(arena_end_, kUnfoldedBytes) : 0;
+  if (huge_.bytes != 0 && arena_end_ > own) return {bytes_at(at(0), own + huge_.bytes)};
+  const bool uses_block = small_block_ && (arena_end_ > own || ever_covered_);
+  return {bytes_at(at(0), own), bytes_at(small_block_, uses_block ? kBlockBytes : 0)};
 }
 
 void Backing::map_blank(ByteRange range) {

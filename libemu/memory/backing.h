@@ -7,9 +7,11 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 
 #include "libemu/memory/folding.h"
 
@@ -19,6 +21,8 @@ class Backing {
  public:
   // Large enough that a terabyte fits in the default number of mappings; only touched small pages count.
   static constexpr std::size_t kBlockBytes = std::size_t{64} << 20;
+
+  static constexpr std::size_t kUnfoldedBytes = 16 * kBlockBytes;
 
   Backing() = default;
   ~Backing();
@@ -37,6 +41,13 @@ class Backing {
   ByteRange reserve(std::size_t wanted, std::size_t enough);
   void extend_arena(std::size_t end);
   void make_usable(ByteRange range);
+
+  // Gives the start of the arena pages of its own, for code that is timed on it: repetitions of the block
+  // would find each other in the caches. They cost what one rank touches, up to kUnfoldedBytes. The contents
+  // stay.
+  void unfold_start();
+  // Each of its real pages, once.
+  std::array<std::span<const std::byte>, 2> distinct_memory() const;
 
   // Maps the block over the whole pages of a usable range. False if that would take too many mappings.
   bool cover(ByteRange range);
@@ -64,6 +75,7 @@ class Backing {
   std::size_t reserved_ = 0;
   bool maps_on_demand_ = false;
   bool prefers_huge_pages_ = false;
+  bool start_is_unfolded_ = false;
   std::size_t arena_end_ = 0;
   void* small_block_ = nullptr;
   HugeBlock huge_;

@@ -14,33 +14,25 @@ namespace emu::mpi {
 // That of one receiver. It follows one sender at a time: the first to send while none is being followed.
 class FlowControl {
  public:
-  struct Departure {
-    Transfer* transfer;
-    HostId from, to;
-    Bytes size;
-    Seconds start;
-    const MessageSegment* costs;
-  };
-
   static constexpr int kWindow = 32;
 
   // True if the transfer was counted, and arrived() must be called at its end.
-  bool start(Network& network, int sender, const Departure& departure) {
-    if (travelling_ == 0) sender_ = sender;
-    const bool counted = sender == sender_ && network.has_contention();
+  bool start(Network& network, const Departure& departure) {
+    if (travelling_ == 0) sender_ = departure.sender;
+    const bool counted = departure.sender == sender_ && network.has_contention();
     if (counted && travelling_ == kWindow) [[unlikely]] {
       if (!waiting_) waiting_ = std::make_unique<std::deque<Departure>>();
       waiting_->push_back(departure);
       return true;
     }
     travelling_ += counted;
-    depart(network, departure);
+    network.start(departure);
     return counted;
   }
 
   void arrived(Network& network) {
     if (waiting_ && !waiting_->empty()) [[unlikely]] {
-      depart(network, waiting_->front());
+      network.start(waiting_->front());
       waiting_->pop_front();
     } else {
       --travelling_;
@@ -48,11 +40,6 @@ class FlowControl {
   }
 
  private:
-  static void depart(Network& network, const Departure& departure) {
-    network.start(*departure.transfer, departure.from, departure.to, departure.size, departure.start,
-                  *departure.costs);
-  }
-
   int sender_ = 0;
   int travelling_ = 0;
   std::unique_ptr<std::deque<Departure>> waiting_;

@@ -10,7 +10,8 @@ namespace emu::mpi {
 Job::Job(const Platform& platform, std::span<const HostId> hosts, std::shared_ptr<Selection> selection)
     : platform(platform),
       spaces(static_cast<int>(hosts.size())),
-      network(engine, platform),
+      nodes(engine, platform.node, platform.seed),
+      network(engine, platform, &nodes),
       selection(std::move(selection)),
       processes_(hosts.size()),
       flow_controls_(hosts.size()) {
@@ -22,7 +23,12 @@ Job::Job(const Platform& platform, std::span<const HostId> hosts, std::shared_pt
   }
   const auto world = std::make_shared<Context>(*this, Group::range(0, size()));
   for (Process& process : processes_) process.world = make_comm(world, process.rank);
-  if (platform.ranks_per_core > 1)
+  for (HostId host = 0; host < std::ssize(taken_slots); ++host) {
+    const int ranks = taken_slots[host], cores = ranks > 1 ? platform.cores_for(host, ranks) : ranks;
+    if (ranks > cores && ranks > crowding_.ranks) crowding_ = {ranks, cores};
+  }
+  if (nodes.needs_places()) place_on_nodes();
+  if (crowding_.ranks > 0)
     share_cores();
   else
     least_latency_ = network.least_latency(std::ssize(taken_slots), std::ranges::max(taken_slots) > 1);
@@ -36,6 +42,15 @@ void Job::group_ranks_by_host() {
   for (const Process& process : processes_) ranks_on_[process.host].push_back(process.rank);
 }
 
+void Job::place_on_nodes() {
+  std::vector<RankPlace> places;
+  places.reserve(size());
+  for (const Process& process : processes_)
+    places.push_back({process.host, process.slot, platform.place_of(process.slot).memory_domain,
+                      platform.group_of(process.host).cores});
+  nodes.place(places);
+}
+
 void Job::share_cores() {
   group_ranks_by_host();
   shared_cores_ = std::make_shared<SharedCores>(engine, size(), platform.calls.context_switch);
@@ -43,7 +58,9 @@ void Job::share_cores() {
   for (const std::vector<int>& ranks : ranks_on_) {
     std::vector<Fiber*> fibers(ranks.size());
     std::ranges::transform(ranks, fibers.begin(), [this](int rank) { return &processes_[rank].main; });
-    if (ranks.size() > 1) shared_cores_->add_pool(platform.cores_for(static_cast<int>(ranks.size())), fibers);
+    if (ranks.size() > 1)
+      shared_cores_->add_pool(platform.cores_for(processes_[ranks[0]].host, static_cast<int>(ranks.size())),
+                              fibers);
   }
 }
 
@@ -51,9 +68,12 @@ void Job::share_cores() {
 double Job::load_of(HostId host) {
   group_ranks_by_host();
   int working = 0;
-  for (const int rank : ranks_on_[host]) working += processes_[rank].main.clock > engine.now();
-  const int cores =
-      platform.cores_for(std::max<int>(platform.group_of(host).slots, std::ssize(ranks_on_[host])));
+  for (const int rank : ranks_on_[host])
+    working += processes_[rank].main.clock > engine.now() || nodes.awaits_work(rank);
+  const HostGroup group = platform.group_of(host);
+  const int cores = group.cores > 0
+                        ? group.cores
+                        : platform.cores_for(host, std::max<int>(group.slots, std::ssize(ranks_on_[host])));
   return cores == 1 ? 0 : std::min(1.0, static_cast<double>(working) / (cores - 1));
 }
 

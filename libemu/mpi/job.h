@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "libemu/compute/node.h"
+#include "libemu/compute/nodes.h"
 #include "libemu/engine/engine.h"
 #include "libemu/memory/address_spaces.h"
 #include "libemu/mpi/actor.h"
@@ -61,6 +61,13 @@ class Job {
   MessageObserver* observer() const { return observer_; }
   void set_observer(MessageObserver* observer) { network.set_observer(observer_ = observer); }
 
+  // Of the host where most ranks share a core; 0 for both if none do.
+  struct Crowding {
+    int ranks = 0;
+    int cores = 0;
+  };
+  Crowding crowding() const { return crowding_; }
+
   // That of the main actor which has got furthest.
   Seconds latest_clock() const;
 
@@ -69,7 +76,12 @@ class Job {
   Process& current() { return processes_[engine.current()->owner]; }
   Seconds clock() const { return engine.current()->clock; }
 
-  void perform(const Work& work) { engine.advance(time_on_node(work)); }
+  // Other actors may run meanwhile.
+  void perform(const Work& work) {
+    if (helpers > 0) [[unlikely]]
+      claim_core_if_helper(work.alone);
+    nodes.perform(work);
+  }
 
   // Reading the clock takes time, or a loop that waits for it would never end.
   Seconds read_clock();
@@ -118,12 +130,15 @@ class Job {
   Traffic traffic;
   AddressSpaces spaces;
   Engine engine;
+  Nodes nodes;
   Network network;
   std::shared_ptr<Selection> selection;  // of the algorithms of collectives
 
  private:
   void group_ranks_by_host();
+  void place_on_nodes();
   void share_cores();
+  void claim_core_if_helper(Seconds duration);
   double load_of(HostId host);
   void offer_core();
   void stir(Process& process);
@@ -134,6 +149,7 @@ class Job {
 
   MessageObserver* observer_ = nullptr;
   int pollers_ = 0;
+  Crowding crowding_;
   Seconds least_latency_ = 0;
   std::vector<Process> processes_;
   std::vector<FlowControl> flow_controls_;

@@ -22,6 +22,10 @@ void offer_turn(Event& event) {
 bool Job::is_in_library(int rank, Event& retry) {
   const Actor& main = processes_[rank].main;
   if (main.poll_began <= engine.now() && engine.now() < main.poll_ended) return true;
+  if (nodes.awaits_work(rank)) {
+    nodes.fire_after_work(rank, retry);
+    return false;
+  }
   if (main.clock > engine.now()) {
     engine.schedule(retry, main.clock);
     return false;
@@ -30,6 +34,13 @@ bool Job::is_in_library(int rank, Event& retry) {
   if (!main.is_outside || main.finished || main.shares_cores || main.dozing) return true;
   engine.at_end_of_instant(retry);
   return false;
+}
+
+// It may be suspended during the work, and its rank must not go on as if the core were free.
+void Job::claim_core_if_helper(Seconds duration) {
+  if (!actor().is_helper) return;
+  Seconds& helped_until = current().main.helped_until;
+  helped_until = std::max(helped_until, clock() + duration);
 }
 
 void Job::await_as_helper(Actor& helper) {

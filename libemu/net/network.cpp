@@ -6,21 +6,28 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/noise.h"
+#include "libemu/compute/nodes.h"
 #include "libemu/net/carrier.h"
+#include "libemu/net/endpoints.h"
 
 namespace emu {
 
 // Times by itself the transfers that share nothing, and hands the others to a carrier.
 class Traffic {
  public:
-  Traffic(Engine& engine, const Platform& platform)
+  Traffic(Engine& engine, const Platform& platform, const Network& network, Nodes* nodes)
       : fabric(engine, platform),
+        network_(network),
+        nodes_(nodes),
         noise_(platform.seed, kMessageNoiseStream),
         hosts_(platform.hosts),
         spec_(platform.network) {
     const bool hosts_have_several_ranks =
         platform.slots_per_host > 1 ||
         std::ranges::any_of(platform.host_groups, [](const HostGroup& group) { return group.slots > 1; });
+    // A lone rank is held by its own overheads.
+    if (hosts_have_several_ranks && spec_.contention) card_gap_ = 1 / (spec_.message_rate * spec_.rails);
+    ends_limit_all_ = card_gap_ > 0 || spec_.rails > 1;
     if (spec_.batching > 0)
       carrier_ = make_batch_carrier(fabric, spec_.batching);
     else if (hosts_have_several_ranks && !fabric.paths.is_adaptive())
@@ -29,42 +36,165 @@ class Traffic {
       carrier_ = make_flow_carrier(fabric);
   }
 
-  // `shipment.bytes` are those of the message, before its segment has a say.
-  [[gnu::always_inline]] void start(Shipment shipment, const MessageSegment& costs) {
-    if (costs.busy_flow_bandwidth != 0 && shipment.start > fabric.engine.now()) [[unlikely]] {
-      // Its sender has run ahead, and the rate depends on what the hosts do at the time.
-      postpone<&Traffic::start_postponed>(shipment, shipment.start).costs = &costs;
-      return;
-    }
+  [[gnu::always_inline]] void start(const Departure& departure, Bytes header) {
+    const MessageSegment& costs = *departure.costs;
+    if (costs.busy_flow_bandwidth != 0 && departure.start > fabric.engine.now()) [[unlikely]]
+      return start_later(departure);
     const double luck = costs.deviation == 0 ? 1 : 1 + costs.deviation * draw_noise(noise_);
-    const Seconds least = luck * shipment.bytes * least_time_per_byte(shipment, costs);
+    const double bytes = static_cast<double>(departure.payload + header) * luck;
     // Stretching the message, not the links, leaves what it wastes unavailable to other flows.
-    shipment.bytes = shipment.bytes * luck / costs.bandwidth_factor;
-    shipment.latency_factor = costs.latency_factor * luck;
-    least == 0 ? send(shipment) : send_in_at_least(least, shipment);
+    const Shipment shipment{
+        departure.transfer,          departure.from, departure.to, bytes / costs.bandwidth_factor,
+        costs.latency_factor * luck, departure.start};
+    if (has_link_to_itself(shipment))
+      copy_within_host(departure, shipment, bytes);
+    else if (ends_limit_all_ || costs.flow_bandwidth != kInfinity || costs.busy_flow_bandwidth != 0)
+      send_between_ends(departure, shipment, bytes);
+    else
+      send(shipment);
   }
 
   Fabric fabric;
   std::function<double(HostId)> load_gauge;
 
  private:
-  struct Throttle : Transfer {
+  // Holds an arrival back until the two ends have done their part. Its event is the end of that.
+  struct Throttle : Transfer, Draw {
     Traffic* traffic = nullptr;
-    Transfer* held = nullptr;
-    Seconds until = 0;
+    Departure departure{};
+    Seconds began = 0;  // at the end of the latency
+    Seconds busy = 0;   // what it takes of a core
   };
 
   struct Appointment : Event {
     Traffic* traffic = nullptr;
     Shipment shipment;
-    const MessageSegment* costs = nullptr;  // if they are yet to be applied
   };
 
-  Seconds least_time_per_byte(const Shipment& shipment, const MessageSegment& costs) const {
-    const Seconds quiet = costs.flow_bandwidth == kInfinity ? 0 : 1 / costs.flow_bandwidth;
+  template <void (Traffic::*Step)(Throttle&), typename Base = Event>
+  static void step(Base& base) {
+    auto& throttle = static_cast<Throttle&>(base);
+    (throttle.traffic->*Step)(throttle);
+  }
+
+  template <void (Traffic::*Step)(Throttle&)>
+  void schedule(Throttle& throttle, Seconds time) {
+    throttle.fire = step<Step>;
+    fabric.engine.schedule(throttle, time, [](const Event& event, int depth) {
+      prefetch_transfer(*static_cast<const Throttle&>(event).departure.transfer, depth);
+    });
+  }
+
+  Throttle& hold(const Departure& departure, Seconds began = 0, Seconds busy = 0) {
+    Throttle& throttle = throttles_.acquire();
+    throttle.traffic = this;
+    throttle.departure = departure;
+    throttle.began = began;
+    throttle.busy = busy;
+    return throttle;
+  }
+
+  void release(Throttle& throttle) {
+    Transfer& transfer = *throttle.departure.transfer;
+    throttles_.release(throttle);
+    transfer.on_arrival(transfer);
+  }
+
+  void release_at(Throttle& throttle, Seconds time) {
+    time > fabric.engine.now() ? schedule<&Traffic::release>(throttle, time) : release(throttle);
+  }
+
+  // Its sender has run ahead, and the rate depends on what the hosts do at the time.
+  [[gnu::noinline]] void start_later(const Departure& departure) {
+    schedule<&Traffic::start_held>(hold(departure), departure.start);
+  }
+
+  [[gnu::noinline]] void start_held(Throttle& throttle) {
+    const Departure departure = throttle.departure;
+    throttles_.release(throttle);
+    start(departure, (departure.from == departure.to ? spec_.local : spec_.remote).header);
+  }
+
+  Seconds core_time_per_byte(const Shipment& shipment, const MessageSegment& costs) const {
+    const Seconds quiet = 1 / costs.flow_bandwidth;
     if (costs.busy_flow_bandwidth == 0 || !load_gauge) return quiet;
     const double load = (load_gauge(shipment.from) + load_gauge(shipment.to)) / 2;
     return (1 - load) * quiet + load / costs.busy_flow_bandwidth;
+  }
+
+  // The receiver's core makes the copy.
+  [[gnu::noinline]] void copy_within_host(const Departure& departure, const Shipment& shipment,
+                                          double bytes) {
+    const auto time_per_byte = [&](const MessageSegment& costs) {
+      return std::max(core_time_per_byte(shipment, costs),
+                      1 / (costs.bandwidth_factor * spec_.loopback.bandwidth));
+    };
+    const Seconds began = shipment.end_of_latency(spec_.loopback.latency, fabric.engine.now());
+    Seconds busy = bytes * time_per_byte(*departure.costs);
+    if (!spec_.contention || busy == 0) return schedule<&Traffic::release>(hold(departure), began + busy);
+
+    const Bytes footprint =
+        cores_[departure.receiver].footprint_with(departure.destination, departure.payload);
+    if (footprint > departure.payload)
+      busy = std::max(busy, bytes * time_per_byte(network_.segment(departure.from, departure.to, footprint)));
+    Throttle& throttle = hold(departure, began, busy);
+    if (nodes_ &&
+        nodes_->traffic_beyond_cache(departure.receiver, 2 * static_cast<double>(footprint), bytes) > 0)
+      schedule<&Traffic::copy_through_memory>(throttle, began);
+    else
+      schedule<&Traffic::end_copy>(throttle, began + busy);
+  }
+
+  Seconds take_receivers_core(const Throttle& throttle) {
+    return cores_[throttle.departure.receiver].receiving.serve(throttle.began, throttle.busy);
+  }
+
+  void end_copy(Throttle& throttle) { release_at(throttle, take_receivers_core(throttle)); }
+
+  void copy_through_memory(Throttle& throttle) {
+    const Seconds end = take_receivers_core(throttle);
+    const auto bytes = static_cast<double>(throttle.departure.payload);
+    throttle.on_end = step<&Traffic::release, Draw>;
+    if (!nodes_->start_copy(throttle.departure.receiver, throttle, {throttle.busy, traffic_of(bytes, bytes)},
+                            std::max(end - throttle.busy, throttle.began)))
+      release_at(throttle, end);
+  }
+
+  // The bytes cross the links as fast as those allow, and the arrival waits for the slower ends. For a
+  // message that is alone, or on a full link, that gives the time of a flow held to that rate.
+  [[gnu::noinline]] void send_between_ends(const Departure& departure, Shipment shipment, double bytes) {
+    Seconds busy = bytes * core_time_per_byte(shipment, *departure.costs);
+    if (spec_.rails > 1 && shipment.from != shipment.to) {
+      busy = std::max(busy, shipment.bytes / spec_.link.bandwidth);
+      shipment.bytes /= spec_.rails;
+    }
+    const Seconds latency = fabric.paths.latency(shipment.from, shipment.to);
+    Throttle& throttle = hold(departure, shipment.end_of_latency(latency, fabric.engine.now()), busy);
+    if (fabric.observer) [[unlikely]]
+      fabric.observer->throttled(*departure.transfer, throttle, throttle.began + busy);
+    throttle.on_arrival = step<&Traffic::leave_links, Transfer>;
+    shipment.transfer = &throttle;
+    send(shipment);
+  }
+
+  void leave_links(Throttle& throttle) {
+    const Seconds end = throttle.began + throttle.busy;
+    end > fabric.engine.now() ? schedule<&Traffic::pass_ends>(throttle, end) : pass_ends(throttle);
+  }
+
+  void pass_ends(Throttle& throttle) {
+    const Departure& departure = throttle.departure;
+    Seconds end = 0;
+    if (throttle.busy > 0 && spec_.contention) {
+      end = take_receivers_core(throttle);
+      end = std::max(end, cores_[departure.sender].sending.serve(throttle.began, throttle.busy));
+    }
+    if (card_gap_ > 0 && departure.from != departure.to) {
+      const Seconds began = fabric.engine.now() - card_gap_;
+      end = std::max(end, cards_[departure.from].out.serve(began, card_gap_));
+      end = std::max(end, cards_[departure.to].in.serve(began, card_gap_));
+    }
+    release_at(throttle, end);
   }
 
   [[gnu::always_inline]] void send(const Shipment& shipment) {
@@ -73,8 +203,6 @@ class Traffic {
     EMU_ASSERT(from >= 0 && from < hosts_ && to >= 0 && to < hosts_);
     if (shipment.bytes == 0) {
       deliver_unshared(shipment, fabric.paths.latency(from, to), kInfinity);
-    } else if (has_link_to_itself(shipment)) {
-      deliver_unshared(shipment, spec_.loopback.latency, spec_.loopback.bandwidth);
     } else if (!spec_.contention) {
       const Seconds latency = fabric.paths.find(from, to, scratch_).latency;
       if (fabric.observer) [[unlikely]]
@@ -89,33 +217,8 @@ class Traffic {
     }
   }
 
-  // The bytes cross the links as fast as those allow, and the arrival waits for the slower ends. For a
-  // message that is alone, or on a full link, that gives the time of a flow held to that rate.
-  [[gnu::noinline]] void send_in_at_least(Seconds least, Shipment shipment) {
-    if (has_link_to_itself(shipment)) {
-      shipment.bytes = std::max(shipment.bytes, least * spec_.loopback.bandwidth);
-      return send(shipment);
-    }
-    Throttle& throttle = throttles_.acquire();
-    throttle.traffic = this;
-    throttle.held = std::exchange(shipment.transfer, &throttle);
-    throttle.until =
-        shipment.end_of_latency(fabric.paths.latency(shipment.from, shipment.to), fabric.engine.now()) +
-        least;
-    if (fabric.observer) [[unlikely]]
-      fabric.observer->throttled(*throttle.held, throttle, throttle.until);
-    throttle.on_arrival = [](Transfer& transfer) {
-      auto& throttle = static_cast<Throttle&>(transfer);
-      Traffic& traffic = *throttle.traffic;
-      traffic.postpone<&Traffic::arrive>({throttle.held},
-                                         std::max(throttle.until, traffic.fabric.engine.now()));
-      traffic.throttles_.release(throttle);
-    };
-    send(shipment);
-  }
-
   template <void (Traffic::*Step)(const Appointment&)>
-  Appointment& postpone(const Shipment& shipment, Seconds time) {
+  void postpone(const Shipment& shipment, Seconds time) {
     Appointment& appointment = appointments_.acquire();
     appointment.traffic = this;
     appointment.shipment = shipment;
@@ -127,7 +230,6 @@ class Traffic {
     fabric.engine.schedule(appointment, time, [](const Event& event, int depth) {
       prefetch_transfer(*static_cast<const Appointment&>(event).shipment.transfer, depth);
     });
-    return appointment;
   }
 
   bool has_link_to_itself(const Shipment& shipment) const {
@@ -139,21 +241,26 @@ class Traffic {
                                shipment.end_of_latency(latency, fabric.engine.now()) + shipment.bytes / rate);
   }
 
-  void start_postponed(const Appointment& due) { start(due.shipment, *due.costs); }
   void depart(const Appointment& due) { carrier_->carry(due.shipment); }
   void arrive(const Appointment& due) { due.shipment.transfer->on_arrival(*due.shipment.transfer); }
 
+  const Network& network_;
+  Nodes* nodes_;
   Random noise_;
   HostId hosts_;
   NetworkSpec spec_;
+  bool ends_limit_all_ = false;
+  Seconds card_gap_ = 0;  // between two messages
+  Ends<CoreEnd> cores_;
+  Ends<CardEnd> cards_;
   std::unique_ptr<Carrier> carrier_;
   Pool<Appointment> appointments_;
   Pool<Throttle> throttles_;
   Route scratch_;
 };
 
-Network::Network(Engine& engine, const Platform& platform)
-    : spec_(platform.network), traffic_(std::make_unique<Traffic>(engine, platform)) {
+Network::Network(Engine& engine, const Platform& platform, Nodes* nodes)
+    : spec_(platform.network), traffic_(std::make_unique<Traffic>(engine, platform, *this, nodes)) {
   EMU_ASSERT(!spec_.remote.segments.empty() && !spec_.local.segments.empty());
   for (const bool local : {false, true})
     for (const MessageSegment& segment : (local ? spec_.local : spec_.remote).segments)
@@ -178,10 +285,8 @@ Seconds Network::least_latency(HostId hosts, bool within_hosts) const {
   return least == kInfinity ? 0 : least;
 }
 
-void Network::start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start,
-                    const MessageSegment& costs) {
-  const auto bytes = static_cast<double>(payload + messages(from, to).header);
-  traffic_->start({.transfer = &transfer, .from = from, .to = to, .bytes = bytes, .start = start}, costs);
+void Network::start(const Departure& departure) {
+  traffic_->start(departure, messages(departure.from, departure.to).header);
 }
 
 void Network::set_observer(NetworkObserver* observer) { traffic_->fabric.observer = observer; }

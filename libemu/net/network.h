@@ -30,11 +30,23 @@ struct Transfer {
   void (*prefetch)(const Transfer&, int depth) = nullptr;  // optional; see Prefetcher
 };
 
+struct Departure {
+  Transfer* transfer;  // must stay in place until it has arrived
+  HostId from, to;
+  Bytes payload;
+  Seconds start;  // one in the past shortens the latency still to wait, and nothing else
+  const MessageSegment* costs;
+  int sender, receiver;               // ranks
+  const void* destination = nullptr;  // if that is known; it is only compared
+};
+
+class Nodes;
 class Traffic;
 
 class Network {
  public:
-  Network(Engine& engine, const Platform& platform);
+  // Without `nodes`, copies within a host do not compete for its memory.
+  Network(Engine& engine, const Platform& platform, Nodes* nodes = nullptr);
   ~Network();
 
   SendMode mode(HostId from, HostId to, Bytes payload) const {
@@ -55,15 +67,12 @@ class Network {
   // No message between two ranks takes less. `within_hosts` is whether some share one.
   Seconds least_latency(HostId hosts, bool within_hosts) const;
 
-  // A `start` in the past shortens the latency still to wait, and nothing else.
-  // `transfer` must stay in place until it has arrived.
-  void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
-    this->start(transfer, from, to, payload, start, segment(from, to, payload));
-  }
+  void start(const Departure& departure);
 
-  // The same, for a caller that has looked up the segment.
-  void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start,
-             const MessageSegment& costs);
+  // Between hosts that have one rank each.
+  void start(Transfer& transfer, HostId from, HostId to, Bytes payload, Seconds start) {
+    this->start({&transfer, from, to, payload, start, &segment(from, to, payload), from, to});
+  }
 
   // Says what share of a host's other cores are computing now, which slows the copying of messages.
   void set_load_gauge(std::function<double(HostId)> gauge);

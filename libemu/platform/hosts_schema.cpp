@@ -1,12 +1,9 @@
 #include "libemu/platform/hosts_schema.h"
 
-#include <algorithm>
-#include <map>
 #include <unordered_set>
 
-#include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "libemu/platform/hwloc.h"
+#include "libemu/platform/node_schema.h"
 #include "libemu/platform/schema.h"
 
 namespace emu {
@@ -36,7 +33,7 @@ HostGroup read_group(const Value& table, HostId first) {
   table.allow_keys({"count", "slots", "relative_speed", "kernel_speed", "card_bandwidth"});
   HostGroup group{.first = first};
   group.count = table.require("count", "count = 16").integer(1, kMostHosts);
-  if (const Value* slots = table.find("slots")) group.slots = slots->integer(1, kMostHosts);
+  if (const Value* slots = table.find("slots")) group.cores = group.slots = slots->integer(1, kMostHosts);
   if (const Value* speed = table.find("relative_speed")) group.relative_speed = speed->factor();
   if (const Value* speed = table.find("kernel_speed")) group.kernel_speed = speed->factor();
   if (const Value* card = table.find("card_bandwidth")) group.card_bandwidth = card->bandwidth();
@@ -57,56 +54,15 @@ void read_groups(const Value& list, Platform& platform) {
   if (platform.hosts == 0) platform.hosts = covered;
 }
 
-std::vector<Core> read_cores(const Value& table, int slots) {
-  const Value* sockets = table.find("sockets");
-  const Value* file = table.find("hwloc");
-  if (file != nullptr && sockets != nullptr) {
-    if (file->inherited == sockets->inherited)
-      sockets->fail("hosts.hwloc gives the sockets too. Remove one of the two.");
-    // A variation cannot remove a key of its base, so its own takes that one's place.
-    if (file->inherited) file = nullptr;
-  }
-  if (file != nullptr) {
-    const std::string path = file->file_path();
-    try {
-      return read_hwloc_cores(path);
-    } catch (const InputError& error) {
-      file->fail(error.what());
-    }
-  }
-  std::vector<Core> cores;
-  if (sockets == nullptr) return cores;
-  const std::int64_t count = sockets->integer(1, kMostHosts);
-  if (count > slots)
-    sockets->fail(
-        format("{} sockets need as many slots, and a host has {}. Raise hosts.slots.", count, slots));
-  for (int slot = 0; slot < slots; ++slot) cores.push_back({static_cast<int>(slot * count / slots), slot});
-  return cores;
-}
-
-// Which socket each successive rank of a host runs on.
-void read_layout(const Value& table, Platform& platform) {
-  std::vector<Core> cores = read_cores(table, platform.slots_per_host);
-  const Value* slots = table.find("slots");
-  const Value* file = table.find("hwloc");
-  if (file != nullptr && (slots == nullptr || (slots->inherited && !file->inherited)))
-    platform.slots_per_host = std::ssize(cores);
-  const Value* binding = table.find("binding");
-  const std::string_view order =
-      binding != nullptr ? binding->one_of({"core", "socket", "os"}).c_str() : "core";
-  if (order == "socket") {
-    std::map<int, int> taken;
-    for (Core& core : cores) core.os_number = taken[core.socket]++;
-  }
-  if (order != "core") std::ranges::stable_sort(cores, {}, &Core::os_number);
-  for (const Core& core : cores) platform.socket_of_slot.push_back(core.socket);
-}
-
 }  // namespace
 
 void read_hosts(const Value& table, HostCount wired, Platform& platform) {
-  table.allow_keys({"count", "slots", "prefix", "names", "core", "relative_speed", "groups", "sockets",
-                    "hwloc", "binding"});
+  table.allow_keys(
+      {"count",          "slots",          "prefix",           "names",          "core",
+       "relative_speed", "groups",         "sockets",          "hwloc",          "binding",
+       "cores",          "boost",          "memory_bandwidth", "memory_domains", "core_bandwidth",
+       "cache",          "copy_bandwidth", "reduce_bandwidth", "kernel_cores",   "kernels_on_full_node",
+       "noise"});
   if (const Value* slots = table.find("slots")) platform.slots_per_host = slots->integer(1, kMostHosts);
   if (const Value* prefix = table.find("prefix")) {
     platform.host_prefix = prefix->text();
@@ -115,7 +71,7 @@ void read_hosts(const Value& table, HostCount wired, Platform& platform) {
   }
   if (const Value* speed = table.find("relative_speed")) platform.relative_speed = speed->factor();
   if (const Value* core = table.find("core")) platform.core = read_core_speed(*core);
-  read_layout(table, platform);
+  read_node(table, platform);
 
   // The first to give the number of hosts decides it; the others are only checks.
   HostCount known = std::move(wired);

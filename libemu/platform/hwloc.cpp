@@ -1,6 +1,7 @@
 #include "libemu/platform/hwloc.h"
 
 #include <algorithm>
+#include <map>
 
 #include "libemu/platform/schema.h"
 #include "libemu/platform/text_file.h"
@@ -32,25 +33,62 @@ int lowest_thread(const Element& core) {
   return static_cast<int>(lowest);
 }
 
+bool is_a(const Element& element, std::initializer_list<std::string_view> types) {
+  return element.name == "object" && std::ranges::count(types, element.require("type").written) > 0;
+}
+
+// hwloc 1 had one type for all levels of cache.
+bool is_large_cache(const Element& object) {
+  const Value* depth = object.find("depth");
+  return is_a(object, {"L2Cache", "L3Cache"}) ||
+         (is_a(object, {"Cache"}) && depth != nullptr && (depth->written == "2" || depth->written == "3"));
+}
+
+// hwloc 2 lists a domain's memory beside its cores, and hwloc 1 above them. hwloc 1 called packages sockets.
+// On a virtual machine it may know of no packages, or of no cores.
+class LayoutReader {
+ public:
+  NodeLayout read(const Element& root) {
+    visit(root, nullptr, nullptr);
+    return std::move(layout_);
+  }
+
+ private:
+  void visit(const Element& object, const Element* socket, const Element* memory) {
+    constexpr std::int64_t kLargestCache = std::int64_t{1} << 40;
+    if (is_a(object, {"Package", "Socket"}) && !socket) socket = &object;
+    const auto is_memory = [](const Element& child) { return is_a(child, {"NUMANode"}); };
+    if (is_memory(object) || std::ranges::any_of(object.children, is_memory)) memory = &object;
+    if (const Value* size = object.find("cache_size"); size != nullptr && is_large_cache(object))
+      layout_.cache += simgrid::whole_number(*size, 0, kLargestCache);
+    if (is_a(object, {"Core", "PU"})) {
+      // Sockets have their own memory even where the system does not show it.
+      layout_.cores.push_back({number_of(socket, sockets_), number_of(std::pair(socket, memory), domains_),
+                               lowest_thread(object)});
+      return;
+    }
+    for (const Element& child : object.children)
+      if (child.name == "object") visit(child, socket, memory);
+  }
+
+  template <typename Key>
+  static int number_of(const Key& key, std::map<Key, int>& numbers) {
+    return numbers.try_emplace(key, numbers.size()).first->second;
+  }
+
+  NodeLayout layout_;
+  std::map<const Element*, int> sockets_;
+  std::map<std::pair<const Element*, const Element*>, int> domains_;
+};
+
 }  // namespace
 
-std::vector<Core> read_hwloc_cores(const std::string& path) {
+NodeLayout read_hwloc_layout(const std::string& path) {
   const Element root = simgrid::parse_xml(read_text_file(path, "hwloc topology"), path);
   if (root.name != "topology") root.fail("this is not hwloc's XML. Write it with lstopo --of xml.");
-
-  // hwloc 1 called packages sockets. On a virtual machine it may know of no packages, or of no cores.
-  std::vector<const Element*> sockets;
-  for_each_object(root, {"Package", "Socket"}, [&](const Element& socket) { sockets.push_back(&socket); });
-  if (sockets.empty()) sockets.push_back(&root);
-  std::vector<Core> cores;
-  for (int number = 0; const Element* socket : sockets) {
-    for_each_object(*socket, {"Core", "PU"}, [&](const Element& core) {
-      cores.push_back({number, lowest_thread(core)});
-    });
-    ++number;
-  }
-  if (cores.empty()) root.fail("the topology has no cores. Write it with lstopo --of xml.");
-  return cores;
+  NodeLayout layout = LayoutReader().read(root);
+  if (layout.cores.empty()) root.fail("the topology has no cores. Write it with lstopo --of xml.");
+  return layout;
 }
 
 }  // namespace emu

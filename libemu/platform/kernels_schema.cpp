@@ -57,7 +57,7 @@ KernelRule read_rule(const Value& table, const Platform& platform) {
   if (const Value* hosts = table.find("hosts")) rule.hosts = read_host_ranges(*hosts);
   if (const Value* socket = table.find("socket")) {
     rule.socket = socket->integer(0, kMostHosts);
-    if (rule.socket > 0 && std::ranges::count(platform.socket_of_slot, rule.socket) == 0) {
+    if (rule.socket > 0 && std::ranges::count(platform.slot_places, rule.socket, &SlotPlace::socket) == 0) {
       socket->fail(
           format("no slot is on socket {}. Give hosts.sockets or hosts.hwloc, and number sockets from 0.",
                  rule.socket));

@@ -13,8 +13,14 @@ HostGroup Platform::group_of(HostId host) const {
   const bool listed = after != host_groups.begin() && host < after[-1].first + after[-1].count;
   HostGroup group = listed ? after[-1] : HostGroup{.first = host, .count = 1};
   if (group.slots == 0) group.slots = slots_per_host;
+  if (group.cores == 0 || node.cores == 0) group.cores = node.cores;
   if (group.relative_speed == 0) group.relative_speed = relative_speed;
   return group;
+}
+
+int Platform::cores_for(HostId host, int ranks) const {
+  const int wanted = (ranks + ranks_per_core - 1) / ranks_per_core;
+  return node.cores == 0 ? wanted : std::min(wanted, group_of(host).cores);
 }
 
 }  // namespace emu

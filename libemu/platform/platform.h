@@ -8,6 +8,7 @@
 
 #include "libemu/base/quantities.h"
 #include "libemu/compute/kernel_costs.h"
+#include "libemu/compute/node_spec.h"
 #include "libemu/platform/topologies.h"
 
 namespace emu {
@@ -49,8 +50,10 @@ struct NetworkSpec {
   TopologySpec topology;
   LinkSpec link;
   BytesPerSecond host_limiter = kInfinity;  // caps what a host sends plus what it receives
+  double message_rate = kInfinity;          // of each rail of a host's card, in each direction
+  int rails = 1;                            // copies of the whole network, of which a rank uses one
   LinkSpec loopback;                        // between ranks of one host
-  bool loopback_shared = false;             // otherwise each flow gets the whole bandwidth
+  bool loopback_shared = false;             // otherwise each receiving rank gets the whole bandwidth
   bool has_loopback = true;                 // otherwise local messages take the topology's route too
   Sharing sharing = Sharing::Equal;
   Bytes sharing_bytes =
@@ -100,9 +103,15 @@ struct HostGroup {
   HostId first = 0;
   HostId count = 0;
   int slots = 0;
+  int cores = 0;
   double relative_speed = 0;
   double kernel_speed = 1;                    // divides the costs of modelled kernels
   BytesPerSecond card_bandwidth = kInfinity;  // caps each direction of its network card
+};
+
+struct SlotPlace {
+  int socket = 0;
+  int memory_domain = 0;
 };
 
 // Which algorithms collectives use: the machine's MPI library decides that.
@@ -125,9 +134,10 @@ struct Platform {
   std::optional<CoreSpeed> core;        // otherwise the usual core is like the one that runs emurun
   double relative_speed = 1;            // over that of the usual core
   std::vector<std::string> host_names;  // if they are not the prefix and a number
-  std::vector<int> socket_of_slot;      // of a host's first ranks, and then over again; empty for one socket
+  std::vector<SlotPlace> slot_places;   // of a host's first ranks, and then over again; empty for one socket
   std::vector<HostGroup> host_groups;   // ascending, and none overlaps another
 
+  NodeSpec node;
   NetworkSpec network;
   CallCosts calls;
   StorageSpec storage;
@@ -135,10 +145,11 @@ struct Platform {
   CollectiveSpec collectives;
 
   std::string host_name(HostId host) const;
-  int socket_of(int slot) const {
-    return socket_of_slot.empty() ? 0 : socket_of_slot[slot / ranks_per_core % socket_of_slot.size()];
+  SlotPlace place_of(int slot) const {
+    return slot_places.empty() ? SlotPlace{} : slot_places[slot / ranks_per_core % slot_places.size()];
   }
-  int cores_for(int ranks) const { return (ranks + ranks_per_core - 1) / ranks_per_core; }
+  // That so many ranks of the host run on.
+  int cores_for(HostId host, int ranks) const;
   // With the platform's values in place of zeros. Every host has one.
   HostGroup group_of(HostId host) const;
 };

@@ -50,11 +50,19 @@ void read_cable(const Value& table, NetworkSpec& network) {
   if (const Value* duplex = table.find("duplex")) network.link.duplex = read_duplex(*duplex);
 }
 
+double read_message_rate(const Value& value) {
+  // Data sheets give it in millions.
+  constexpr double kLeastPlausible = 1000;
+  if (value.factor() < kLeastPlausible)
+    value.fail("no card is that slow. Give messages a second, as in message_rate = 150e6.");
+  return value.factor();
+}
+
 // All but the topology.
 NetworkSpec read_network(const Value& table) {
   table.allow_keys({"topology", "bandwidth", "latency", "duplex", "host_limiter", "switch_limiter", "sharing",
                     "sharing_bytes", "window", "loopback", "backbone", "fat_tree", "torus", "dragonfly",
-                    "cabinets", "graph"});
+                    "cabinets", "graph", "message_rate", "rails"});
   NetworkSpec network;
   const Value* sharing = table.find("sharing");
   if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
@@ -64,6 +72,13 @@ NetworkSpec read_network(const Value& table) {
   if (const Value* window = table.find("window")) network.window = window->size();
   read_cable(table, network);
   if (const Value* limiter = table.find("host_limiter")) network.host_limiter = limiter->bandwidth();
+  if (const Value* rate = table.find("message_rate")) network.message_rate = read_message_rate(*rate);
+  if (const Value* rails = table.find("rails")) {
+    constexpr int kMostRails = 64;
+    network.rails = static_cast<int>(rails->integer(1, kMostRails));
+    if (is_graph(table) && network.rails > 1)
+      rails->fail("a graph has no rails. Give its links the bandwidth of all of them, and remove this.");
+  }
   network.loopback = kDefaultLoopback;
   if (const Value* loopback = table.find("loopback")) read_loopback(*loopback, network);
   return network;

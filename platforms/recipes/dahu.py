@@ -44,6 +44,13 @@ count = 32
 slots = 32
 sockets = 2
 binding = "socket"
+kernels_on_full_node = true
+# Derived, and not measured. Intel gives a node 256 GB/s and 76 MiB of cache. Peta4, with the same generation of
+# processor, reaches 60.5% of its peak in STREAM, and 12 GB/s on one core (Andy Turner, UK HPC benchmarks, 2018).
+memory_bandwidth = "155 GB/s"
+core_bandwidth = "12 GB/s"
+cache = "76 MiB"
+noise.deviation = 0.01  # about that of the large dgemm calls below
 
 # Derived, and not measured: a Xeon Gold 6130 holds 2.8 GHz on all its cores, and starts two operations on a pair of
 # doubles in each cycle.
@@ -57,6 +64,7 @@ rules = "openmpi"
 [network]
 bandwidth = "12.5 GB/s"  # published
 latency = "0.5 us"       # a reference for the factors below
+message_rate = 160e6     # Intel's figure for Omni-Path
 loopback = { bandwidth = "25 GB/s", latency = "1 us" }  # likewise; assumed not to be shared
 """
 

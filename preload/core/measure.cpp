@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "libemu/base/format.h"
 #include "libemu/compute/burst_class.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
@@ -34,7 +35,9 @@ constexpr std::uint64_t kScrambler = 0x9e3779b97f4a7c15;
 // What is known of the burst in progress, apart from its present piece.
 struct BurstSoFar {
   Nanoseconds length = 0;
+  Nanoseconds waited = 0;  // part of the length: for other threads
   Seconds charged = 0;
+  double traffic_charged = 0;
   int probes = 0;
   double gigahertz = 0;  // these two are sums over the probes
   double contention = 0;
@@ -53,6 +56,9 @@ Nanoseconds checked_at = 0;
 Nanoseconds off_cpu_when_checked = 0;
 Nanoseconds (*end_burst_of_threads)(Nanoseconds) = nullptr;
 CallPath (*call_path)() = nullptr;
+const TrafficHooks* traffic_hooks = nullptr;
+Nanoseconds burst_began = 0;
+Nanoseconds cpu_of_other_threads = 0;
 double reading_cost = 0;
 double speed_of_all_hosts = 0;  // if they are alike
 Seconds seconds_per_steady_nanosecond = 0;
@@ -65,16 +71,19 @@ auto& last_class_from = *new std::unordered_map<std::uint32_t, const BurstClass*
 double measured_in_all = 0;
 double waited_for_quiet = 0;
 
-Nanoseconds off_cpu_since_last_check(Nanoseconds now) {
+Nanoseconds read_cpu_clock(clockid_t clock) {
   timespec cpu{};
-  EMU_REAL(clock_gettime)(CLOCK_THREAD_CPUTIME_ID, &cpu);
+  EMU_REAL(clock_gettime)(clock, &cpu);
+  return cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec;
+}
+
+Nanoseconds off_cpu_since_last_check(Nanoseconds now) {
   checked_at = now;
-  const Nanoseconds off_cpu = now - (cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec);
+  const Nanoseconds off_cpu = now - read_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
   return off_cpu - std::exchange(off_cpu_when_checked, off_cpu);
 }
 
-[[gnu::noinline]] Nanoseconds end_piece() {
-  const Nanoseconds now = read_host_clock();
+[[gnu::noinline]] Nanoseconds end_piece(Nanoseconds now = read_host_clock()) {
   const Nanoseconds length = now - piece_start;
   return length < kLongBurst ? length
                              : length - std::clamp<Nanoseconds>(off_cpu_since_last_check(now), 0, length);
@@ -158,6 +167,21 @@ Seconds simulated_time_of_steady(double nanoseconds) {
 
 double at_steady_clock(double length, double gigahertz) { return length * gigahertz / kSteadyGigahertz; }
 
+// How many of them worked at once, on average. Those of other ranks have been parked.
+[[gnu::noinline]] double count_threads(Nanoseconds of_main, Nanoseconds longest) {
+  const Nanoseconds others =
+      read_cpu_clock(CLOCK_PROCESS_CPUTIME_ID) - read_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
+  const Nanoseconds spent = others - std::exchange(cpu_of_other_threads, others);
+  // In a short burst, that is mostly the cost of waking and parking them.
+  if (longest < 5 * kLongBurst) return 1;
+  const double threads = std::max(1.0, static_cast<double>(of_main + spent) / static_cast<double>(longest));
+  const double cores = job().nodes.cores_of(current_rank());
+  if (static bool told = false; threads > cores + 0.5 && !std::exchange(told, true))
+    notice(format("rank {} has more threads at work than cores ({:.3g}), so they share those.",
+                  current_rank(), cores));
+  return threads;
+}
+
 }  // namespace
 
 double relative_speed() {
@@ -181,13 +205,22 @@ Seconds simulated_time(double host_nanoseconds) {
 void detail::start_burst() {
   if (!host.is_quiet()) wait_for_quiet_core(current_actor().call_site);
   if (warming::is_due) burst.is_cold = !warming::warm(current_actor().call_site);
+  if (traffic_hooks) traffic_hooks->begin_burst();
   restart_burst();
+  burst_began = piece_start;
 }
 
 void detail::charge_burst(const void* caller) {
-  Nanoseconds elapsed = end_piece() + std::exchange(burst.length, 0);
-  if (end_burst_of_threads) [[unlikely]]
+  const Nanoseconds now = read_host_clock();
+  Nanoseconds elapsed = end_piece(now) + std::exchange(burst.length, 0);
+  Nanoseconds on_host = elapsed;
+  double threads = 1;
+  if (end_burst_of_threads) [[unlikely]] {
     elapsed = end_burst_of_threads(elapsed);
+    threads = count_threads(on_host - burst.waited, elapsed);
+    if (threads > 1) on_host = now - burst_began;
+  }
+  if (traffic_hooks) traffic_hooks->end_burst(now);
   const bool is_long = elapsed >= kLongBurst / 2;
   count_last_probe();
   if (elapsed >= kLongBurst) {
@@ -201,12 +234,16 @@ void detail::charge_burst(const void* caller) {
   const std::uint32_t site = site_of(caller, actor, __builtin_frame_address(0));
   const std::uint32_t start = std::exchange(actor.call_site, site);
   double work = at_steady_clock(static_cast<double>(elapsed) - reading_cost, ended.gigahertz / ended.probes);
+  BurstClass& kind = class_between(start, site, is_long);
   if (running_stopwatches == 0) {
     if (is_long) measured_in_all += work;
     const Burst timed{actor.owner, work, ended.contention / ended.probes, ended.is_cold};
-    work = class_between(start, site, is_long).work_in(timed, noise);
+    work = kind.work_in(timed, noise);
   }
-  if (const Seconds due = simulated_time_of_steady(work) - ended.charged; due > 0) charge({due});
+  const double traffic =
+      traffic_hooks ? traffic_hooks->traffic_in({&kind, start, work, static_cast<double>(on_host)}) : 0;
+  if (const Seconds due = simulated_time_of_steady(work) - ended.charged; due > 0)
+    charge({due, std::max(traffic - ended.traffic_charged, 0.0), threads, Work::Kind::Timed});
 }
 
 void probe_within_burst() {
@@ -217,10 +254,12 @@ void probe_within_burst() {
 Nanoseconds burst_age() { return burst.length + read_host_clock() - piece_start; }
 
 void pause_burst() {
-  const Nanoseconds piece = end_piece();
   detail::side = detail::Side::Emulator;
+  const Nanoseconds now = read_host_clock();
+  const Nanoseconds piece = end_piece(now);
   {
     const EmulatorScope scope;
+    const double traffic = traffic_hooks ? traffic_hooks->end_piece(now, piece) : 0;
     probe_within_burst();
     const auto last = last_class_from.find(current_actor().call_site);
     const double slowdown =
@@ -230,10 +269,12 @@ void pause_burst() {
     BurstSoFar paused = std::exchange(burst, {});
     paused.length += piece;
     paused.charged += time;
-    charge({time});
+    paused.traffic_charged += traffic;
+    charge({time, traffic, 1, Work::Kind::Timed});
     job().pause();
     burst = paused;
     if (warming::is_due) warming::warm(~current_actor().call_site);
+    if (traffic_hooks) traffic_hooks->begin_burst();
   }
   detail::restart_burst();
   detail::side = detail::Side::Application;
@@ -249,7 +290,18 @@ Nanoseconds burst_so_far() {
   return burst.length;
 }
 
-void lengthen_burst(Nanoseconds waited) { burst.length += waited; }
+void lengthen_burst(Nanoseconds waited) {
+  burst.length += waited;
+  burst.waited += waited;
+}
+
+void measure_traffic_with(const TrafficHooks& hooks) { traffic_hooks = &hooks; }
+
+bool measures_traffic() { return traffic_hooks != nullptr; }
+
+void leave_out_of_burst(Nanoseconds duration) {
+  piece_start = std::min(piece_start + duration, read_host_clock());
+}
 
 void start_measuring() {
   std::array<Nanoseconds, 512> empty_bursts{};

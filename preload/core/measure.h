@@ -17,6 +17,27 @@ void class_bursts_by(CallPath (*path)());
 // At the end of each burst `end_burst` is told how far the main thread got, and says how far any thread did.
 void measure_threads_with(Nanoseconds (*end_burst)(Nanoseconds of_main));
 
+struct TimedBurst {
+  const void* kind;  // its class, which takes up more than 32 bytes
+  std::uint32_t start;
+  double work;     // as charged, in nanoseconds of a steady host
+  double on_host;  // as it passed
+};
+
+// For whoever finds the memory traffic of bursts.
+struct TrafficHooks {
+  void (*begin_burst)();
+  void (*end_burst)(Nanoseconds now);
+  double (*end_piece)(Nanoseconds now,
+                      Nanoseconds length);  // of a burst that goes on later; gives its traffic
+  double (*traffic_in)(const TimedBurst& burst);
+};
+void measure_traffic_with(const TrafficHooks& hooks);
+bool measures_traffic();
+
+// For a signal handler that has interrupted the application for so long.
+void leave_out_of_burst(Nanoseconds duration);
+
 // Of the main thread, which calls these from the application's side once there are other threads.
 Nanoseconds burst_so_far();
 void lengthen_burst(Nanoseconds waited);

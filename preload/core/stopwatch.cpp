@@ -1,8 +1,10 @@
 #include "preload/core/stopwatch.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "launcher/settings.h"
+#include "libemu/memory/backing.h"
 #include "preload/core/measure.h"
 #include "preload/core/per_rank.h"
 
@@ -33,11 +35,35 @@ void count_watches(int change) {
 void Stopwatch::start() {
   count_watches(1);
   started_at_ = current_actor().clock;
+  account_ = job().nodes.account_of(current_rank());
 }
 
-Seconds Stopwatch::stop() const {
+Work Stopwatch::stop() const {
   count_watches(-1);
-  return current_actor().clock - started_at_;
+  const Nodes::Account account = job().nodes.account_of(current_rank());
+  const Seconds surcharge = account.surcharge - account_.surcharge;
+  return {std::max(current_actor().clock - started_at_ - surcharge, 0.0), account.traffic - account_.traffic};
+}
+
+bool SampledWork::is_stable() const {
+  // Traffic takes longer to learn than time.
+  constexpr Seconds kTimeToLearnTraffic = 0.05;
+  return measures_traffic() ? time_.is_stable(kTimeToLearnTraffic) : time_.is_stable();
+}
+
+void SampledWork::prepare_sample() { address_spaces().folding().backing().unfold_start(); }
+
+// The latest sample's traffic is the best known.
+void SampledWork::add(const Work& spent, double amount) {
+  const Seconds time = spent.alone * relative_speed();
+  time_.add(time, amount);
+  if (time > 0) traffic_each_second_ = spent.traffic / time;
+}
+
+Work SampledWork::predict(double amount) const {
+  const Seconds time = time_.mean() * amount;
+  return {
+      .alone = time / relative_speed(), .traffic = time * traffic_each_second_, .kind = Work::Kind::Timed};
 }
 
 }  // namespace emu::shim

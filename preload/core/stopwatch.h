@@ -1,7 +1,8 @@
 // Times a piece of a rank's own code, in simulated seconds.
 #pragma once
 
-#include "libemu/base/quantities.h"
+#include "libemu/compute/nodes.h"
+#include "libemu/compute/sampler.h"
 
 namespace emu::shim {
 
@@ -13,11 +14,28 @@ class Stopwatch {
   void start();
 
   // How far the rank's clock has moved, so modelled kernels and waits in MPI count too. The host's time was
-  // divided by the relative_speed() of the rank.
-  Seconds stop() const;
+  // divided by the relative_speed() of the rank. What the rest of the node added is left out.
+  Work stop() const;
 
  private:
   Seconds started_at_ = 0;
+  Nodes::Account account_;
+};
+
+// For the program's own code that is timed at first, and then skipped. Call these inside an EmulatorScope.
+class SampledWork {
+ public:
+  bool is_stable() const;
+  int samples() const { return time_.samples(); }
+
+  // `amount` is in any unit to which the work is proportional.
+  static void prepare_sample();
+  void add(const Work& spent, double amount);
+  Work predict(double amount) const;
+
+ private:
+  Estimate time_;  // on a core of relative speed 1
+  double traffic_each_second_ = 0;
 };
 
 }  // namespace emu::shim

@@ -14,6 +14,7 @@
 #include "libemu/base/format.h"
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
+#include "libemu/mpi/coll/variables.h"
 #include "preload/bindings/blas/blas.h"
 #include "preload/bindings/mpich/abi.h"
 #include "preload/core/measure.h"
@@ -46,6 +47,7 @@
 #include "preload/observers/offline/recording.h"
 #include "preload/observers/trace/tracing.h"
 #include "preload/profiles/profiles.h"
+#include "preload/traffic/traffic_watch.h"
 
 namespace emu::shim {
 namespace {
@@ -64,6 +66,26 @@ void restore_environment(const Settings& settings) {
     unsetenv("LD_PRELOAD");
 }
 
+mpi::Variables environment_variables() {
+  mpi::Variables variables;
+  for (char** entry = environ; *entry; ++entry)
+    if (const char* equals = std::strchr(*entry, '='))
+      variables.emplace(std::string(*entry, equals - *entry), equals + 1);
+  return variables;
+}
+
+void mention_sharing(const mpi::Job& job) {
+  const Platform& platform = job.platform;
+  const auto [ranks, cores] = job.crowding();
+  const std::string switches =
+      format("a switch between them costs {:g} s (calls.context_switch).", platform.calls.context_switch);
+  if (ranks > cores * platform.ranks_per_core)
+    notice(format("{} ranks share the {} core{} of a host, and {}", ranks, cores, cores == 1 ? "" : "s",
+                  switches));
+  else if (platform.ranks_per_core > 1)
+    notice(format("{} ranks share each core, and {}", platform.ranks_per_core, switches));
+}
+
 mpi::Job& build_machine(const Settings& settings, const Platform& platform, std::vector<HostId> hosts,
                         mpi::Rules rules) {
   check_memory_for(settings.ranks);
@@ -73,12 +95,11 @@ mpi::Job& build_machine(const Settings& settings, const Platform& platform, std:
                  platform.name, settings.assignments.empty() ? "" : ", as changed by --set,"));
   else
     notice(format("the platform '{}' is calibrated: its costs come from measurements.", platform.name));
-  if (platform.ranks_per_core > 1)
-    notice(format("{} ranks share each core, and a switch between them costs {:g} s (calls.context_switch).",
-                  platform.ranks_per_core, platform.calls.context_switch));
+  for (const std::string& text : mpi::follow_variables(environment_variables(), rules)) doubt(text);
   auto selection = std::make_shared<mpi::Selection>(std::move(rules), hosts);
   selection->warn = doubt;
   mpi::Job& job = *new mpi::Job(platform, hosts, std::move(selection));
+  mention_sharing(job);
   job.synchronous_sends = settings.synchronous_sends;
   if (settings.synchronous_sends)
     doubt("with --synchronous-sends every send waits for its receive: the times predict no real library.");
@@ -122,6 +143,11 @@ void measure_ranks(const mpi::Job& job) {
         "the platform gives no speed for its cores, so the program's own code is charged as this machine "
         "runs it. "
         "Calibrate again, or add hosts.core.");
+  const bool hosts_are_shared = std::ranges::any_of(job.processes(), &mpi::Process::slot);
+  if (job.platform.calibrated && hosts_are_shared && job.platform.node.memory_bandwidth == kInfinity)
+    doubt(
+        "the platform gives no bandwidth for a host's memory, so its ranks do not slow each other. "
+        "Calibrate again, or add hosts.memory_bandwidth.");
   class_bursts_by([]() -> CallPath { return current_call_stack(); });
   if (job.size() > 1) start_warming(variables_of_rank);
   // A debugger would stop at every signal.
@@ -198,6 +224,8 @@ void mention_loose_ends() {
   start_observers(job, settings);
   take_over_libc(settings);
   settings.privatize = give_ranks_their_variables(job, settings.privatize);
+  // A debugger would stop at every signal.
+  if (job.platform.node.limits_memory() && !under_debugger()) start_watching_traffic();
   if (settings.compute == ComputeMode::Measure) measure_ranks(job);
   spawn_ranks(job, settings, live_as_rank);
   run_ranks(job, settings);

@@ -8,7 +8,6 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "libemu/compute/sampler.h"
 #include "libemu/platform/platform.h"
 #include "libemu/platform/spelling.h"
 #include "preload/core/measure.h"
@@ -67,7 +66,7 @@ class CallRule {
   void* locate(std::size_t argument, const InterceptedCall& call) const;
   Variables variables_of(const InterceptedCall& call) const;
   double amount_of(const InterceptedCall& call) const;
-  void skip(InterceptedCall& call, Seconds cost);
+  void skip(InterceptedCall& call, const Work& cost);
   void sample(InterceptedCall& call);
 
   Skipping skipping_;
@@ -81,7 +80,7 @@ class CallRule {
   const ScalarType* result_type_ = nullptr;
   Expression result_;
   std::vector<Output> outputs_;
-  std::map<std::pair<int, int>, Estimate> estimates_;  // by rank, and by the work's power of two
+  std::map<std::pair<int, int>, SampledWork> estimates_;  // by rank, and by the work's power of two
   bool announced_ = false;
 };
 
@@ -159,7 +158,7 @@ double CallRule::amount_of(const InterceptedCall& call) const {
              amount, name_->text(), current_rank()));
 }
 
-void CallRule::skip(InterceptedCall& call, Seconds cost) {
+void CallRule::skip(InterceptedCall& call, const Work& cost) {
   if (!std::exchange(announced_, true))
     results_no_longer_real(format("calls of {} are skipped", name_->text()));
   // Every expression sees the arguments as they came.
@@ -175,7 +174,7 @@ void CallRule::skip(InterceptedCall& call, Seconds cost) {
     result_type_->kind == ScalarType::Kind::Floating ? call.return_floating(result)
                                                      : call.return_integer(result);
   const ObservedKernel observed(name_->text());
-  charge({cost});
+  charge(cost);
 }
 
 // A failure of the profile must not unwind into the application.
@@ -194,17 +193,18 @@ void CallRule::sample(InterceptedCall& call) {
   Stopwatch stopwatch;
   const mpi::Call* earlier_call = nullptr;
   std::uint64_t earlier_messages = 0;
-  Estimate* const estimate = in_emulator([&]() -> Estimate* {
+  SampledWork* const estimate = in_emulator([&]() -> SampledWork* {
     work = amount_of(call);
-    Estimate& known = estimates_[{settings().sample_per_rank ? current_rank() : 0, std::ilogb(work)}];
+    SampledWork& known = estimates_[{settings().sample_per_rank ? current_rank() : 0, std::ilogb(work)}];
     if (work == 0) work = 1;  // such calls are a class of their own
     if (known.is_stable()) {
-      skip(call, known.mean() * work / relative_speed());
+      skip(call, known.predict(work));
       return nullptr;
     }
     earlier_call = std::exchange(current_actor().last_call, &mpi::kNoCall);
     earlier_messages = job().traffic.messages;
     if (rank_observer) rank_observer->kernel_began(name_->text());
+    SampledWork::prepare_sample();
     stopwatch.start();
     return &known;
   });
@@ -212,7 +212,7 @@ void CallRule::sample(InterceptedCall& call) {
   call.run_original(stack_words(call));
   in_emulator([&] {
     if (rank_observer) rank_observer->ended();
-    estimate->add(stopwatch.stop() * relative_speed(), work);
+    estimate->add(stopwatch.stop(), work);
     const mpi::Call* mpi_call = std::exchange(current_actor().last_call, earlier_call);
     if (mpi_call == &mpi::kNoCall) return;
     if (!mpi_call->has(mpi::Call::Question) || job().traffic.messages != earlier_messages)
@@ -238,7 +238,7 @@ void CallRule::operator()(InterceptedCall& call) {
   }
   *used_ = true;
   if (skipping_ == Skipping::Sample) return sample(call);
-  in_emulator([&] { skip(call, amount_of(call)); });
+  in_emulator([&] { skip(call, {amount_of(call)}); });
 }
 
 // Each rank's copy of a library would be mapped from its file, without the patch.

@@ -221,6 +221,11 @@ static void play(struct reader* reader, enum collective_kind kind, enum form for
     }
   }
   check_in_place(reader, &call);
+  if (kind >= kReduce && next_word(reader)) {
+    if (strcmp(reader->word, "inplace") != 0)
+      refuse_line(reader, "only 'inplace' may follow the operation, and not '%s'.", reader->word);
+    call.outgoing.in_place = true;
+  }
   run_collective(reader, &call);
 }
 

@@ -30,12 +30,13 @@ static void put_block(const void* data, bool matters, MPI_Count count, MPI_Datat
 }
 
 // Rules for choosing an algorithm ask for the number of elements, and for these traits of the operation.
-static void put_operation(bool matters, MPI_Datatype type, MPI_Op op) {
+static void put_operation(bool matters, MPI_Datatype type, MPI_Op op, const void* out) {
   int commutes = 1;
   const bool builtin = !matters || (op >= MPI_MAX && op <= MPI_NO_OP);
   if (!builtin) PMPI_Op_commutative(op, &commutes);
   put_number(matters ? bytes_in(1, type) : 1);
   put_word(builtin ? "builtin" : commutes ? "commutative" : "ordered");
+  if (out == MPI_IN_PLACE) put_word("inplace");
 }
 
 #define UNWRAP(...) __VA_ARGS__
@@ -83,7 +84,7 @@ static void put_operation(bool matters, MPI_Datatype type, MPI_Op op) {
 #define REDUCTION(Name, verb, c, Count) \
   FORMS(Name, verb, c, (const void* out, void* in, Count count, MPI_Datatype type, MPI_Op op, MPI_Comm comm), \
         (out, in, count, type, op, comm), \
-        put_number(count), put_operation(true, type, op))
+        put_number(count), put_operation(true, type, op, out))
 
 #define ROOTED(c, Count, Offset) \
   FORMS(Bcast, bcast, c, (IN(Count), int root, MPI_Comm comm), (INS, root, comm), \
@@ -106,7 +107,7 @@ static void put_operation(bool matters, MPI_Datatype type, MPI_Op op) {
         (const void* out, void* in, Count count, MPI_Datatype type, MPI_Op op, int root, MPI_Comm comm), \
         (out, in, count, type, op, root, comm), \
         put_rank(root), put_number(root != MPI_PROC_NULL ? count : 0), \
-        put_operation(root != MPI_PROC_NULL, type, op))
+        put_operation(root != MPI_PROC_NULL, type, op, out))
 
 // Among all the ranks or among neighbours: `outs` and `ins` say how many there are.
 #define UNEQUAL(Gather, gather, Exchange, exchange, c, Count, Offset, ByteOffset, outs, ins) \
@@ -136,7 +137,7 @@ static void put_operation(bool matters, MPI_Datatype type, MPI_Op op) {
   FORMS(Reduce_scatter, reduce_scatter, c, \
         (const void* out, void* in, const Count counts[], MPI_Datatype type, MPI_Op op, MPI_Comm comm), \
         (out, in, counts, type, op, comm), \
-        put_blocks(NULL, size_of(comm), BLOCKS(counts, MPI_BYTE)), put_operation(true, type, op))
+        put_blocks(NULL, size_of(comm), BLOCKS(counts, MPI_BYTE)), put_operation(true, type, op, out))
 
 FORMS(Barrier, barrier, , (MPI_Comm comm), (comm), (void)0)
 ALL(, int, int)

@@ -90,6 +90,7 @@ python_tests = {
   'blas_sampling': {},
   'collectives': {'apart': ['Costs', 'Selection']},
   'environment': {},
+  'library_settings': {'needs': ['one_call']},
   'mistakes': {},
   'mpich_judging': {'env': {'PYTHONPATH': '@0@/tests:@0@/scripts'.format(meson.project_source_root())}},
   'variability': {},

@@ -33,6 +33,12 @@ int main(int argc, char** argv) {
   if (IS("allreduce")) MPI_Allreduce(in, out, n, byte, MPI_BOR, world);
   if (IS("reduce_scatter")) MPI_Reduce_scatter(in, out, counts, byte, MPI_BOR, world);
   if (IS("scan")) MPI_Scan(in, out, n, byte, MPI_BOR, world);
+  if (IS("gatherv")) MPI_Gatherv(in, n, byte, out, counts, starts, byte, root, world);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (IS("ialltoall")) MPI_Ialltoall(in, n, byte, out, n, byte, world, &request);
+  if (IS("iallreduce")) MPI_Iallreduce(in, out, n, byte, MPI_BOR, world, &request);
+  if (IS("ibcast")) MPI_Ibcast(in, n, byte, root, world, &request);
+  if (request != MPI_REQUEST_NULL) MPI_Wait(&request, MPI_STATUS_IGNORE);
   MPI_Finalize();
   return 0;
 }

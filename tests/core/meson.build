@@ -1,4 +1,5 @@
 programs = {
+  'node': {'flags': '-fopenmp', 'link_args': '-fopenmp', 'dependencies': openblas},
   'steps': {'optimization': 3},
   'turns': {},
 }
@@ -7,6 +8,7 @@ programs = {
 python_tests = {
   'cores': {},
   'measuring': {},
+  'node': {'uninstrumented': ['MeasuredCode']},
   'events': {'timeout': 900},
   'instructions': {'apart': ['LongQueues'], 'timeout': 900, 'suite': 'uninstrumented'},
 }

@@ -65,6 +65,7 @@ class Gyrokinetic(TestInFolder):
         self.assertEqual(phases, ["charge", "poisson", "field", "smooth", "push", "shift"])
         work = 2 * sum(float(stage["seconds"]) for stage in stages)
         instant = ["--set", "network.latency=1ns", "--set", "network.bandwidth=1000 TB/s"]
+        instant += ["--set", "hosts.copy_bandwidth=unlimited", "--set", "hosts.reduce_bandwidth=unlimited"]
         self.assert_within(1e-3, self.seconds(4, *instant), work)
         self.assert_within(1e-3, self.seconds(4, *instant, arguments=["--nonblocking"]), work)
         # Twice 2 planes of 32,449 points, 20 passes of 2 ns, and a sixteenth of the section four times as heavy.

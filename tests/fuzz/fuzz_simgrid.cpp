@@ -26,7 +26,7 @@ void simgrid(std::string_view text) {
 
 void hwloc(std::string_view text) {
   if (const auto cores =
-          unless_refused("node.xml", [&] { return read_hwloc_cores(saved("node.xml", text)); }))
+          unless_refused("node.xml", [&] { return read_hwloc_layout(saved("node.xml", text)).cores; }))
     for (const Core& core : *cores) EMU_ASSERT(core.socket >= 0 && core.os_number >= 0);
 }
 

@@ -86,7 +86,7 @@ void check_routes(const Platform& platform, Seen& seen) {
 }  // namespace
 
 bool is_small(const Platform& platform) {
-  double size = platform.hosts + static_cast<double>(platform.socket_of_slot.size());
+  double size = platform.hosts + static_cast<double>(platform.slot_places.size());
   if (const auto* tree = std::get_if<FatTreeSpec>(&platform.network.topology))
     for (std::size_t level = 0; level < tree->parents.size(); ++level)
       size *= static_cast<double>(tree->parents[level]) * tree->cables[level];

@@ -243,7 +243,8 @@ TEST_CASE("messages within a host use its loopback and nothing else", "[sharing]
   platform.network.local.header = 100;
   platform.network.local.segments = {{.latency_factor = 2, .bandwidth_factor = 0.5}};
   const std::vector<Send> sends = {{0, 0, 400}, {0, 0, 400}, {1, 1, 400}, {0, 1, 100}};
-  check_arrivals(platform, sends, {1.5, 1.5, 1.5, 2});
+  // One core makes the two copies on the first host.
+  check_arrivals(platform, sends, {1.5, 2.5, 1.5, 2});
   CHECK(run(platform, sends).sharing.solves == 0);
   platform.network.loopback_shared = true;
   check_arrivals(platform, sends, {2.5, 2.5, 1.5, 2});

@@ -11,12 +11,14 @@
 
 namespace emu::mpi {
 
-// One switch and one rank to a host. A rendezvous message of n bytes takes 2 + n / 1000 seconds.
+// One switch and one rank to a host. A rendezvous message of n bytes takes 2 + n / 1000 seconds, and local
+// work none.
 inline Platform round_figures(int hosts) {
   Platform platform;
   platform.hosts = hosts;
   platform.network.link = platform.network.loopback = {1000, 1};
   platform.network.remote.segments = platform.network.local.segments = {{}};
+  platform.node.copy_bandwidth = platform.node.reduce_bandwidth = kInfinity;
   return platform;
 }
 

@@ -101,7 +101,7 @@ class Timeline(TraceTest):
     def test_one_sided_messages_are_there(self):
         self.trace(2, "put")
         self.assertEqual(
-            [(a, b, end - begin) for a, b, size, begin, end in self.messages() if size == 5000], [(0, 1, 7)]
+            [(a, b, round(end - begin, 9)) for a, b, size, begin, end in self.messages() if size == 5000], [(0, 1, 7)]
         )
 
     def test_limits_cut_the_timeline_and_leave_the_totals(self):

@@ -62,10 +62,10 @@ class Examples(TestInFolder):
         self.assertEqual(moved, 24 * 8 * ((1 + 2 + 3 + 3 + 3) + 5 * 2 - 3))
 
     def test_times_follow_their_arithmetic(self):
-        # Each rank's cable carries half of its share, three times.
+        # Three times, each rank's cable carries half of its share, and its core copies the other half at 10 GB/s.
         share = 8 * 200 * 200 * 100 / 4
         seconds = self.seconds(4, *NO_LATENCY, *FOLDED, TRANSPOSITION, "--grid", "200x200x100")
-        self.assert_within(1e-4, seconds, 3 * share / 2 / 1e6)
+        self.assert_within(1e-4, seconds, 3 * share / 2 * (1 / 1e6 + 1 / 1e10))
         seconds = self.seconds(9, *NO_LATENCY, *FOLDED, HALO, "--grid", "300x300x10")
         self.assert_within(1e-4, seconds, 8 * 10 * (140 * 140 - 100 * 100) / 1e6)
 

@@ -61,16 +61,16 @@ def fit(folder):
     return folder / "platform.toml"
 
 
-def build_hpcc():
+def build_hpcc(benchmarks=("PTRANS", "MPIFFT")):
     """HPC Challenge, less its main program's calls of the other benchmarks, which take minutes on a slow link."""
-    program = BUILD / "hpcc/ptrans-and-fft"
+    program = BUILD / "hpcc" / "-".join(benchmarks).lower()
     if not program.exists():
         program.parent.mkdir(exist_ok=True)
         tarball = run([ROOT / "scripts/fetch-debian-source", "hpcc"], ROOT).stdout.strip()
         with tempfile.TemporaryDirectory(dir=program.parent) as work:
             run(["tar", "-xf", tarball, "--strip-components=1", "--no-same-owner"], work)
             main = Path(work) / "src/hpcc.c"
-            main.write_text(re.sub(r"if \(params\.Run(?!PTRANS|MPIFFT)\w+\)", "if (0)", main.read_text()))
+            main.write_text(re.sub(rf"if \(params\.Run(?!({'|'.join(benchmarks)})\b)\w+\)", "if (0)", main.read_text()))
             compile_hpcc(Path(work) / "hpl")
             (Path(work) / "hpcc").rename(program)
     return program

@@ -6,6 +6,7 @@
 
 #include "libemu/mpi/coll/blocks.h"
 #include "libemu/mpi/coll/collective.h"
+#include "libemu/mpi/datatype/own_work.h"
 
 namespace emu::mpi {
 
@@ -22,7 +23,7 @@ class BroadcastBytes {
         data_(data),
         is_root_(is_root),
         packed_(packing_space(data.size(), data.type->dense || data.hollow)) {
-    if (is_root) call.copy(packed_, data);
+    if (is_root && !data.type->dense) call.copy(packed_, data);
   }
 
   Buffer buffer() const {
@@ -33,7 +34,7 @@ class BroadcastBytes {
 
   // After receiving.
   void deliver() const {
-    if (!is_root_) call_.copy(data_, packed_);
+    if (!is_root_ && !data_.type->dense) call_.copy(data_, packed_);
   }
 
  private:
@@ -64,7 +65,7 @@ class Inboxes {
 class Bundle {
  public:
   Bundle(Collective& call, const Blocks& blocks, int first, int number)
-      : spaces_(call.comm.job().spaces), blocks_(blocks), first_(first), number_(number), peers_(call.peers) {
+      : job_(call.comm.job()), blocks_(blocks), first_(first), number_(number), peers_(call.peers) {
     if (blocks.regular() && first + number <= peers_) {
       buffer_ = blocks.span(first, number);
       return;
@@ -83,8 +84,9 @@ class Bundle {
   // Before sending.
   const Buffer& pack() const {
     if (packed_)
-      for_each_part(
-          [&](const Buffer& part, Bytes position) { copy(spaces_, buffer_, part, part.size(), position); });
+      for_each_part([&](const Buffer& part, Bytes position) {
+        copy_at_cost(job_, buffer_, part, part.size(), position);
+      });
     return buffer_;
   }
 
@@ -92,7 +94,7 @@ class Bundle {
   void unpack() const {
     if (packed_)
       for_each_part([&](const Buffer& part, Bytes position) {
-        copy(spaces_, part, buffer_, part.size(), 0, position);
+        copy_at_cost(job_, part, buffer_, part.size(), 0, position);
       });
   }
 
@@ -110,7 +112,7 @@ class Bundle {
     }
   }
 
-  AddressSpaces& spaces_;
+  Job& job_;
   const Blocks& blocks_;
   int first_;
   int number_;

@@ -117,6 +117,7 @@ constexpr Algorithm kAlgorithms[] = {
 
     {set_of(Gather), "binomial", collect<gather_binomial>},
     {kGathers, "linear", collect<gather_linear>},
+    {kGathers, "linear_ssend", collect<gather_linear_ssend>},
     {kGathers, "sequential", collect<gather_sequential>},
     {kGathers, "linear_sync", collect<gather_linear_sync>},
 

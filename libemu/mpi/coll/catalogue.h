@@ -57,6 +57,7 @@ enum Trait : unsigned {
   kHalvable = 1U << 6,  // there is an element for each rank of the largest hypercube
   kElementPerRank = 1U << 7,
   kInPlace = 1U << 8,
+  kNonblocking = 1U << 9,  // or persistent
 };
 
 struct Condition {

@@ -1,5 +1,7 @@
 #include "libemu/mpi/coll/collective.h"
 
+#include "libemu/mpi/datatype/own_work.h"
+
 namespace emu::mpi {
 
 void raise_too_long(Truncation message, Bytes room) {
@@ -9,7 +11,7 @@ void raise_too_long(Truncation message, Bytes room) {
         message.world_source, message.size, room);
 }
 
-void Collective::send(const Buffer& buffer, int to) { mpi::send(address(to), buffer); }
+void Collective::send(const Buffer& buffer, int to, SendKind kind) { mpi::send(address(to), buffer, kind); }
 
 void Collective::receive(const Buffer& buffer, int from) {
   check_length(mpi::receive(address(from), buffer));
@@ -22,14 +24,11 @@ void Collective::exchange(const Buffer& outgoing, int to, const Buffer& incoming
 }
 
 void Collective::copy(const Buffer& to, const Buffer& from) {
-  const Bytes size = std::min(to.size(), from.size());
-  mpi::copy(comm.job().spaces, to, from, size);
-  comm.job().perform({.traffic = 2 * size});
+  copy_at_cost(comm.job(), to, from, std::min(to.size(), from.size()));
 }
 
 void Collective::combine(const Op& op, const Buffer& operand, const Buffer& accumulator) {
-  op.apply(comm.job().spaces, operand, accumulator);
-  comm.job().perform({.traffic = operand.size() + 2 * accumulator.size()});
+  apply_at_cost(comm.job(), op, operand, accumulator);
 }
 
 void Batch::send(const Buffer& buffer, int to) { requests_.push_back(&call_.start_send(buffer, to)); }

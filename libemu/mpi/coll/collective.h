@@ -30,14 +30,14 @@ class Collective {
   int after(int distance) const { return rank + distance < size ? rank + distance : rank + distance - size; }
   int before(int distance) const { return rank >= distance ? rank - distance : rank - distance + size; }
 
-  void send(const Buffer& buffer, int to);
+  void send(const Buffer& buffer, int to, SendKind kind = SendKind::Standard);
   void receive(const Buffer& buffer, int from);
   void exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from);
 
   Request& start_send(const Buffer& buffer, int to) { return mpi::start_send(address(to), buffer); }
   Request& start_receive(const Buffer& buffer, int from) { return mpi::start_receive(address(from), buffer); }
 
-  // Local work. A copy takes no simulated time, and an operation only what it charges itself.
+  // Local work, which takes the rank's time.
   void copy(const Buffer& to, const Buffer& from);
   void combine(const Op& op, const Buffer& operand, const Buffer& accumulator);
 

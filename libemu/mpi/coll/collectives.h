@@ -62,6 +62,7 @@ void allreduce_two_level(Collective& call, const Buffer& data, const Op& op);
 void gather_binomial(Collective& call, const Buffer& own, const Blocks& all, int root);
 void scatter_binomial(Collective& call, const Blocks& all, const Buffer& own, int root);
 void gather_linear(Collective& call, const Buffer& own, const Blocks& all, int root);
+void gather_linear_ssend(Collective& call, const Buffer& own, const Blocks& all, int root);
 void scatter_linear(Collective& call, const Blocks& all, const Buffer& own, int root);
 void gather_sequential(Collective& call, const Buffer& own, const Blocks& all, int root);
 void scatter_sequential(Collective& call, const Blocks& all, const Buffer& own, int root);

@@ -42,6 +42,7 @@ constexpr Key kKeys[] = {
     {"block_below", kWithBlocks},
     {"block_up_to", kWithBlocks},
     {"power_of_two", kAll, kPowerOfTwo},
+    {"nonblocking", kAll, kNonblocking},
     {"even", kAll, kEven},
     {"shared_hosts", kWithHosts, kSharedHosts},
     {"one_host", kWithHosts, kOneHost},

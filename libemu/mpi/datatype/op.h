@@ -11,6 +11,9 @@ class Op {
   virtual bool commutative() const = 0;
   virtual bool predefined() const { return false; }
 
+  // Whether apply() charges the rank for the time that it takes.
+  virtual bool is_timed() const { return false; }
+
   // Raises an error if the operation is not defined on this type.
   virtual void check(const Datatype& type) const = 0;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libemu/base/pool.h"
+#include "libemu/mpi/datatype/own_work.h"
 #include "libemu/mpi/datatype/payload.h"
 #include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/traffic.h"
@@ -18,7 +19,8 @@ struct alignas(64) Message : Transfer, Event {
   SendMode mode = SendMode::Rendezvous;
   bool arrived = false;
   bool has_payload = false;
-  bool reserved = false;
+  bool reserved : 1 = false;
+  bool is_packed_at_cost : 1 = false;  // as those within collectives are
   Message* next = nullptr;
 
   Bytes size = 0;
@@ -64,9 +66,12 @@ void start_transfer(Message& message, Seconds start) {
   const Mailbox& to = *message.mailbox;
   if (job.observer()) [[unlikely]]
     job.observer()->departed(message, message.world_source, to.world_rank, message.size, start);
-  const bool counted = job.flow_into(to.world_rank)
-                           .start(job.network, message.world_source,
-                                  {&message, message.from, to.host, message.size, start, message.costs});
+  const void* destination =
+      message.from == to.host && message.receiver ? message.receiver->buffer.base : nullptr;
+  const bool counted =
+      job.flow_into(to.world_rank)
+          .start(job.network, {&message, message.from, to.host, message.size, start, message.costs,
+                               message.world_source, to.world_rank, destination});
   message.counted_at = counted ? to.world_rank : kNobody;
 }
 
@@ -165,6 +170,8 @@ void pair(Message& message, const Buffer* source, Request& receiver, HostId to) 
 
   message.receiver = &receiver;
   if (message.mode != SendMode::Rendezvous) receiver.overhead = message.costs->receive.of(message.size);
+  if (message.is_packed_at_cost && !receiver.buffer.type->dense) [[unlikely]]
+    receiver.overhead += packing_of(job, receiver.buffer, size).alone;
   if (message.mode == SendMode::Rendezvous)
     start_rendezvous(message, receiver, to);
   else if (message.mode == SendMode::Detached)
@@ -260,6 +267,9 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
       kind == SendKind::Synchronous ? SendMode::Rendezvous : job.network.mode(comm.host, mailbox.host, size);
   if (kind == SendKind::Buffered && mode == SendMode::Rendezvous) mode = SendMode::Detached;
   if (mode != SendMode::Rendezvous) limit_lead(job, comm.world_rank);
+  const bool is_packed_at_cost = to.channel == Channel::Collective;
+  if ((is_packed_at_cost && !buffer.type->dense) || job.nodes.interrupts()) [[unlikely]]
+    job.perform(is_packed_at_cost ? packing_of(job, buffer, size) : Work{});
   const MessageSegment& costs = job.network.segment(comm.host, mailbox.host, size);
   if (!blocking)
     job.engine.advance(costs.isend.of(size));
@@ -283,6 +293,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   message.from = comm.host;
   message.mode = mode;
   message.arrived = false;
+  message.is_packed_at_cost = is_packed_at_cost;
   message.sent = job.clock();
   if (mode == SendMode::Asynchronous) start_transfer(message, message.sent);
 

@@ -122,15 +122,14 @@ void Transport::start(const Operation& operation, Request* request) {
 void Transport::send_first(const Queue<Flight>& queue, bool outward) {
   Flight* flight = queue.head;
   if (!flight) return;
-  const HostId here = job_.process(origin_).host;
   const int target = flight->operation.target.rank;
-  const HostId there = job_.process(target).host;
-  count_message(job_.traffic, outward ? origin_ : target, outward ? target : origin_, flight->size);
+  const int sender = outward ? origin_ : target, receiver = outward ? target : origin_;
+  const HostId from = job_.process(sender).host, to = job_.process(receiver).host;
+  count_message(job_.traffic, sender, receiver, flight->size);
   if (job_.observer()) [[unlikely]]
-    job_.observer()->departed(*flight, outward ? origin_ : target, outward ? target : origin_, flight->size,
-                              flight->departure);
-  job_.network.start(*flight, outward ? here : there, outward ? there : here, flight->size,
-                     flight->departure);
+    job_.observer()->departed(*flight, sender, receiver, flight->size, flight->departure);
+  job_.network.start({flight, from, to, flight->size, flight->departure,
+                      &job_.network.segment(from, to, flight->size), sender, receiver});
 }
 
 void Transport::reach_target(Flight& flight) {

@@ -12,8 +12,6 @@
 
 #include "include/emu.h"
 #include "libemu/base/format.h"
-#include "libemu/compute/sampler.h"
-#include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/stopwatch.h"
@@ -25,10 +23,10 @@ struct Block {
   std::string_view name;
   bool is_global;
   int runs;
-  // One for each rank, or one for all. Times are those of a core of relative speed 1.
-  std::vector<Estimate> estimates;
+  // One for each rank, or one for all.
+  std::vector<SampledWork> estimates;
 
-  Estimate& estimate() { return estimates[is_global ? 0 : current_rank()]; }
+  SampledWork& estimate() { return estimates[is_global ? 0 : current_rank()]; }
   bool is_known() { return runs == EMU_UNTIL_STABLE ? estimate().is_stable() : estimate().samples() >= runs; }
 };
 
@@ -74,7 +72,7 @@ Block& find_block(std::string_view name, bool is_global, int runs) {
   if (entry == blocks.end()) {
     if (blocks.empty()) at_rank_end(refuse_open_blocks);
     entry = blocks.try_emplace(std::string(name)).first;
-    entry->second = {entry->first, is_global, runs, std::vector<Estimate>(is_global ? 1 : rank_count())};
+    entry->second = {entry->first, is_global, runs, std::vector<SampledWork>(is_global ? 1 : rank_count())};
   }
   Block& block = entry->second;
   if (block.is_global != is_global || block.runs != runs)
@@ -105,13 +103,14 @@ bool begin_sampled_block(const char* name, bool is_global, int runs, double work
 
   if (work > 0 && block.is_known()) {
     results_no_longer_real("sampled blocks are skipped");
-    charge({block.estimate().mean() * work / relative_speed()});
+    charge(block.estimate().predict(work));
     return false;
   }
   if (open.runs.empty()) {
     open.earlier_call = std::exchange(current_actor().last_call, &open.copy_of_earlier_call);
     open.copy_of_earlier_call = *open.earlier_call;
   }
+  SampledWork::prepare_sample();
   open.runs.push_back({&block, work});
   open.runs.back().stopwatch.start();
   return true;
@@ -125,8 +124,8 @@ void end_sampled_block() {
   const TimedRun run = open.runs.back();
   open.runs.pop_back();
   if (open.runs.empty()) current_actor().last_call = open.earlier_call;
-  const Seconds time = run.stopwatch.stop();
-  if (run.work > 0) run.block->estimate().add(time * relative_speed(), run.work);
+  const Work spent = run.stopwatch.stop();
+  if (run.work > 0) run.block->estimate().add(spent, run.work);
 }
 
 }  // namespace emu::shim

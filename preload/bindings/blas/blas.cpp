@@ -179,10 +179,7 @@ std::array<Word, sizeof...(Arguments)> as_words(Arguments... arguments) {
     signature.roles = stores_result ? "FnViVi" : "nViVi";
     shape.n = *reinterpret_cast<const int*>(arguments[stores_result ? 1 : 0]);
   }
-  return {{routine.kernel->name(), routine.original(), signature, routine.samples},
-          shape,
-          arguments,
-          has_skipped};
+  return {{*routine.kernel, routine.original(), signature, routine.samples}, shape, arguments, has_skipped};
 }
 
 }  // namespace
@@ -191,8 +188,8 @@ std::array<Word, sizeof...(Arguments)> as_words(Arguments... arguments) {
 // A sampled call ends as one or the other.
 // Each has a local twin for patches to lead to: the exported name would resolve to the executable's own
 // routine. NOLINTBEGIN(bugprone-macro-parentheses)
-#define KERNEL(name, in_double, over_double, over_dgemm) \
-  static constinit BlasKernel kernel_##name(#name, #in_double, over_double, over_dgemm);
+#define KERNEL(name, in_double, over_double, over_dgemm, ...) \
+  static constinit BlasKernel kernel_##name(#name, #in_double, over_double, over_dgemm, {__VA_ARGS__});
 #define ROUTINE(name, Result, symbol, parameters, names, arguments, shape_of_call, skipped, ...) \
   static Result replace_##symbol parameters asm("emu_" #symbol);                                 \
   [[gnu::used]] static Routine routine_##symbol asm("emu_routine_" #symbol){                     \

@@ -13,10 +13,16 @@ class Executable;
 class BlasKernel {
  public:
   // The ratios are of its time to that of `in_double`, and of dgemm, for one shape. 0 if there is none.
-  constexpr BlasKernel(const char* name, const char* in_double, double over_double, double over_dgemm)
-      : name_(name), in_double_(in_double), over_double_(over_double), over_dgemm_(over_dgemm), cost_(name) {}
+  constexpr BlasKernel(const char* name, const char* in_double, double over_double, double over_dgemm,
+                       KernelOperands operands)
+      : name_(name),
+        in_double_(in_double),
+        over_double_(over_double),
+        over_dgemm_(over_dgemm),
+        cost_(name, operands) {}
 
   const char* name() const { return name_; }
+  double traffic(KernelShape shape) const { return cost_.traffic(shape); }
 
   // Looks at the platform. Until then the kernel runs for real, unremarked.
   void choose_treatment();

@@ -87,6 +87,31 @@ def array_sizes(kernel: Kernel) -> dict[str, str]:
     return {"a": "mn-", "x": "mm-", "y": "nn-"}
 
 
+def written_arrays(kernel: Kernel, arrays: list[str]) -> list[str]:
+    if kernel.level == 1 and kernel.last_column not in ("", "copy"):
+        return []
+    return arrays if "swap" in kernel.name or "rot" in kernel.name else arrays[-1:]
+
+
+def operands(kernel: Kernel) -> str:
+    """The members of KernelOperands. Beside a matrix, vectors do not count."""
+    arrays = [name for name in kernel.parameters if name in ("a", "b", "c", "x", "y")]
+    written = written_arrays(kernel, arrays)
+    is_triangle = "uplo" in kernel.parameters
+    terms = dict.fromkeys(["read_mk", "read_nk", "read_kk", "read_mn", "modified_mn", "modified_nk"], 0.0)
+    for name in ["a"] if kernel.level == 2 else arrays:
+        if kernel.level == 2 and "+" in kernel.shape[2]:
+            product, share = "nk", 1.0
+        elif kernel.level == 3 and "side" in kernel.parameters:
+            product, share = ("kk", 0.5) if name == "a" else ("mn", 1.0)
+        elif kernel.level == 3 and name != "c":
+            product, share = ("mk" if name == "a" else "nk"), 1.0
+        else:
+            product, share = "mn", (0.5 if is_triangle else 1.0)
+        terms[f"{'modified' if name in written else 'read'}_{product}"] += share
+    return ", ".join(f"{count} * sizeof({kernel.precision.element})" for count in terms.values())
+
+
 def signature(kernel: Kernel, names: list[str], fortran: bool) -> str:
     is_banded = "+" in kernel.shape[2]
 
@@ -99,10 +124,7 @@ def signature(kernel: Kernel, names: list[str], fortran: bool) -> str:
         return ROLES.get(name, scalar.upper() if parameter_type(kernel, name, fortran) == "Ref" else scalar)
 
     arrays = [name for name in kernel.parameters if role(name) in "MPV"]
-    if kernel.level == 1 and kernel.last_column not in ("", "copy"):
-        written = []
-    else:
-        written = arrays if "swap" in kernel.name or "rot" in kernel.name else arrays[-1:]
+    written = written_arrays(kernel, arrays)
     sizes = "".join(array_sizes(kernel)[name] + ("w" if name in written else "r") for name in arrays)
     roles = "?" if "sixth" in names else "".join(map(role, names))
     work = "n" if is_banded else "".join(size[0] for size in kernel.shape if size != "1")
@@ -157,7 +179,7 @@ def wrapper(kernel: Kernel, fortran: bool) -> str:
 def lines(kernel: Kernel) -> Iterator[str]:
     over_double = kernel.precision.time_over_double(kernel.level)
     over_dgemm = over_double * float(kernel.last_column) if kernel.level == 3 else 0
-    yield f"KERNEL({kernel.name}, {kernel.in_double}, {over_double}, {over_dgemm})"
+    yield f"KERNEL({kernel.name}, {kernel.in_double}, {over_double}, {over_dgemm}, {operands(kernel)})"
     yield wrapper(kernel, fortran=True)
     yield wrapper(kernel, fortran=False)
 

@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "libemu/base/format.h"
 #include "libemu/platform/platform.h"
+#include "preload/core/messages.h"
 #include "preload/core/run.h"
 
 namespace emu::shim {
@@ -17,19 +19,34 @@ struct RankCore {
 struct Cores {
   std::vector<RankCore> by_rank;
   std::vector<CorePlace> places;
+  bool hosts_are_shared = false;
 };
+
+// A cost that was measured with more cores than the rank has is that much higher.
+double lack_of_cores(const mpi::Job& job, int rank) {
+  return std::max(1.0, job.platform.node.kernel_cores / job.nodes.cores_of(rank));
+}
 
 Cores find_cores(const mpi::Job& job) {
   Cores cores;
   std::map<std::pair<HostId, int>, int> numbers;
+  double greatest_lack = 1;
   for (const mpi::Process& process : job.processes()) {
     const HostId host = process.host;
-    const int socket = job.platform.socket_of(process.slot);
+    const int socket = job.platform.place_of(process.slot).socket;
     const auto [entry, is_new] = numbers.try_emplace({host, socket}, cores.places.size());
     if (is_new) cores.places.push_back({host, socket});
+    const double lack = lack_of_cores(job, process.rank);
+    greatest_lack = std::max(greatest_lack, lack);
     cores.by_rank.push_back({Random(job.platform.seed, kFirstKernelNoiseStream + process.rank),
-                             1 / job.platform.group_of(host).kernel_speed, entry->second});
+                             lack / job.platform.group_of(host).kernel_speed, entry->second});
+    cores.hosts_are_shared |= process.slot > 0;
   }
+  if (greatest_lack > 1)
+    notice(
+        format("the platform's kernels use {} cores, which the ranks of a host share: a call takes up to "
+               "{:.3g} times as long.",
+               job.platform.node.kernel_cores, greatest_lack));
   return cores;
 }
 
@@ -49,7 +66,11 @@ void ModelledKernel::use(const KernelModel& model) {
   model_ = &model;
   looked_up_ = true;
   const auto is_noisy = [](const KernelRule& rule) { return rule.deviation.has_value(); };
-  ranks_differ_ = !platform().host_groups.empty() || model_->depends_on_place() ||
+  const NodeSpec& node = platform().node;
+  const bool needs_node = (node.limits_memory() && !node.kernels_are_contended) ||
+                          node.noise.interruption > 0 ||
+                          ((node.limits_memory() || node.kernel_cores > 1) && cores().hosts_are_shared);
+  ranks_differ_ = needs_node || !platform().host_groups.empty() || model_->depends_on_place() ||
                   std::ranges::any_of(model_->rules, is_noisy);
   if (!model_->depends_on_place()) return;
   auto* models = new KernelModel[cores().places.size()];
@@ -57,9 +78,20 @@ void ModelledKernel::use(const KernelModel& model) {
   for (const CorePlace place : cores().places) *models++ = model_->at(place);
 }
 
-Seconds ModelledKernel::cost_for_rank(KernelShape shape) const {
+double ModelledKernel::traffic(KernelShape shape) const {
+  const double only_read = operands_.only_read(shape), modified = operands_.modified(shape);
+  return job().nodes.traffic_beyond_cache(current_rank(), only_read + modified,
+                                          traffic_of(only_read, modified));
+}
+
+Work ModelledKernel::work_for_rank(KernelShape shape) const {
   RankCore& core = cores().by_rank[current_rank()];
-  return (by_place_ ? by_place_[core.place] : *model_).draw_cost(shape, core.noise) * core.slowness;
+  const NodeSpec& node = platform().node;
+  return {
+      (by_place_ ? by_place_[core.place] : *model_).draw_cost(shape, core.noise) * core.slowness,
+      traffic(shape),
+      std::min<double>(node.kernel_cores, node.kernel_cores > 1 ? job().nodes.cores_of(current_rank()) : 1),
+      node.kernels_are_contended ? Work::Kind::Contended : Work::Kind::Given};
 }
 
 }  // namespace emu::shim

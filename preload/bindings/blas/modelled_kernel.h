@@ -9,7 +9,8 @@ namespace emu::shim {
 
 class ModelledKernel {
  public:
-  constexpr ModelledKernel(const char* name) : name_(name) {}
+  constexpr ModelledKernel(const char* name, KernelOperands operands = {})
+      : name_(name), operands_(operands) {}
 
   // Takes these rules, which must outlive it, in place of the platform's.
   void use(const KernelModel& model);
@@ -25,14 +26,18 @@ class ModelledKernel {
   void charge(KernelShape shape) {
     if (!has_cost() || shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
     const ObservedKernel observed(name_);
-    shim::charge({ranks_differ_ ? cost_for_rank(shape) : model_->cost(shape)});
+    shim::charge(ranks_differ_ ? work_for_rank(shape) : Work{model_->cost(shape)});
   }
+
+  // Of a call on the running rank. Operands that fit its caches are taken to be there.
+  double traffic(KernelShape shape) const;
 
  private:
   void look_up();
-  Seconds cost_for_rank(KernelShape shape) const;
+  Work work_for_rank(KernelShape shape) const;
 
   const char* name_;
+  KernelOperands operands_;
   bool looked_up_ = false;
   bool ranks_differ_ = false;
   const KernelModel* model_ = nullptr;

@@ -55,7 +55,7 @@ void SampledCall::stop(double share) {
   if (rank_observer) [[unlikely]]
     rank_observer->ended();
   *sample_runs = false;
-  if (shapes_) shapes_->estimate.add(charged_ * relative_speed(), work_ * share);
+  if (shapes_) shapes_->estimate.add(charged_.alone * relative_speed(), work_ * share);
 }
 
 void SampledCall::rehearse(const std::function<void()>& code, double share) {
@@ -68,12 +68,13 @@ void SampledCall::rehearse(const std::function<void()>& code, double share) {
   stop(share);
 }
 
-void SampledCall::skip() const {
+void SampledCall::skip(double traffic) const {
   if (!shapes_) return;
   if (rank_observer) [[unlikely]]
     announce_kernel_of(*samples_);
   const ObservedScope observed;
-  charge({std::max(shapes_->estimate.mean() * work_ / relative_speed() - charged_, 0.0)});
+  charge({std::max(shapes_->estimate.mean() * work_ / relative_speed() - charged_.alone, 0.0),
+          std::max(traffic - charged_.traffic, 0.0), 1, Work::Kind::Timed});
 }
 
 }  // namespace emu::shim

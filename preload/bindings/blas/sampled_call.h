@@ -34,14 +34,15 @@ class SampledCall {
   // In place of those: times `code`, which does that share of the call's work. Follow it with skip().
   void rehearse(const std::function<void()>& code, double share = 1);
 
-  void skip() const;
+  // `traffic` is that of the whole call.
+  void skip(double traffic = 0) const;
 
  private:
   const KernelSamples* samples_;
   KernelSamples::ShapeClass* shapes_ = nullptr;
   double work_ = 0;
   Stopwatch watch_;
-  Seconds charged_ = 0;
+  Work charged_;
 };
 
 // Garbage soon decays to denormal numbers, which are slow, or overflows, which may trap. Neither happens

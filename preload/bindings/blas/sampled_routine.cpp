@@ -208,7 +208,7 @@ SampledRoutine::SampledRoutine(const Target& target, KernelShape shape, std::spa
   Arguments arguments(target.signature, words);
   {
     const EmulatorScope scope;
-    if (!target.samples) target.samples = &samples_of(target.kernel, arguments.is_banded());
+    if (!target.samples) target.samples = &samples_of(target.kernel.name(), arguments.is_banded());
     SampledCall call(*target.samples, shape, arguments.variant());
     // An empty product still scales its output, and skipping it would spoil results for no gain.
     const bool is_empty = shape.m <= 0 || shape.n <= 0 || shape.k <= 0;
@@ -216,7 +216,7 @@ SampledRoutine::SampledRoutine(const Target& target, KernelShape shape, std::spa
     if (!is_real_) {
       if (call.wants_sample())
         arguments.rehearse(target.function, call, arguments.shorten(target.samples->work(shape)));
-      call.skip();
+      call.skip(target.kernel.traffic(shape));
       return;
     }
     if (!is_empty) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "preload/bindings/blas/blas_kernel.h"
 #include "preload/bindings/blas/sampled_call.h"
 
 namespace emu::shim {
@@ -39,7 +40,7 @@ inline std::int64_t as_word(float value) { return std::bit_cast<std::uint32_t>(v
 class SampledRoutine {
  public:
   struct Target {
-    const char* kernel;
+    const BlasKernel& kernel;
     void* function;
     Signature signature;
     KernelSamples*& samples;  // null at first

@@ -17,6 +17,7 @@
 #include "libemu/memory/backing.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
+#include "preload/core/owned_memory.h"
 #include "preload/core/run.h"
 #include "preload/core/warming.h"
 #include "preload/image/loaded_objects.h"
@@ -91,6 +92,7 @@ template <typename Call>
   if (census::wants(size) || (!block && size != 0)) [[unlikely]]
     record(block, size);
   if (block && detail::measuring) note_allocation(block, size);
+  if (block && keeps_owned_memory) note_owned(block, size);
   return block;
 }
 
@@ -257,6 +259,8 @@ void prepare_memory(const Settings& settings) {
   if (settings.huge_pages == HugePages::On) folding().backing().require_huge_pages();
   if (settings.huge_pages == HugePages::Auto) folding().backing().prefer_huge_pages();
   if (settings.compute == ComputeMode::Measure) keep_freed_pages();
+  if (settings.compute == ComputeMode::Measure && platform().node.limits_memory())
+    folding().backing().unfold_start();
   start_watching_memory();
 }
 

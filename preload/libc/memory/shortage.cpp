@@ -25,6 +25,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
+#include "preload/core/owned_memory.h"
 #include "preload/core/run.h"
 #include "preload/libc/memory/census.h"
 
@@ -173,7 +174,11 @@ void* map_memory(void* address, std::size_t size, int protection, int flags, int
     }
     errno = ENOMEM;
   }
-  return reinterpret_cast<void*>(result);  // NOLINT(performance-no-int-to-ptr)
+  void* mapping = reinterpret_cast<void*>(result);  // NOLINT(performance-no-int-to-ptr)
+  // Allocators of the program's own take their memory from here.
+  if (keeps_owned_memory && result != -1 && (protection & PROT_WRITE) != 0 && in_application())
+    note_owned(mapping, size);
+  return mapping;
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include <cstdlib>
 
 #include "preload/core/interposing.h"
+#include "preload/core/own_signals.h"
 #include "preload/libc/streams/descriptors.h"
 #include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/lines.h"
@@ -62,11 +63,15 @@ FILE* after_opening(FILE* file) {
 EMU_EXPORT ssize_t write(int descriptor, const void* data, size_t size) {
   if (const auto output = shared_output(descriptor))
     return write_lines(*output, {static_cast<const char*>(data), size});
+  const WholeTransfer transfer(size);
   return EMU_REAL(write)(descriptor, data, size);
 }
 
 EMU_EXPORT ssize_t writev(int descriptor, const iovec* parts, int count) {
-  if (!shared_output(descriptor)) return EMU_REAL(writev)(descriptor, parts, count);
+  if (!shared_output(descriptor)) {
+    const WholeTransfer transfer;
+    return EMU_REAL(writev)(descriptor, parts, count);
+  }
   ssize_t total = 0;
   for (int i = 0; i < count; ++i) {
     const ssize_t written = write(descriptor, parts[i].iov_base, parts[i].iov_len);
@@ -110,6 +115,7 @@ EMU_EXPORT int __dprintf_chk(int descriptor, int, const char* format, ...) {
 EMU_EXPORT ssize_t read(int descriptor, void* data, size_t size) {
   if (is_denied_input(descriptor)) return 0;
   show_prompt(descriptor);
+  const WholeTransfer transfer(size);
   return EMU_REAL(read)(descriptor, data, size);
 }
 
@@ -121,6 +127,7 @@ EMU_EXPORT ssize_t __read_chk(int descriptor, void* data, size_t size, size_t ca
 EMU_EXPORT ssize_t readv(int descriptor, const iovec* parts, int count) {
   if (is_denied_input(descriptor)) return 0;
   show_prompt(descriptor);
+  const WholeTransfer transfer;
   return EMU_REAL(readv)(descriptor, parts, count);
 }
 

@@ -167,7 +167,8 @@ void end(RankThread& thread) {
   EMU_REAL(pthread_join)(thread.handle, nullptr);
 }
 
-bool is_hidden(int signal) { return signal == parking_signal && in_rank(); }
+// All of ours were taken from the top of that range.
+bool is_hidden(int signal) { return signal > SIGRTMAX && signal < NSIG && in_rank(); }
 
 }  // namespace
 
@@ -234,7 +235,7 @@ using namespace emu::shim;
 // A signal that gets into no set can be neither blocked nor taken by sigwait().
 EMU_EXPORT int sigfillset(sigset_t* set) noexcept {
   const int result = EMU_REAL(sigfillset)(set);
-  if (result == 0 && is_hidden(parking_signal)) sigdelset(set, parking_signal);
+  for (int signal = SIGRTMAX + 1; result == 0 && is_hidden(signal); ++signal) sigdelset(set, signal);
   return result;
 }
 

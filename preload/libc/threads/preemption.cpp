@@ -8,6 +8,7 @@
 
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
+#include "preload/core/own_signals.h"
 #include "preload/core/run.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/interruption.h"
@@ -65,6 +66,7 @@ void keep_ranks_in_step() {
   action.sa_sigaction = on_preemption_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER;
   EMU_REAL(sigaction)(preemption_signal, &action, nullptr);
+  note_timer_signal(preemption_signal);
   sigevent event{.sigev_signo = preemption_signal, .sigev_notify = SIGEV_THREAD_ID};
   event._sigev_un._tid = static_cast<pid_t>(system_call(SYS_gettid));
   if (system_call(SYS_timer_create, CLOCK_MONOTONIC, reinterpret_cast<long>(&event),

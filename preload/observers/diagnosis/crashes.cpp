@@ -24,6 +24,7 @@
 #include "preload/image/stacks/call_sites.h"
 #include "preload/image/stacks/stack_walker.h"
 #include "preload/libc/streams/streams.h"
+#include "preload/traffic/line_sample.h"
 
 namespace emu::shim {
 namespace {
@@ -183,6 +184,7 @@ void guard_steps() {
 }
 
 void report_crash(int signal, siginfo_t* fault, void* saved) {
+  LineSample::recover_if_probing();
   // A child of a rank dies as it would have without us.
   if (EMU_REAL(getpid)() != emulator_process) {
     EMU_REAL(signal)(signal, SIG_DFL);

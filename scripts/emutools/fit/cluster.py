@@ -9,6 +9,7 @@ from emutools.fit.kernels import FEWEST_CALLS, Kernel, fit_kernel
 from emutools.fit.layout import Layout, find_layout
 from emutools.fit.links import Link, fit_link
 from emutools.fit.measurements import CALLS, LINKS, Measurements
+from emutools.fit.node import Node, fit_node
 from emutools.fit.segments import STALL
 
 MOST_ERROR = 0.15  # on sums of samples left out
@@ -21,6 +22,7 @@ DECISIVE_KERNEL = "dgemm"
 @dataclass
 class Cluster:
     layout: Layout
+    node: Node = field(default_factory=Node)
     links: dict[str, Link] = field(default_factory=dict)
     calls: dict[str, float] = field(default_factory=dict)
     kernels: dict[str, Kernel] = field(default_factory=dict)
@@ -72,6 +74,7 @@ def judge(cluster: Cluster) -> None:
 
 def fit_cluster(measurements: Measurements, penalty: float = 1) -> Cluster:
     cluster = Cluster(find_layout(measurements), calls=fit_calls(measurements), doubts=list(measurements.doubts))
+    cluster.node = fit_node(measurements, cluster.layout)
     discount_clock(measurements, cluster.calls.get("clock", 0))
     for name in LINKS:
         timings = measurements.messages.get(name, {})

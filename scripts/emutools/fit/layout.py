@@ -14,6 +14,9 @@ class Layout:
     sockets: int
     binding: str
     origin: str
+    ranks: int = 1  # the most that a node had
+    domains: int = 1  # of memory
+    cache: int = 0  # bytes, if known
 
 
 def cores_by_socket(path: Path) -> list[int]:
@@ -27,12 +30,20 @@ def cores_by_socket(path: Path) -> list[int]:
     return [count for socket in sockets if (count := len(find(socket, "Core") or find(socket, "PU")))]
 
 
+def memory_of(path: Path) -> tuple[int, int]:
+    """The NUMA domains that have cores, and the bytes of the second and third levels of cache."""
+    objects = list(ElementTree.parse(path).iter("object"))
+    domains = {each.get("cpuset") for each in objects if each.get("type") == "NUMANode"} - {"0x0"}
+    sizes = [each.get("cache_size", "") for each in objects if each.get("depth") in ("2", "3")]
+    return len(domains), sum(int(size) for size in sizes if size.isdecimal())
+
+
 def find_layout(measurements: Measurements) -> Layout:
     layouts = {}
     for path in measurements.topologies:
         try:
             if cores := cores_by_socket(path):
-                layouts[path.name] = cores
+                layouts[path] = cores
         except ElementTree.ParseError as error:
             measurements.remarks.append(f"{path.name} is not whole XML ({error}), and was left out.")
     ranks_on = Counter(row.count("node") for row in measurements.ranks)
@@ -42,13 +53,16 @@ def find_layout(measurements: Measurements) -> Layout:
     binding = "socket" if alternate else "core"
 
     if layouts:
-        name, cores = next(iter(layouts.items()))
+        path, cores = next(iter(layouts.items()))
+        name, (domains, cache) = path.name, memory_of(path)
         if any(other != cores for other in layouts.values()):
             measurements.remarks.append(f"The nodes differ in their cores. All are taken to be like {name}.")
         if sum(cores) >= most_ranks and len(set(cores)) == 1:
-            return Layout(sum(cores), len(cores), binding, f"from {name}")
+            domains = min(max(domains, len(cores)), sum(cores))
+            return Layout(sum(cores), len(cores), binding, f"from {name}", most_ranks, domains, cache)
         if sum(cores) >= most_ranks:
-            return Layout(sum(cores), 1, "core", f"from {name}; its sockets are unequal, and are taken as one")
+            origin = f"from {name}; its sockets are unequal, and are taken as one"
+            return Layout(sum(cores), 1, "core", origin, most_ranks, 1, cache)
     sockets = 1 + max((int(calls.places[:, 1].max()) for calls in measurements.kernels.values()), default=0)
     slots = -(-most_ranks // sockets) * sockets
-    return Layout(slots, sockets, binding, "assumed: the fewest that hold the ranks that were timed")
+    return Layout(slots, sockets, binding, "assumed: the fewest that hold the ranks that were timed", most_ranks, sockets)

@@ -28,6 +28,7 @@ PATTERNS = (
     "mpi_means*.csv",
     "dgemm_raw_*.csv",
 )
+NODE_FIGURES = ("triad", "product", "copy", "reduce", "burst", "interruptions", "messages")
 CORE_KEYS = ("core_gigahertz", "core_flops_per_cycle")
 LONGEST = 1e5  # seconds
 SHORTEST = 1e-10  # what a duration counts as when the clock did not tick
@@ -55,6 +56,7 @@ class Measurements:
     topologies: list[Path] = field(default_factory=list)
     messages: dict[str, dict[str, Timings]] = field(default_factory=dict)  # by link, then operation
     kernels: dict[str, KernelCalls] = field(default_factory=dict)
+    node: dict[str, Array] = field(default_factory=dict)  # by figure: rows of ranks, amount and duration
     remarks: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # reasons not to call the platform calibrated
     only_means: set[str] = field(default_factory=set)  # links whose scatter was averaged away
@@ -85,6 +87,8 @@ class Reader:
                 table.require("node")
             self.note_misspellings(table, "socket")
             self.result.ranks = [row for row in table.rows if len(row.cells) == len(table.columns)]
+        if (folder / "node.csv").exists():
+            self.read_node(read_table(folder / "node.csv", ("figure", "ranks", "amount", "duration_s")))
         self.result.topologies += sorted(folder.glob("topology-*.xml"), key=lambda path: (len(path.name), path))
         for file in files:
             self.read_file(file)
@@ -100,14 +104,32 @@ class Reader:
             return
         self.result.files.append(path)
         self.note_misspellings(table, *OPTIONAL)
-        take = self.kernel_reader(table) if {"m", "kernel"} & set(table.columns) else self.message_reader(table)
+        has_kernels = {"m", "kernel"} & set(table.columns)
+        self.read_rows(table, self.kernel_reader(table) if has_kernels else self.message_reader(table))
+
+    def read_node(self, table: Table) -> None:
+        if not table.rows:
+            return
+        table.require("figure", "ranks", "amount", "duration_s")
+        self.result.files.append(table.path)
+        figures = defaultdict(list)
+
+        def take(row: Row) -> None:
+            sample = max(row.count("ranks"), 1), row.number("amount"), max(row.number("duration_s", LONGEST), SHORTEST)
+            if sample[1] > 0:
+                figures[row.choice("figure", NODE_FIGURES)].append(sample)
+
+        self.read_rows(table, take)
+        self.result.node |= {figure: np.array(sorted(rows), float) for figure, rows in figures.items()}
+
+    def read_rows(self, table: Table, take: Callable[[Row], None]) -> None:
         for row in table.rows:
             try:
                 take(row)
             except InputError:
                 if row.line != table.unfinished_line:
                     raise
-                self.result.remarks.append(f"The last line of {path.name} is cut short, and was left out.")
+                self.result.remarks.append(f"The last line of {table.path.name} is cut short, and was left out.")
 
     def kernel_reader(self, table: Table) -> Callable[[Row], None]:
         table.require("m", "n", "k", "duration_s", *([] if "dgemm" in table.path.name else ["kernel"]))

@@ -69,6 +69,24 @@ def preamble(cluster: Cluster, measurements: Measurements) -> list[str]:
     return lines
 
 
+def node_keys(cluster: Cluster) -> list[str]:
+    layout, node = cluster.layout, cluster.node
+    lines = [f"memory_domains = {layout.domains}"] if layout.domains > layout.sockets else []
+    if layout.cache:
+        lines.append(f"cache = {layout.cache}")
+    bandwidths = {key: value for key, value in vars(node).items() if key.endswith("_bandwidth") and value}
+    lines += [f'{key} = "{rate(value)}"  # measured' for key, value in bandwidths.items()]
+    if node.boost:
+        lines.append(f"boost = {node.boost:.3g}  # measured")
+    if node.was_full and cluster.kernels:
+        lines.append("kernels_on_full_node = true")
+    if node.deviation:
+        lines.append(f"noise.deviation = {node.deviation:.3g}  # measured")
+    if node.interruption and node.interval:
+        lines += [f'noise.{key} = "{time(vars(node)[key])}"  # measured' for key in ("interruption", "interval")]
+    return lines
+
+
 def hosts_table(cluster: Cluster, measurements: Measurements) -> list[str]:
     layout = cluster.layout
     lines = ["", "[hosts]"]
@@ -77,6 +95,7 @@ def hosts_table(cluster: Cluster, measurements: Measurements) -> list[str]:
     lines += [*toml_comment(f"The layout is {layout.origin}."), f"slots = {layout.cores}"]
     if layout.sockets > 1:
         lines += [f"sockets = {layout.sockets}", f'binding = "{layout.binding}"  # change it to match your launcher']
+    lines += node_keys(cluster)
     if len(measurements.core) == len(CORE_KEYS):
         lines += ["", "[hosts.core]  # measured", *(f"{key} = {value:g}" for key, value in measurements.core.items())]
     return lines
@@ -89,6 +108,8 @@ def network_table(cluster: Cluster) -> list[str]:
         lines.append(f'latency = "{time(route_latency(link) / 2)}"  # measured: half the smallest transfer')
         limiter = f'host_limiter = "{rate(link.limiter)}"  #' if link.limiter else "# No host_limiter:"
         lines.append(f"{limiter} {link.origins['limiter']}")
+        if cluster.node.message_rate:
+            lines.append(f"message_rate = {cluster.node.message_rate:.4g}  # measured")
     else:
         lines += ['bandwidth = "100 Gbit/s"  # made up', 'latency = "1 us"  # made up']
     if link := cluster.links.get("local"):

@@ -4,6 +4,7 @@
 // A rank does not know the sizes of the blocks that it relays. So the blocks are handed over as objects, at
 // no cost, and a hollow message of their total size takes the time. They hold no folded bytes.
 #include "libemu/mpi/coll/collectives.h"
+#include "libemu/mpi/datatype/own_work.h"
 #include "libemu/mpi/datatype/payload.h"
 
 namespace emu::mpi {
@@ -39,6 +40,8 @@ void alltoall_bruck_unequal(Collective& call, const Blocks& outgoing, const Bloc
     Bytes size = 0;
     for (int distance = bit; distance < call.size; distance = (distance + 1) | bit)
       size += bound_for(call.after(bit), round).emplace_back(std::move(by_distance[distance])).size;
+    // Packing and unpacking, taken to be of one size.
+    call.comm.job().perform(copying_of(call.comm.job(), call.comm.world_rank, 2 * size));
     call.exchange(hollow_buffer(size), call.after(bit), hollow_buffer(INT64_MAX), call.before(bit));
     std::vector<Parcel> arrived = std::move(bound_for(call.rank, round));
     for (int distance = bit, i = 0; distance < call.size; distance = (distance + 1) | bit)

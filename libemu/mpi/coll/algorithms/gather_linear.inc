@@ -14,4 +14,10 @@ void gather_linear(Collective& call, const Buffer& own, const Blocks& all, int r
   batch.finish();
 }
 
+// No rank goes on before the root has its block, so a root that lags is not buried in messages.
+void gather_linear_ssend(Collective& call, const Buffer& own, const Blocks& all, int root) {
+  if (call.rank == root) return gather_linear(call, own, all, root);
+  if (own.size() > 0) call.send(own, root, SendKind::Synchronous);
+}
+
 }  // namespace emu::mpi

@@ -1,9 +1,8 @@
 // Reduction operations, the program's own among them.
 #include "preload/bindings/mpi/coll/ops.h"
 
-#include <array>
-
 #include "libemu/base/pool.h"
+#include "libemu/mpi/datatype/own_work.h"
 #include "preload/bindings/mpi/handles.h"
 
 namespace emu::shim {
@@ -14,6 +13,7 @@ class UserOp final : public mpi::Op {
   UserOp(const Reducer& reducer, bool commutes) : reducer(reducer), commutes_(commutes) {}
 
   bool commutative() const override { return commutes_; }
+  bool is_timed() const override { return detail::measuring; }
   void check(const mpi::Datatype& /*type*/) const override {}
 
   void apply(AddressSpaces& /*spaces*/, const mpi::Buffer& operand,
@@ -36,26 +36,6 @@ class UserOp final : public mpi::Op {
 
  private:
   bool commutes_;
-};
-
-// A predefined operation that is timed like the program's own code.
-class MeasuredOp final : public mpi::Op {
- public:
-  MeasuredOp(mpi::Builtin which) : op_(mpi::builtin_op(which)) {}
-
-  bool commutative() const override { return op_.commutative(); }
-  bool predefined() const override { return true; }
-  void check(const mpi::Datatype& type) const override { op_.check(type); }
-
-  void apply(AddressSpaces& spaces, const mpi::Buffer& operand,
-             const mpi::Buffer& accumulator) const override {
-    if (operand.hollow || accumulator.hollow) return;
-    const ApplicationScope scope;
-    op_.apply(spaces, operand, accumulator);
-  }
-
- private:
-  const mpi::Op& op_;
 };
 
 struct OpSlot {
@@ -81,14 +61,6 @@ bool is_predefined(OpHandle handle) { return handle >= kOpMax && handle <= kOpNo
 
 std::shared_ptr<const mpi::Op> unowned(const mpi::Op& op) { return {std::shared_ptr<void>(), &op}; }
 
-const mpi::Op& measured_op(OpHandle handle) {
-  using enum mpi::Builtin;
-  static const auto& ops =
-      *new std::array<MeasuredOp, 12>{Max,       Min,       Sum,        Product,    LogicalAnd,  BitwiseAnd,
-                                      LogicalOr, BitwiseOr, LogicalXor, BitwiseXor, MinLocation, MaxLocation};
-  return ops[handle - kOpMax];
-}
-
 void Op_free(OpHandle* handle) {
   if (is_predefined(required(handle))) raise(ErrorClass::Op, "a predefined operation cannot be freed");
   OpSlot& slot = slot_of(*handle);
@@ -109,7 +81,7 @@ void Reduce_local(const void* operand, void* accumulator, Count count, TypeHandl
   if (count > 0 &&
       (operand == in_place() || accumulator == in_place() || (operand && operand == accumulator)))
     raise(ErrorClass::Buffer, "a local reduction needs two separate buffers");
-  reduction->apply(job().spaces, buffer_of(operand, count, type), buffer_of(accumulator, count, type));
+  mpi::apply_at_cost(job(), *reduction, buffer_of(operand, count, type), buffer_of(accumulator, count, type));
 }
 
 }  // namespace
@@ -133,7 +105,7 @@ std::shared_ptr<const mpi::Op> op_of(OpHandle handle) {
 std::shared_ptr<const mpi::Op> reduction_of(OpHandle handle, TypeHandle type) {
   if (handle == kOpReplace || handle == kOpNothing)
     raise(ErrorClass::Op, "MPI_REPLACE and MPI_NO_OP are only for one-sided communication");
-  auto op = is_predefined(handle) ? unowned(measured_op(handle)) : op_of(handle);
+  auto op = op_of(handle);
   op->check(type_of(type));
   return op;
 }

@@ -2,16 +2,11 @@
 #include <vector>
 
 #include "libemu/mpi/datatype/external32.h"
+#include "libemu/mpi/datatype/own_work.h"
 #include "preload/bindings/mpi/handles.h"
 
 namespace emu::shim {
 namespace {
-
-// Packing is the program's work wherever it is done, so it is measured like the program's own code.
-void copy_as_work(mpi::Job& job, const mpi::Buffer& to, const mpi::Buffer& from) {
-  const ApplicationScope scope;
-  mpi::copy(job.spaces, to, from, from.size());
-}
 
 void Type_size(TypeHandle handle, CountResult size) { size.set(type_of(handle).size); }
 void Type_extent(TypeHandle handle, Bytes* extent) { required(extent) = type_of(handle).extent(); }
@@ -67,7 +62,7 @@ void Pack(const void* data, Int count, TypeHandle type, void* packed, Int capaci
   mpi::Job& job = comm_of(comm).job();
   const mpi::Buffer from = buffer_of(data, count, type);
   check_room(capacity, from.size());
-  copy_as_work(job, take_packed(packed, required(position), from.size()), from);
+  mpi::copy_at_cost(job, take_packed(packed, required(position), from.size()), from, from.size());
 }
 
 // MPICH stops quietly after `size` bytes, counted from the position.
@@ -77,7 +72,7 @@ void Unpack(const void* packed, Int size, Int* position, void* data, Int count, 
   mpi::Job& job = comm_of(comm).job();
   const mpi::Buffer to = buffer_of(data, count, type);
   const mpi::Buffer from = take_packed(packed, required(position), std::min(checked_count(size), to.size()));
-  copy_as_work(job, to, from);
+  mpi::copy_at_cost(job, to, from, from.size());
 }
 
 void Pack_size(Count count, TypeHandle type, CommHandle comm, CountResult size) {
@@ -96,6 +91,7 @@ void Pack_external(const char* /*representation*/, const void* data, Count count
   const Bytes size = count * mpi::external_size(*from.type);
   check_room(capacity, size);
   const mpi::Buffer to = take_packed(packed, required(position), size);
+  charge(mpi::copying_of(job(), current_rank(), size));
   if (from.hollow || to.hollow) return;
   std::vector<std::byte> external(size);
   mpi::pack_external(job().spaces, from, external.data());
@@ -107,6 +103,7 @@ void Unpack_external(const char* /*representation*/, const void* packed, Bytes /
   const mpi::Buffer to = buffer_of(data, count, type);
   const Bytes size = count * mpi::external_size(*to.type);
   const mpi::Buffer from = take_packed(packed, required(position), size);
+  charge(mpi::copying_of(job(), current_rank(), size));
   if (from.hollow || to.hollow) return;
   std::vector<std::byte> external(size);
   mpi::copy(job().spaces, mpi::raw_buffer(external.data(), size), from, size);
