@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <sstream>
 
 #include "launcher/handover.h"
@@ -69,6 +71,14 @@ void make_trace_folder(const fs::path& folder) {
                folder.string(), error.message()));
 }
 
+bool exceeds_cores(const RunSpec& spec) {
+  std::map<HostId, int> ranks_on;
+  for (const HostId host : spec.host_of_rank) ++ranks_on[host];
+  return std::ranges::any_of(ranks_on, [&](const auto& host) {
+    return host.second > spec.platform.cores_for(host.first, host.second);
+  });
+}
+
 }  // namespace
 
 fs::path find_program(const std::string& name) {
@@ -104,10 +114,10 @@ void preload_shim(RunSpec& spec) {
   // are only searched for, since they bring their languages' libraries with them.
   std::string preload = format("{}:{}/libmpi.so.12", preloadable_name(shim), settings.aliases);
   if (!settings.record.empty()) {
-    if (settings.placement.ranks_per_core > 1)
+    if (settings.placement.ranks_per_core > 1 || exceeds_cores(spec))
       throw InputError(
           "--record would take a rank's time off its core for computation. Record without "
-          "--ranks-per-core, and give that option to the replay.");
+          "--ranks-per-core and with no more ranks on a host than cores, and let the replay share them.");
     make_trace_folder(settings.record);
     preload = format("{}:{}", preloadable_name(find_library(fs::path("../replay") / kRecorderName)), preload);
   }

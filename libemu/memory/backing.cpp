@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -49,6 +50,18 @@ std::size_t mappings_to_cover(std::size_t size) {
 ino_t inode_of(int file) {
   struct stat status {};
   return fstat(file, &status) == 0 ? status.st_ino : 0;
+}
+
+// Private ones would be one page of zeros for as long as they are only read.
+std::byte* new_pages(std::size_t size) {
+  void* pages = mmap(nullptr, size, kReadWrite, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) out_of_addresses("folded memory", size);
+  return static_cast<std::byte*>(pages);
+}
+
+void move_pages(std::byte* pages, std::size_t size, void* place) {
+  if (mremap(pages, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED)
+    out_of_addresses("folded memory", size);
 }
 
 }  // namespace
@@ -111,19 +124,18 @@ bool Backing::map_huge_block(std::size_t offset) {
 }
 
 void Backing::map_small_block(std::size_t offset, std::size_t size) {
-  if (!small_block_) {
-    void* block = mmap(nullptr, kBlockBytes, kReadWrite, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) out_of_addresses("folded memory", kBlockBytes);
-    small_block_ = block;
-  }
+  if (!small_block_) small_block_ = new_pages(kBlockBytes);
   // With an old size of 0, mremap maps the same pages again.
   if (mremap(small_block_, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, at(offset)) == MAP_FAILED)
     out_of_addresses("folded allocations", size);
 }
 
 void Backing::extend_arena(std::size_t end) {
-  for (; start_is_unfolded_ && arena_end_ < std::min(end, kUnfoldedBytes); arena_end_ += kHugePageBytes)
-    map_blank({arena_end_, arena_end_ + kHugePageBytes});
+  while (start_is_unfolded_ && arena_end_ < std::min(end, kUnfoldedBytes)) {
+    const std::size_t size = kBlockBytes - arena_end_ % kBlockBytes;
+    move_pages(new_pages(size), size, at(arena_end_));
+    arena_end_ += size;
+  }
   if (arena_end_ < end && std::exchange(prefers_huge_pages_, false) && huge_.bytes == 0) take_huge_pages();
   while (arena_end_ < end) {
     if (map_huge_block(arena_end_)) {
@@ -138,18 +150,17 @@ void Backing::extend_arena(std::size_t end) {
 
 void Backing::unfold_start() {
   if (std::exchange(start_is_unfolded_, true)) return;
-  for (std::size_t offset = 0; offset < std::min(arena_end_, kUnfoldedBytes); offset += kHugePageBytes) {
-    void* own = mmap(nullptr, kHugePageBytes, kReadWrite, kBlank, -1, 0);
-    if (own == MAP_FAILED) out_of_addresses("folded memory", kHugePageBytes);
+  const std::size_t end = std::min(arena_end_, kUnfoldedBytes);
+  for (std::size_t offset = 0; offset < end; offset += kBlockBytes) {
+    const std::size_t size = std::min(kBlockBytes, end - offset);
+    std::byte* own = new_pages(size);
     // What nobody has touched stays so.
-    std::array<unsigned char, kHugePageBytes / kPageBytes> is_resident{};
-    mincore(at(offset), kHugePageBytes, is_resident.data());
+    std::vector<unsigned char> is_resident(size / kPageBytes);
+    mincore(at(offset), size, is_resident.data());
     for (std::size_t page = 0; page < is_resident.size(); ++page)
       if ((is_resident[page] & 1) != 0)
-        std::memcpy(static_cast<std::byte*>(own) + page * kPageBytes, at(offset + page * kPageBytes),
-                    kPageBytes);
-    if (mremap(own, kHugePageBytes, kHugePageBytes, MREMAP_MAYMOVE | MREMAP_FIXED, at(offset)) == MAP_FAILED)
-      out_of_addresses("folded memory", kHugePageBytes);
+        std::memcpy(own + page * kPageBytes, at(offset + page * kPageBytes), kPageBytes);
+    move_pages(own, size, at(offset));
   }
 }
 

@@ -31,6 +31,8 @@ struct Extent {
 struct Footprint {
   std::vector<Extent> blocks;
   std::vector<Extent> runs;
+  double traffic_counted = 0;
+  double recent_traffic = 0;
 };
 
 // What the running rank has allocated since it was switched in. Noting that is part of its measured time, so
@@ -164,6 +166,20 @@ std::span<const Extent> choose_extents(std::size_t reach) {
   return std::span(chosen).last(count);
 }
 
+// What would not be in the simulated core's caches comes from memory there too. A rank that has lately
+// streamed more than they hold has little else left in them.
+std::size_t room_in_caches() {
+  constexpr double kMemory = 0.95;
+  const double simulated = job().nodes.cache_of(current_rank());
+  if (simulated == kInfinity) return cache_bytes;
+  Footprint& footprint = *footprints;
+  const double traffic = job().nodes.account_of(current_rank()).traffic;
+  footprint.recent_traffic =
+      kMemory * footprint.recent_traffic + traffic - std::exchange(footprint.traffic_counted, traffic);
+  return std::min(cache_bytes, static_cast<std::size_t>(footprint.recent_traffic > simulated ? simulated / 16
+                                                                                             : simulated));
+}
+
 }  // namespace
 
 void start_warming(std::span<const std::span<std::byte>> (*variables)()) {
@@ -208,7 +224,7 @@ bool warming::warm(std::uint32_t call_site) {
   bytes_within_reach = 0;
   Resumption& resumption = *(present_resumption = &resumptions[call_site]);
   if (resumption.reach() < kLeastReach && resumption.uses() % kOneIn != 0) return false;
-  const std::size_t reach = std::min(std::max(resumption.reach(), kLeastReach), cache_bytes);
+  const std::size_t reach = std::min(std::max(resumption.reach(), kLeastReach), room_in_caches());
   if (!resumption.wants_warming()) return !resumption.matters();
   for (const Extent& extent : choose_extents(reach))
     for (std::uintptr_t line = extent.begin; line < extent.end; line += kCacheLineBytes) {

@@ -121,7 +121,8 @@ bool LineSample::draw(std::span<const std::span<const AddressRange>> plain,
       for (; next < end && count_ < lines_.size(); next = part * (++parts + random.uniform())) {
         const std::uintptr_t address =
             round_down(range.begin + static_cast<std::uintptr_t>(next - start), kLineBytes);
-        if (is_folded || pages.is_own_page(address)) lines_[count_++] = {reinterpret_cast<Words>(address), 0};
+        if (is_folded || pages.is_own_page(address))
+          lines_[count_++] = {reinterpret_cast<Words>(address), 0, is_folded};
       }
       start = end;
     });
@@ -167,7 +168,10 @@ LineSample::Touched LineSample::take_touched() {
     // One that is quick even now was brought in by the probe itself.
     if (!has_changed && time_after_flush(line.words) <= slowest_from_cache) return false;
     ++touched.lines;
-    (has_changed ? touched.modified : touched.only_read) += bytes_each_;
+    // Garbage is mostly zeros, which stores do not change. It is taken to be written as often as in a triad.
+    const double modified = has_changed ? 1 : line.is_folded && line.checksum == 0 ? 1.0 / 3 : 0;
+    touched.modified += modified * bytes_each_;
+    touched.only_read += (1 - modified) * bytes_each_;
     return false;
   });
   return touched;

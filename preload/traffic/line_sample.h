@@ -45,6 +45,7 @@ class LineSample {
   struct Line {
     const volatile std::uint64_t* words;
     std::uint64_t checksum;
+    bool is_folded;
   };
 
   template <typename Visit>

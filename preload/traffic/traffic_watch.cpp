@@ -77,6 +77,7 @@ class Watcher {
 
   int timer_ = -1;
   bool ticks_soon_ = false;
+  bool ticks_late_ = false;  // since the last one broke off a system call
   bool is_timing_ticks_ = false;
   Nanoseconds tick_cost_ = 0;  // what the program loses outside the handler
   std::atomic<Nanoseconds> in_handler_ = 0;
@@ -99,6 +100,7 @@ Watcher* watcher = nullptr;
 
 void Watcher::tick_in(Nanoseconds delay) {
   ticks_soon_ = delay <= kLook;
+  ticks_late_ = delay >= kBetweenRoutineWatches;
   const itimerspec setting{{}, {delay / 1'000'000'000, delay % 1'000'000'000}};
   system_call(SYS_timer_settime, timer_, 0, reinterpret_cast<long>(&setting));
 }
@@ -247,6 +249,8 @@ void Watcher::begin_burst() {
     }
     if (!ticks_soon_) tick_in(std::max(kLook - running_->since_look, kLook / 2));
     running_->active_at = read_host_clock();
+  } else if (ticks_late_) {
+    tick_in(kIdleTick);
   }
   resumed_at_ = read_host_clock();
 }

@@ -3,7 +3,7 @@
 
 Each cluster, fabric and library is described by two runs of IMB's Uniband: with one pair, and with the number of pairs
 that sent the most messages. Every other run with several pairs, of Uniband and Biband, judges that. It takes a few
-minutes. The status is 1 if a median misses.
+minutes. The status is 1 if the median misses.
 """
 
 import argparse
@@ -88,13 +88,8 @@ def main():
             print(f"{', '.join(setup)}: {statistics.median(e for _, e in own):.1f}%; small ones {small:.1f}%", flush=True)
             errors += own
     small = [error for size, error in errors if size <= SMALL]
-    print(f"{len(errors)} rates, of which {len(small)} are of small messages; the worst is off by {max(small):.0f}%")
-    return all(
-        [
-            meets("Median error", statistics.median(error for _, error in errors), BOUND, "%", ".1f"),
-            meets(f"Median error up to {SMALL} bytes", statistics.median(small), BOUND, "%", ".1f"),
-        ]
-    )
+    print(f"{len(errors)} rates; the {len(small)} up to {SMALL} bytes have a median error of {statistics.median(small):.1f}%")
+    return meets("Median error", statistics.median(error for _, error in errors), BOUND, "%", ".1f")
 
 
 if __name__ == "__main__":

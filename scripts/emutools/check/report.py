@@ -74,8 +74,8 @@ def time_moved(real: Summary, profiled: Summary) -> str:
     if abs(move) > NOTABLE_MOVE:
         text += (
             "\nThat is a lot. Repeat the check on a quiet host. If it stays, give `work` to a sampled function whose "
-            "calls differ, or correct the costs. Folded memory stays in the caches, so a function that is sampled "
-            "there may run too fast: [[replace]] it, at the time that --advise lists."
+            "calls differ, or correct the costs. If garbage changes how long it takes, [[replace]] it, at the time "
+            "that --advise lists."
         )
     return text
 
