@@ -66,11 +66,12 @@ static void time_together(const Bench* b, const char* figure, int ranks, double 
     MPI_Barrier(b->node);
     const double start = MPI_Wtime();
     const double amount = b->job->rank_on_node < ranks ? run(b) : 0;
-    const double own[3] = {amount, MPI_Wtime() - start, MPI_Wtime() - begun};
-    double most[3];
-    MPI_Allreduce(own, most, 3, MPI_DOUBLE, MPI_MAX, b->node);
-    if (repeat > 0) note(b, figure, ranks, ranks * most[0], most[1]);
-    goes_on = repeat < kFewestRepeats || (repeat < kMostRepeats && most[2] < b->seconds);
+    const double own[3] = {amount, amount > 0 ? MPI_Wtime() - start : 0, MPI_Wtime() - begun};
+    double sums[3];
+    MPI_Allreduce(own, sums, 3, MPI_DOUBLE, MPI_SUM, b->node);
+    if (repeat > 0) note(b, figure, ranks, sums[0], sums[1] / ranks);
+    goes_on =
+        repeat < kFewestRepeats || (repeat < kMostRepeats && sums[2] / b->job->ranks_on_node < b->seconds);
   }
 }
 

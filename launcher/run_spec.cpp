@@ -87,7 +87,8 @@ class SpecWalk {
               host_prefix, core, relative_speed, host_names, slot_places, host_groups, node, network, calls,
               storage, kernels, collectives)
   EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, message_rate, rails, loopback, loopback_shared,
-              has_loopback, sharing, sharing_bytes, window, contention, batching, remote, local)
+              has_loopback, sharing, sharing_bytes, window, contention, batching, local_copies_take_turns,
+              remote, local)
   EMU_MEMBERS(MessageSpec, asynchronous_below, detached_below, header, segments)
   EMU_MEMBERS(FatTreeSpec, children, parents, cables, switch_limiter)
   EMU_MEMBERS(TorusSpec, dimensions, hosts_per_router, direct, switch_limiter)

@@ -131,7 +131,8 @@ class Traffic {
     };
     const Seconds began = shipment.end_of_latency(spec_.loopback.latency, fabric.engine.now());
     Seconds busy = bytes * time_per_byte(*departure.costs);
-    if (!spec_.contention || busy == 0) return schedule<&Traffic::release>(hold(departure), began + busy);
+    if (!spec_.contention || !spec_.local_copies_take_turns || busy == 0)
+      return schedule<&Traffic::release>(hold(departure), began + busy);
 
     const Bytes footprint =
         cores_[departure.receiver].footprint_with(departure.destination, departure.payload);

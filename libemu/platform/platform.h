@@ -61,6 +61,7 @@ struct NetworkSpec {
   Bytes window = 0;        // a flow moves at most so much in a round trip; 0 for no limit
   bool contention = true;  // otherwise every flow has its links to itself
   double batching = 0;     // the fraction of a transfer's time by which resharing may lag; 0 is exact
+  bool local_copies_take_turns = true;  // on the receiver's core
   MessageSpec remote;
   MessageSpec local;  // over the loopback
 };

@@ -167,7 +167,8 @@ void read_message_spec(const Value& table, MessageSpec& spec) {
 }
 
 void read_messages(const Value& table, NetworkSpec& network) {
-  table.allow_keys({"remote", "local"});
+  table.allow_keys({"remote", "local", "copied_by_cores"});
+  if (const Value* copied = table.find("copied_by_cores")) network.local_copies_take_turns = copied->flag();
   network.remote = {.detached_below = kDefaultDetachedBelow, .segments = {MessageSegment{}}};
   if (const Value* remote = table.find("remote")) read_message_spec(*remote, network.remote);
   // The protocol carries over to the loopback, but not the segments: they were fitted to another link.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csetjmp>
+#include <csignal>
 #include <vector>
 
 #include "libemu/base/pages.h"
@@ -135,6 +136,14 @@ bool LineSample::draw(std::span<const std::span<const AddressRange>> plain,
 // The program may have freed or protected any of them.
 template <typename Visit>
 void LineSample::keep_those(Visit keeps) {
+  // A fault that is blocked would end the run.
+  constexpr std::uint64_t kFaults = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1);
+  const auto change_mask = [](int how, const std::uint64_t& signals, std::uint64_t* earlier) {
+    system_call(SYS_rt_sigprocmask, how, reinterpret_cast<long>(&signals), reinterpret_cast<long>(earlier),
+                sizeof signals);
+  };
+  std::uint64_t programs_mask = 0;
+  change_mask(SIG_UNBLOCK, kFaults, &programs_mask);
   volatile std::size_t next = 0;
   if (sigsetjmp(line_is_gone, 1) != 0) lines_[next] = lines_[--count_];
   is_probing = true;
@@ -145,6 +154,7 @@ void LineSample::keep_those(Visit keeps) {
       lines_[next] = lines_[--count_];
   }
   is_probing = false;
+  if ((programs_mask & kFaults) != 0) change_mask(SIG_SETMASK, programs_mask, nullptr);
 }
 
 void LineSample::flush() {
@@ -168,8 +178,8 @@ LineSample::Touched LineSample::take_touched() {
     // One that is quick even now was brought in by the probe itself.
     if (!has_changed && time_after_flush(line.words) <= slowest_from_cache) return false;
     ++touched.lines;
-    // Garbage is mostly zeros, which stores do not change. It is taken to be written as often as in a triad.
-    const double modified = has_changed ? 1 : line.is_folded && line.checksum == 0 ? 1.0 / 3 : 0;
+    // Stores rarely change garbage, so it is taken to be written as often as in a triad.
+    const double modified = line.is_folded ? 1.0 / 3 : has_changed ? 1 : 0;
     touched.modified += modified * bytes_each_;
     touched.only_read += (1 - modified) * bytes_each_;
     return false;

@@ -88,6 +88,18 @@ class Kernels(OnRoundNode):
     def test_domains_divide_the_bandwidth(self):
         self.assert_within(1e-3, self.seconds(2, self.SUMS, "hosts.memory_domains=4"), 2 * self.TRAFFIC / 1)
 
+    def test_hwloc_gives_the_domains_and_the_caches(self):
+        core = '<object type="Core"><object type="PU" os_index="0"/></object>'
+        cache = f'<object type="L3Cache" depth="3" cache_size="{100 * MB}">{core * 2}</object>'
+        domain = f'<object type="Group"><object type="NUMANode"/>{cache}</object>'
+        (self.folder / "node.xml").write_text(f'<topology><object type="Package">{domain * 4}</object></topology>')
+        (self.folder / "numa.toml").write_text(
+            PLATFORM.read_text().replace("sockets = 2", 'hwloc = "node.xml"').replace('cache = "16 MB"', "")
+        )
+        self.assert_within(1e-3, self.seconds(2, self.SUMS, platform="numa.toml"), 2 * self.TRAFFIC / 1)
+        # Two vectors of 24 MB fit half of a domain's cache.
+        self.assert_within(1e-3, self.seconds(2, f"vector_sums {3 * MB}", platform="numa.toml"), 0.003)
+
     def test_operands_in_the_cache_and_arithmetic_are_not_slowed(self):
         self.assert_within(1e-3, self.seconds(8, "vector_sums 100000 100"), 0.01)
         self.assert_within(1e-3, self.seconds(8, "products 500"), 0.125)
@@ -98,7 +110,15 @@ class Kernels(OnRoundNode):
     def test_ranks_beyond_the_cores_share_them(self):
         result = self.emulate(16, "products 500", more=("-ppn", 16))
         self.assertIn("16 ranks share the 8 cores", result.stderr)
-        self.assertGreater(result.summary["simulated_seconds"], 0.25)
+        self.assert_within(1e-3, result.summary["simulated_seconds"], 2 * 0.125)
+
+    def test_a_calibrated_platform_and_its_variations_have_as_many_cores_as_slots(self):
+        (self.folder / "old.toml").write_text(
+            'format = 1\ncalibrated = true\nnetwork = { bandwidth = "1 GB/s", latency = "1 ns" }\n'
+            'kernels.dgemm = [{ per_mnk = "1 ns" }]'
+        )
+        result = self.emulate(4, "products 500", "calls.context_switch=0s", more=("-ppn", 4), platform="old.toml")
+        self.assert_within(1e-3, result.summary["simulated_seconds"], 4 * 0.125)
 
     def test_a_whole_nodes_cost_is_shared_by_its_ranks(self):
         alone = 1.029e-11 * 1000**3
@@ -120,6 +140,9 @@ class Messages(OnRoundNode):
     def test_one_core_copies_all_that_a_rank_receives(self):
         for size in (1000, 100_000, 10 * MB):
             self.assert_within(0.01, self.seconds(8, f"fan_in {size} 2"), 14 * size / 0.4e9)
+
+    def test_as_in_simgrid_copies_may_be_told_not_to_take_turns(self):
+        self.assert_within(0.01, self.seconds(8, "fan_in 100000 2", "messages.copied_by_cores=false"), 100_000 / 0.4e9)
 
     def test_small_copies_run_side_by_side_and_large_ones_share_the_memory(self):
         self.assert_within(1e-3, self.seconds(8, "pairs 100000 4"), 400_000 / 0.4e9)

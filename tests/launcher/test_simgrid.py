@@ -99,7 +99,8 @@ class Clusters(Case):
         }
         body = f'<AS id="z" routing="Full">{cluster(radical="3,7-8")}</AS>'.replace("1GBps", "1.25E8")
         toml = self.converted(platform(body, settings).replace("4.1", "4").replace("5us", "2m"))
-        self.assertEqual(toml["hosts"], {"names": ["c3", "c7", "c8"], "slots": 1, "relative_speed": 4})
+        free_copies = {"copy_bandwidth": "unlimited", "reduce_bandwidth": "unlimited"}
+        self.assertEqual(toml["hosts"], {"names": ["c3", "c7", "c8"], "slots": 1, "relative_speed": 4} | free_copies)
         self.assertEqual(toml["messages"]["remote"]["asynchronous_below"], 100)
         self.assertEqual({part["bandwidth_factor"] for part in toml["messages"]["remote"]["segments"]}, {0.5})
         network = [toml["network"][key] for key in ["window", "bandwidth", "latency"]]

@@ -197,6 +197,8 @@ class Refused(Replaying):
     def test_shared_cores_are_for_the_replay(self):
         shared = ("--ranks-per-core", 2, "--set", "hosts.slots=1")
         self.assertIn("--ranks-per-core", self.emulate(4, *shared, "--record", "trace", CALLS, status=2).stderr)
+        crowded = ("--platform", "graphene", "-ppn", 5)
+        self.assertIn("than cores", self.emulate(5, *crowded, "--record", "trace", CALLS, status=2).stderr)
         self.emulate(4, *EXACT, "--record", "trace", CALLS, "collectives")
         self.assert_same(self.replay(4, *shared), self.emulate(4, *shared, *EXACT, CALLS, "collectives"))
 

@@ -8,6 +8,7 @@ python_tests = {
   'emucalib': {'suite': 'calib'},
   'emufit': {'suite': 'calib'},
   'kept_inputs': {},
+  'node_recovery': {'uninstrumented': ['NodeRecovery']},
   'recovery': {'suite': 'calib'},
   'report_page': {},
   'report_reading': {},

@@ -197,6 +197,10 @@ void Settings::write_messages(Draft& draft) {
 void Settings::write_calls(Draft& draft) {
   put(draft.root, "calls.sendrecv", text_at(place_, "isend"));
   put(draft.root, "calls.progress", text_at(place_, "background"));
+  // SimGrid has no cores that copy or reduce.
+  for (const char* key : {"hosts.copy_bandwidth", "hosts.reduce_bandwidth"})
+    put(draft.root, key, text_at(place_, "unlimited"));
+  put(draft.root, "messages.copied_by_cores", flag_at(place_, false));
   using Call = std::tuple<std::string_view, std::string_view, std::string_view>;
   for (const auto& [name, key, fallback] :
        {Call{"smpi/iprobe", "calls.probe", "100us"}, Call{"smpi/test", "calls.test", "100us"},
