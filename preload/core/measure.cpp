@@ -299,6 +299,8 @@ void measure_traffic_with(const TrafficHooks& hooks) { traffic_hooks = &hooks; }
 
 bool measures_traffic() { return traffic_hooks != nullptr; }
 
+Nanoseconds cpu_time_of_thread() { return read_cpu_clock(CLOCK_THREAD_CPUTIME_ID); }
+
 void leave_out_of_burst(Nanoseconds duration) {
   piece_start = std::min(piece_start + duration, read_host_clock());
 }

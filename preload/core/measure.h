@@ -35,7 +35,9 @@ struct TrafficHooks {
 void measure_traffic_with(const TrafficHooks& hooks);
 bool measures_traffic();
 
-// For a signal handler that has interrupted the application for so long.
+// For a signal handler that has interrupted the application for so much CPU time. The time that the host ran
+// something else is left out anyway.
+Nanoseconds cpu_time_of_thread();
 void leave_out_of_burst(Nanoseconds duration);
 
 // Of the main thread, which calls these from the application's side once there are other threads.

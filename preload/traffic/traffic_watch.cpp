@@ -157,6 +157,7 @@ void Watcher::on_tick(mcontext_t& context) {
                                : kIdleTick / 2 + static_cast<Nanoseconds>(random_.below(kIdleTick));
   if (!in_application() || !detail::measuring) return tick_in(idle);
 
+  const Nanoseconds cpu_at_entry = cpu_time_of_thread();
   const Nanoseconds length = std::max<Nanoseconds>(now - resumed_at_ - tick_cost_, 0);
   if (running_) {
     look(length);
@@ -166,8 +167,8 @@ void Watcher::on_tick(mcontext_t& context) {
   }
   if (running_) running_->sample.flush();
   tick_in(running_ && !broke_off_call ? kLook : idle);
+  leave_out_of_burst(cpu_time_of_thread() - cpu_at_entry + tick_cost_);
   resumed_at_ = read_host_clock();
-  leave_out_of_burst(resumed_at_ - now + tick_cost_);
 }
 
 bool Watcher::is_due() const {
