@@ -51,8 +51,9 @@ void Nodes::place_on_host(std::span<const RankPlace> ranks, std::span<const int>
     Seat& seat = seats_[rank];
     seat.random = Random(seed_, kFirstNodeNoiseStream + rank);
     // Ranks beyond the cores take turns on them.
-    if (cores > 0) seat.cores = std::max(1.0, static_cast<double>(cores) / count);
-    if (cores > 1) seat.boost = 1 + (spec_.boost - 1) * std::max(cores - count, 0) / (cores - 1);
+    const int running = (count + place.ranks_per_core - 1) / place.ranks_per_core;
+    if (cores > 0) seat.cores = std::max(1.0, static_cast<double>(cores) / running);
+    if (cores > 1) seat.boost = 1 + (spec_.boost - 1) * std::max(cores - running, 0) / (cores - 1);
     if (spec_.limits_memory())
       seat.cache = static_cast<double>(spec_.cache) / domains / ranks_in[place.domain];
     least_cache_ = std::min(least_cache_, seat.cache);

@@ -16,8 +16,9 @@ namespace emu {
 struct RankPlace {
   HostId host = 0;
   int slot = 0;
-  int domain = 0;  // of that slot
-  int cores = 0;   // of the host, or 0 for no limit
+  int domain = 0;          // of that slot
+  int cores = 0;           // of the host, or 0 for no limit
+  int ranks_per_core = 1;  // that are told to take turns
 };
 
 // All the hosts of a job. Where the platform limits nothing, it keeps no records.

@@ -47,7 +47,7 @@ void Job::place_on_nodes() {
   places.reserve(size());
   for (const Process& process : processes_)
     places.push_back({process.host, process.slot, platform.place_of(process.slot).memory_domain,
-                      platform.group_of(process.host).cores});
+                      platform.group_of(process.host).cores, platform.ranks_per_core});
   nodes.place(places);
 }
 

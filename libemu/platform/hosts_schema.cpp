@@ -33,7 +33,7 @@ HostGroup read_group(const Value& table, HostId first) {
   table.allow_keys({"count", "slots", "relative_speed", "kernel_speed", "card_bandwidth"});
   HostGroup group{.first = first};
   group.count = table.require("count", "count = 16").integer(1, kMostHosts);
-  if (const Value* slots = table.find("slots")) group.cores = group.slots = slots->integer(1, kMostHosts);
+  if (const Value* slots = table.find("slots")) group.slots = slots->integer(1, kMostHosts);
   if (const Value* speed = table.find("relative_speed")) group.relative_speed = speed->factor();
   if (const Value* speed = table.find("kernel_speed")) group.kernel_speed = speed->factor();
   if (const Value* card = table.find("card_bandwidth")) group.card_bandwidth = card->bandwidth();
@@ -44,7 +44,10 @@ void read_groups(const Value& list, Platform& platform) {
   const HostId most = platform.hosts != 0 ? platform.hosts : kMostHosts;
   HostId covered = 0;
   for (const Value* table : list.tables()) {
-    covered += platform.host_groups.emplace_back(read_group(*table, covered)).count;
+    HostGroup& group = platform.host_groups.emplace_back(read_group(*table, covered));
+    // Where a slot is not a core, a group's slots say nothing of its cores.
+    if (platform.node.cores == 0 || platform.node.cores == platform.slots_per_host) group.cores = group.slots;
+    covered += group.count;
     if (covered > most) {
       table->find("count")->fail(
           format("the groups so far hold {} hosts, and the platform has room for {}. Lower their counts.",

@@ -128,6 +128,16 @@ class Kernels(OnRoundNode):
                 self.assert_within(0.01, result.summary["simulated_seconds"], ranks * alone)
                 self.assertEqual("which the ranks of a host share" in result.stderr, ranks > 1)
 
+    def test_ranks_that_take_turns_on_a_whole_node_each_have_all_of_it(self):
+        result = self.emulate(2, "products 1000", more=("--ranks-per-core", 2), platform="stampede-cpu")
+        self.assert_within(0.01, result.summary["simulated_seconds"], 2 * 1.029e-11 * 1000**3)
+
+    def test_saved_samples_are_the_costs_of_one_core(self):
+        saving = ("--kernels", "sample", "--save-kernels", "saved.toml")
+        self.emulate(1, "products 200 8", more=saving, platform="stampede-cpu")
+        alone, crowded = (self.seconds(n, "products 200", more=("-ppn", n), platform="saved.toml") for n in (1, 16))
+        self.assert_within(0.01, crowded, alone)
+
     def test_nominal_platforms_grow_to_fit(self):
         self.assert_within(1e-3, self.seconds(16, "products 1000", more=("-ppn", 16), platform="default"), 0.002)
 

@@ -6,6 +6,7 @@
 #include "launcher/settings.h"
 #include "libemu/base/format.h"
 #include "libemu/base/whole_file.h"
+#include "libemu/platform/overrides.h"
 #include "libemu/platform/simgrid/simgrid.h"
 #include "preload/bindings/blas/sampled_call.h"
 #include "preload/core/messages.h"
@@ -38,6 +39,10 @@ void write_file() {
     assigned_rules = as_toml(*kernels);
     changes->children.erase(kernels);
   }
+  // Samples run on one core, and what the rest of the host adds is no part of them.
+  const NodeSpec& node = platform().node;
+  if (node.kernel_cores > 1) apply_assignment(*changes, "hosts.kernel_cores=1");
+  if (node.kernels_are_contended) apply_assignment(*changes, "hosts.kernels_on_full_node=false");
   write_whole_file(
       settings().save_kernels,
       format(
