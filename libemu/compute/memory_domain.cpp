@@ -1,6 +1,7 @@
 #include "libemu/compute/memory_domain.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace emu {
 

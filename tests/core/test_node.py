@@ -188,7 +188,9 @@ class OwnWork(OnRoundNode):
 
     def test_beyond_the_cache_both_wait_for_memory(self):
         size = 40 * MB
-        self.assert_within(1e-3, self.seconds(2, f"reductions {size}", more=self.APART), 2 * 2.25 * size / 1e9 + size / 8e9)
+        self.assert_within(
+            1e-3, self.seconds(2, f"reductions {size}", more=self.APART), 2 * 2.25 * size / 1e9 + size / 8e9
+        )
 
     def test_scattered_data_is_packed_and_unpacked(self):
         # A block costs as much as 16 more bytes.

@@ -85,10 +85,12 @@ def main():
                 if size in SIZES and pairs > 1 and (benchmark == "imb_biband" or pairs not in used)
             ]
             small = statistics.median(error for size, error in own if size <= SMALL)
-            print(f"{', '.join(setup)}: {statistics.median(e for _, e in own):.1f}%; small ones {small:.1f}%", flush=True)
+            print(
+                f"{', '.join(setup)}: {statistics.median(e for _, e in own):.1f}%; small ones {small:.1f}%", flush=True
+            )
             errors += own
     small = [error for size, error in errors if size <= SMALL]
-    print(f"{len(errors)} rates; the {len(small)} up to {SMALL} bytes have a median error of {statistics.median(small):.1f}%")
+    print(f"Of {len(errors)} rates, {len(small)} are small, with a median of {statistics.median(small):.1f}%")
     return meets("Median error", statistics.median(error for _, error in errors), BOUND, "%", ".1f")
 
 

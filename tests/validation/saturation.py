@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Fills a node of dahu with HPCG and with a loop of dgemm, and draws docs/plots/saturation.png.
 
-It takes about ten minutes and 3 GB.
+It takes about five minutes and 1 GB.
 """
 
 import argparse

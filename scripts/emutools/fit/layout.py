@@ -65,4 +65,6 @@ def find_layout(measurements: Measurements) -> Layout:
             return Layout(sum(cores), 1, "core", origin, most_ranks, 1, cache)
     sockets = 1 + max((int(calls.places[:, 1].max()) for calls in measurements.kernels.values()), default=0)
     slots = -(-most_ranks // sockets) * sockets
-    return Layout(slots, sockets, binding, "assumed: the fewest that hold the ranks that were timed", most_ranks, sockets)
+    return Layout(
+        slots, sockets, binding, "assumed: the fewest that hold the ranks that were timed", most_ranks, sockets
+    )
