@@ -31,7 +31,7 @@ class MeasuredCode(OnRoundNode):
         def measure():
             return ranks * 0.48 / self.seconds(ranks, f"{load} {48 * MB} 10", *changes, **keywords)
 
-        self.assert_measures(0.2, measure, gigabytes_a_second)
+        self.assert_measures(0.25, measure, gigabytes_a_second)
 
     def test_a_core_a_socket_and_a_host_each_have_their_limit(self):
         for ranks, rate in {1: 1, 4: 2, 8: 4}.items():

@@ -8,7 +8,7 @@ python_tests = {
   'emucalib': {'suite': 'calib'},
   'emufit': {'suite': 'calib'},
   'kept_inputs': {},
-  'node_recovery': {'uninstrumented': ['NodeRecovery']},
+  'node_recovery': {'uninstrumented': ['NodeRecovery.test_memory_and_noise']},
   'recovery': {'suite': 'calib'},
   'report_page': {},
   'report_reading': {},

@@ -1,5 +1,6 @@
 """emucalib measures a known node under emurun, and emufit must give that node back."""
 
+import shutil
 import tempfile
 import tomllib
 import unittest
@@ -8,7 +9,7 @@ from pathlib import Path
 from fitted import SCRIPTS, quantity
 
 from support import BUILD
-from support.runs import emurun, run
+from support.runs import TestInFolder, emurun, run
 
 KNOWN = """format = 1
 base = "default"
@@ -18,7 +19,6 @@ memory_bandwidth = "6 GB/s"
 core_bandwidth = "3 GB/s"
 copy_bandwidth = "7 GB/s"
 reduce_bandwidth = "2 GB/s"
-noise = { interruption = "200 us", interval = "2 ms" }
 [network]
 message_rate = 2e6
 [[messages.remote.segments]]
@@ -32,41 +32,39 @@ def topology(cores, cache):
     return f'<topology><object type="L3Cache" depth="3" cache_size="{cache}">{threads}</object></topology>'
 
 
-class NodeRecovery(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        (cls.folder / "known.toml").write_text(KNOWN)
-        arguments = ["--out", "data", "--budget", "3", "--samples", "30", "--matrix", "48MiB", "--max-size", "1MiB"]
-        options = ["--platform", "known.toml", "--kernels", "model"]
-        emurun(8, *options, BUILD / "calib/emucalib", *arguments, folder=cls.folder)
+class NodeRecovery(TestInFolder):
+    def recover(self, ranks, options, arguments):
+        (self.folder / "known.toml").write_text(KNOWN)
+        emucalib = [BUILD / "calib/emucalib", "--out", "data", "--matrix", "48MiB", *arguments]
+        emurun(ranks, "--platform", "known.toml", "--kernels", "model", *options, *emucalib, folder=self.folder)
         # hwloc has described the machine that runs the test.
-        for path in (cls.folder / "data").glob("topology-*.xml"):
+        for path in (self.folder / "data").glob("topology-*.xml"):
             path.write_text(topology(4, 8 << 20))
-        run([SCRIPTS / "emufit", "data", "-o", "fitted.toml", "--no-plots"], cls.folder)
-        cls.fitted = tomllib.loads((cls.folder / "fitted.toml").read_text())
-
-    def check(self, value, expected, tolerance):
-        self.assertAlmostEqual(value, expected, delta=tolerance * expected)
-
-    def test_memory(self):
-        # Interruptions take a tenth of a lone core's time, and traffic is sampled.
-        self.check(quantity(self.fitted["hosts"]["core_bandwidth"]), 3e9 / 1.1, 0.3)
-        self.check(quantity(self.fitted["hosts"]["memory_bandwidth"]), 6e9, 0.3)
-        self.assertEqual(self.fitted["hosts"]["cache"], 8 << 20)
-        self.assertTrue(self.fitted["hosts"]["kernels_on_full_node"])
+        run([SCRIPTS / "emufit", "data", "-o", "fitted.toml", "--no-plots"], self.folder)
+        emurun(4, "--platform", "fitted.toml", BUILD / "tests/no_messages", folder=self.folder)
+        return tomllib.loads((self.folder / "fitted.toml").read_text())
 
     def test_the_librarys_own_work_and_the_card(self):
-        self.check(quantity(self.fitted["hosts"]["copy_bandwidth"]), 7e9 / 1.1, 0.12)
-        self.check(quantity(self.fitted["hosts"]["reduce_bandwidth"]), 2e9 / 1.1, 0.12)
-        self.check(self.fitted["network"]["message_rate"], 2e6, 0.25)
+        fitted = self.recover(8, ["--compute", "ignore"], ["--samples", 100, "--max-size", "1MiB"])
+        self.assert_within(0.01, quantity(fitted["hosts"]["copy_bandwidth"]), 7e9)
+        self.assert_within(0.01, quantity(fitted["hosts"]["reduce_bandwidth"]), 2e9)
+        self.assert_within(0.02, fitted["network"]["message_rate"], 2e6)
 
-    def test_noise(self):
-        self.check(quantity(self.fitted["hosts"]["noise"]["interruption"]), 200e-6, 0.4)
-        self.check(quantity(self.fitted["hosts"]["noise"]["interval"]), 2e-3, 0.4)
+    def test_memory_and_noise(self):
+        def furthest_ratio():
+            shutil.rmtree(self.folder / "data", ignore_errors=True)
+            noisy = ["--set", "hosts.noise.interruption=100us", "--set", "hosts.noise.interval=1ms"]
+            hosts = self.recover(4, noisy, ["--only", "kernels", "--budget", 20, "--samples", 30])["hosts"]
+            self.assertEqual((hosts["cache"], hosts["kernels_on_full_node"]), (8 << 20, True))
+            # Interruptions take a tenth of a core's time. The host adds short ones of its own, which take little.
+            ratios = [
+                quantity(hosts["core_bandwidth"]) / (3e9 / 1.1),
+                quantity(hosts["memory_bandwidth"]) / 6e9,
+                quantity(hosts["noise"]["interruption"]) / quantity(hosts["noise"]["interval"]) / 0.1,
+            ]
+            return max(ratios, key=lambda ratio: abs(ratio - 1))
 
-    def test_the_result_loads(self):
-        emurun(4, "--platform", "fitted.toml", BUILD / "tests/no_messages", folder=self.folder)
+        self.assert_measures(0.3, furthest_ratio, 1)
 
 
 class MadeUpNode(unittest.TestCase):
@@ -85,6 +83,10 @@ class MadeUpNode(unittest.TestCase):
         hosts, _ = self.fit(["triad,1,1e8,0.01", "triad,4,4e8,0.02", "product,1,1e9,0.1", "product,4,4e9,0.125"])
         self.assertEqual([hosts[key] for key in ("core_bandwidth", "memory_bandwidth")], ["10 GB/s", "20 GB/s"])
         self.assertEqual(hosts["boost"], 1.25)
+
+    def test_noise_is_told_from_the_bursts(self):
+        hosts, _ = self.fit(["burst,4,1,0.00099", "burst,4,1,0.00101", "interruptions,4,1,0.00005"] * 10)
+        self.assertEqual(hosts["noise"], {"deviation": 0.01, "interruption": "50 us", "interval": "2 ms"})
 
     def test_a_node_that_was_not_full_gives_no_total(self):
         hosts, said = self.fit(["triad,1,1e8,0.01", "triad,2,2e8,0.01"], cores=8, ranks=2)
