@@ -2,7 +2,7 @@
 """Predicts how much slower a rank of HPC Challenge gets on a full node; see docs/explanation/accuracy.md.
 
 Each node is described by its STREAM triad and its DGEMM, on one rank and on all, and by the maker's size of its
-caches. The FFT and RandomAccess judge that. It takes about ten minutes and 12 GB. The status is 1 if a mean misses.
+caches. The FFT and RandomAccess judge that. It takes about five minutes and 12 GB. The status is 1 if a mean misses.
 """
 
 import argparse
