@@ -11,13 +11,14 @@ from mpich_suite.testlists import Test
 TARGETS = {
     **dict.fromkeys(["attr", "coll", "comm", "datatype", "errhan", "group", "info", "init", "pt2pt", "topo"], 98),
     **dict.fromkeys(["rma", "io", "f77", "f90", "f08", "cxx"], 90),
+    **dict.fromkeys(["part", "spawn", "threads"], 98),
 }
-COLUMNS = ["Directory", "Listed", "Excluded", "No pass under MPICH", "Judged", "Pass under emurun", "Rate", "Target"]
+COLUMNS = ["Directory", "Listed", "Excluded", "No real pass", "Judged", "Pass under emurun", "Rate", "Target"]
 
 
 class Kind(Enum):
     EXCLUDED = "Excluded"
-    NOT_JUDGED = "Not judged, for want of a pass under MPICH"
+    NOT_JUDGED = "Not judged, for want of a pass under the real library"
     FAILED = "Failing under emurun"
     PASSED = "Passing"
 
@@ -81,7 +82,7 @@ def reasons(outcomes: Sequence[Outcome], kind: Kind, markdown: bool) -> list[str
 def report(outcomes: Sequence[Outcome], markdown: bool) -> str:
     lines = table(outcomes, markdown)
     if unchecked := sum(outcome.lacks_reference for outcome in outcomes):
-        lines += ["", f"{unchecked} of the judged tests were not checked under MPICH; --reference does that."]
+        lines += ["", f"{unchecked} of the judged tests were not checked under the real library; --reference does that."]
     for kind in (Kind.EXCLUDED, Kind.NOT_JUDGED, Kind.FAILED):
         lines += reasons(outcomes, kind, markdown)
     return "\n".join(lines)

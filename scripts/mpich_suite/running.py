@@ -1,4 +1,4 @@
-"""Runs one test under MPICH or emurun, and judges it by the rule of the suite's own driver.
+"""Runs one test under the real library or emurun, and judges it by the rule of the suite's own driver.
 
 Our limits are on CPU time, so that a busy machine does not change a verdict.
 """
@@ -18,7 +18,7 @@ from pathlib import Path
 from mpich_suite.testlists import Test
 from mpich_suite.tree import ROOT, Tree
 
-MPICH_CPU_SECONDS = 10  # shared evenly among the ranks
+REFERENCE_CPU_SECONDS = 10  # shared evenly among the ranks
 EMURUN_CPU_SECONDS = 30
 WALL_SECONDS = 300  # for a run that hangs without using the CPU
 TIMED_OUT = 124
@@ -62,6 +62,8 @@ def run(test: Test, launcher: list[str], binary: Path, cpu_limit: int) -> Verdic
     limits = ["timeout", "--kill-after=5", str(WALL_SECONDS)]
     limits += ["prlimit", "--core=0", f"--cpu={cpu_limit}:{cpu_limit + 2}", f"--fsize={2**33}"]
     with tempfile.TemporaryDirectory(prefix="mpich-suite.") as folder, tempfile.TemporaryFile() as log:
+        # A test that spawns looks for itself in the current folder.
+        Path(folder, binary.name).symlink_to(binary)
         process = subprocess.Popen(limits + command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         _, wait_status, usage = os.wait4(process.pid, 0)
         status = process.returncode = os.waitstatus_to_exitcode(wait_status)
@@ -91,14 +93,20 @@ def remembered(tree: Tree, test: Test) -> Verdict | None:
     return Verdict(**json.loads(record.read_text())) if record.exists() else None
 
 
-def under_mpich(tree: Tree, test: Test, patience: float) -> Verdict:
+def real_launcher(tree: Tree) -> list[str]:
+    # Warnings would count as unexpected output, and spare emurun a test that the library gets right.
+    if tree.library == "openmpi":
+        settings = {"pml": "ob1", "btl": "self,vader,tcp", "btl_tcp_if_include": "lo", "mpi_yield_when_idle": "1"}
+        flags = [word for setting in settings.items() for word in ("--mca", *setting)]
+        return ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", *flags]
+    return ["mpiexec.mpich", "-genv", "LD_PRELOAD", str(tree.yield_when_idle()), "-genv", "UCX_LOG_LEVEL", "error"]
+
+
+def under_real_library(tree: Tree, test: Test, patience: float) -> Verdict:
     """Also remembers the verdict."""
-    launcher = ["mpiexec.mpich", "-genv", "LD_PRELOAD", str(tree.yield_when_idle())]
-    # UCX's warnings would count as unexpected output, and spare emurun a test that MPICH gets right.
-    launcher += ["-genv", "UCX_LOG_LEVEL", "error"]
     # One of the tests that must fail spins until mpiexec's own time limit ends it.
-    cpu_limit = EMURUN_CPU_SECONDS if test.expects_failure else MPICH_CPU_SECONDS / test.ranks
-    verdict = run(test, launcher, tree.binary(test.program), math.ceil(patience * cpu_limit))
+    cpu_limit = EMURUN_CPU_SECONDS if test.expects_failure else REFERENCE_CPU_SECONDS / test.ranks
+    verdict = run(test, real_launcher(tree), tree.binary(test.program), math.ceil(patience * cpu_limit))
     record = record_of(tree, test)
     record.parent.mkdir(exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=record.parent, delete=False) as draft:

@@ -15,12 +15,7 @@ DEFAULT_RANKS = 2
 DEFAULT_TIME_LIMIT = 180
 MEMORY_GB = 4
 
-DYNAMIC_PROCESSES = "dynamic processes"
-# Fortran's names are lower case with a suffix, as in mpi_comm_spawn_f08_.
 OUT_OF_SCOPE = {
-    DYNAMIC_PROCESSES: r"(?i)mpi_(comm_(spawn|accept|connect|join)|(open|close)_port|(publish|unpublish|lookup)_name)",
-    "MPI 4 sessions": r"(?i)mpi_(session_|group_from_session|\w+_from_group)",
-    "MPI 4 partitioned communication": r"(?i)mpi_(psend_init|precv_init|pready|parrived)",
     "MPI 4 tool events": r"MPI_T_(event|source)_",
     "an extension of MPICH": r"(?i)mpix_",
     "MPICH's internals": r"MPI[DIR]_[A-Z][a-z]",
@@ -110,15 +105,8 @@ def listed(top: Path, folder: str, whole_pool: bool) -> list[Test]:
 
 
 def why_excluded(tree: Tree, test: Test) -> str | None:
-    # C++ calls MPI through virtual functions, which leave no import.
-    if "spawn" in Path(test.program).parent.parts:
-        return f"{DYNAMIC_PROCESSES} (in a spawn folder)"
     imports = tree.imports(test.program)
     for feature, pattern in OUT_OF_SCOPE.items():
         if names := [name for name in imports if re.match(pattern, name)]:
             return f"{feature} ({names[0]})"
-    # A test that asks for this level but starts no thread must accept a lower one, and is judged.
-    starts_threads = {"pthread_create", "MTest_Start_thread"}.intersection(imports)
-    if starts_threads and any(b"THREAD_MULTIPLE" in source.read_bytes() for source in tree.sources(test.program)):
-        return "MPI_THREAD_MULTIPLE"
     return None

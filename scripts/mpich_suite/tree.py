@@ -15,8 +15,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "emurun/mpich-suite"
-COMPILERS = {".c": "mpicc.mpich", ".cxx": "mpicxx.mpich", ".f": "mpif77.mpich", ".f90": "mpifort.mpich"}
-C_UTILITIES = ["util/mtest.c", "util/mtest_common.c", "util/mtest_single.c", "util/dtypes.c", "dtpools/src/*.c"]
+COMPILERS = {".c": "mpicc", ".cxx": "mpicxx", ".f": "mpif77", ".f90": "mpifort"}
+# As in the names of Debian's commands, such as mpicc.mpich.
+LIBRARIES = ["mpich", "openmpi"]
+C_UTILITIES = ["util/mtest.c", "util/mtest_common.c", "util/dtypes.c", "dtpools/src/*.c"]
 BINDING_UTILITIES = {
     "f77": "util/mtest_f77.f",
     "f90": "util/mtest_f90.f90",
@@ -60,9 +62,11 @@ def automake_variables(folder: Path) -> dict[str, list[str]]:
 class Tree:
     """Programs are named by their path in the suite, as in `f77/io/writef`."""
 
-    def __init__(self) -> None:
+    def __init__(self, library: str) -> None:
+        self.library = library
+        self.compilers = {suffix: f"{name}.{library}" for suffix, name in COMPILERS.items()}
         tarball = Path(call(ROOT / "scripts/fetch-debian-source", "mpich", folder=ROOT).strip())
-        self.cache = CACHE / tarball.name
+        self.cache = CACHE / tarball.name / library
         self.top = made_once(self.cache / "tree", lambda folder: self._configure(tarball, folder))
 
     def binary(self, program: str) -> Path:
@@ -84,15 +88,16 @@ class Tree:
         command = ["gcc", "-O2", "-shared", "-fPIC", "-o", "yield.so", str(ROOT / "tests/support/yield_when_idle.c")]
         return made_once(self.cache / "preload", lambda folder: call(*command, folder=folder)) / "yield.so"
 
-    @staticmethod
-    def _configure(tarball: Path, folder: Path) -> None:
+    def _configure(self, tarball: Path, folder: Path) -> None:
         only_tests = ["--strip-components=3", "--wildcards", "--no-wildcards-match-slash", "*/test/mpi"]
         call("tar", "-xf", tarball, *only_tests, folder=folder)
         wrappers = {"MPICC": ".c", "MPICXX": ".cxx", "MPIF77": ".f", "MPIFC": ".f90"}
-        settings = [f"{name}={COMPILERS[suffix]}" for name, suffix in wrappers.items()]
+        settings = [f"{name}={self.compilers[suffix]}" for name, suffix in wrappers.items()]
         settings += [setting.removeprefix("MPI") for setting in settings]
         options = ["--disable-dependency-tracking", "--disable-shared"]
-        call("./configure", *settings, "MPIEXEC=mpiexec.mpich", *options, folder=folder)
+        if self.library != "mpich":
+            options.append("--enable-strictmpi")
+        call("./configure", *settings, f"MPIEXEC=mpiexec.{self.library}", *options, folder=folder)
 
     def _compile(self, sources: Iterable[Path], flags: list[str], folder: Path) -> list[str]:
         objects = []
@@ -104,17 +109,17 @@ class Tree:
             options = ["-w", "-g1", "-DHAVE_CONFIG_H", *flags, *(f"-I{path}" for path in includes)]
             if source.suffix in (".f", ".f90"):
                 options.append("-fcray-pointer")
-            call(COMPILERS[source.suffix], *options, "-c", source, "-o", objects[-1], folder=folder)
+            call(self.compilers[source.suffix], *options, "-c", source, "-o", objects[-1], folder=folder)
         return objects
 
-    def _utilities(self, language: str, patterns: list[str]) -> Path:
+    def _utilities(self, name: str, patterns: list[str], *flags: str) -> Path:
         def make(folder: Path) -> None:
             sources = [source for pattern in patterns for source in sorted(self.top.glob(pattern))]
             # With a section for each function, a binary imports only what it can reach.
-            objects = self._compile(sources, ["-O1", "-ffunction-sections"], folder)
+            objects = self._compile(sources, ["-O1", "-ffunction-sections", *flags], folder)
             call("ar", "rcs", "utilities.a", *objects, folder=folder)
 
-        return made_once(self.cache / "utilities" / language, make) / "utilities.a"
+        return made_once(self.cache / "utilities" / name, make) / "utilities.a"
 
     def _generate(self, sources: list[Path]) -> None:
         """Has make write the sources that come from a template or from another folder."""
@@ -129,13 +134,15 @@ class Tree:
         sources = self.sources(program)
         self._generate(sources)
         definitions = automake_variables(path.parent).get(f"{path.name}_CPPFLAGS", [])
-        objects = self._compile(sources, ["-O0", *definitions], folder)
+        language = program.split("/")[0]
+        threading, flags = ("thread", ["-DMTEST_USE_THREAD"]) if language == "threads" else ("single", [])
+        objects = self._compile(sources, ["-O0", *definitions, *flags], folder)
         (folder / "imports").write_text(call("nm", "--undefined-only", "--just-symbols", *objects, folder=folder))
 
-        archives = [self._utilities("c", C_UTILITIES)]
-        if (language := program.split("/")[0]) in BINDING_UTILITIES:
+        archives = [self._utilities(threading, [*C_UTILITIES, f"util/mtest_{threading}.c"], *flags)]
+        if language in BINDING_UTILITIES:
             archives.insert(0, self._utilities(language, [BINDING_UTILITIES[language]]))
-        linker = COMPILERS[next((source.suffix for source in sources if source.suffix != ".c"), ".c")]
+        linker = self.compilers[next((source.suffix for source in sources if source.suffix != ".c"), ".c")]
         # The default linker reads every library behind libmpich, which takes longer than compiling.
         options = ["-fuse-ld=gold", "-Wl,--gc-sections,--as-needed"]
         call(linker, *options, "-o", path.name, *objects, *archives, "-lm", folder=folder)
