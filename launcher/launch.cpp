@@ -109,10 +109,8 @@ fs::path find_program(const std::string& name) {
 void preload_shim(RunSpec& spec) {
   Settings& settings = spec.settings;
   const fs::path shim = find_library(fs::path("../preload") / kShimName);
-  settings.aliases = preloadable_name(shim.parent_path() / "aliases");
-  // Preloaded, this alias also wins over a real MPICH in the program's run path. Those for Fortran and C++
-  // are only searched for, since they bring their languages' libraries with them.
-  std::string preload = format("{}:{}/libmpi.so.12", preloadable_name(shim), settings.aliases);
+  settings.aliases = preloadable_name(shim.parent_path() / "libraries");
+  std::string preload = preloadable_name(shim);
   if (!settings.record.empty()) {
     if (settings.placement.ranks_per_core > 1 || exceeds_cores(spec))
       throw InputError(

@@ -38,7 +38,7 @@ int run_as_wrapper(const fs::path& program, RunSpec spec) {
   if (emulated) return status;
   say(format(
       "nothing was simulated: {} ran once, as a wrapper, and started no program that is dynamically linked "
-      "with MPICH. Name such a program, or a wrapper that starts one and keeps its environment.",
+      "with MPI. Name such a program, or a wrapper that starts one and keeps its environment.",
       program.string()));
   return status != 0 ? status : kInputErrorStatus;
 }
@@ -73,8 +73,8 @@ int dry_run(CommandLine line) {
   return finish_answer();
 }
 
-int start(const fs::path& program, RunSpec& spec, bool asks_for_mpich) {
-  if (!asks_for_mpich) return run_as_wrapper(program, spec);
+int start(const fs::path& program, RunSpec& spec, bool needs_mpi) {
+  if (!needs_mpi) return run_as_wrapper(program, spec);
   preload_shim(spec);
   become(program, spec.settings.command);
 }
@@ -83,7 +83,7 @@ int run(RunSpec spec) {
   Settings& settings = spec.settings;
   enter_surroundings(settings);
   const fs::path program = find_program(settings.command.front());
-  const bool asks_for_mpich = inspect_program(program);
+  const bool needs_mpi = !inspect_program(program).empty();
   note_input(program, "program");
   prepare_outputs(settings);
   spec.replaced = files_replaced_by(settings);
@@ -96,7 +96,7 @@ int run(RunSpec spec) {
   if (!settings.summary.empty()) spec.earlier_summary = mark_summary_unfinished(settings.summary);
   if (!spec.earlier_summary.empty()) spec.replaced = files_replaced_by(settings);
   try {
-    return start(program, spec, asks_for_mpich);
+    return start(program, spec, needs_mpi);
   } catch (const InputError&) {
     restore_summary(settings.summary, spec.earlier_summary);
     throw;

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 #include <vector>
 
+#include "launcher/mpi_libraries.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 
@@ -62,12 +64,14 @@ Linkage read_linkage(Elf* elf) {
   return linkage;
 }
 
-// MPICH's error messages name its internal functions, so stripping does not hide it. MPII_ is from 4.0 on.
-bool contains_mpich(Elf* elf) {
+// A library's error messages name its internal functions, so stripping does not hide it. The names are put
+// together here, or this program would contain them.
+bool contains_mpi(Elf* elf) {
   std::size_t size = 0;
   const char* bytes = elf_rawfile(elf, &size);
-  return std::ranges::any_of(std::string_view("IR"), [&](char letter) {
-    const std::string name = format("MPI{}_Init_thread", letter);
+  const std::array names = {format("MPI{}_Init_thread", 'I'), format("MPI{}_Init_thread", 'R'),
+                            format("mpi_{}:startup:internal-failure", "init")};
+  return std::ranges::any_of(names, [&](const std::string& name) {
     return memmem(bytes, size, name.c_str(), name.size() + 1) != nullptr;
   });
 }
@@ -86,24 +90,10 @@ bool gains_privileges(const std::string& path) {
 
 }  // namespace
 
-bool is_mpich_library(std::string_view soname) {
-  return soname == "libmpich.so.12" || soname == "libmpi.so.12";
-}
-
-bool is_open_mpi_library(std::string_view soname) {
-  return soname == "libmpi.so.40" || soname == "libmpi.so.20" || soname.starts_with("libmpi_mpifh.so");
-}
-
-void refuse_open_mpi(const std::string& path) {
-  refuse(path,
-         "it is built with Open MPI, and emurun has only MPICH's ABI. Rebuild it with MPICH's compilers "
-         "(on Debian: mpicc.mpich, mpicxx.mpich, mpifort.mpich).");
-}
-
-bool inspect_program(const std::string& path) {
+std::string inspect_program(const std::string& path) {
   const ElfFile elf = open_elf(path);
   GElf_Ehdr header;
-  if (!elf || !gelf_getehdr(elf.get(), &header)) return false;
+  if (!elf || !gelf_getehdr(elf.get(), &header)) return "";
   if (header.e_machine != EM_X86_64 || gelf_getclass(elf.get()) != ELFCLASS64)
     refuse(path, "it is not built for x86-64. Rebuild it on this machine.");
   if (gains_privileges(path))
@@ -113,18 +103,24 @@ bool inspect_program(const std::string& path) {
   if (!has_loader(elf.get()))
     refuse(path,
            "it is statically linked, or not a program, so emurun cannot replace its MPI. "
-           "Link it with MPICH's shared library, without -static.");
+           "Link it with MPI's shared library, without -static.");
 
   const Linkage linkage = read_linkage(elf.get());
   // Open MPI 1.10 was called libmpi.so.12 too.
-  if (std::ranges::any_of(linkage.libraries, is_open_mpi_library) ||
-      std::ranges::count(linkage.symbols, "ompi_mpi_comm_world") != 0)
-    refuse_open_mpi(path);
-  if (contains_mpich(elf.get()))
+  const auto needs = [&](std::string_view library) {
+    return std::ranges::count(linkage.libraries, library) != 0;
+  };
+  if (needs("libmpi.so.20") || needs("libmpi.so.1") ||
+      (needs("libmpi.so.12") && std::ranges::count(linkage.symbols, "ompi_mpi_comm_world") != 0))
     refuse(path,
-           "MPICH is statically linked into it, so emurun cannot replace it. "
-           "Link it with MPICH's shared library, without libmpich.a or -static-mpi.");
-  return std::ranges::any_of(linkage.libraries, is_mpich_library);
+           "it is built with a version of Open MPI before 3.0. Rebuild it with a newer one, or with MPICH.");
+  if (contains_mpi(elf.get()))
+    refuse(path,
+           "MPI is statically linked into it, so emurun cannot replace it. "
+           "Link it with MPI's shared library, without libmpich.a, libmpi.a or -static-mpi.");
+  if (needs(kOpenMpiFortranLibrary)) return std::string(kOpenMpiLibrary);
+  const auto library = std::ranges::find_if(linkage.libraries, is_mpi_library);
+  return library == linkage.libraries.end() ? "" : std::string(mpi_library_like(*library));
 }
 
 }  // namespace emu

@@ -56,16 +56,17 @@ shim_units = {
     'observers/diagnosis/crashes.cpp', 'observers/diagnosis/deadlock.cpp', 'observers/diagnosis/debugger.cpp',
     'observers/diagnosis/endless_polling.cpp', 'observers/diagnosis/progress.cpp', 'observers/diagnosis/waits.cpp',
     'driver/ending.cpp', 'driver/hooks.cpp', 'driver/linkage.cpp', 'driver/startup.cpp',
+    'image/stand_ins.cpp',
   ),
 }
 
 # Each of these adds units, and what it generates.
 shim_sources = []
 shim_seldom_run = []
-subdir('bindings/aliases')
 subdir('bindings/blas')
 subdir('bindings/mpi')
-subdir('bindings/mpich')
+subdir('bindings/abi')
+subdir('bindings/libraries')
 
 foreach name, sources : shim_units
   unit = configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
@@ -90,7 +91,6 @@ shim_options = {
   'gnu_symbol_visibility': 'inlineshidden',
 }
 
-# With MPICH's SONAME, the loader takes the shim for the real library and never loads that one.
 shim = shared_module(
   'emu-preload', shim_sources,
   # As objects: what comes from a library is not exported.
@@ -103,11 +103,10 @@ shim = shared_module(
     '-Wl,--no-undefined',
     '-Wl,-z,now',
     '-Wl,-z,initfirst',
-    '-Wl,-soname,libmpich.so.12',
     '-Wl,--version-script,' + meson.current_source_dir() / 'exports.map',
   ],
-  # The aliases are not linked in, but no run works without them.
-  link_depends: ['exports.map', aliases],
+  # The stand-ins are not linked in, but no run works without them.
+  link_depends: ['exports.map', stand_ins],
   install: true,
   install_dir: get_option('libdir') / 'emurun',
   kwargs: shim_options,

@@ -117,7 +117,7 @@ struct SlotPlace {
 
 // Which algorithms collectives use: the machine's MPI library decides that.
 struct CollectiveSpec {
-  std::string rules = "mpich";      // a shipped set, or a path
+  std::string rules;                // a shipped set or a path; if empty, those of the program's library
   std::vector<std::string> forced;  // as in "alltoallv=ring:4"
 };
 

@@ -15,8 +15,9 @@
 #include "libemu/mpi/coll/agenda.h"
 #include "libemu/mpi/coll/selection.h"
 #include "libemu/mpi/coll/variables.h"
+#include "preload/bindings/abi/adoption.h"
 #include "preload/bindings/blas/blas.h"
-#include "preload/bindings/mpich/abi.h"
+#include "preload/bindings/mpich/variables.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
@@ -104,6 +105,17 @@ mpi::Job& build_machine(const Settings& settings, const Platform& platform, std:
   if (settings.synchronous_sends)
     doubt("with --synchronous-sends every send waits for its receive: the times predict no real library.");
   return job;
+}
+
+// Unless the platform or the user has named some.
+void use_rules_of_library() {
+  static std::string_view in_use = "mpich";
+  CollectiveSpec spec = platform().collectives;
+  if (!spec.rules.empty() || std::exchange(in_use, program_abi().rules) == program_abi().rules) return;
+  spec.rules = program_abi().rules;
+  mpi::Rules rules = mpi::load_rules(spec);
+  mpi::follow_variables(environment_variables(), rules);  // its warnings have been given
+  job().selection->replace_rules(std::move(rules));
 }
 
 // Patches its code, and settles what the options leave to a profile.
@@ -202,7 +214,6 @@ void mention_loose_ends() {
 
 [[noreturn]] void run_ranks(mpi::Job& job, const Settings& settings) {
   const Seconds horizon = settings.stop_at.value_or(kInfinity);
-  use_abi(mpich_abi());
   job.engine.set_hooks(engine_hooks(settings));
   catch_ending_signals();
   if (!settings.record.empty()) start_recording();
@@ -220,6 +231,8 @@ void mention_loose_ends() {
   load_stack_walker();
   mpi::Job& job = build_machine(settings, run.platform, std::move(spec.host_of_rank), std::move(spec.rules));
   detail::job = &job;
+  on_new_abi = use_rules_of_library;
+  follow_announced_abi();
   adapt_to_program(settings, spec);
   start_observers(job, settings);
   take_over_libc(settings);

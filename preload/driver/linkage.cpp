@@ -1,14 +1,14 @@
-// A profiling library defines MPI_Send and calls PMPI_Send, and counts on coming before MPICH in the loader's
-// order. The shim is preloaded, so it comes before everything. We could rebind the calls ourselves, but the
-// loader does it better: with the library moved to the front of LD_PRELOAD, even dlsym(RTLD_NEXT) works. No
-// constructor of the program's has run yet, so nobody can tell that it started twice.
+// A DT_RPATH comes before LD_LIBRARY_PATH, so a program that has one gets the real MPI library. We then start
+// it again with ours preloaded. No constructor of the program's has run yet, so nobody can tell that it
+// started twice.
+//
+// A profiling library defines MPI_Send and calls PMPI_Send, and counts on coming before MPI in the loader's
+// order. So it is preloaded too, and even dlsym(RTLD_NEXT) works.
 #include "preload/driver/linkage.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cerrno>
 #include <cstdlib>
@@ -16,57 +16,45 @@
 #include <filesystem>
 #include <set>
 
+#include "launcher/mpi_libraries.h"
 #include "launcher/program.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
-#include "preload/bindings/mpich/abi.h"
+#include "preload/bindings/abi/adoption.h"
 #include "preload/core/messages.h"
 #include "preload/image/loaded_objects.h"
+#include "preload/image/stand_ins.h"
 
 namespace emu::shim {
 namespace {
 
 std::string own_file() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
-// MPICH's Fortran and C++ libraries import every function, whether or not the program uses it.
-bool is_language_binding(const LoadedObject& object) {
-  return std::ranges::any_of(std::array{"libmpichfort.so", "libmpichcxx.so", "libmpifort.so", "libmpicxx.so"},
-                             [&](const char* name) { return object.soname.starts_with(name); });
-}
-
-bool is_hidden_by_shim(const LoadedObject& object) {
-  const LoadedObject* shim = object_at(reinterpret_cast<void*>(&is_hidden_by_shim));
-  return std::ranges::any_of(object.symbols(), [&](const ElfW(Sym) & symbol) {
-    const char* name = object.name_of(symbol);
-    return symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-           std::string_view(name).starts_with("MPI") && shim->contains(dlsym(RTLD_DEFAULT, name));
-  });
-}
-
 bool defines_mpi_functions(const LoadedObject& object) {
   return std::ranges::any_of(object.symbols(), [&](const ElfW(Sym) & symbol) {
-    return symbol.st_shndx != SHN_UNDEF && std::string_view(object.name_of(symbol)).starts_with("MPI_");
+    const std::string_view name = object.name_of(symbol);
+    return symbol.st_shndx != SHN_UNDEF && (name.starts_with("MPI_") || name.starts_with("mpi_"));
   });
 }
 
-// The libraries that the loader would search before MPICH, had we preloaded nothing.
-std::vector<const LoadedObject*> ahead_of_mpich(std::span<LoadedObject> objects) {
-  std::vector<const LoadedObject*> ahead;
-  const std::string preload = std::getenv("LD_PRELOAD") ? std::getenv("LD_PRELOAD") : "";
-  for (std::size_t begin = 0, end = 0; begin < preload.size(); begin = end + 1) {
-    end = std::min(preload.find_first_of(": ", begin), preload.size());
-    void* handle =
-        end > begin ? dlopen(preload.substr(begin, end - begin).c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-    link_map* map = nullptr;
-    if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) continue;
-    const auto found = std::ranges::find(objects, map->l_ld, &LoadedObject::dynamic);
-    if (found != objects.end() && !is_mpich_library(found->soname)) ahead.push_back(&*found);
-  }
+// LD_PRELOAD has no escapes, but the loader can search for the library as it did before.
+std::string as_preloaded(const LoadedObject& object) {
+  const bool plain = object.path.find_first_of(" :$") == std::string::npos;
+  return plain ? object.path : object.path.substr(object.path.rfind('/') + 1);
+}
+
+// Empty if the program has our libraries already.
+std::string more_to_preload() {
+  std::vector<LoadedObject> objects = scan_loaded_objects();
+  std::string profilers, stand_ins;
+  bool is_past_mpi = false;
   for (const LoadedObject* object : dependencies_of_executable(objects)) {
-    if (is_mpich_library(object->soname)) break;
-    if (!std::ranges::count(ahead, object)) ahead.push_back(object);
+    if (const std::string ours = missed_stand_in(*object); !ours.empty()) stand_ins += ":" + ours;
+    is_past_mpi |= is_mpi_library(object->soname);
+    if (!is_past_mpi && !is_language_binding(object->soname) && defines_mpi_functions(*object))
+      profilers += ":" + as_preloaded(*object);
   }
-  return ahead;
+  return stand_ins.empty() ? "" : profilers + stand_ins;
 }
 
 std::string lower_case(std::string_view text) {
@@ -109,49 +97,23 @@ std::set<std::string_view> unsupported_imports(const LoadedObject& object) {
 
 }  // namespace
 
-void refuse_other_mpi() {
-  std::vector<LoadedObject> objects = scan_loaded_objects();
-  for (const LoadedObject* object : dependencies_of_executable(objects)) {
-    if (is_open_mpi_library(object->soname)) refuse_open_mpi(own_file());
-    if (object->soname.starts_with("libmpi_abi.so"))
-      throw InputError(
-          format("cannot run {}: it is built for the standard ABI of MPI 5 ({}), and emurun has only MPICH's "
-                 "own. Rebuild it with mpicc, without -mpi_abi.",
-                 own_file(), object->soname));
-  }
-  inspect_program(own_file());
-}
+void refuse_unfit_program() { inspect_program(own_file()); }
 
-void put_profiling_libraries_first(char** arguments) {
-  std::vector<LoadedObject> objects = scan_loaded_objects();
-  std::string first;
-  const LoadedObject* hidden = nullptr;
-  for (const LoadedObject* object : ahead_of_mpich(objects)) {
-    if (is_language_binding(*object) || !defines_mpi_functions(*object)) continue;
-    if (is_hidden_by_shim(*object)) hidden = object;
-    // LD_PRELOAD has no escapes, but the loader can search for the library as it did before.
-    const bool plain = object->path.find_first_of(" :$") == std::string::npos;
-    first += (plain ? object->path : object->path.substr(object->path.rfind('/') + 1)) + ":";
-  }
-  dlerror();  // a failed look-up is not the program's to find
-  if (!hidden) return;
-
+void restart_with_own_libraries(char** arguments) {
+  const std::string more = more_to_preload();
   const std::string preload = std::getenv("LD_PRELOAD") ? std::getenv("LD_PRELOAD") : "";
-  if (preload.starts_with(first))
-    throw InputError(
-        format("cannot put {} ahead of emurun's MPI. Move it to a path without spaces, colons or "
-               "dollar signs.",
-               hidden->path));
-  setenv("LD_PRELOAD", (first + preload).c_str(), 1);
+  // A library whose name we have no file for stays, behind ours.
+  if (more.empty() || preload.find(more.substr(more.rfind(':'))) != std::string::npos) return;
+  setenv("LD_PRELOAD", (preload + more).c_str(), 1);
   execv(own_file().c_str(), arguments);
   throw InputError(
-      format("cannot start {} again with {} ahead of emurun's MPI: {}. Check that it still exists.",
-             own_file(), hidden->path, std::strerror(errno)));
+      format("cannot start {} again with emurun's MPI preloaded: {}. Check that it still exists.", own_file(),
+             std::strerror(errno)));
 }
 
 void warn_of_unsupported_imports() {
   for (const LoadedObject& object : loaded_objects()) {
-    if (!object.is_private || is_language_binding(object)) continue;
+    if (!object.is_private || is_language_binding(object.soname)) continue;
     std::string names;
     for (const std::string_view name : unsupported_imports(object))
       names += format("{}{}", names.empty() ? "" : ", ", name);

@@ -3,13 +3,13 @@
 
 namespace emu::shim {
 
-// Throws InputError if the process has an MPI that we cannot replace. The launcher has seen neither what a
-// wrapper starts nor the libraries behind the program's own.
-void refuse_other_mpi();
+// Throws InputError if the process has an MPI that we cannot replace. The launcher has not seen what a
+// wrapper starts.
+void refuse_unfit_program();
 
-// If libraries of the user's would intercept MPI calls under the real MPICH, but the shim hides them, starts
-// the program again with those ahead of the shim. Throws InputError.
-void put_profiling_libraries_first(char** arguments);
+// If the loader has found a real MPI library, starts the program again with ours preloaded. Throws
+// InputError.
+void restart_with_own_libraries(char** arguments);
 
 void warn_of_unsupported_imports();
 

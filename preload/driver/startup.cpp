@@ -13,6 +13,7 @@
 #include "preload/driver/ending.h"
 #include "preload/driver/linkage.h"
 #include "preload/image/loaded_objects.h"
+#include "preload/image/stand_ins.h"
 #include "preload/libc/streams/input_guard.h"
 
 using emu::shim::MainFunction;
@@ -37,7 +38,7 @@ bool has_spec(char** environment) {
 
 // `-z initfirst` runs this before the constructors of every other object, libc's included.
 [[gnu::constructor]] void hold_back_constructors(int, char**, char** environment) {
-  if (!has_spec(environment) || !process_needs_mpich()) return;
+  if (!has_spec(environment) || !process_needs_mpi()) return;
   record_new_objects();
   taken_over = true;
 }
@@ -66,12 +67,13 @@ void prepare(char** arguments) {
   try {
     spec = receive_spec(taken_over ? SpecPart::Whole : SpecPart::ForWrapper);
     keep_earlier_summary(settings.summary, spec.earlier_summary);
-    refuse_other_mpi();
+    refuse_unfit_program();
+    use_stand_ins_from(settings.aliases);
     // A wrapper may have made the program's inputs since the launcher looked.
     if (taken_over && !settings.ticket.empty()) spec.replaced = files_replaced_by(settings);
     guard_inputs(std::move(spec.replaced), settings.ticket);
     if (!taken_over) return;
-    put_profiling_libraries_first(arguments);
+    restart_with_own_libraries(arguments);
   } catch (const InputError& error) {
     take_ticket(settings);
     fail(kStatusBadInput, error.what());

@@ -7,7 +7,7 @@
 #include <array>
 #include <functional>
 
-#include "launcher/program.h"
+#include "launcher/mpi_libraries.h"
 #include "libemu/base/error.h"
 #include "libemu/base/pages.h"
 
@@ -17,10 +17,10 @@ namespace emu::shim {
 namespace {
 
 constexpr std::array kSharedPrefixes = {
-    "ld-linux",       "linux-vdso",    "libc.so",    "libm.so",      "libmvec.so", "libdl.so",
-    "librt.so",       "libpthread.so", "libutil.so", "libresolv.so", "libnss_",    "libgcc_s.so",
-    "libquadmath.so", "libmpich.so",   "libmpi.so",  "libblas",      "libcblas",   "liblapack",
-    "libopenblas",    "libflexiblas",  "libblis",    "libatlas",     "libf77blas", "libmkl_",
+    "ld-linux",       "linux-vdso",    "libc.so",    "libm.so",      "libmvec.so",  "libdl.so",
+    "librt.so",       "libpthread.so", "libutil.so", "libresolv.so", "libnss_",     "libgcc_s.so",
+    "libquadmath.so", "libblas",       "libcblas",   "liblapack",    "libopenblas", "libflexiblas",
+    "libblis",        "libatlas",      "libf77blas", "libmkl_",
 };
 
 std::string_view name_of(const LoadedObject& object) {
@@ -29,20 +29,25 @@ std::string_view name_of(const LoadedObject& object) {
 }
 
 bool is_always_shared(const LoadedObject& object) {
-  return std::ranges::any_of(kSharedPrefixes,
+  return object.contains(&kSharedPrefixes) || is_mpi_library(object.soname) ||
+         std::ranges::any_of(kSharedPrefixes,
                              [&](const char* prefix) { return name_of(object).starts_with(prefix); });
 }
 
 // Their constructors install signal handlers, start threads and time the processor.
 bool is_network_driver(std::string_view name) {
-  return std::ranges::any_of(std::array{"libfabric.so", "libucm.so", "libucp.so", "libucs.so", "libuct.so"},
-                             [&](const char* prefix) { return name.starts_with(prefix); });
+  return std::ranges::any_of(
+      std::array{"libfabric.so", "libucc.so", "libucm.so", "libucp.so", "libucs.so", "libuct.so"},
+      [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-// conda-forge's Fortran and C++ bindings name all that the real MPICH needs, and call none of it.
+// conda-forge's Fortran and C++ bindings name all that the real library needs, and call none of it.
 bool is_needless(const LoadedObject& object, std::string_view needed) {
-  return (object.soname.starts_with("libmpifort.so") || object.soname.starts_with("libmpicxx.so")) &&
-         (is_network_driver(needed) || needed.starts_with("libhwloc.so"));
+  return is_language_binding(object.soname) &&
+         (is_network_driver(needed) ||
+          std::ranges::any_of(
+              std::array{"libhwloc.so", "libopen-pal.so", "libpmix.so", "libevent_", "libnl-"},
+              [&](const char* prefix) { return needed.starts_with(prefix); }));
 }
 
 std::span<std::byte> memory_of(const LoadedObject& object, const ElfW(Phdr) & segment) {
@@ -261,11 +266,11 @@ std::vector<const LoadedObject*> dependencies_of_executable(std::span<LoadedObje
   return reached;
 }
 
-// A preloaded profiling library needs MPICH too, and does not make a shell an MPI program.
-bool process_needs_mpich() {
+// A preloaded profiling library needs MPI too, and does not make a shell an MPI program.
+bool process_needs_mpi() {
   std::vector<LoadedObject> objects = scan_loaded_objects();
   return std::ranges::any_of(dependencies_of_executable(objects),
-                             [](const LoadedObject* object) { return is_mpich_library(object->soname); });
+                             [](const LoadedObject* object) { return is_mpi_library(object->soname); });
 }
 
 std::vector<const LoadedObject*> record_new_objects() {

@@ -64,7 +64,7 @@ std::vector<LoadedObject> scan_loaded_objects();
 // Breadth first, as the loader searches them. What is merely preloaded is not among them.
 std::vector<const LoadedObject*> dependencies_of_executable(std::span<LoadedObject> scanned);
 
-bool process_needs_mpich();
+bool process_needs_mpi();
 
 // Adds to loaded_objects() what the loader has loaded since, which must not have been initialized yet. Keeps
 // the loader from calling the constructors and destructors of the private ones, and returns those.

@@ -96,7 +96,7 @@ class Tree:
         settings += [setting.removeprefix("MPI") for setting in settings]
         options = ["--disable-dependency-tracking", "--disable-shared"]
         if self.library != "mpich":
-            options.append("--enable-strictmpi")
+            options += ["--enable-strictmpi", "FFLAGS=-fallow-argument-mismatch", "FCFLAGS=-fallow-argument-mismatch"]
         call("./configure", *settings, f"MPIEXEC=mpiexec.{self.library}", *options, folder=folder)
 
     def _compile(self, sources: Iterable[Path], flags: list[str], folder: Path) -> list[str]:
@@ -107,8 +107,10 @@ class Tree:
                 includes.append(self.top / "f77/attr")
             objects.append(f"{source.name}.o")
             options = ["-w", "-g1", "-DHAVE_CONFIG_H", *flags, *(f"-I{path}" for path in includes)]
+            # The utilities use the functions of MPI 1, which Open MPI has but hides.
+            options.append("-DOMPI_OMIT_MPI1_COMPAT_DECLS=0")
             if source.suffix in (".f", ".f90"):
-                options.append("-fcray-pointer")
+                options += ["-fcray-pointer", "-fallow-argument-mismatch"]
             call(self.compilers[source.suffix], *options, "-c", source, "-o", objects[-1], folder=folder)
         return objects
 

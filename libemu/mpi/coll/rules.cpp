@@ -162,7 +162,7 @@ void apply_choice(CollectiveSpec& spec, const std::string& choice) {
 
 Rules load_rules(const CollectiveSpec& spec) {
   Rules rules;
-  append_rules(spec.rules, rules);
+  append_rules(spec.rules.empty() ? kDefaultRules : spec.rules, rules);
   try {
     for (const std::string& choice : spec.forced) force(choice, rules.forced);
   } catch (const InputError& error) {

@@ -41,6 +41,9 @@ class Selection {
  public:
   Selection(Rules rules, std::span<const HostId> hosts);
 
+  // Before the first call.
+  void replace_rules(Rules rules) { rules_ = std::move(rules); }
+
   // For a call of the program's.
   const Choice& choose(CollectiveKind kind, const Collective& call, const Facts& facts);
   Rule& first_fit(CollectiveKind kind, const Facts& facts);

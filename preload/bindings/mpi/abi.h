@@ -9,14 +9,24 @@
 
 namespace emu::shim {
 
-struct Abi {
-  const char* library;      // the one whose ABI it is, with its version
-  int version, subversion;  // of the standard
+struct Translation;
 
-  // The MPI_MAX_ constants.
+struct Abi {
+  const char* library;      // the one whose ABI it is
+  const char* rules;        // for collectives, unless the platform or the user names others
+  int version, subversion;  // of the standard
+  int abi_version, abi_subversion;
+
+  // Null if its constants are the implementation's.
+  const Translation* translation;
+
+  // In the program's memory.
+  std::size_t handle_bytes, status_bytes;
+
+  // The MPI_MAX_ constants. Those of infos do not count the terminator.
   struct Limits {
     unsigned processor_name, library_version, error_string, object_name, info_key, info_value,
-        data_representation;
+        data_representation, port_name, set_name, string_tag;
   } limits;
 
   int buffered_send_overhead;
@@ -42,6 +52,10 @@ struct Abi {
     int unified_model;
   } attributes;
 
+  struct Weights {
+    const int *none, *empty;
+  } weights;
+
   // MPI_T's errors, and MPI_T_PVAR_ALL_HANDLES.
   struct Tools {
     int not_initialized, invalid, invalid_index, invalid_name, invalid_handle, invalid_session;
@@ -53,8 +67,8 @@ namespace detail {
 [[gnu::visibility("hidden")]] inline const Abi* program_abi = nullptr;
 }
 
-// Call it before any rank runs.
-inline void use_abi(const Abi& abi) { detail::program_abi = &abi; }
+// Known from the start if the program is linked with MPI, and else from its first call.
+inline bool abi_is_known() { return detail::program_abi != nullptr; }
 
 inline const Abi& program_abi() { return *detail::program_abi; }
 

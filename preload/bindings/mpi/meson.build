@@ -1,4 +1,4 @@
-# These sources define the table's functions. An ABI's folder compiles each family together with its exports.
+# These sources define the table's functions. abi/ compiles each family together with its entries.
 mpi_families = {
   'messages': files(
     'p2p/completion.cpp', 'p2p/generalized.cpp', 'p2p/matched.cpp', 'p2p/persistent.cpp', 'p2p/point_to_point.cpp',
@@ -20,12 +20,8 @@ shim_units += {
 }
 
 mpi_descriptors = custom_target(
-  input: ['function_table.py', 'functions.txt'],
+  input: ['../abi/function_table.py', 'functions.txt'],
   output: 'descriptors.inc',
   command: [python, '@INPUT@', '@OUTPUT@'],
 )
 shim_sources += mpi_descriptors
-
-# -B, or importing function_table.py would write into the source tree.
-generate_mpi_exports = [python, '-B', files('generate_exports.py')]
-mpi_export_inputs = files('function_table.py', 'functions.txt', 'parameters.txt')

@@ -34,8 +34,8 @@ void stop_outside_rank(const char* function) {
     fail(kStatusFailure, format("rank {} calls {} from a thread other than its main one.\n"
                                 "emurun provides MPI_THREAD_FUNNELED: make MPI calls on the main thread.",
                                 current_rank(), function));
-  fail(kStatusBadInput, format("{} is called by a program that did not load MPICH when it started.\n"
-                               "Link the program itself with MPICH's mpicc, and start it with emurun.",
+  fail(kStatusBadInput, format("{} is called by a program that did not load MPI when it started.\n"
+                               "Link the program itself with mpicc, and start it with emurun.",
                                function));
 }
 

@@ -1,7 +1,7 @@
 // Handles, constants and statuses that lie in the program's memory, in the form that its ABI gives them.
 //
 // A `Conversion` is a type with the static functions to_neutral() and from_neutral(), each the inverse of the
-// other. They must bear any value, since a result's variable holds garbage before the call.
+// other. The first must bear any value, since a result's variable holds garbage before the call.
 #pragma once
 
 #include <concepts>
@@ -18,16 +18,16 @@ struct Unchanged {
 };
 
 // A variable that a call reads, writes or both. get() is valid, and null for null, until the end of the
-// expression; the variable then takes the copy's value, even if the call has failed.
+// expression; the variable then takes the copy's value if that has changed, even if the call has failed.
 template <typename Conversion, typename Stored>
 class Variable {
  public:
   explicit Variable(Stored* stored) : stored_(stored) {
-    if (stored) copy_ = Conversion::to_neutral(*stored);
+    if (stored) copy_ = original_ = Conversion::to_neutral(*stored);
   }
   ~Variable() {
     if constexpr (!std::is_const_v<Stored>)
-      if (stored_) *stored_ = Conversion::from_neutral(copy_);
+      if (copy_ != original_) *stored_ = Conversion::from_neutral(copy_);
   }
   Variable(const Variable&) = delete;
   Variable& operator=(const Variable&) = delete;
@@ -36,7 +36,7 @@ class Variable {
 
  private:
   Stored* stored_;
-  decltype(Conversion::to_neutral(*stored_)) copy_{};
+  decltype(Conversion::to_neutral(*stored_)) copy_{}, original_{};
 };
 
 template <typename Stored>

@@ -5,41 +5,51 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "preload/bindings/mpi/callbacks.h"
+#include "preload/bindings/abi/header.h"
 #include "preload/bindings/mpi/views.h"
-#include "preload/bindings/mpich/header.h"
 
-namespace emu::shim::convert {
+namespace emu::shim::mpich::convert {
 
-// same_values.cpp proves that these need no conversion.
+// The build proves, from abi/constants.txt, that these need no conversion.
 using Assertions = Unchanged;
 using Combiner = Unchanged;
-using Comm = Unchanged;
 using Comparison = Unchanged;
-using Datatype = Unchanged;
 using Displacement = Unchanged;
-using Errhandler = Unchanged;
 using FileMode = Unchanged;
-using Group = Unchanged;
-using Info = Unchanged;
 using Keyval = Unchanged;
 using LockType = Unchanged;
-using Message = Unchanged;
 using Number = Unchanged;
-using Op = Unchanged;
 using Rank = Unchanged;
-using Request = Unchanged;
 using SplitType = Unchanged;
 using Tag = Unchanged;
 using ThreadLevel = Unchanged;
 using Topology = Unchanged;
 using TypeClass = Unchanged;
 using Whence = Unchanged;
-using Window = Unchanged;
+
+// These are the same integers in every language.
+struct Handles : Unchanged {
+  static int to_integer(int handle) { return handle; }
+  static int from_integer(int handle) { return handle; }
+};
+using Comm = Handles;
+using Datatype = Handles;
+using Errhandler = Handles;
+using Group = Handles;
+using Info = Handles;
+using Message = Handles;
+using Op = Handles;
+using Request = Handles;
+using Session = Handles;
+using Window = Handles;
+
+// A handle of any kind that a callback may be given. It is wide enough for an MPI_File, and the low half is
+// the handle of anything else.
+inline std::intptr_t any_from_neutral(Handle handle) { return handle; }
 
 static_assert(std::is_same_v<MPI_Aint, Bytes>);
-static_assert(std::is_same_v<MPI_Count, Count>);
-static_assert(std::is_same_v<MPI_Offset, Count>);
+static_assert(std::is_same_v<MPI_Count, mpi::Count>);
+static_assert(std::is_same_v<MPI_Offset, mpi::Count>);
 
 // A pointer, whose value is the neutral handle.
 struct File {
@@ -47,6 +57,8 @@ struct File {
     return static_cast<FileHandle>(reinterpret_cast<std::intptr_t>(file));
   }
   static MPI_File from_neutral(FileHandle file) { return reinterpret_cast<MPI_File>(std::intptr_t{file}); }
+  static int to_integer(MPI_File file) { return to_neutral(file); }
+  static MPI_File from_integer(int file) { return from_neutral(file); }
 };
 
 // Fortran's number for a predefined key is one more than C's, which is odd.
@@ -61,11 +73,6 @@ using WindowKeyToRead = KeyInEitherLanguage<MPI_WIN_BASE, MPI_WIN_MODEL>;
 template <typename Void>
 Void* buffer(Void* address) {
   return address == MPI_IN_PLACE ? in_place() : address == MPI_BOTTOM ? nullptr : address;
-}
-
-template <typename Int>
-Int* weights(Int* address) {
-  return address == MPI_UNWEIGHTED ? unweighted() : address == MPI_WEIGHTS_EMPTY ? empty_weights() : address;
 }
 
 // A StatusView. The size is split over two fields, around the bit that says "cancelled".
@@ -85,6 +92,9 @@ class Status {
            static_cast<std::uint32_t>(status_->count_lo);
   }
   bool cancelled() const { return (status_->count_hi_and_cancelled & 1) != 0; }
+  int& source() const { return status_->MPI_SOURCE; }
+  int& tag() const { return status_->MPI_TAG; }
+  int& error() const { return status_->MPI_ERROR; }
 
   void set(const mpi::Status& outcome) const {
     set_both(outcome.size, outcome.cancelled);
@@ -107,16 +117,4 @@ class Status {
 // The calls that get a constant status only read it.
 inline Status status(const MPI_Status* address) { return Status(const_cast<MPI_Status*>(address)); }
 
-// The program's callbacks, as C declares them. Communicators, datatypes and windows are all ints, so one
-// function serves for the three.
-Reducer reducer(MPI_User_function* function);
-Reducer reducer(MPI_User_function_c* function);
-ErrorCallback error_callback(MPI_Comm_errhandler_function* function);
-ErrorCallback error_callback(MPI_File_errhandler_function* function);
-AttributeCopier attribute_copier(MPI_Comm_copy_attr_function* function);
-AttributeDeleter attribute_deleter(MPI_Comm_delete_attr_function* function);
-RequestQuery request_query(MPI_Grequest_query_function* function);
-RequestFreer request_freer(MPI_Grequest_free_function* function);
-RequestCanceller request_canceller(MPI_Grequest_cancel_function* function);
-
-}  // namespace emu::shim::convert
+}  // namespace emu::shim::mpich::convert

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "launcher/mpi_libraries.h"
+
 namespace emu::shim {
 namespace {
 
@@ -92,7 +94,8 @@ void read_explicit(const LoadedObject& object, std::span<const ElfW(Rela)> reloc
         for (std::size_t i = 0; i < symbols[symbol].st_size / sizeof(Word); ++i)
           found.pointers.push_back({place + i, place[i]});
         const LoadedObject* source = object_at(dlsym(RTLD_NEXT, symbols.name(symbol)));
-        if (source && !source->is_private)
+        // Nothing but the addresses of an MPI library's variables means anything.
+        if (source && !source->is_private && !is_mpi_library(source->soname))
           found.variables_of_shared_objects.emplace_back(symbols.name(symbol));
         break;
       }

@@ -16,6 +16,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "launcher/mpi_libraries.h"
 #include "libemu/base/format.h"
 #include "preload/image/privatization/privatization.h"
 
@@ -23,9 +24,8 @@ namespace emu::shim {
 namespace {
 
 // Private to each rank, and yet not the application.
-constexpr std::array kRuntimeLibraries = {"libstdc++.",  "libc++.",    "libc++abi.", "libgfortran",
-                                          "libgomp",     "libomp.",    "libiomp5",   "libmpichfort",
-                                          "libmpichcxx", "libmpifort", "libmpicxx"};
+constexpr std::array kRuntimeLibraries = {"libstdc++.", "libc++.", "libc++abi.", "libgfortran",
+                                          "libgomp",    "libomp.", "libiomp5"};
 // The same, linked statically.
 constexpr std::array kRuntimeSymbols = {"_gfortran", "_ZNSt13basic_filebuf", "_ZNSt7__cxx1112basic_string",
                                         "_ZNSt7__cxx1115basic_stringbuf", "_GLOBAL__sub_I_eh_alloc"};
@@ -105,7 +105,8 @@ CodeLocation look_up(const void* address) {
     location.function = demangled(function->name);
     location.entry = static_cast<const std::byte*>(address) - (location.offset - function->begin);
   }
-  location.in_runtime = !object.is_private || starts_with_any(object.soname, kRuntimeLibraries) ||
+  location.in_runtime = !object.is_private || is_language_binding(object.soname) ||
+                        starts_with_any(object.soname, kRuntimeLibraries) ||
                         starts_with_any(location.symbol, kRuntimeSymbols);
   return location;
 }

@@ -28,7 +28,7 @@ asm(R"(
   .balign 16
 emu_advice_entries:
   .set .Lindex, 0
-  .rept 1024
+  .rept 2048
   .balign 16
   mov $.Lindex, %r11d
   jmp 1f
@@ -56,7 +56,7 @@ extern "C" [[gnu::visibility("hidden")]] const std::byte emu_advice_entries[];
 namespace emu::shim::advice {
 namespace {
 
-constexpr std::size_t kEntries = 1024, kEntrySize = 16;  // as above
+constexpr std::size_t kEntries = 2048, kEntrySize = 16;  // as above
 constexpr std::size_t kLongestInstruction = 15;
 constexpr std::size_t kLongestFunction = 1 << 24;
 

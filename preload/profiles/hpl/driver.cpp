@@ -11,6 +11,9 @@
 namespace emu::shim::hpl {
 namespace {
 
+// It is passed in a register, whatever its size.
+using AnyHandle = std::intptr_t;
+
 // HPL checks a solution only if the threshold is positive.
 constexpr double kUnchecked = -1;
 
@@ -30,9 +33,9 @@ struct LaterArguments {
 };
 
 void (*original_pdinfo)(Test*, int*, int*, int*, int*, void*, LaterArguments);
-double (*original_pdlamch)(MpiHandle, int);
+double (*original_pdlamch)(AnyHandle, int);
 // The last argument exists only in HPC Challenge's HPL. Elsewhere it is a register that nobody reads.
-void (*original_pdtest)(Test*, const Grid*, const Algorithm*, int, int, void*);
+void (*original_pdtest)(Test*, GridPointer, const Algorithm*, int, int, void*);
 
 // Rank 0 reads the input, and takes part in every test.
 bool on_first_rank() { return current_rank() == 0; }
@@ -72,7 +75,7 @@ void pdinfo(Test* test, int* order_count, int* orders, int* block_count, int* bl
 }
 
 // HPL_pdinfo calls this after reading the threshold, and before it broadcasts that and announces a check.
-double pdlamch(MpiHandle communicator, int quantity) {
+double pdlamch(AnyHandle communicator, int quantity) {
   if (on_first_rank() && test_being_read) {
     test_being_read->threshold = kUnchecked;
     test_being_read = nullptr;
@@ -80,7 +83,7 @@ double pdlamch(MpiHandle communicator, int quantity) {
   return original_pdlamch(communicator, quantity);
 }
 
-void pdtest(Test* test, const Grid* grid, const Algorithm* algorithm, int order, int block, void* results) {
+void pdtest(Test* test, GridPointer grid, const Algorithm* algorithm, int order, int block, void* results) {
   {
     const EmulatorScope scope;
     expect_layout(test->threshold == kUnchecked && order >= 0 && block > 0, "the arguments of HPL_pdtest");

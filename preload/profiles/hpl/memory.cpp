@@ -51,7 +51,7 @@ struct State {
 };
 State* state;
 
-void (*original_pdpanel_init)(const Grid*, const Algorithm*, int, int, int, const Matrix*, int, int, int,
+void (*original_pdpanel_init)(GridPointer, const Algorithm*, int, int, int, const Matrix*, int, int, int,
                               Panel*);
 void (*original_pdfact)(Panel*);
 
@@ -118,7 +118,7 @@ bool is_private(const double* begin, const double* end) {
   return piece.data && piece.size == size;
 }
 
-void pdpanel_init(const Grid* grid, const Algorithm* algorithm, int rows, int columns, int width,
+void pdpanel_init(GridPointer grid, const Algorithm* algorithm, int rows, int columns, int width,
                   const Matrix* matrix, int first_row, int first_column, int tag, Panel* panel) {
   {
     const EmulatorScope scope;
@@ -133,8 +133,9 @@ void pdpanel_init(const Grid* grid, const Algorithm* algorithm, int rows, int co
   original_pdpanel_init(grid, algorithm, rows, columns, width, matrix, first_row, first_column, tag, panel);
   const EmulatorScope scope;
   expect_layout(panel->grid == grid && panel->algorithm == algorithm && panel->matrix == matrix &&
-                    panel->block == matrix->block && panel->width == width && panel->rows == rows &&
-                    panel->columns == columns && panel->first_row == first_row && panel->tag == tag,
+                    panel->shape().block == matrix->block && panel->shape().width == width &&
+                    panel->shape().rows == rows && panel->shape().columns == columns &&
+                    panel->shape().first_row == first_row && panel->shape().tag == tag,
                 "HPL_T_panel");
   expect_layout(folding().owns(panel->pivots) && panel->status == panel->pivots + width &&
                     is_private(panel->pivots, panel->status + 1),
@@ -149,14 +150,15 @@ void discard_whole_pages(std::span<std::byte> memory) {
 }
 
 void pdfact(Panel* panel) {
-  if (panel->grid->my_column != panel->owner_column || panel->width <= 0) return original_pdfact(panel);
+  if (panel->grid->my_column != panel->shape().owner_column || panel->shape().width <= 0)
+    return original_pdfact(panel);
 
   // The right-looking variants read along L1's diagonal. In the panel's own addresses that would cost each
   // rank a page fault per column, and page tables. The matrix's addresses are common to all ranks.
   double* const triangle = panel->triangle;
   {
     const EmulatorScope scope;
-    const auto width = static_cast<std::size_t>(panel->width);
+    const auto width = static_cast<std::size_t>(panel->shape().width);
     expected() = {width, panel->algorithm->alignment * sizeof(double)};
     try {
       panel->triangle =

@@ -49,10 +49,10 @@ void (*original_dlocmax)(const Panel*, int, int, int, Candidate*);
 void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candidate* best) {
   const EmulatorScope scope;
   const Grid& grid = *panel->grid;
-  const BlockCyclic layout{panel->block, grid.rows};
-  const int pivot = draw_pivot(panel->first_row + column, panel->matrix->order);
+  const BlockCyclic layout{panel->shape().block, grid.rows};
+  const int pivot = draw_pivot(panel->shape().first_row + column, panel->matrix->order);
   if (layout.owner(pivot) == grid.my_row) {
-    const int index = layout.count_below(pivot, grid.my_row) - panel->first_local_row - skipped_rows;
+    const int index = layout.count_below(pivot, grid.my_row) - panel->shape().first_local_row - skipped_rows;
     expect_layout(index >= 0 && index < rows, "the arguments of HPL_dlocmax");
     *best = {1, static_cast<double>(index), static_cast<double>(pivot), static_cast<double>(grid.my_row)};
   } else {
@@ -81,9 +81,10 @@ struct SwapPlan {
 };
 
 void make_plan(const Panel& panel, SwapPlan& plan) {
-  const int width = panel.width, grid_rows = panel.grid->rows;
+  const int width = panel.shape().width, grid_rows = panel.grid->rows;
   plan.pivots.resize(width);
-  for (int i = 0; i < width; ++i) plan.pivots[i] = draw_pivot(panel.first_row + i, panel.matrix->order);
+  for (int i = 0; i < width; ++i)
+    plan.pivots[i] = draw_pivot(panel.shape().first_row + i, panel.matrix->order);
 
   Panel drawn = panel;
   drawn.pivots = plan.pivots.data();
@@ -106,8 +107,9 @@ void make_plan(const Panel& panel, SwapPlan& plan) {
 // Ranks are seldom many steps apart. One that is has its plan made again.
 const SwapPlan& plan_for(const Panel& panel) {
   static auto& recent = *new std::array<SwapPlan, 64>;
-  SwapPlan& plan = recent[panel.first_row / panel.block % recent.size()];
-  const SwapPlan::Key key{panel.matrix->order, panel.block, panel.grid->rows, panel.first_row};
+  SwapPlan& plan = recent[panel.shape().first_row / panel.shape().block % recent.size()];
+  const SwapPlan::Key key{panel.matrix->order, panel.shape().block, panel.grid->rows,
+                          panel.shape().first_row};
   if (plan.key != key) {
     plan.key = key;
     make_plan(panel, plan);
@@ -125,14 +127,14 @@ void pipid(const Panel* panel, int* moves_length, int* moves) {
   const EmulatorScope scope;
   const SwapPlan& plan = plan_for(*panel);
   // The shared plan must not hide a search or a broadcast that went wrong.
-  if (std::memcmp(panel->pivots, plan.pivots.data(), panel->width * sizeof(double)) != 0)
+  if (std::memcmp(panel->pivots, plan.pivots.data(), panel->shape().width * sizeof(double)) != 0)
     fail(kStatusFailure,
          "a rank of HPL received other pivots than the profile hpl drew.\n"
          "If this HPL is unmodified, that is a bug in emurun; --profile none avoids it.");
   *moves_length = plan.moves_length;
-  if (!is_sampled()) return pipid_cost.charge({1, panel->width});
+  if (!is_sampled()) return pipid_cost.charge({1, panel->shape().width});
   std::copy_n(plan.moves.begin(), plan.moves_length, moves);
-  SampledCall call(samples_of("HPL_pipid"), {1, panel->width});
+  SampledCall call(samples_of("HPL_pipid"), {1, panel->shape().width});
   if (call.wants_sample()) call.rehearse([&] { original_pipid(panel, moves_length, moves); });
   call.skip();
 }
@@ -142,7 +144,7 @@ void plindx0(const Panel* panel, int /*moves_length*/, int* /*moves*/, int* /*so
   const EmulatorScope scope;
   const SwapPlan& plan = plan_for(*panel);
   std::copy(plan.rows_sent.begin(), plan.rows_sent.end(), rows_sent);
-  plindx0_cost.charge({1, panel->width});
+  plindx0_cost.charge({1, panel->shape().width});
 }
 
 void plindx1(const Panel* panel, int /*moves_length*/, const int* /*moves*/, int* rows_copied,
@@ -150,15 +152,16 @@ void plindx1(const Panel* panel, int /*moves_length*/, const int* /*moves*/, int
   const EmulatorScope scope;
   const SwapPlan& plan = plan_for(*panel);
   copy_long_swap(plan, offsets, order, positions);
-  *rows_copied = panel->grid->my_row == panel->owner_row ? plan.rows_sent[panel->owner_row] : 0;
-  plindx1_cost.charge({1, panel->width});
+  *rows_copied =
+      panel->grid->my_row == panel->shape().owner_row ? plan.rows_sent[panel->shape().owner_row] : 0;
+  plindx1_cost.charge({1, panel->shape().width});
 }
 
 void plindx10(const Panel* panel, int /*moves_length*/, const int* /*moves*/, int* offsets, int* order,
               int* positions) {
   const EmulatorScope scope;
   copy_long_swap(plan_for(*panel), offsets, order, positions);
-  plindx10_cost.charge({1, panel->width});
+  plindx10_cost.charge({1, panel->shape().width});
 }
 
 }  // namespace

@@ -107,8 +107,8 @@ void wrap_mover(const Binary& binary, std::string_view name, Binary::Callers cal
 }
 
 Panel on_stand_ins(Panel panel) {
-  panel.trailing = stand_in_for(panel.trailing, panel.leading_dimension, panel.width);
-  panel.triangle = stand_in_for(panel.triangle, panel.width, panel.width);
+  panel.trailing = stand_in_for(panel.trailing, panel.shape().leading_dimension, panel.shape().width);
+  panel.triangle = stand_in_for(panel.triangle, panel.shape().width, panel.shape().width);
   return panel;
 }
 
@@ -121,12 +121,13 @@ void dlocswp(const Panel* panel, int skipped_rows, int column, double* work) {
   const EmulatorScope scope;
   const int my_row = panel->grid->my_row;
   const int rows_written =
-      (my_row == panel->owner_row ? 1 : 0) + (my_row == static_cast<int>(work[3]) ? 1 : 0);
-  SampledCall call(samples_of(Transposed ? "HPL_dlocswpT" : "HPL_dlocswpN"), {1, panel->width}, rows_written);
+      (my_row == panel->shape().owner_row ? 1 : 0) + (my_row == static_cast<int>(work[3]) ? 1 : 0);
+  SampledCall call(samples_of(Transposed ? "HPL_dlocswpT" : "HPL_dlocswpN"), {1, panel->shape().width},
+                   rows_written);
   if (call.wants_sample()) {
     const Panel rehearsed = on_stand_ins(*panel);
     std::vector<double> rows(work, work + kHeader);
-    rows.resize(kHeader + 2 * panel->width);
+    rows.resize(kHeader + 2 * panel->shape().width);
     call.rehearse([&] { original_dlocswp[Transposed](&rehearsed, skipped_rows, column, rows.data()); });
   }
   call.skip();
@@ -144,7 +145,7 @@ void sample_mover(const Binary& binary, std::string_view name, Binary::Callers c
 }
 
 void sample_pivot_search(const Panel& panel, int rows, const std::function<void(const Panel*)>& search) {
-  widest_panel = std::max<Word>(widest_panel, panel.block);
+  widest_panel = std::max<Word>(widest_panel, panel.shape().block);
   SampledCall call(samples_of("idamax"), {1, rows});
   if (call.wants_sample()) {
     const Panel rehearsed = on_stand_ins(panel);

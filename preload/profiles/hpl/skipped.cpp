@@ -49,11 +49,11 @@ void skip_pivot_row(const Binary& binary, Binary::Callers callers) {
   if (settings().kernels == KernelMode::Sample) return sample_mover(binary, name.text, callers);
   binary.replace(
       name.text, callers, +[](const Panel* panel) {
-        charge_for<name>({1, panel->width});
+        charge_for<name>({1, panel->shape().width});
       });
 }
 
-void pdmatgen(const Grid* grid, int rows, int columns, int block) {
+void pdmatgen(GridPointer grid, int rows, int columns, int block) {
   charge_for<"HPL_pdmatgen">({BlockCyclic{block, grid->rows}.count_below(rows, grid->my_row),
                               BlockCyclic{block, grid->columns}.count_below(columns, grid->my_column)});
 }

@@ -1,11 +1,15 @@
-// HPL's records as they lie in memory, from version 2.0 to 2.3, when built with MPICH.
+// HPL's records as they lie in memory, from version 2.0 to 2.3. The sizes of their handles and statuses
+// depend on the ABI.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdio>
+#include <cstring>
+
+#include "preload/bindings/mpi/abi.h"
 
 namespace emu::shim::hpl {
-
-using MpiHandle = int;
 
 // HPL_T_test
 struct Test {
@@ -15,14 +19,24 @@ struct Test {
   int failed, passed, skipped, total;
 };
 
-// The start of HPL_T_grid.
+// What follows the three communicators in HPL_T_grid.
 struct Grid {
-  MpiHandle communicators[3];
   int order;
   int rank;
   int my_row, my_column;
   int rows, columns;
   int size;
+};
+
+// A pointer to an HPL_T_grid, and passed as one.
+struct GridPointer {
+  const Grid* operator->() const {
+    return reinterpret_cast<const Grid*>(record + 3 * program_abi().handle_bytes);
+  }
+  const Grid& operator*() const { return *operator->(); }
+  bool operator==(const GridPointer&) const = default;
+
+  const std::byte* record;
 };
 
 // HPL_T_palg
@@ -41,9 +55,21 @@ struct Matrix {
   int block;
 };
 
+// The end of HPL_T_panel.
+struct Shape {
+  int block, width;                         // nb, jb
+  int rows, columns;                        // m, n
+  int first_row, first_column;              // ia, ja
+  int local_rows, local_columns;            // mp, nq
+  int first_local_row, first_local_column;  // ii, jj
+  int leading_dimension;
+  int owner_row, owner_column;  // prow, pcol
+  int tag;
+};
+
 // HPL_T_panel
 struct Panel {
-  const Grid* grid;
+  GridPointer grid;
   const Algorithm* algorithm;
   const Matrix* matrix;
   double* trailing;   // A
@@ -56,17 +82,16 @@ struct Panel {
   int* indices;       // IWORK
   void* broadcast_buffers[2];
   int broadcast_counts[2];
-  MpiHandle broadcast_types[2];
-  MpiHandle request;
-  int mpi_status[5];
-  int block, width;                         // nb, jb
-  int rows, columns;                        // m, n
-  int first_row, first_column;              // ia, ja
-  int local_rows, local_columns;            // mp, nq
-  int first_local_row, first_local_column;  // ii, jj
-  int leading_dimension;
-  int owner_row, owner_column;  // prow, pcol
-  int tag;
+  // Two datatypes, a request and a status; then the shape. Only a copy has all of these bytes.
+  std::array<std::byte, 3 * sizeof(void*) + 32 + sizeof(Shape)> rest;
+
+  Panel(const Panel& other) {
+    std::memcpy(static_cast<void*>(this), &other, offsetof(Panel, rest) + shape_offset() + sizeof(Shape));
+  }
+
+  void* broadcast_type(int slot) { return &rest[slot * program_abi().handle_bytes]; }
+  const Shape& shape() const { return *reinterpret_cast<const Shape*>(&rest[shape_offset()]); }
+  static std::size_t shape_offset() { return 3 * program_abi().handle_bytes + program_abi().status_bytes; }
 };
 
 // Rows are dealt to the grid's rows a block at a time, and so are columns.

@@ -1,4 +1,4 @@
-// MPICH's header, which defines its ABI. The implementation of MPI never sees it.
+// MPICH's header, which declares the functions of every ABI. The implementation of MPI never sees it.
 #pragma once
 
 #define MPICH_SKIP_MPICXX

@@ -1,0 +1,71 @@
+# The libraries that the loader finds in place of the real ones. Their functions are the shim's, which is preloaded.
+stand_ins = []
+stand_in_options = {
+  'include_directories': project_root,
+  'install': true,
+  'install_dir': get_option('libdir') / 'emurun/libraries',
+}
+
+foreach abi, row : {
+  'mpich': ['mpich', '12', []],
+  'openmpi': ['mpi', '40', ['openmpi.c', 'openmpi_cxx.c']],
+  'standard': ['mpi_abi', '1', []],
+}
+  source = custom_target(
+    input: mpi_entries[0],
+    output: abi + '.cpp',
+    command: [generate_mpi_library, abi, '@INPUT@', '@OUTPUT@'],
+    depend_files: mpi_generator_inputs,
+  )
+  stand_ins += shared_module(
+    '@0@.so'.format(row[0]), source, row[2],
+    name_suffix: row[1],
+    cpp_args: seldom_run,
+    dependencies: [libemu.partial_dependency(includes: true, compile_args: true), mpich_headers],
+    link_args: ['-Wl,-z,now', '-Wl,-soname,lib@0@.so.@1@'.format(row[0], row[1])],
+    link_language: 'c',
+    kwargs: stand_in_options,
+  )
+endforeach
+
+open_mpi = stand_ins[1]
+stand_ins += shared_module(
+  'mpi_mpifh.so',
+  custom_target(
+    input: mpi_prototypes,
+    output: 'fortran.c',
+    command: [generate_fortran_library, '@INPUT@', '@OUTPUT@'],
+    depend_files: [mpi_generator_inputs, 'fortran_by_hand.inc'],
+  ),
+  name_suffix: '40',
+  c_args: '-O1',
+  # Bound at once, its tables are read-only, and so not among the variables that each rank has.
+  link_args: ['-Wl,-z,now', '-Wl,-z,relro', '-Wl,-soname,libmpi_mpifh.so.40', open_mpi.full_path()],
+  link_depends: open_mpi,
+  kwargs: stand_in_options,
+)
+
+# MPICH's own build and its relatives use other names than Debian does. Each of these empty libraries bears one
+# such name and needs Debian's counterpart.
+foreach part, library : {'': 'mpich', 'fort': 'mpichfort', 'cxx': 'mpichcxx'}
+  # Cray's names end in the compiler's.
+  endings = part == 'cxx' ? [''] : [
+    '', '_amd', '_aocc', '_cray', '_gnu', '_gnu_91', '_gnu_103', '_gnu_112', '_gnu_123', '_intel', '_nvidia',
+  ]
+  foreach ending : endings
+    name = f'mpi@part@@ending@'
+    # Only gfortran's programs can use Debian's library.
+    if part == '' or ending == '' or ending.startswith('_gnu')
+      stand_ins += shared_module(
+        name, 'empty.c',
+        name_suffix: 'so.12',
+        dependencies: meson.get_compiler('c').find_library(library),
+        link_args: ['-Wl,--no-as-needed', f'-Wl,-soname,lib@name@.so.12'],
+        kwargs: stand_in_options,
+      )
+    endif
+  endforeach
+endforeach
+
+# The launcher looks for them beside the shim, as they are once installed.
+run_command('ln', '-sfn', 'bindings/libraries', meson.project_build_root() / 'preload/libraries', check: true)
