@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "launcher/launch.h"
+#include "launcher/mpi_libraries.h"
 #include "launcher/program.h"
 #include "libemu/base/error.h"
 #include "libemu/base/inputs.h"
@@ -46,11 +47,11 @@ int main(int argc, char** argv) {
   }
   try {
     const std::filesystem::path program = emu::find_program(words[1]);
-    emu::inspect_program(program);
+    const std::string library = emu::inspect_program(program);
     const std::vector<std::string> command(words.begin() + 1, words.end());
     const std::filesystem::path folder = std::filesystem::absolute(words[0]);
     refuse_to_record_over_inputs(folder, program, command);
-    emu::preload_recorder(folder);
+    emu::preload_recorder(folder, library.empty() ? emu::kMpichLibrary : library);
     emu::become(program, command);
   } catch (const emu::InputError& error) {
     std::fprintf(stderr, "emurecord: %s\n", error.what());

@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "launcher/handover.h"
+#include "launcher/mpi_libraries.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "replay/emulator.h"
@@ -21,7 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kShimName = "libemu-preload.so";
-constexpr const char* kRecorderName = "libemu-record.so";
 
 bool is_executable(const fs::path& file) {
   return access(file.c_str(), X_OK) == 0 && fs::is_regular_file(file);
@@ -117,7 +117,6 @@ void preload_shim(RunSpec& spec) {
           "--record would take a rank's time off its core for computation. Record without "
           "--ranks-per-core and with no more ranks on a host than cores, and let the replay share them.");
     make_trace_folder(settings.record);
-    preload = format("{}:{}", preloadable_name(find_library(fs::path("../replay") / kRecorderName)), preload);
   }
   if (const char* theirs = std::getenv("LD_PRELOAD")) {
     settings.user_preload = theirs;
@@ -131,9 +130,12 @@ void preload_shim(RunSpec& spec) {
   hand_over(spec);
 }
 
-void preload_recorder(const fs::path& folder) {
+void preload_recorder(const fs::path& folder, std::string_view library) {
+  const fs::path libraries = find_library(fs::path("../preload") / kShimName).parent_path() / "libraries";
+  const fs::path recorder = libraries / recorder_for(library);
+  if (!fs::is_regular_file(recorder)) throw InputError(kNoRecorder);
   make_trace_folder(folder);
-  std::string preload = preloadable_name(find_library(fs::path("../replay") / kRecorderName));
+  std::string preload = preloadable_name(recorder);
   if (const char* theirs = std::getenv("LD_PRELOAD")) preload += format(":{}", theirs);
   setenv("LD_PRELOAD", preload.c_str(), 1);
   setenv(EMU_RECORD_VARIABLE, folder.c_str(), 1);

@@ -44,7 +44,7 @@ emurecord = executable(
   install: true,
 )
 
-replay_tools = [recorder, emurecord, emureplay]
+replay_tools = [recorders, emurecord, emureplay]
 
 # Meson builds a target only in its own folder; these links give the short names build/emurun and build/emurecord.
 foreach name : ['emurun', 'emurecord']

@@ -30,6 +30,17 @@ inline std::string_view stand_in_for(std::string_view soname) {
   return soname == kOpenMpiFortranLibrary ? kOpenMpiFortranLibrary : mpi_library_like(soname);
 }
 
+// The file of the recorder for programs of that library; empty if there is none.
+inline std::string_view recorder_for(std::string_view library) {
+  if (library == kOpenMpiLibrary) return "libemu-record-openmpi.so";
+  return library == kMpichLibrary ? "libemu-record.so" : "";
+}
+
+inline constexpr const char* kNoRecorder =
+    "there is no recorder for this program. It must be linked with MPICH, or with Open MPI if that was "
+    "installed "
+    "when emurun was built.";
+
 // These import every function, whether or not the program uses it.
 inline bool is_language_binding(std::string_view soname) {
   for (const char* prefix : {"libmpichfort.", "libmpichcxx.", "libmpifort", "libmpicxx", "libmpi_mpifh.",

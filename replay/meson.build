@@ -6,15 +6,27 @@ replay_options = {
   'install': true,
 }
 
-recorder = shared_module(
-  'emu-record',
-  'record/clock.c', 'record/collectives.c', 'record/communicators.c', 'record/file.c', 'record/messages.c',
-  'record/refusals.c', 'record/requests.c',
-  # Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
-  link_args: ['-Wl,-z,now', '-Wl,-z,relro'],
-  install_dir: get_option('libdir') / 'emurun',
-  kwargs: replay_options,
-)
+# A recorder serves the programs of one library.
+recorder_options = {'emu-record': replay_options}
+open_mpi = dependency('ompi-c', required: false, include_type: 'system')
+if open_mpi.found()
+  recorder_options += {
+    'emu-record-openmpi': replay_options + {'dependencies': open_mpi, 'c_args': ['-D_GNU_SOURCE', '-DFOR_OPEN_MPI']},
+  }
+endif
+
+recorders = []
+foreach name, options : recorder_options
+  recorders += shared_module(
+    name,
+    'record/clock.c', 'record/collectives.c', 'record/communicators.c', 'record/file.c', 'record/messages.c',
+    'record/refusals.c', 'record/requests.c',
+    # Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
+    link_args: ['-Wl,-z,now', '-Wl,-z,relro'],
+    install_dir: get_option('libdir') / 'emurun/libraries',
+    kwargs: options,
+  )
+endforeach
 
 emureplay = executable(
   'emureplay',

@@ -37,6 +37,13 @@ bool defines_mpi_functions(const LoadedObject& object) {
   });
 }
 
+bool is_fortran_library_of_intel(const LoadedObject& object) {
+  return object.soname.starts_with("libmpifort") &&
+         std::ranges::any_of(object.symbols(), [&](const ElfW(Sym) & symbol) {
+           return std::string_view(object.name_of(symbol)) == "impi_malloc";
+         });
+}
+
 // LD_PRELOAD has no escapes, but the loader can search for the library as it did before.
 std::string as_preloaded(const LoadedObject& object) {
   const bool plain = object.path.find_first_of(" :$") == std::string::npos;
@@ -44,17 +51,27 @@ std::string as_preloaded(const LoadedObject& object) {
 }
 
 // Empty if the program has our libraries already.
-std::string more_to_preload() {
+std::string more_to_preload(const std::string& folder) {
   std::vector<LoadedObject> objects = scan_loaded_objects();
   std::string profilers, stand_ins;
   bool is_past_mpi = false;
   for (const LoadedObject* object : dependencies_of_executable(objects)) {
     if (const std::string ours = missed_stand_in(*object); !ours.empty()) stand_ins += ":" + ours;
+    if (is_fortran_library_of_intel(*object)) stand_ins += format(":{}/libemu-intel.so", folder);
     is_past_mpi |= is_mpi_library(object->soname);
     if (!is_past_mpi && !is_language_binding(object->soname) && defines_mpi_functions(*object))
       profilers += ":" + as_preloaded(*object);
   }
   return stand_ins.empty() ? "" : profilers + stand_ins;
+}
+
+std::string recorder_in(const std::string& folder) {
+  std::vector<LoadedObject> objects = scan_loaded_objects();
+  for (const LoadedObject* object : dependencies_of_executable(objects))
+    if (const std::string path = format("{}/{}", folder, recorder_for(mpi_library_like(object->soname)));
+        std::filesystem::is_regular_file(path))
+      return path;
+  throw InputError(format("--record: {}", kNoRecorder));
 }
 
 std::string lower_case(std::string_view text) {
@@ -99,12 +116,16 @@ std::set<std::string_view> unsupported_imports(const LoadedObject& object) {
 
 void refuse_unfit_program() { inspect_program(own_file()); }
 
-void restart_with_own_libraries(char** arguments) {
-  const std::string more = more_to_preload();
+void restart_with_own_libraries(char** arguments, const Settings& settings) {
   const std::string preload = std::getenv("LD_PRELOAD") ? std::getenv("LD_PRELOAD") : "";
-  // A library whose name we have no file for stays, behind ours.
-  if (more.empty() || preload.find(more.substr(more.rfind(':'))) != std::string::npos) return;
-  setenv("LD_PRELOAD", (preload + more).c_str(), 1);
+  const auto unless_preloaded = [&](const std::string& paths) {
+    return preload.find(paths.substr(paths.rfind(':') + 1)) == std::string::npos ? paths : "";
+  };
+  // A real library whose name we have no file for stays, behind ours.
+  const std::string more = unless_preloaded(more_to_preload(settings.aliases));
+  const std::string recorder = settings.record.empty() ? "" : unless_preloaded(recorder_in(settings.aliases));
+  if (more.empty() && recorder.empty()) return;
+  setenv("LD_PRELOAD", (recorder + (recorder.empty() ? "" : ":") + preload + more).c_str(), 1);
   execv(own_file().c_str(), arguments);
   throw InputError(
       format("cannot start {} again with emurun's MPI preloaded: {}. Check that it still exists.", own_file(),

@@ -73,7 +73,7 @@ void prepare(char** arguments) {
     if (taken_over && !settings.ticket.empty()) spec.replaced = files_replaced_by(settings);
     guard_inputs(std::move(spec.replaced), settings.ticket);
     if (!taken_over) return;
-    restart_with_own_libraries(arguments);
+    restart_with_own_libraries(arguments, settings);
   } catch (const InputError& error) {
     take_ticket(settings);
     fail(kStatusBadInput, error.what());

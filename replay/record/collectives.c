@@ -29,40 +29,55 @@ static void put_block(const void* data, bool matters, MPI_Count count, MPI_Datat
   data == MPI_IN_PLACE&& matters ? put_word("inplace") : put_number(matters ? bytes_in(count, type) : 0);
 }
 
+static bool is_builtin(MPI_Op op) {
+  const MPI_Op builtins[] = {MPI_MAX, MPI_MIN,  MPI_SUM,  MPI_PROD,   MPI_LAND,   MPI_BAND,    MPI_LOR,
+                             MPI_BOR, MPI_LXOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP};
+  for (size_t i = 0; i < sizeof builtins / sizeof(MPI_Op); ++i)
+    if (op == builtins[i]) return true;
+  return false;
+}
+
 // Rules for choosing an algorithm ask for the number of elements, and for these traits of the operation.
 static void put_operation(bool matters, MPI_Datatype type, MPI_Op op, const void* out) {
   int commutes = 1;
-  const bool builtin = !matters || (op >= MPI_MAX && op <= MPI_NO_OP);
+  const bool builtin = !matters || is_builtin(op);
   if (!builtin) PMPI_Op_commutative(op, &commutes);
   put_number(matters ? bytes_in(1, type) : 1);
   put_word(builtin ? "builtin" : commutes ? "commutative" : "ordered");
   if (out == MPI_IN_PLACE) put_word("inplace");
 }
 
+#if HAS_MPI_4_CALLS
+#define PERSISTENT(P, Name, c) P##MPI_##Name##_init##c
+#else
+#include <mpi-ext.h>
+#define PERSISTENT(P, Name, c) P##MPIX_##Name##_init##c
+#endif
+
 #define UNWRAP(...) __VA_ARGS__
 
 // The blocking, non-blocking and persistent forms. What follows the arguments writes them down.
-#define FORMS(Name, verb, c, parameters, arguments, ...)                                    \
-  EXPORT int MPI_##Name##c(UNWRAP parameters) {                                             \
-    PASS(PMPI_##Name##c(UNWRAP arguments));                                                 \
-    begin_action(#verb);                                                                    \
-    put_comm(comm);                                                                         \
-    __VA_ARGS__;                                                                            \
-    return end_action();                                                                    \
-  }                                                                                         \
-  EXPORT int MPI_I##verb##c(UNWRAP parameters, MPI_Request* request) {                      \
-    PASS(PMPI_I##verb##c(UNWRAP arguments, request));                                       \
-    begin_request("i" #verb, request);                                                      \
-    put_comm(comm);                                                                         \
-    __VA_ARGS__;                                                                            \
-    return end_action();                                                                    \
-  }                                                                                         \
-  EXPORT int MPI_##Name##_init##c(UNWRAP parameters, MPI_Info info, MPI_Request* request) { \
-    PASS(PMPI_##Name##_init##c(UNWRAP arguments, info, request));                           \
-    begin_persistent_collective(#verb "_init", request);                                    \
-    put_comm(comm);                                                                         \
-    __VA_ARGS__;                                                                            \
-    return end_action();                                                                    \
+#define FORMS(Name, verb, c, parameters, arguments, ...)                                      \
+  EXPORT int MPI_##Name##c(UNWRAP parameters) {                                               \
+    PASS(PMPI_##Name##c(UNWRAP arguments));                                                   \
+    begin_action(#verb);                                                                      \
+    put_comm(comm);                                                                           \
+    __VA_ARGS__;                                                                              \
+    return end_action();                                                                      \
+  }                                                                                           \
+  EXPORT int MPI_I##verb##c(UNWRAP parameters, MPI_Request* request) {                        \
+    PASS(PMPI_I##verb##c(UNWRAP arguments, request));                                         \
+    begin_request("i" #verb, request);                                                        \
+    put_comm(comm);                                                                           \
+    __VA_ARGS__;                                                                              \
+    return end_action();                                                                      \
+  }                                                                                           \
+  EXPORT int PERSISTENT(, Name, c)(UNWRAP parameters, MPI_Info info, MPI_Request * request) { \
+    PASS(PERSISTENT(P, Name, c)(UNWRAP arguments, info, request));                            \
+    begin_persistent_collective(#verb "_init", request);                                      \
+    put_comm(comm);                                                                           \
+    __VA_ARGS__;                                                                              \
+    return end_action();                                                                      \
   }
 
 // clang-format off
@@ -141,5 +156,7 @@ static void put_operation(bool matters, MPI_Datatype type, MPI_Op op, const void
 
 FORMS(Barrier, barrier, , (MPI_Comm comm), (comm), (void)0)
 ALL(, int, int)
+#if MPI_VERSION >= 4
 ALL(_c, MPI_Count, MPI_Aint)
+#endif
 // clang-format on

@@ -23,7 +23,7 @@ static void put_new_comm(MPI_Comm comm) {
   }
   int index = 0;
   while (index < made_count && made[index] != MPI_COMM_NULL) ++index;
-  if (index == made_count) made = resized(made, ++made_count, sizeof *made);
+  if (index == made_count) made = resized(made, ++made_count, sizeof(MPI_Comm));
   made[index] = comm;
   put_number(kFirstMade + index);
 }
@@ -80,10 +80,12 @@ EXPORT int MPI_Comm_idup(MPI_Comm comm, MPI_Comm* child, MPI_Request* request) {
   return record_dup(comm, *child, request);
 }
 
+#if HAS_MPI_4_CALLS
 EXPORT int MPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm* child, MPI_Request* request) {
   PASS(PMPI_Comm_idup_with_info(comm, info, child, request));
   return record_dup(comm, *child, request);
 }
+#endif
 
 static int record_split(MPI_Comm comm, MPI_Comm child, int colour, int key) {
   begin_constructor("comm_split", comm, child);

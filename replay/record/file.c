@@ -229,6 +229,12 @@ static void create_file(const char* folder) {
 
 static int start_recording(int result) {
   if (result != MPI_SUCCESS) return result;
+#ifndef FOR_OPEN_MPI
+  if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world"))
+    stop_recording(
+        "the program has Open MPI, which emurecord could not see.\nName the program right after DIR.");
+  dlerror();
+#endif
   emulator = find_emulator();
   struct emu_reading ignored;
   if (emulator) emulator->stop_clock(&ignored);

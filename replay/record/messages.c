@@ -122,17 +122,26 @@ EXPORT int MPI_Improbe(int from, int tag, MPI_Comm comm, int* flag, MPI_Message*
     return record_reserved(reserved, bytes_in(count, type), request);                                  \
   }
 
-// MPICH leaves the status of a non-blocking exchange empty, so its wildcards stay.
-#define EXCHANGES(c, Count)                                                                                  \
-  EXPORT int MPI_Sendrecv##c(const void* out, Count out_count, MPI_Datatype out_type, int to, int out_tag,   \
-                             void* in, Count in_count, MPI_Datatype in_type, int from, int in_tag,           \
-                             MPI_Comm comm, MPI_Status* status) {                                            \
-    NEEDING_STATUS;                                                                                          \
-    PASS(PMPI_Sendrecv##c(out, out_count, out_type, to, out_tag, in, in_count, in_type, from, in_tag, comm,  \
-                          status));                                                                          \
-    return record_exchange(envelope_of(out_count, out_type, to, out_tag, comm),                              \
-                           matched(in_count, in_type, status, comm), NULL);                                  \
-  }                                                                                                          \
+#define EXCHANGES(c, Count)                                                                                 \
+  EXPORT int MPI_Sendrecv##c(const void* out, Count out_count, MPI_Datatype out_type, int to, int out_tag,  \
+                             void* in, Count in_count, MPI_Datatype in_type, int from, int in_tag,          \
+                             MPI_Comm comm, MPI_Status* status) {                                           \
+    NEEDING_STATUS;                                                                                         \
+    PASS(PMPI_Sendrecv##c(out, out_count, out_type, to, out_tag, in, in_count, in_type, from, in_tag, comm, \
+                          status));                                                                         \
+    return record_exchange(envelope_of(out_count, out_type, to, out_tag, comm),                             \
+                           matched(in_count, in_type, status, comm), NULL);                                 \
+  }                                                                                                         \
+  EXPORT int MPI_Sendrecv_replace##c(void* data, Count count, MPI_Datatype type, int to, int out_tag,       \
+                                     int from, int in_tag, MPI_Comm comm, MPI_Status* status) {             \
+    NEEDING_STATUS;                                                                                         \
+    PASS(PMPI_Sendrecv_replace##c(data, count, type, to, out_tag, from, in_tag, comm, status));             \
+    return record_exchange(envelope_of(count, type, to, out_tag, comm), matched(count, type, status, comm), \
+                           NULL);                                                                           \
+  }
+
+// MPICH leaves their status empty, so their wildcards stay.
+#define NONBLOCKING_EXCHANGES(c, Count)                                                                      \
   EXPORT int MPI_Isendrecv##c(const void* out, Count out_count, MPI_Datatype out_type, int to, int out_tag,  \
                               void* in, Count in_count, MPI_Datatype in_type, int from, int in_tag,          \
                               MPI_Comm comm, MPI_Request* request) {                                         \
@@ -140,13 +149,6 @@ EXPORT int MPI_Improbe(int from, int tag, MPI_Comm comm, int* flag, MPI_Message*
                            request));                                                                        \
     return record_exchange(envelope_of(out_count, out_type, to, out_tag, comm),                              \
                            envelope_of(in_count, in_type, from, in_tag, comm), request);                     \
-  }                                                                                                          \
-  EXPORT int MPI_Sendrecv_replace##c(void* data, Count count, MPI_Datatype type, int to, int out_tag,        \
-                                     int from, int in_tag, MPI_Comm comm, MPI_Status* status) {              \
-    NEEDING_STATUS;                                                                                          \
-    PASS(PMPI_Sendrecv_replace##c(data, count, type, to, out_tag, from, in_tag, comm, status));              \
-    return record_exchange(envelope_of(count, type, to, out_tag, comm), matched(count, type, status, comm),  \
-                           NULL);                                                                            \
   }                                                                                                          \
   EXPORT int MPI_Isendrecv_replace##c(void* data, Count count, MPI_Datatype type, int to, int out_tag,       \
                                       int from, int in_tag, MPI_Comm comm, MPI_Request* request) {           \
@@ -164,4 +166,10 @@ EXPORT int MPI_Improbe(int from, int tag, MPI_Comm comm, int* flag, MPI_Message*
   EXCHANGES(c, Count)
 
 ALL(, int)
+#if HAS_MPI_4_CALLS
+NONBLOCKING_EXCHANGES(, int)
+#endif
+#if MPI_VERSION >= 4
 ALL(_c, MPI_Count)
+NONBLOCKING_EXCHANGES(_c, MPI_Count)
+#endif

@@ -61,3 +61,17 @@ REFUSE_F08(MPI_Testall, testall)
 REFUSE_F08(MPI_Testany, testany)
 REFUSE_F08(MPI_Testsome, testsome)
 REFUSE_F08(MPI_File_open, file_open)
+
+// So do all the Fortran functions of Open MPI.
+#ifdef FOR_OPEN_MPI
+#define REFUSE_FORTRAN(symbol)                                                                   \
+  EXPORT void symbol(void) {                                                                     \
+    stop_recording(                                                                              \
+        "the program calls MPI from Fortran, and Open MPI passes those calls by the recorder.\n" \
+        "Build it with MPICH to record it, or emulate the program itself.");                     \
+  }
+#define REFUSE_IN_FORTRAN(name) REFUSE_FORTRAN(mpi_##name##_) REFUSE_FORTRAN(mpi_##name##__)
+
+REFUSE_IN_FORTRAN(init)
+REFUSE_IN_FORTRAN(init_thread)
+#endif

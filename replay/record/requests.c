@@ -7,10 +7,14 @@
 
 #include "replay/record/recorder.h"
 
+// Of a request or a message, whether the library makes those integers or pointers.
+typedef uintptr_t Handle;
+#define HANDLE(handle) ((Handle)(handle))
+
 enum { kNone = -1, kFirstCapacity = 4, kFieldWidth = 10 };
 
 struct slot {
-  int handle;
+  Handle handle;
   int next;    // in its bucket, or among the free slots
   int bucket;  // the first slot whose handle hashes to this index
   bool used, active, persistent, cancelling;
@@ -24,7 +28,9 @@ static struct slot* slots;
 static int capacity;
 static int first_free = kNone;
 
-static int* bucket_of(int handle) { return &slots[(handle * 2654435761U >> 8) % capacity].bucket; }
+static int* bucket_of(Handle handle) {
+  return &slots[((uint32_t)handle * 2654435761U >> 8) % capacity].bucket;
+}
 
 static void link_slot(int number) {
   int* first = slots[number].used ? bucket_of(slots[number].handle) : &first_free;
@@ -41,13 +47,13 @@ static void grow(void) {
   for (int number = capacity - 1; number >= 0; --number) link_slot(number);
 }
 
-static int find(int handle) {
+static int find(Handle handle) {
   int number = capacity ? *bucket_of(handle) : kNone;
   while (number != kNone && slots[number].handle != handle) number = slots[number].next;
   return number;
 }
 
-static int known(int handle) {
+static int known(Handle handle) {
   const int number = find(handle);
   if (number == kNone)
     stop_recording(
@@ -56,7 +62,7 @@ static int known(int handle) {
   return number;
 }
 
-static int take(int handle) {
+static int take(Handle handle) {
   if (first_free == kNone) grow();
   const int number = first_free;
   first_free = slots[number].next;
@@ -73,10 +79,10 @@ static void release(int number) {
   link_slot(number);
 }
 
-int number_message(MPI_Message message) { return take(message); }
+int number_message(MPI_Message message) { return take(HANDLE(message)); }
 
 int forget_message(MPI_Message message) {
-  const int number = known(message);
+  const int number = known(HANDLE(message));
   release(number);
   return number;
 }
@@ -95,17 +101,17 @@ static int cancel_nothing(__attribute__((unused)) void* state, __attribute__((un
   return MPI_SUCCESS;
 }
 
-// MPICH gives one handle to all the requests that are complete from the start. On another platform they may
-// not be, so it matters which of them the program waits for.
+// A library gives one handle to all the requests that are complete from the start. On another platform they
+// may not be, so it matters which of them the program waits for.
 static int number_request(MPI_Request* request) {
-  if (find(*request) != kNone) {
+  if (find(HANDLE(*request)) != kNone) {
     MPI_Status* status = resized(NULL, 1, sizeof *status);
     *status = (MPI_Status){0};
     PMPI_Wait(request, status);
     PMPI_Grequest_start(report_status, free_status, cancel_nothing, status, request);
     PMPI_Grequest_complete(*request);
   }
-  return take(*request);
+  return take(HANDLE(*request));
 }
 
 static void activate(const char* verb, int number) {
@@ -167,7 +173,7 @@ bool has_persistent_transfer(int comm) {
 
 static int record_starts(int count, const MPI_Request* requests) {
   for (int i = 0; i < count; ++i) {
-    const int number = known(requests[i]);
+    const int number = known(HANDLE(requests[i]));
     if (slots[number].verb) {
       start_transfer(slots[number].verb, slots[number].envelope, number);
     } else {
@@ -240,7 +246,7 @@ static int record_completion(enum completion kind, int count, const int* indices
   for (int i = 0; i < count; ++i) {
     const MPI_Request handle = saved.handles[indices ? indices[i] : i];
     if (handle == MPI_REQUEST_NULL) continue;
-    const int number = known(handle);
+    const int number = known(HANDLE(handle));
     if (!slots[number].active) continue;
     if (settle(&slots[number], &statuses[i])) {
       if (!begun && kind != kWait) poll_succeeded();
@@ -303,14 +309,14 @@ EXPORT int MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* st
 
 EXPORT int MPI_Cancel(MPI_Request* request) {
   PASS(PMPI_Cancel(request));
-  slots[known(*request)].cancelling = true;
+  slots[known(HANDLE(*request))].cancelling = true;
   return leave_call();
 }
 
 EXPORT int MPI_Request_free(MPI_Request* request) {
   const MPI_Request handle = request ? *request : MPI_REQUEST_NULL;
   PASS(PMPI_Request_free(request));
-  const int number = known(handle);
+  const int number = known(HANDLE(handle));
   const struct slot slot = slots[number];
   release(number);
   // Nobody can learn any more whether the cancellation worked. The program counts on it.

@@ -12,6 +12,8 @@ programs = {
   'opened': library + {'flags': ['-DPLACE="opened"', '-DENTRY=opened_probe']},
   'variables': {'sources': ['variables.cpp'], 'link_with': ['linked']},
   'variables-no-pie': {'sources': ['variables.cpp'], 'link_with': ['linked'], 'link_args': '-no-pie'},
+  'any_abi': {},
+  'any-abi-cxx': {'sources': ['any_abi.cpp']},
   'unwinding': {'sources': ['unwinding.cpp']},
   'ring-small': {'sources': ['ring.c'], 'flags': '-DVARIABLES=1024'},
   'ring-large': {'sources': ['ring.c'], 'flags': '-DVARIABLES=(64<<20)'},
@@ -36,5 +38,6 @@ self_checks = {
 python_tests = {
   # It builds its own programs, since how they are linked is the point.
   'binaries': {'timeout': 900},
+  'abis': {'apart': ['Twins', 'Intel'], 'timeout': 900},
   'privatization': {},
 }

@@ -66,6 +66,14 @@ class OtherNames(Binaries):
                 with self.subTest(source, way=way):
                     self.assert_lines(self.emulate("--privatize", way, program), *RANKS)
 
+    def test_the_names_of_cray(self):
+        program = self.with_other_names("ranks.f90", "gfortran", "libmpifort_gnu_91.so.12", "libmpi_gnu_91.so.12")
+        self.assert_lines(self.emulate(program), *RANKS)
+        # A name that emurun has no file for is the real library's, which is then passed over.
+        real = self.stub("libmpi_gnu_150.so.12", "int MPI_Init() { __builtin_trap(); }")
+        program = self.build("program", HERE / "ranks.c", real, "-Wl,--unresolved-symbols=ignore-all", "-lmpich")
+        self.assert_lines(self.emulate(program), *RANKS)
+
     def test_once_installed_in_an_awkward_folder(self):
         program = self.with_other_names("ranks.f90", "gfortran", "libmpifort.so.12", "libmpi.so.12")
         run(["meson", "install", "--no-rebuild", "--destdir", self.folder / "staged"], BUILD)
@@ -115,12 +123,10 @@ class Refusals(Binaries):
         self.assertRegex(result.stderr, rf"\Aemurun: cannot run .*{message}.*\n\Z")
         self.assertEqual((result.stdout, result.summary), ("", None))
 
-    def test_open_mpi(self):
-        library = self.stub("libmpi.so.40")
-        program = self.build("program", "plain.c", library)
-        indirect = self.build("indirect", "plain.c", self.build("libown.so", "-shared", library))
-        for command in (program, indirect, self.script(program)):
-            self.assert_refused(command, "Open MPI.*mpicc.mpich")
+    def test_an_old_open_mpi(self):
+        program = self.build("program", "plain.c", self.stub("libmpi.so.20"))
+        for command in (program, self.script(program)):
+            self.assert_refused(command, "Open MPI before 3.0")
 
     def test_a_static_program(self):
         for flag in ("-static", "-static-pie"):
@@ -130,7 +136,7 @@ class Refusals(Binaries):
     def test_a_stripped_program_with_mpich_inside(self):
         # It never runs, so it can do without the libraries behind MPICH.
         flags = ["-s", "-l:libmpich.a", "-Wl,--unresolved-symbols=ignore-all"]
-        self.assert_refused(self.build("program", HERE / "ranks.c", *flags), "MPICH is statically.*shared library")
+        self.assert_refused(self.build("program", HERE / "ranks.c", *flags), "MPI is statically.*shared library")
 
     def test_set_uid_and_set_gid(self):
         program = self.build("program", HERE / "ranks.c", "-lmpich")

@@ -27,9 +27,7 @@ class Launcher(unittest.TestCase):
         (self.folder / name / "preload").mkdir()
         self.emurun = shutil.copy(EMURUN, self.folder / name / "launcher")
         self.shim = shutil.copy(MOCK_SHIM, self.folder / name / "preload/libemu-preload.so")
-        self.aliases = self.folder / name / "preload/aliases"
-        self.aliases.mkdir()
-        (self.aliases / "libmpi.so.12").symlink_to(self.shim)
+        (self.folder / name / "preload/libraries").mkdir()
 
     def launch(self, *words, **environment):
         return subprocess.run(
@@ -106,7 +104,7 @@ class Launcher(unittest.TestCase):
 
     def test_the_shim_comes_before_the_users_preload(self):
         result = self.launch("-np", "1", "printenv", "LD_PRELOAD", LD_PRELOAD="libm.so.6")
-        self.assertEqual(result.stdout.decode(), f"{self.shim}:{self.aliases}/libmpi.so.12:libm.so.6\n")
+        self.assertEqual(result.stdout.decode(), f"{self.shim}:libm.so.6\n")
 
     def test_the_shim_loads_from_a_path_with_spaces_and_colons(self):
         self.install("my tools: new")

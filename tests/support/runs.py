@@ -1,4 +1,4 @@
-"""Runs a program under emurun, or under the real MPICH for reference."""
+"""Runs a program under emurun, or under a real MPI for reference."""
 
 import json
 import os
@@ -57,6 +57,13 @@ def emurun(ranks, *arguments, folder, **expectations):
 
 def mpiexec(ranks, *command, folder, **expectations):
     launcher = ["mpiexec.mpich", "-n", ranks, "-genv", "LD_PRELOAD", YIELD_WHEN_IDLE]
+    return run([*launcher, *command], folder, **expectations)
+
+
+def open_mpiexec(ranks, *command, folder, **expectations):
+    settings = {"pml": "ob1", "btl": "self,vader", "mpi_yield_when_idle": "1"}
+    launcher = ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks]
+    launcher += [word for setting in settings.items() for word in ("--mca", *setting)]
     return run([*launcher, *command], folder, **expectations)
 
 

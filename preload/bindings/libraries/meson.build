@@ -28,7 +28,7 @@ foreach abi, row : {
   )
 endforeach
 
-open_mpi = stand_ins[1]
+own_open_mpi = stand_ins[1]
 stand_ins += shared_module(
   'mpi_mpifh.so',
   custom_target(
@@ -40,10 +40,12 @@ stand_ins += shared_module(
   name_suffix: '40',
   c_args: '-O1',
   # Bound at once, its tables are read-only, and so not among the variables that each rank has.
-  link_args: ['-Wl,-z,now', '-Wl,-z,relro', '-Wl,-soname,libmpi_mpifh.so.40', open_mpi.full_path()],
-  link_depends: open_mpi,
+  link_args: ['-Wl,-z,now', '-Wl,-z,relro', '-Wl,-soname,libmpi_mpifh.so.40', own_open_mpi.full_path()],
+  link_depends: own_open_mpi,
   kwargs: stand_in_options,
 )
+
+stand_ins += shared_module('emu-intel', 'intel.c', link_args: ['-Wl,-z,now', '-Wl,-z,relro'], kwargs: stand_in_options)
 
 # MPICH's own build and its relatives use other names than Debian does. Each of these empty libraries bears one
 # such name and needs Debian's counterpart.
@@ -69,3 +71,6 @@ endforeach
 
 # The launcher looks for them beside the shim, as they are once installed.
 run_command('ln', '-sfn', 'bindings/libraries', meson.project_build_root() / 'preload/libraries', check: true)
+foreach recorder : recorders
+  run_command('ln', '-sf', '../../../replay/lib@0@.so'.format(recorder.name()), meson.current_build_dir(), check: true)
+endforeach

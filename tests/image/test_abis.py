@@ -1,0 +1,191 @@
+"""Programs of Open MPI, of the standard ABI and of Intel MPI run as their twins of MPICH do."""
+
+import re
+import unittest
+from pathlib import Path
+
+from support import BUILD, ROOT, hpl
+from support.runs import ENVIRONMENT, TestInFolder, emurun, mpiexec, open_mpiexec, run
+from support.wheels import prefix_of
+
+HERE = Path(__file__).resolve().parent
+WAYS = ("mmap", "dlopen")
+EXACT = ("--compute", "ignore", "--coll", "rules=mpich")
+SAME = ("messages", "bytes", "simulated_seconds")
+
+
+def from_prefix(prefix, *libraries, headers=None):
+    """As the makers' compilers link: with a DT_RPATH, which comes before LD_LIBRARY_PATH."""
+    linker = f"-Wl,--no-as-needed,--allow-shlib-undefined,--disable-new-dtags,-rpath,{prefix}/lib"
+    return [f"-I{headers or prefix / 'include'}", linker, *(prefix / "lib" / library for library in libraries)]
+
+
+def compilers():
+    """For C. Each is a command to which a source can be added."""
+    standard = prefix_of("mpich", "5.0.2")
+    return {
+        "mpich": ["mpicc.mpich"],
+        "openmpi 4": ["mpicc.openmpi"],
+        "openmpi 5": ["gcc", *from_prefix(prefix_of("openmpi", "5.0.11"), "libmpi.so.40")],
+        "standard": ["gcc", "-DMPI_ABI", *from_prefix(standard, "libmpi_abi.so.1")],
+    }
+
+
+class Building(TestInFolder):
+    def build(self, compiler, *words, name="program"):
+        run([*compiler[:1], "-w", f"-I{ROOT}", "-o", name, *words, *compiler[1:]], self.folder)
+        return self.folder / name
+
+    def emulate(self, *command, ranks=5, **expectations):
+        return emurun(ranks, *command, folder=self.folder, **expectations)
+
+    def prediction(self, *command, **expectations):
+        summary = self.emulate(*command, **expectations).summary
+        self.assertGreater(summary["messages"], 0)
+        return [summary[key] for key in SAME]
+
+
+class Twins(Building):
+    def test_c(self):
+        program = self.build(["mpicc.mpich"], HERE / "any_abi.c")
+        mpiexec(3, program, folder=self.folder)
+        expected = self.prediction(*EXACT, program)
+        for name, compiler in compilers().items():
+            program = self.build(compiler, HERE / "any_abi.c")
+            for way in WAYS:
+                with self.subTest(name, way=way):
+                    self.assertEqual(self.prediction(*EXACT, "--privatize", way, program), expected)
+        program = self.build(["mpicc.openmpi"], HERE / "any_abi.c", "-no-pie", "-fno-pie")
+        open_mpiexec(3, program, folder=self.folder)
+        self.assertEqual(self.prediction(*EXACT, program), expected)
+
+    def test_fortran_and_cxx(self):
+        for compiler, *words in [
+            ("mpifort", HERE / "any_abi.F90", "-fallow-argument-mismatch"),
+            ("mpifort", HERE / "any_abi.F90", "-DMODULE", "-no-pie"),
+            ("mpifort", HERE / "any_abi.F90", "-DF08"),
+            ("mpicxx", HERE / "any_abi.cpp"),
+        ]:
+            expected = self.prediction(*EXACT, self.build([f"{compiler}.mpich"], *words))
+            program = self.build([f"{compiler}.openmpi"], *words)
+            open_mpiexec(2, program, folder=self.folder)
+            for way in ["mmap"] if "-no-pie" in words else WAYS:
+                with self.subTest(words, way=way):
+                    self.assertEqual(self.prediction(*EXACT, "--privatize", way, program), expected)
+
+    def test_hpl(self):
+        case = hpl.Input(sizes=(20_000,), blocks=(256,), grids=((3, 4),), broadcasts=(0, 5), depths=(1,))
+        case.write(self.folder)
+        options = ("--platform", "stampede", "--coll", "rules=mpich")
+        expected = self.prediction(*options, hpl.xhpl(), ranks=12)
+        self.assertEqual(self.prediction(*options, hpl.xhpl("--mpicc", "mpicc.openmpi"), ranks=12), expected)
+
+
+class Constants(Building):
+    def test_the_table_has_the_values_of_the_headers(self):
+        rows = [line.split() for line in (ROOT / "preload/bindings/abi/constants.txt").read_text().splitlines()]
+        rows = [row for row in rows if row and "MPI" in row[0]]
+        for name, column in [("openmpi 4", 2), ("openmpi 5", 2), ("standard", 3)]:
+            compiler = [*compilers()[name], "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
+            (self.folder / "header.c").write_text("#include <mpi.h>\n")
+            known = set(re.findall(r"\w+", self.build(compiler, "-E", "-dD", "header.c").read_text()))
+            values = {row[0]: row[column].split(":")[0].replace("ompi_", "&ompi_") for row in rows if row[0] in known}
+            checks = [
+                f'if ((long){key} != (long){value}) puts("{key}");' for key, value in values.items() if value != "-"
+            ]
+            self.assertGreater(len(checks), 200)
+            (self.folder / "checks.c").write_text(f"#include <mpi.h>\nint main() {{\n{''.join(checks)}\n}}")
+            with self.subTest(name):
+                self.assertEqual(run([self.build(compiler, "checks.c")], self.folder).stdout, "")
+
+    def test_the_table_has_the_handles_of_fortran(self):
+        folders = run(["mpifort.openmpi", "--showme:incdirs"], self.folder).stdout.split()
+        header = "".join(file.read_text() for folder in folders for file in Path(folder).glob("mpif-*handles.h"))
+        theirs = dict(re.findall(r"parameter \((\w+)=(\d+)\)", header))
+        table = (ROOT / "preload/bindings/abi/constants.txt").read_text()
+        ours = dict(re.findall(r"^(MPI_\w+) .* ompi_\w+:(\d+) ", table, re.MULTILINE))
+        self.assertEqual(set(theirs.values()), {ours[name] for name in ours.keys() & theirs.keys()})
+        self.assertEqual({name: ours.get(name, number) for name, number in theirs.items()}, theirs)
+
+
+class Rules(Building):
+    def test_a_program_gets_the_rules_of_its_library_unless_others_are_named(self):
+        def algorithms(*command):
+            return self.emulate("--compute", "ignore", *command, ranks=9).summary["collectives"]
+
+        mpich, open_mpi = (
+            self.build([f"mpicc.{name}"], HERE / "any_abi.c", name=name) for name in ("mpich", "openmpi")
+        )
+        of_mpich, of_open_mpi = algorithms(mpich), algorithms("--coll", "rules=openmpi", mpich)
+        self.assertNotEqual(of_mpich, of_open_mpi)
+        self.assertEqual(algorithms(open_mpi), of_open_mpi)
+        self.assertEqual(algorithms("env", open_mpi), of_open_mpi)
+        self.assertEqual(algorithms("--coll", "rules=mpich", open_mpi), of_mpich)
+        self.assertEqual(algorithms("--set", "collectives.rules=mpich", open_mpi), of_mpich)
+
+
+class Tools(Building):
+    def test_a_profiling_library_counts_under_each_abi(self):
+        for name, compiler in compilers().items():
+            profiler = self.build(compiler, HERE / "profiler.c", "-shared", "-fPIC", name="libprofiler.so")
+            program = self.build(compiler, HERE / "ranks.c", "-Wl,--no-as-needed", profiler)
+            for way in WAYS:
+                with self.subTest(name, way=way):
+                    counts = re.findall("rank (.) counted (.)", self.emulate("--privatize", way, program).stdout)
+                    self.assertCountEqual(counts, [(str(rank), str(rank + 1)) for rank in range(5)])
+
+    def test_open_mpi_is_recorded_as_mpich_is(self):
+        source = ROOT / "tests/bindings/split_and_reduce.c"
+        replayed = []
+        for library in ("mpich", "openmpi"):
+            program = self.build([f"mpicc.{library}"], source, "-lm")
+            self.emulate("--compute", "ignore", "--record", library, program)
+            replayed.append(self.prediction(*EXACT, BUILD / "replay/emureplay", library))
+        self.assertEqual(*replayed)
+        open_mpiexec(5, BUILD / "emurecord", "real", program, folder=self.folder)
+        self.assertEqual(self.prediction(*EXACT, BUILD / "replay/emureplay", "real")[:2], replayed[0][:2])
+
+    def test_what_would_pass_the_recorder_by_is_refused(self):
+        fortran = self.build(["mpifort.openmpi"], HERE / "ranks.f90")
+        self.assertIn("from Fortran", self.emulate("--record", "trace", fortran, status=1).stderr)
+        standard = self.build(compilers()["standard"], HERE / "ranks.c")
+        self.assertIn("no recorder", self.emulate("--record", "trace", standard, status=2).stderr)
+
+    def test_emucalib_builds(self):
+        sources = sorted((ROOT / "calib").glob("*.c"))
+        program = self.build(["mpicc.openmpi"], "-D_GNU_SOURCE", *sources, "-lhwloc", "-lopenblas", "-lm")
+        self.assertIn("emucalib", open_mpiexec(1, program, "--help", folder=self.folder).stdout)
+
+
+@unittest.skipUnless(ENVIRONMENT.get("TEST_INTEL_MPI"), "Intel MPI is large; set TEST_INTEL_MPI=1")
+class Intel(Building):
+    def compiler(self, name, *libraries):
+        prefix, headers = prefix_of("impi-rt", "2021.19.3"), prefix_of("impi-devel", "2021.19.0") / "include"
+        return [
+            name,
+            f"-I{headers}/mpi/gfortran/12.4.0",
+            *from_prefix(prefix, *libraries, "libmpi.so.12", headers=headers),
+        ]
+
+    def test_each_language(self):
+        for ours, theirs, *words in [
+            ("mpicc.mpich", self.compiler("gcc"), HERE / "any_abi.c"),
+            ("mpicxx.mpich", self.compiler("g++", "libmpicxx.so.12"), HERE / "any_abi.cpp"),
+            (
+                "mpifort.mpich",
+                self.compiler("gfortran", "libmpifort.so.12"),
+                HERE / "any_abi.F90",
+                "-fallow-argument-mismatch",
+            ),
+        ]:
+            expected = self.prediction(*EXACT, self.build([ours], *words))
+            program = self.build(theirs, *words)
+            for way in WAYS:
+                with self.subTest(words, way=way):
+                    self.assertEqual(self.prediction(*EXACT, "--privatize", way, program), expected)
+
+    def test_the_benchmarks(self):
+        program = prefix_of("impi-rt", "2021.19.3") / "bin/IMB-MPI1"
+        output = self.emulate("--compute", "ignore", program, "-msglog", "3:4", "-iter", "5", ranks=4).stdout
+        self.assertIn("Benchmarking Alltoallv", output)
+        self.assertIn("All processes entering MPI_Finalize", output)
