@@ -25,6 +25,7 @@ Ref<Comm> make_comm(const std::shared_ptr<Context>& context, int rank) {
   comm.local = comm.remote = context;
   comm.is_first_side = false;
   comm.bindings_hints = 0;
+  comm.bindings_session = 0;
   return &comm;
 }
 

@@ -18,8 +18,9 @@ namespace emu::mpi {
 class Agenda;
 class Job;
 
-// Messages inside collectives travel apart, where the program's wildcards cannot catch them.
-enum class Channel : char { User, Collective };
+// Messages inside collectives and partitioned ones travel apart, where the program's wildcards cannot catch
+// them.
+enum class Channel : char { User, Collective, Partitioned };
 
 class Context : public std::enable_shared_from_this<Context> {
  public:
@@ -55,7 +56,7 @@ class Context : public std::enable_shared_from_this<Context> {
 
   void open(std::vector<Mailbox>& mailboxes);
 
-  std::array<std::vector<Mailbox>, 2> mailboxes_;
+  std::array<std::vector<Mailbox>, 3> mailboxes_;
   std::map<std::int64_t, Meeting> meetings_;
 };
 
@@ -78,6 +79,7 @@ struct alignas(64) Comm {
   Ref<Comm> local_side;        // of an intercommunicator: an intracommunicator over its local group
   bool is_first_side = false;  // true on exactly one side of an intercommunicator
   std::uint8_t bindings_hints = 0;
+  int bindings_session = 0;
   std::shared_ptr<const Layout> layout;  // its virtual topology, if it has one
 
   Job& job() const { return local->job; }

@@ -56,6 +56,7 @@ enum class ErrorClass : char {
   RmaSync,
   Root,
   Service,
+  Session,
   Size,
   Spawn,
   Tag,

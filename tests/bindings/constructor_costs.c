@@ -30,6 +30,8 @@ int main(void) {
   MPI_Group world;
   MPI_Group first_four;
   MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Comm_create_from_group(world, "all", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
+  check_lap(6);
   MPI_Group_range_incl(world, 1, (int[][3]){{0, 3, 1}}, &first_four);
   MPI_Comm_create_group(MPI_COMM_WORLD, first_four, 0, &comm);
   check_lap(world_rank() < 4 ? 4 : 0);

@@ -2,6 +2,9 @@ kernels = {'sources': ['kernels.c'], 'mpi': true, 'dependencies': [threads, libm
 
 other_names = {'sources': ['other_names.c']}
 
+# For newer_mpi.h.
+newer = {'pie': true}
+
 programs = {
   'stores': {},
   # MPI
@@ -12,12 +15,18 @@ programs = {
   'every_size': {},
   'file_contents': {},
   'file_times': {},
+  'flush_times': newer,
   'late_rank': {},
   'mistakes': {'flags': '-g', 'optimization': 0},
+  'newer_calls': newer,
+  'newer_mistakes': newer,
   'one_call': {},
   'own_objects': {},
+  'partition_times': {},
+  'partitions': {},
   'point_to_point': {},
   'requests': {},
+  'sessions': {},
   'split_and_reduce': {},
   'window_contents': {},
   'window_times': {},
@@ -41,6 +50,7 @@ programs = {
 modelled = ['--platform', files('blas_platform.toml'), '--kernels', 'model', '--compute', 'ignore']
 folded = [modelled, '--fold-above', '1MiB']
 computed = ['--kernels', 'run']
+laps = ['--platform', files('slow_links.toml'), '--set', 'network.bandwidth=100 kB/s', '--compute', 'ignore']
 plugin = programs_folder / 'libkernels-plugin.so'
 
 self_checks = {
@@ -58,6 +68,18 @@ self_checks = {
   'constructor_costs': {'ranks': 8, 'options': ['--platform', files('slow_links.toml'), '--compute', 'ignore']},
   'datatypes': {'ranks': 4, 'mpiexec_ranks': 4},
   'own_objects': {'ranks': 200, 'mpiexec_ranks': 3},
+  'sessions': {'ranks': 201, 'args': 'again', 'mpiexec_ranks': 3, 'mpiexec_args': []},
+  'sessions beside MPI_Init': {
+    'program': 'sessions', 'ranks': 4, 'args': ['world', 'again'], 'mpiexec_ranks': 2, 'mpiexec_args': 'world',
+  },
+  'partitions': {'ranks': 20, 'args': 'all', 'mpiexec_ranks': 2, 'mpiexec_args': []},
+  'partitions to oneself': {'program': 'partitions', 'ranks': 1, 'args': 'all'},
+  'partition_times': {'ranks': 2, 'options': laps},
+  'partition_times with progress': {
+    'program': 'partition_times', 'ranks': 2, 'options': [laps, '--set', 'calls.progress=background'], 'args': 'yes',
+  },
+  'flush_times': {'ranks': 2, 'options': laps},
+  'newer_calls': {'ranks': 5, 'args': 'all'},
   'window_contents': {'ranks': 2000, 'options': ['--platform', files('eight_slots.toml')], 'mpiexec_ranks': 3},
   'window_times': {'ranks': 3, 'options': ['--compute', 'ignore']},
   'file_contents': {'ranks': 3, 'mpiexec_ranks': 3},
@@ -93,6 +115,7 @@ python_tests = {
   'library_settings': {'needs': ['one_call']},
   'mistakes': {},
   'mpich_judging': {'env': {'PYTHONPATH': '@0@/tests:@0@/scripts'.format(meson.project_source_root())}},
+  'newer_mistakes': {'needs': ['newer_mistakes']},
   'variability': {},
 }
 

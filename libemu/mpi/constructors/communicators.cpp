@@ -160,6 +160,21 @@ void meet_other_leader(const Bridge& bridge, Joining& joining) {
            hollow_buffer(theirs->group->size() * kProcessIdBytes));
 }
 
+// Sends nothing. The caller must, so that no member can come twice before another has come once.
+Ref<Comm> join_by_name(Job& job, const SharedGroup& group, std::string_view name) {
+  struct Gathering {
+    std::shared_ptr<Context> context;
+    int come = 0;
+  };
+  static auto& gatherings = *new std::map<std::pair<const Group*, std::string>, Gathering>;
+  const auto [entry, is_first] = gatherings.try_emplace({group.get(), std::string(name)});
+  Gathering& gathering = entry->second;
+  if (is_first) gathering.context = std::make_shared<Context>(job, group);
+  Ref<Comm> comm = make_comm(gathering.context, group->rank_of(job.current().rank));
+  if (++gathering.come == group->size()) gatherings.erase(entry);
+  return comm;
+}
+
 }  // namespace
 
 Ref<Comm> split(Comm& comm, int color, int key) {
@@ -225,6 +240,22 @@ Ref<Comm> create_among(Comm& comm, const SharedGroup& group) {
   Ref<Comm> created = make_comm(side->context, rank);
   Construction(*created).agree_on_context();
   return created;
+}
+
+Ref<Comm> create_from_group(Job& job, const SharedGroup& group, std::string_view name) {
+  if (group->rank_of(job.current().rank) < 0) return nullptr;
+  Ref<Comm> created = join_by_name(job, group, name);
+  Construction(*created).agree_on_context();
+  return created;
+}
+
+Ref<Comm> create_from_groups(Job& job, const SharedGroup& group, int leader, int remote_leader,
+                             std::string_view name) {
+  const Ref<Comm> local = create_from_group(job, group, name);
+  if (local->rank != leader) return create_intercomm(*local, leader, {});
+  const auto [first, second] = std::minmax(local->world_rank, remote_leader);
+  const Ref<Comm> leaders = join_by_name(job, Group::of(std::vector{first, second}), name);
+  return create_intercomm(*local, leader, {&*leaders, 1 - leaders->rank, 0});
 }
 
 Ref<Comm> create_intercomm(Comm& comm, int leader, const Bridge& bridge) {

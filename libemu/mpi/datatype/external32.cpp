@@ -23,7 +23,7 @@ void convert_in_place(std::byte* bytes) {
 }
 
 bool is_complex(Scalar scalar) {
-  return scalar == Scalar::FloatComplex || scalar == Scalar::DoubleComplex ||
+  return scalar == Scalar::HalfComplex || scalar == Scalar::FloatComplex || scalar == Scalar::DoubleComplex ||
          scalar == Scalar::LongDoubleComplex || scalar == Scalar::QuadComplex;
 }
 

@@ -35,7 +35,7 @@ constexpr auto kMax = [](auto a, auto b) { return a > b ? a : b; };
 constexpr auto kMin = [](auto a, auto b) { return a < b ? a : b; };
 constexpr auto kSum = [](auto a, auto b) { return a + b; };
 constexpr auto kProduct = [](auto a, auto b) { return a * b; };
-constexpr auto kWrappingProduct = [](std::uint64_t a, std::uint64_t b) { return a * b; };
+constexpr auto kWrappingProduct = [](auto a, auto b) { return std::uint64_t{1} * a * b; };  // not as ints
 constexpr auto kAnd = [](auto a, auto b) { return a != 0 && b != 0; };
 constexpr auto kOr = [](auto a, auto b) { return a != 0 || b != 0; };
 constexpr auto kXor = [](auto a, auto b) { return (a != 0) != (b != 0); };
@@ -78,9 +78,9 @@ Kernel real_kernel(Builtin op) {
   return arithmetic ? arithmetic : logical_kernel<T>(op);
 }
 
-template <typename T>
+// `Unsigned` has the same bits, with overflow defined.
+template <typename T, typename Unsigned = std::make_unsigned_t<T>>
 Kernel integer_kernel(Builtin op) {
-  using Unsigned = std::make_unsigned_t<T>;  // the same bits, with overflow defined
   if (op == Builtin::Max) return elementwise<T, kMax>;
   if (op == Builtin::Min) return elementwise<T, kMin>;
   if (op == Builtin::Sum) return elementwise<Unsigned, kSum>;
@@ -100,7 +100,10 @@ Kernel kernel_for(Builtin op, Scalar scalar) {
     case Scalar::None: return nullptr;
     case Scalar::Byte: return bitwise_kernel<std::uint8_t>(op);
     case Scalar::Bool: return logical_kernel<std::uint8_t>(op);
+    case Scalar::Logical16: return logical_kernel<std::uint16_t>(op);
     case Scalar::Logical32: return logical_kernel<std::uint32_t>(op);
+    case Scalar::Logical64: return logical_kernel<std::uint64_t>(op);
+    case Scalar::Logical128: return logical_kernel<__uint128_t>(op);
     case Scalar::Int8: return integer_kernel<std::int8_t>(op);
     case Scalar::Int16: return integer_kernel<std::int16_t>(op);
     case Scalar::Int32: return integer_kernel<std::int32_t>(op);
@@ -109,6 +112,14 @@ Kernel kernel_for(Builtin op, Scalar scalar) {
     case Scalar::UInt16: return integer_kernel<std::uint16_t>(op);
     case Scalar::UInt32: return integer_kernel<std::uint32_t>(op);
     case Scalar::UInt64: return integer_kernel<std::uint64_t>(op);
+    case Scalar::Int128: return integer_kernel<__int128_t, __uint128_t>(op);
+#ifdef __FLT16_MAX__
+    case Scalar::Half: return real_kernel<_Float16>(op);
+    case Scalar::HalfComplex: return complex_kernel<std::complex<_Float16>>(op);
+#else
+    case Scalar::Half:
+    case Scalar::HalfComplex: return nullptr;
+#endif
     case Scalar::Float: return real_kernel<float>(op);
     case Scalar::Double: return real_kernel<double>(op);
     case Scalar::LongDouble: return real_kernel<long double>(op);

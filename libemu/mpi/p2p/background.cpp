@@ -33,9 +33,7 @@ void run_worker(Fiber& fiber) {
   try {
     worker.request->status = worker.work();
   } catch (Error& error) {
-    worker.request->status.error = error.kind;
-    worker.request->status.failed_in_background = true;
-    failures.insert_or_assign(worker.request, std::move(error));
+    fail_in_background(*worker.request, std::move(error));
   }
   worker.work = nullptr;
   if (worker.is_helper) {
@@ -54,23 +52,33 @@ void run_worker(Fiber& fiber) {
 }  // namespace
 
 Request& run_in_background(Job& job, std::function<Status()> work, Driver driver) {
+  Request& request = make_request(job.engine.current()->owner);
+  complete_in_background(job, request, std::move(work), driver);
+  return request;
+}
+
+void complete_in_background(Job& job, Request& request, std::function<Status()> work, Driver driver) {
   Worker& worker = workers.acquire();
   if (worker.stack.empty()) worker.stack = new_stack();
   worker.job = &job;
   worker.owner = job.engine.current()->owner;
   worker.clock = job.clock();
   worker.last_call = job.actor().last_call;
-  worker.request = &make_request(worker.owner);
+  worker.request = &request;
   worker.work = std::move(work);
   worker.body = run_worker;
   worker.on_finish = [](Fiber& fiber) { workers.release(static_cast<Worker&>(fiber)); };
   worker.is_helper = driver == Driver::Library && job.platform.calls.progress != Progress::InBackground;
   job.helpers += worker.is_helper;
-  Request& request = *worker.request;
   job.spawn(worker, worker.stack);
   // Its first steps are part of this call.
   if (worker.is_helper) job.make_progress();
-  return request;
+}
+
+void fail_in_background(Request& request, Error error) {
+  request.status.error = error.kind;
+  request.status.failed_in_background = true;
+  failures.insert_or_assign(&request, std::move(error));
 }
 
 const Error& failure_in_background(const Request& request) { return failures.at(&request); }

@@ -18,6 +18,12 @@ enum class Driver {
 // Error that it throws. `work` must hold references to the objects that it uses.
 Request& run_in_background(Job& job, std::function<Status()> work, Driver driver = Driver::Library);
 
+// The same, for a request that exists already.
+void complete_in_background(Job& job, Request& request, std::function<Status()> work, Driver driver);
+
+// Whoever completes the request will get this error.
+void fail_in_background(Request& request, Error error);
+
 // For a request whose status says that its work raised an error.
 const Error& failure_in_background(const Request& request);
 

@@ -13,7 +13,7 @@ namespace emu::mpi {
 // Its event is the arrival of the envelope.
 struct alignas(64) Message : Transfer, Event {
   Job* job = nullptr;
-  Request* sender = nullptr;  // only in a rendezvous
+  Request* sender = nullptr;  // only in a rendezvous, or in what a buffer has saved from one
   Request* receiver = nullptr;
   HostId from = 0;
   SendMode mode = SendMode::Rendezvous;
@@ -110,7 +110,8 @@ void prefetch_conclusion(const Transfer& transfer, int depth) {
 Seconds attended_until(Job& job, Channel channel) {
   const Actor& actor = job.actor();
   if (actor.is_helper) return job.current().main.progressed_at;
-  const bool returns_at_once = channel == Channel::User && actor.last_call->kind == Call::Kind::Nonblocking;
+  const bool returns_at_once =
+      channel != Channel::Collective && actor.last_call->kind == Call::Kind::Nonblocking;
   return returns_at_once ? actor.progressed_at : kInfinity;
 }
 
@@ -181,7 +182,7 @@ void pair(Message& message, const Buffer* source, Request& receiver, HostId to) 
 }
 
 void pair_waiting(Message& message, Request& receiver, HostId to) {
-  pair(message, message.sender ? &message.sender->buffer : nullptr, receiver, to);
+  pair(message, message.mode == SendMode::Rendezvous ? &message.sender->buffer : nullptr, receiver, to);
 }
 
 void on_envelope(Event& event) {
@@ -237,13 +238,6 @@ void hold(Request& request, const Buffer& buffer, const Address& address) {
   if (!buffer.type->predefined) request.type = buffer.type;
 }
 
-Request& done_request(const Comm& comm, const Status& status) {
-  Request& request = make_request(comm.world_rank);
-  request.status = status;
-  request.done = true;
-  return request;
-}
-
 void limit_lead(Job& job, int rank) {
   Process& process = job.process(rank);
   if (++process.sends_ahead < kMostSendsAhead) return;
@@ -265,7 +259,8 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
     kind = SendKind::Synchronous;
   SendMode mode =
       kind == SendKind::Synchronous ? SendMode::Rendezvous : job.network.mode(comm.host, mailbox.host, size);
-  if (kind == SendKind::Buffered && mode == SendMode::Rendezvous) mode = SendMode::Detached;
+  const bool has_request = mode == SendMode::Rendezvous && kind != SendKind::Buffered;
+  if (mode == SendMode::Rendezvous && kind >= SendKind::Buffered) mode = SendMode::Detached;
   if (mode != SendMode::Rendezvous) limit_lead(job, comm.world_rank);
   const bool is_packed_at_cost = to.channel == Channel::Collective;
   if ((is_packed_at_cost && !buffer.type->dense) || job.nodes.interrupts()) [[unlikely]]
@@ -276,7 +271,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   else if (mode != SendMode::Rendezvous || kind == SendKind::Synchronous)
     job.engine.advance(costs.send.of(size));
 
-  Request* request = mode == SendMode::Rendezvous ? &make_request(comm.world_rank) : nullptr;
+  Request* request = has_request ? &make_request(comm.world_rank) : nullptr;
   if (request) request->attended_until = attended_until(job, to.channel);
   Message& message = pool.acquire();
   message.on_arrival = on_arrival;
@@ -301,7 +296,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
     pair(message, &buffer, *receiver, mailbox.host);
     return request;
   }
-  if (request) {
+  if (mode == SendMode::Rendezvous) {
     hold(*request, buffer, to);
   } else if (!buffer.hollow) {
     message.payload.store(job.spaces, buffer);
@@ -320,6 +315,17 @@ constexpr Status kFromNobody{0, kNobody, kAnyTag};
 
 }  // namespace
 
+Request& done_request(const Comm& comm, const Status& status) {
+  Request& request = make_request(comm.world_rank);
+  request.status = status;
+  request.done = true;
+  return request;
+}
+
+void describe_as_send(Request& request, const Address& to, Bytes size) {
+  hold(request, hollow_buffer(size), to);
+}
+
 void send(const Address& to, const Buffer& buffer, SendKind kind) {
   if (Request* request = post_send(to, buffer, kind, true)) finish(to.comm.job(), *request);
 }
@@ -333,6 +339,10 @@ void send_in_exchange(const Address& to, const Buffer& buffer) {
 Request& start_send(const Address& to, const Buffer& buffer, SendKind kind) {
   Request* request = post_send(to, buffer, kind, false);
   return request ? *request : done_request(to.comm, {});
+}
+
+Request* send_flushable(const Address& to, const Buffer& buffer, bool blocking) {
+  return post_send(to, buffer, SendKind::Flushable, blocking);
 }
 
 Request& start_receive(const Address& from, const Buffer& buffer) {

@@ -16,7 +16,8 @@
 
 namespace emu::mpi {
 
-enum class SendKind : char { Standard, Synchronous, Buffered };
+// The last is for send_flushable() alone.
+enum class SendKind : char { Standard, Synchronous, Buffered, Flushable };
 
 struct Address {
   Comm& comm;
@@ -29,6 +30,13 @@ void send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Sta
 Request& start_send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard);
 // The sending half of an exchange, whose receive is posted already.
 void send_in_exchange(const Address& to, const Buffer& buffer);
+// A buffered send. If a standard one would wait, returns a request that completes when that one would.
+Request* send_flushable(const Address& to, const Buffer& buffer, bool blocking);
+
+Request& done_request(const Comm& comm, const Status& status);
+
+// For reports, of a request that stands for a send but is in no mailbox.
+void describe_as_send(Request& request, const Address& to, Bytes size);
 
 // A message that is too long fills the buffer, and the status has the error.
 Status receive(const Address& from, const Buffer& buffer);

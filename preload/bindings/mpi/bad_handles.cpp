@@ -39,6 +39,8 @@ constexpr auto kKinds = std::to_array<Kind>({
      "MPI_Request_free, or the wait or test that completes it"},
     {HandleKind::Message, ErrorClass::Request, "a", "message", kMessageNull, "MPI_MESSAGE_NULL",
      "MPI_Mrecv or MPI_Imrecv", ", and after an MPI_Improbe that found nothing"},
+    {HandleKind::Session, ErrorClass::Session, "a", "session", kSessionNull, "MPI_SESSION_NULL",
+     "MPI_Session_finalize"},
 });
 
 // Our handles are far fewer, so a value with a larger index is garbage that happens to begin like one.

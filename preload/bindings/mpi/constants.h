@@ -17,6 +17,7 @@ using InfoHandle = Handle;
 using MessageHandle = Handle;
 using OpHandle = Handle;
 using RequestHandle = Handle;
+using SessionHandle = Handle;
 using TypeHandle = Handle;
 using WindowHandle = Handle;
 
@@ -43,6 +44,7 @@ inline constexpr Handle kRequestNull = 0x2c000000;
 inline constexpr Handle kMessageNull = 0x2c000000;
 inline constexpr Handle kMessageNoProc = 0x6c000000;
 inline constexpr Handle kOpNull = 0x18000000;
+inline constexpr Handle kSessionNull = 0x38000000;
 inline constexpr Handle kFileNull = 0;
 
 // The predefined operations, in the order of mpi::Builtin.

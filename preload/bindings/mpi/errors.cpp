@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <optional>
 
 #include "preload/bindings/mpi/handles.h"
 #include "preload/core/per_rank.h"
@@ -75,6 +77,7 @@ constexpr auto kClasses = std::to_array<PredefinedClass>({
     {ErrorClass::Name, "The service name is not published"},
     {ErrorClass::Port, "Invalid port"},
     {ErrorClass::Service, "Invalid service name"},
+    {ErrorClass::Session, "Invalid session"},
     {ErrorClass::Spawn, "Processes cannot be spawned"},
 });
 
@@ -94,13 +97,13 @@ struct RecentErrors {
 
 struct AddedCode {
   int error_class;
-  std::string text;
+  std::optional<std::string> text;
 };
 
 struct AddedCodes {
-  int next() const { return program_abi().last_error_code + 1 + static_cast<int>(codes.size()); }
+  int next() const { return (codes.empty() ? program_abi().last_error_code : codes.rbegin()->first) + 1; }
 
-  std::vector<AddedCode> codes;
+  std::map<int, AddedCode> codes;  // a class is among them, as a code of itself
   int last_class = program_abi().last_error_code;
 };
 
@@ -108,9 +111,20 @@ PerRank<RecentErrors> recent;
 PerRank<AddedCodes> added;
 
 AddedCode* find_added(int code) {
-  return code > program_abi().last_error_code && code < added->next()
-             ? &added->codes[code - program_abi().last_error_code - 1]
-             : nullptr;
+  if (code <= program_abi().last_error_code) return nullptr;
+  const auto found = added->codes.find(code);
+  return found == added->codes.end() ? nullptr : &found->second;
+}
+
+AddedCode& added_code(int code) {
+  if (AddedCode* own = find_added(code)) return *own;
+  raise(ErrorClass::Argument, "{} is not an error code or class that the program has added", code);
+}
+
+void remove_added(int code) {
+  if (added_code(code).text)
+    raise(ErrorClass::Other, "{} still has a string.\nCall MPI_Remove_error_string first", code);
+  added->codes.erase(code);
 }
 
 }  // namespace
@@ -141,7 +155,7 @@ int class_of_code(int code) {
 }
 
 std::string describe_code(int code) {
-  if (const AddedCode* own = find_added(code)) return own->text;
+  if (const AddedCode* own = find_added(code)) return own->text.value_or("");
   const Abi& abi = program_abi();
   const auto found = std::ranges::find(abi.error_classes, class_of_code(code), &Abi::ClassNumber::number);
   if (found == abi.error_classes.end() || code < 0 || code > abi.last_error_code)
@@ -155,14 +169,33 @@ int add_error_class() { return added->last_class = add_error_code(added->next())
 
 int add_error_code(int error_class) {
   const int code = added->next();
-  added->codes.push_back({error_class, ""});
+  added->codes[code] = {error_class, std::nullopt};
   return code;
 }
 
-void set_error_string(int code, const char* text) {
-  AddedCode* own = find_added(code);
-  if (!own) raise(ErrorClass::Argument, "{} is not an error code or class that the program has added", code);
-  own->text = text;
+void set_error_string(int code, const char* text) { added_code(code).text = text; }
+
+void remove_error_string(int code) {
+  if (!std::exchange(added_code(code).text, std::nullopt)) raise(ErrorClass::Other, "{} has no string", code);
+}
+
+void remove_error_code(int code) {
+  if (added_code(code).error_class == code)
+    raise(ErrorClass::Argument, "{} is a class.\nCall MPI_Remove_error_class", code);
+  remove_added(code);
+}
+
+void remove_error_class(int error_class) {
+  if (added_code(error_class).error_class != error_class)
+    raise(ErrorClass::Argument, "{} is a code.\nCall MPI_Remove_error_code", error_class);
+  for (const auto& [code, entry] : added->codes)
+    if (entry.error_class == error_class && code != error_class)
+      raise(ErrorClass::Other, "the class {} still has the code {}.\nCall MPI_Remove_error_code first",
+            error_class, code);
+  remove_added(error_class);
+  added->last_class = program_abi().last_error_code;
+  for (const auto& [code, entry] : added->codes)
+    if (entry.error_class == code) added->last_class = code;
 }
 
 int& last_error_class() { return added->last_class; }

@@ -22,6 +22,12 @@ std::string describe_code(int code);
 int add_error_class();
 int add_error_code(int error_class);
 void set_error_string(int code, const char* text);
+
+// A string must be removed before its code or class, and the codes of a class before the class.
+void remove_error_string(int code);
+void remove_error_code(int code);
+void remove_error_class(int error_class);
+
 int& last_error_class();
 
 }  // namespace emu::shim

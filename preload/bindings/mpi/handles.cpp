@@ -19,14 +19,18 @@ class PredefinedTypes {
     add<char>(Scalar::UInt8, {types::kUnsignedChar, types::kUint8});
     add<char>(Scalar::Byte, {types::kByte});
     add<char>(Scalar::None, {types::kPacked});
-    add<bool>(Scalar::Bool, {types::kCBool, types::kCxxBool});
+    add<bool>(Scalar::Bool, {types::kCBool, types::kCxxBool, types::kLogical1});
     add<wchar_t>(Scalar::None, {types::kWchar});
     add<short>(Scalar::Int16, {types::kShort, types::kInt16, types::kInteger2});
     add<short>(Scalar::UInt16, {types::kUnsignedShort, types::kUint16});
-    add<short>(Scalar::None, {types::kCFloat16});
+    add<short>(Scalar::Half, {types::kCFloat16, types::kReal2});
+    add<short>(Scalar::Logical16, {types::kLogical2});
     add<int>(Scalar::Int32, {types::kInt, types::kInt32, types::kInteger, types::kInteger4});
     add<int>(Scalar::UInt32, {types::kUnsigned, types::kUint32});
-    add<int>(Scalar::Logical32, {types::kLogical});
+    add<int>(Scalar::Logical32, {types::kLogical, types::kLogical4});
+    add<long>(Scalar::Logical64, {types::kLogical8});
+    add<__int128_t>(Scalar::Logical128, {types::kLogical16});
+    add<__int128_t>(Scalar::Int128, {types::kInteger16});
     add<long>(Scalar::Int64, {types::kLong, types::kLongLongInt, types::kInt64, types::kInteger8,
                               types::kAint, types::kOffset, types::kCount});
     add<long>(Scalar::UInt64, {types::kUnsignedLong, types::kUnsignedLongLong, types::kUint64});
@@ -34,6 +38,7 @@ class PredefinedTypes {
     add<double>(Scalar::Double, {types::kDouble, types::kDoublePrecision, types::kReal8});
     add<long double>(Scalar::LongDouble, {types::kLongDouble});
     add<__float128>(Scalar::Quad, {types::kReal16});
+    add<short[2]>(Scalar::HalfComplex, {types::kComplex4});
     add<float[2]>(Scalar::FloatComplex,
                   {types::kCComplex, types::kCxxFloatComplex, types::kComplex, types::kComplex8});
     add<double[2]>(Scalar::DoubleComplex, {types::kCDoubleComplex, types::kCxxDoubleComplex,
@@ -46,6 +51,9 @@ class PredefinedTypes {
     add_pair(types::kTwoReal, types::kReal, Scalar::FloatFloat, types::kReal);
     add_pair(types::kTwoDoublePrecision, types::kDoublePrecision, Scalar::DoubleDouble,
              types::kDoublePrecision);
+    // Complex numbers have no order, so these can only be moved.
+    add_pair(types::kTwoComplex, types::kComplex, Scalar::None, types::kComplex);
+    add_pair(types::kTwoDoubleComplex, types::kDoubleComplex, Scalar::None, types::kDoubleComplex);
     add_pair(types::kFloatInt, types::kFloat, Scalar::FloatInt);
     add_pair(types::kDoubleInt, types::kDouble, Scalar::DoubleInt);
     add_pair(types::kLongInt, types::kLong, Scalar::LongInt);

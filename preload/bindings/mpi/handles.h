@@ -32,6 +32,7 @@ enum class HandleKind : std::uint32_t {
   Request = 0xac000000,
   PersistentRequest = 0xec000000,
   Message = 0xb0000000,
+  Session = 0xb8000000,
 };
 
 inline constexpr std::uint32_t kIndexMask = 0x03ffffff;
@@ -141,13 +142,14 @@ bool is_fortran_kind(const mpi::Datatype& type);
 // Raises an error unless the type is one that all ranks share.
 [[gnu::cold]] void check_foreign_type(TypeHandle handle, const mpi::Datatype& type);
 
-inline mpi::Datatype& type_of(TypeHandle handle) {
+// As in MPICH, MPI_DATATYPE_NULL will do for no elements.
+inline mpi::Datatype& type_of(TypeHandle handle, Count elements = 1) {
   const PredefinedType& predefined = predefined_by_slot[PredefinedType::slot_of(handle)];
   if (predefined.handle == handle && predefined.type) [[likely]]
     return *predefined.type;
   const std::uint32_t index = index_in(handle, HandleKind::Datatype);
   mpi::Datatype* type = index < datatype_owners.size() ? mpi::find_datatype(index) : nullptr;
-  if (!type) return predefined_type_of(handle);
+  if (!type) return predefined_type_of(elements == 0 && handle == kTypeNull ? types::kByte : handle);
   if (datatype_owners[index] != current_rank()) check_foreign_type(handle, *type);
   return *type;
 }
@@ -156,7 +158,7 @@ inline mpi::Datatype& type_of(TypeHandle handle) {
 TypeHandle to_handle(Ref<mpi::Datatype> type);
 
 inline mpi::Buffer buffer_of(const void* address, Count count, TypeHandle handle) {
-  mpi::Datatype& type = type_of(handle);
+  mpi::Datatype& type = type_of(handle, count);
   if (!type.committed) raise_uncommitted(handle);
   if (!address && count > 0 && type.size > 0 && type.true_lower == 0)
     raise(ErrorClass::Buffer, "the buffer is null");

@@ -73,6 +73,16 @@ inline constexpr TypeHandle kCxxBool = 0x4c000133;
 inline constexpr TypeHandle kCxxFloatComplex = 0x4c000834;
 inline constexpr TypeHandle kCxxDoubleComplex = 0x4c001035;
 inline constexpr TypeHandle kCxxLongDoubleComplex = 0x4c002036;
+inline constexpr TypeHandle kLogical1 = 0x4c000147;
+inline constexpr TypeHandle kLogical2 = 0x4c000248;
+inline constexpr TypeHandle kLogical4 = 0x4c000449;
+inline constexpr TypeHandle kLogical8 = 0x4c00084a;
+inline constexpr TypeHandle kLogical16 = 0x4c00104b;
+inline constexpr TypeHandle kInteger16 = 0x4c001032;
+inline constexpr TypeHandle kReal2 = 0x4c000226;
+inline constexpr TypeHandle kComplex4 = 0x4c00042e;
+inline constexpr TypeHandle kTwoComplex = 0x4c001024;
+inline constexpr TypeHandle kTwoDoubleComplex = 0x4c002025;
 }  // namespace types
 
 struct NamedType {
@@ -146,6 +156,16 @@ inline constexpr auto kNamedTypes = std::to_array<NamedType>({
     {types::kCxxFloatComplex, "MPI_CXX_FLOAT_COMPLEX"},
     {types::kCxxDoubleComplex, "MPI_CXX_DOUBLE_COMPLEX"},
     {types::kCxxLongDoubleComplex, "MPI_CXX_LONG_DOUBLE_COMPLEX"},
+    {types::kLogical1, "MPI_LOGICAL1"},
+    {types::kLogical2, "MPI_LOGICAL2"},
+    {types::kLogical4, "MPI_LOGICAL4"},
+    {types::kLogical8, "MPI_LOGICAL8"},
+    {types::kLogical16, "MPI_LOGICAL16"},
+    {types::kInteger16, "MPI_INTEGER16"},
+    {types::kReal2, "MPI_REAL2"},
+    {types::kComplex4, "MPI_COMPLEX4"},
+    {types::kTwoComplex, "MPI_2COMPLEX"},
+    {types::kTwoDoubleComplex, "MPI_2DOUBLE_COMPLEX"},
 });
 
 }  // namespace emu::shim

@@ -24,9 +24,11 @@ void stop_after_error_on_thread(const char* function, const mpi::Error& error) {
 }
 
 void stop_uninitialized(const char* function) {
-  const bool early = current_process().stage == mpi::Stage::Starting;
-  stop_with_backtrace(format("rank {} calls {} {}.", current_rank(), function,
-                             early ? "before MPI_Init" : "after MPI_Finalize"));
+  const mpi::Process& process = current_process();
+  const char* when = process.stage == mpi::Stage::Starting         ? "before MPI_Init"
+                     : process.world_stage == mpi::Stage::Starting ? "after its last MPI_Session_finalize"
+                                                                   : "after MPI_Finalize";
+  stop_with_backtrace(format("rank {} calls {} {}.", current_rank(), function, when));
 }
 
 void stop_outside_rank(const char* function) {

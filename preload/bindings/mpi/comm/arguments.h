@@ -32,8 +32,10 @@ inline mpi::Comm& intracomm_of(CommHandle handle) {
 
 // The handle of a communicator that was made from `parent`, or MPI_COMM_NULL.
 inline CommHandle child_handle(CommHandle parent, Ref<mpi::Comm> comm) {
+  if (!comm) return kCommNull;
+  comm->bindings_session = comm_of(parent).bindings_session;
   const CommHandle child = to_handle(std::move(comm));
-  if (child != kCommNull) inherit_error_handler(parent, child);
+  inherit_error_handler(parent, child);
   return child;
 }
 

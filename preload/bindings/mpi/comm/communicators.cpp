@@ -4,10 +4,12 @@
 #include "libemu/mpi/constructors/communicators.h"
 #include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/comm/groups.h"
+#include "preload/bindings/mpi/environment/sessions.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/annotations.h"
 #include "preload/bindings/mpi/objects/attributes.h"
 #include "preload/bindings/mpi/objects/info.h"
+#include "preload/bindings/mpi/p2p/buffered.h"
 #include "preload/bindings/mpi/p2p/requests.h"
 
 namespace emu::shim {
@@ -41,7 +43,7 @@ void Comm_rank(CommHandle comm, int* rank) { required(rank) = comm_of(comm).rank
 void Comm_size(CommHandle comm, int* size) { required(size) = comm_of(comm).size; }
 
 void Comm_group(CommHandle comm, GroupHandle* group) {
-  required(group) = to_handle(comm_of(comm).local->group);
+  required(group) = to_handle(comm_of(comm).local->group, comm_of(comm).bindings_session);
 }
 
 void Comm_test_inter(CommHandle comm, int* flag) { required(flag) = comm_of(comm).is_inter(); }
@@ -49,7 +51,7 @@ void Comm_test_inter(CommHandle comm, int* flag) { required(flag) = comm_of(comm
 void Comm_remote_size(CommHandle comm, int* size) { required(size) = intercomm_of(comm).peers; }
 
 void Comm_remote_group(CommHandle comm, GroupHandle* group) {
-  required(group) = to_handle(intercomm_of(comm).remote->group);
+  required(group) = to_handle(intercomm_of(comm).remote->group, comm_of(comm).bindings_session);
 }
 
 void Comm_get_parent(CommHandle* parent) { required(parent) = kCommNull; }
@@ -78,6 +80,7 @@ void Comm_free(CommHandle* handle) {
     raise(ErrorClass::Comm, "a predefined communicator cannot be freed");
   mpi::Comm& comm = comm_of(*handle);
   forget_annotations(*handle);
+  forget_buffer(*handle);
   Ref<mpi::Comm>::adopt(&comm);
   *handle = kCommNull;
 }
@@ -124,6 +127,21 @@ void Comm_create_group(CommHandle comm, GroupHandle group, int tag, CommHandle* 
   required(result) = child_handle(comm, mpi::create_among(intracomm_of(comm), group_of(group)));
 }
 
+CommHandle handle_from_group(Ref<mpi::Comm> comm, GroupHandle group, const Info& hints) {
+  if (!comm) return kCommNull;
+  comm->bindings_session = session_behind(group);
+  set_hints(*comm, hints);
+  return to_handle(std::move(comm));
+}
+
+int Comm_create_from_group(GroupHandle group, const char* name, InfoHandle info, ErrhandlerHandle handler,
+                           CommHandle* result) {
+  return construct_with_handler(HandleKind::Comm, handler, result, [&] {
+    const Info hints = info_of(info);
+    return handle_from_group(mpi::create_from_group(job(), group_of(group), &required(name)), group, hints);
+  });
+}
+
 void Comm_split(CommHandle comm, int color, int key, CommHandle* result) {
   if (color < 0 && color != kUndefined) raise(ErrorClass::Argument, "the colour {} is negative", color);
   required(result) =
@@ -132,14 +150,19 @@ void Comm_split(CommHandle comm, int color, int key, CommHandle* result) {
 
 // The simulated machine has nothing smaller than a host, and one file system.
 int color_by_type(const mpi::Comm& comm, int type, const Info& info) {
+  constexpr std::array kNamesOfHost{"mpi_shared_memory", "machine", "hwloc://Machine"};
   const auto host = static_cast<int>(comm.host);
+  if (const std::string* name = info.find("mpi_pset_name"); name && type == kSplitResourceGuided) {
+    const mpi::SharedGroup members = comm.bindings_session != 0 ? find_process_set(*name) : nullptr;
+    return members ? members->world_rank(0) : kUndefined;
+  }
   if (type == kSplitResourceGuided)
     type = info.find("mpi_hw_resource_type") ? kSplitHardwareGuided : kSplitNeighborhood;
   switch (type) {
     case kSplitShared: return host;
     case kSplitHardwareGuided: {
       const std::string* resource = info.find("mpi_hw_resource_type");
-      return resource && (*resource == "mpi_shared_memory" || *resource == "machine") ? host : kUndefined;
+      return resource && std::ranges::count(kNamesOfHost, *resource) > 0 ? host : kUndefined;
     }
     case kSplitNeighborhood: {
       const std::string* folder = info.find("nbhd_common_dirname");
@@ -167,6 +190,26 @@ void Intercomm_create(CommHandle local, int leader, CommHandle peer, int remote_
       raise(ErrorClass::Rank, "the two leaders are the same process");
   }
   required(result) = child_handle(local, mpi::create_intercomm(comm, leader, bridge));
+}
+
+int Intercomm_create_from_groups(GroupHandle local, int leader, GroupHandle remote, int remote_leader,
+                                 const char* name, InfoHandle info, ErrhandlerHandle handler,
+                                 CommHandle* result) {
+  return construct_with_handler(HandleKind::Comm, handler, result, [&] {
+    if (local == kGroupEmpty || remote == kGroupEmpty) return kCommNull;
+    const Info hints = info_of(info);
+    const mpi::SharedGroup ours = group_of(local);
+    const int rank = ours->rank_of(current_rank());
+    if (rank < 0) raise(ErrorClass::Group, "the calling rank is not in the local group");
+    int other = mpi::kNobody;
+    if (rank == checked_rank(leader, ours->size())) {
+      const mpi::SharedGroup theirs = group_of(remote);
+      other = theirs->world_rank(checked_rank(remote_leader, theirs->size()));
+      if (ours->rank_of(other) >= 0) raise(ErrorClass::Group, "the remote leader is in the local group");
+    }
+    return handle_from_group(mpi::create_from_groups(job(), ours, leader, other, &required(name)), local,
+                             hints);
+  });
 }
 
 void Intercomm_merge(CommHandle intercomm, int high, CommHandle* result) {

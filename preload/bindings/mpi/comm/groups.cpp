@@ -11,6 +11,7 @@ namespace {
 struct HeldGroup {
   mpi::SharedGroup group;  // null once freed
   int owner = 0;
+  SessionHandle session = 0;
   std::uint32_t pool_index = 0;
 };
 
@@ -29,13 +30,16 @@ mpi::SharedGroup group_of(GroupHandle handle) {
   return handle == kGroupEmpty ? mpi::Group::range(0, 0) : held(handle).group;
 }
 
-GroupHandle to_handle(mpi::SharedGroup group) {
+GroupHandle to_handle(mpi::SharedGroup group, SessionHandle session) {
   if (group->size() == 0) return kGroupEmpty;
   HeldGroup& slot = group_pool.acquire();
   slot.group = std::move(group);
   slot.owner = current_rank();
+  slot.session = session;
   return make_handle(HandleKind::Group, slot.pool_index);
 }
+
+SessionHandle session_behind(GroupHandle handle) { return handle == kGroupEmpty ? 0 : held(handle).session; }
 
 int compare(const mpi::Group& first, const mpi::Group& second) {
   if (&first == &second) return kIdentical;
@@ -93,37 +97,42 @@ void Group_translate_ranks(GroupHandle from, int count, ArrayView auto ranks, Gr
 }
 
 void Group_union(GroupHandle first, GroupHandle second, GroupHandle* result) {
-  required(result) = to_handle(mpi::union_of(*group_of(first), *group_of(second)));
+  required(result) = to_handle(mpi::union_of(*group_of(first), *group_of(second)),
+                               session_behind(first == kGroupEmpty ? second : first));
 }
 
 void Group_intersection(GroupHandle first, GroupHandle second, GroupHandle* result) {
-  required(result) = to_handle(mpi::intersection_of(*group_of(first), *group_of(second)));
+  required(result) =
+      to_handle(mpi::intersection_of(*group_of(first), *group_of(second)), session_behind(first));
 }
 
 void Group_difference(GroupHandle first, GroupHandle second, GroupHandle* result) {
-  required(result) = to_handle(mpi::difference_of(*group_of(first), *group_of(second)));
+  required(result) =
+      to_handle(mpi::difference_of(*group_of(first), *group_of(second)), session_behind(first));
 }
 
 void Group_incl(GroupHandle handle, int count, const int* ranks, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
-  required(result) = to_handle(group->including(listed_ranks(*group, count, ranks)));
+  required(result) = to_handle(group->including(listed_ranks(*group, count, ranks)), session_behind(handle));
 }
 
 void Group_excl(GroupHandle handle, int count, const int* ranks, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
-  required(result) = to_handle(group->excluding(listed_ranks(*group, count, ranks)));
+  required(result) = to_handle(group->excluding(listed_ranks(*group, count, ranks)), session_behind(handle));
 }
 
 template <typename Triplet>
 void Group_range_incl(GroupHandle handle, int count, const Triplet* ranges, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
-  required(result) = to_handle(group->including(ranks_in_ranges(*group, count, ranges)));
+  required(result) =
+      to_handle(group->including(ranks_in_ranges(*group, count, ranges)), session_behind(handle));
 }
 
 template <typename Triplet>
 void Group_range_excl(GroupHandle handle, int count, const Triplet* ranges, GroupHandle* result) {
   const mpi::SharedGroup group = group_of(handle);
-  required(result) = to_handle(group->excluding(ranks_in_ranges(*group, count, ranges)));
+  required(result) =
+      to_handle(group->excluding(ranks_in_ranges(*group, count, ranges)), session_behind(handle));
 }
 
 void Group_free(GroupHandle* handle) {

@@ -327,6 +327,18 @@ void Type_match_size(int type_class, int size, TypeHandle* result) {
   raise(ErrorClass::Argument, "no datatype of class {} has {} bytes", type_class, size);
 }
 
+// Like MPICH, we make no pairs beyond the named ones.
+void Type_get_value_index(TypeHandle value, TypeHandle index, TypeHandle* result) {
+  const Datatype* value_type = &type_of(value);
+  const Datatype* index_type = &type_of(index);
+  required(result) = kTypeNull;
+  for (const TypeHandle pair : {types::kFloatInt, types::kDoubleInt, types::kLongInt, types::kTwoInt,
+                                types::kShortInt, types::kLongDoubleInt}) {
+    const std::vector<Datatype::Field>& fields = type_of(pair).fields;
+    if (fields[0].type.get() == value_type && fields[1].type.get() == index_type) *result = pair;
+  }
+}
+
 void release_handle(Datatype& type) {
   --type.handles;
   Ref<Datatype>::adopt(&type);

@@ -5,6 +5,8 @@
 
 #include "libemu/mpi/coll/agenda.h"
 #include "preload/bindings/mpi/environment/on_thread.h"
+#include "preload/bindings/mpi/environment/sessions.h"
+#include "preload/bindings/mpi/environment/usage.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/attributes.h"
 #include "preload/bindings/mpi/objects/error_handlers.h"
@@ -69,7 +71,7 @@ TimeLimit time_limit;
 LastMeeting last_meeting;
 
 void come_to_last_meeting() {
-  if (current_process().stage == mpi::Stage::Finalized) return;
+  if (current_process().world_stage == mpi::Stage::Finalized) return;
   last_meeting.latest = std::max(last_meeting.latest, job().clock());
   if (--last_meeting.awaited > 0) return;
   for (int rank = 0; rank < job().size(); ++rank)
@@ -83,16 +85,15 @@ void open_last_meeting() {
 }
 
 void Init(int*, char***) {
-  mpi::Stage& stage = current_process().stage;
+  mpi::Stage& stage = current_process().world_stage;
   if (stage != mpi::Stage::Starting) raise(ErrorClass::Other, "MPI may be initialized only once");
   stage = mpi::Stage::Initialized;
-  time_limit.start();
-  mpi::on_disagreement = report_disagreement;
+  begin_using_mpi();
 }
 
 void Init_thread(int* count, char*** arguments, int required_level, int* provided) {
   Init(count, arguments);
-  *thread_level = std::min(required_level, kThreadFunneled);
+  ask_for_thread_level(required_level);
   if (provided) *provided = *thread_level;
 }
 
@@ -100,9 +101,11 @@ void Query_thread(int* provided) { required(provided) = *thread_level; }
 
 void Is_thread_main(int* flag) { required(flag) = !on_rank_thread(); }
 
-void Initialized(int* flag) { required(flag) = current_process().stage != mpi::Stage::Starting; }
+void Initialized(int* flag) { required(flag) = current_process().world_stage != mpi::Stage::Starting; }
 
 void Finalize() {
+  if (current_process().world_stage != mpi::Stage::Initialized)
+    raise(ErrorClass::Other, "MPI_Init is not in force.\nEnd a session with MPI_Session_finalize");
   mpi::Actor& actor = current_actor();
   const mpi::Call* finalize = actor.last_call;
   delete_attributes_at_finalize();
@@ -110,12 +113,13 @@ void Finalize() {
   time_limit.check();
   if (last_meeting.awaited < 0) open_last_meeting();
   come_to_last_meeting();
-  current_process().stage = mpi::Stage::Finalized;
+  current_process().world_stage = mpi::Stage::Finalized;
+  end_using_mpi();
   while (last_meeting.awaited > 0) job().engine.suspend();
   actor.clock = std::max(actor.clock, last_meeting.latest);
 }
 
-void Finalized(int* flag) { required(flag) = current_process().stage == mpi::Stage::Finalized; }
+void Finalized(int* flag) { required(flag) = current_process().world_stage == mpi::Stage::Finalized; }
 
 void Abort(CommHandle, int code) {
   // Whatever the others do before this moment, such as saying what is wrong, still happens.
@@ -130,6 +134,13 @@ double Wtick() { return 1e-9; }
 void Get_processor_name(char* name, int* length) {
   required(length) =
       write_text(platform().host_name(current_process().host), name, program_abi().limits.processor_name);
+}
+
+// A rank's host is all that MPI_Comm_split_type can tell apart.
+void Get_hw_resource_info(InfoHandle* result) {
+  Info info;
+  info.set("hwloc://Machine", "true");
+  required(result) = to_handle(std::move(info));
 }
 
 // The header's, since programs check that the two agree.
@@ -160,6 +171,25 @@ void Free_mem(void* memory) { std::free(memory); }
 void Pcontrol(int) {}
 
 }  // namespace
+
+void begin_using_mpi() {
+  current_process().stage = mpi::Stage::Initialized;
+  time_limit.start();
+  mpi::on_disagreement = report_disagreement;
+}
+
+void end_using_mpi() {
+  if (current_process().world_stage == mpi::Stage::Initialized || has_open_session()) return;
+  time_limit.check();
+  current_process().stage = mpi::Stage::Finalized;
+}
+
+// The rank keeps the highest level that it has been given.
+int ask_for_thread_level(int wanted) {
+  const int provided = std::min(wanted, kThreadFunneled);
+  *thread_level = std::max(*thread_level, provided);
+  return provided;
+}
 
 void on_thread::Initialized(int* flag) { shim::Initialized(flag); }
 void on_thread::Finalized(int* flag) { shim::Finalized(flag); }

@@ -1,4 +1,4 @@
-// The tool interface, MPI_T, with no variables and no categories, which the standard allows.
+// The tool interface, MPI_T, with no variables, events or categories, which the standard allows.
 // Its errors are returned, and never reach a handler. Its handles are pointers in every ABI.
 #include <algorithm>
 #include <set>
@@ -55,6 +55,8 @@ int T_category_get_num(int* count) { return zero(count); }
 int T_category_get_categories(int, int, int*) { return no_index(); }
 int T_category_get_cvars(int, int, int*) { return no_index(); }
 int T_category_get_pvars(int, int, int*) { return no_index(); }
+int T_category_get_events(int, int, int*) { return no_index(); }
+int T_category_get_num_events(int, int*) { return no_index(); }
 int T_category_get_index(const char*, int*) { return no_name(); }
 int T_category_get_info(int, auto...) { return no_index(); }
 
@@ -68,6 +70,17 @@ int T_cvar_handle_alloc(int, auto...) { return no_index(); }
 int T_cvar_handle_free(const void*) { return no_handle(); }
 int T_cvar_read(const void*, void*) { return no_handle(); }
 int T_cvar_write(const void*, const void*) { return no_handle(); }
+
+int T_source_get_num(int* count) { return zero(count); }
+int T_source_get_info(int, auto...) { return no_index(); }
+int T_source_get_timestamp(int, auto...) { return no_index(); }
+
+int T_event_get_num(int* count) { return zero(count); }
+int T_event_get_index(const char*, int*) { return no_name(); }
+int T_event_get_info(int, auto...) { return no_index(); }
+int T_event_handle_alloc(int, auto...) { return no_index(); }
+// Also for every other call that needs the registration or an instance of an event.
+int T_event_handle_free(const void*, auto...) { return no_handle(); }
 
 int T_pvar_get_num(int* count) { return zero(count); }
 int T_pvar_get_index(const char*, int, int*) { return no_name(); }

@@ -7,7 +7,8 @@
 
 namespace emu::shim {
 
-// Raises an error unless the handle names a live communicator, datatype or window, or looks like a file's.
+// Raises an error unless the handle names a live communicator, datatype, window or session, or looks like a
+// file's.
 void check_object(HandleKind kind, Handle handle);
 
 // Call before freeing a handle. Runs the delete callbacks, and raises the error of one that fails. It costs

@@ -72,16 +72,20 @@ void attach(Handle object, ErrhandlerHandle handler) {
 }
 
 // Returns the code, which the handler may change.
-int run_user_handler(Handle object, int code) {
-  const UserHandler handler = user_handler_of(handler_of(object));
+int run_user_handler(ErrhandlerHandle handle, Handle object, int code) {
+  const UserHandler handler = user_handler_of(handle);
   const ApplicationScope scope;
   return handler.callback(handler.serves, object, code);
 }
 
-void set_handler(HandleKind kind, Handle object, ErrhandlerHandle handler) {
-  check_object(kind, object);
+void check_handler(HandleKind kind, ErrhandlerHandle handler) {
   if (!is_predefined(handler) && user_handler_of(handler).serves != kind)
     raise(ErrorClass::Argument, "the error handler was made for another kind of object");
+}
+
+void set_handler(HandleKind kind, Handle object, ErrhandlerHandle handler) {
+  check_object(kind, object);
+  check_handler(kind, handler);
   attach(object, handler);
 }
 
@@ -94,13 +98,18 @@ void get_handler(HandleKind kind, Handle object, ErrhandlerHandle* handler) {
   stop_with_backtrace(format("rank {}: {}: {}.", current_rank(), function, message));
 }
 
+int hand_over(const mpi::Error& error, const char* function, ErrhandlerHandle handler, Handle object) {
+  if (is_fatal(handler)) stop_after(function, error.message);
+  return is_predefined(handler) ? error_code(error) : run_user_handler(handler, object, error_code(error));
+}
+
 int call_handler(HandleKind kind, Handle object, int code) {
   check_object(kind, object);
   const ErrhandlerHandle handler = handler_of(object);
   if (is_fatal(handler))
     stop_after(current_actor().last_call->name,
                format("the program raises the error {}, \"{}\"", code, describe_code(code)));
-  if (!is_predefined(handler)) run_user_handler(object, code);
+  if (!is_predefined(handler)) run_user_handler(handler, object, code);
   return handler == kErrorsThrow ? code : kSuccess;
 }
 
@@ -139,6 +148,19 @@ void File_get_errhandler(FileHandle file, ErrhandlerHandle* handler) {
 }
 int File_call_errhandler(FileHandle file, int code) { return call_handler(HandleKind::File, file, code); }
 
+void Session_create_errhandler(const ErrorCallback& function, ErrhandlerHandle* handler) {
+  create_error_handler(HandleKind::Session, function, handler);
+}
+void Session_set_errhandler(SessionHandle session, ErrhandlerHandle handler) {
+  set_handler(HandleKind::Session, session, handler);
+}
+void Session_get_errhandler(SessionHandle session, ErrhandlerHandle* handler) {
+  get_handler(HandleKind::Session, session, handler);
+}
+int Session_call_errhandler(SessionHandle session, int code) {
+  return call_handler(HandleKind::Session, session, code);
+}
+
 void Errhandler_free(ErrhandlerHandle* handler) {
   release(required(handler));
   *handler = kErrhandlerNull;
@@ -153,6 +175,9 @@ void Error_string(int code, char* text, int* length) {
 void Add_error_class(int* error_class) { required(error_class) = add_error_class(); }
 void Add_error_code(int error_class, int* code) { required(code) = add_error_code(error_class); }
 void Add_error_string(int code, const char* text) { set_error_string(code, &required(text)); }
+void Remove_error_class(int error_class) { remove_error_class(error_class); }
+void Remove_error_code(int code) { remove_error_code(code); }
+void Remove_error_string(int code) { remove_error_string(code); }
 
 }  // namespace
 
@@ -183,6 +208,25 @@ void report_disagreement(const mpi::Comm& comm, const std::string& message) {
                  current_rank(), function, std::string_view(message).substr(0, message.find('\n'))));
 }
 
+int construct_with_handler(HandleKind kind, ErrhandlerHandle handler, Handle* result,
+                           const std::function<Handle()>& make) {
+  if (handler == kErrhandlerNull) handler = kErrorsAreFatal;
+  check_handler(kind, handler);
+  const Handle null = kind == HandleKind::Session ? kSessionNull : kCommNull;
+  const char* function = current_actor().last_call->name;
+  mpi::Error failure;
+  // The handler may switch ranks or throw, so it must run outside the catch block.
+  try {
+    required(result) = null;
+    *result = make();
+    if (*result != null) attach(*result, handler);
+    return kSuccess;
+  } catch (mpi::Error& error) {
+    failure = std::move(error);
+  }
+  return hand_over(failure, function, handler, null);
+}
+
 void keep_error(mpi::Error error) { kept = std::move(error); }
 
 int handle_kept_error(const mpi::Call& call, Handle object) {
@@ -193,10 +237,8 @@ int handle_kept_error(const mpi::Call& call, Handle object) {
   if (object == kFileNull && !on_file) object = kCommWorld;
   // As in MPICH, this serves both invalid handles and objects that were never given a handler.
   if (!has_handler(object)) object = is_file(object) || on_file ? kFileNull : kCommWorld;
-  const ErrhandlerHandle handler = handler_of(object);
-  if (is_fatal(handler) || current_process().stage != mpi::Stage::Initialized)
-    stop_after(call.name, error.message);
-  return is_predefined(handler) ? error_code(error) : run_user_handler(object, error_code(error));
+  const bool is_usable = current_process().stage == mpi::Stage::Initialized;
+  return hand_over(error, call.name, is_usable ? handler_of(object) : kErrorsAreFatal, object);
 }
 
 }  // namespace emu::shim

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "preload/bindings/mpi/environment/sessions.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/annotations.h"
 #include "preload/bindings/mpi/objects/window_records.h"
@@ -60,6 +61,7 @@ void check_object(HandleKind kind, Handle handle) {
   if (kind == HandleKind::Comm) comm_of(handle);
   if (kind == HandleKind::Datatype) type_of(handle);
   if (kind == HandleKind::Window) window_record_of(handle);
+  if (kind == HandleKind::Session) checked_session(handle);
   if (kind == HandleKind::File && handle != kFileNull && index_in(handle, kind) > kIndexMask)
     raise_bad_handle(kind, handle);
 }

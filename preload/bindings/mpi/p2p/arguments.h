@@ -19,14 +19,4 @@ inline mpi::Address origin(int rank, int tag, CommHandle handle) {
   return {checked.comm, rank, tag};
 }
 
-// The program's buffer for buffered sends. It is only held to its size: the copy of a message is ours.
-struct AttachedBuffer {
-  void* address = nullptr;
-  Bytes size = 0;
-};
-AttachedBuffer& attached_buffer();
-
-// Raises an error if a buffered message could never fit.
-const mpi::Buffer& checked_for_buffering(const mpi::Buffer& message, int to);
-
 }  // namespace emu::shim

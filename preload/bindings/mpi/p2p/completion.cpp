@@ -67,16 +67,30 @@ bool is_pending(const mpi::Request* request) { return request && !request->done;
   return failure;
 }
 
-// For calls that complete several: `handle_at(i)` is the variable of the one whose status goes to position i.
-template <typename HandleAt>
-void retire_each(int count, HandleAt handle_at, StatusView auto statuses) {
+// Fills the status of a request that is not pending, and leaves the request as it is.
+Failure inspect(RequestHandle handle, StatusView auto status) {
+  const mpi::Request* request = request_of(handle);
+  if (!request) return retire(handle, status);
+  if (!request->generalized) store(request->status, status);
+  return failure_of(*request, request->generalized ? query_into(status, *request) : kSuccess);
+}
+
+// For calls on several requests: `fill(i)` deals with the one whose status goes to position i.
+template <typename Fill>
+[[gnu::always_inline]] inline void fill_each(int count, StatusView auto statuses, Fill fill) {
   Failure first;
   for (int i = 0; i < count; ++i) {
-    Failure failure = retire(*handle_at(i).get(), statuses[i]);
+    Failure failure = fill(i);
     if (!statuses.ignored()) statuses[i].set_error(failure ? error_code(*failure) : kSuccess);
     if (!first) first = std::move(failure);
   }
   if (first) throw mpi::Error{ErrorClass::InStatus, first->message, 0, first->bindings_object};
+}
+
+// `handle_at(i)` is the variable of the one whose status goes to position i.
+template <typename HandleAt>
+void retire_each(int count, HandleAt handle_at, StatusView auto statuses) {
+  fill_each(count, statuses, [&](int i) { return retire(*handle_at(i).get(), statuses[i]); });
 }
 
 void Wait(RequestHandle* handle, StatusView auto status) {
@@ -89,26 +103,34 @@ void Waitall(int count, ArrayView auto handles, StatusView auto statuses) {
       statuses);
 }
 
-// Both are false if some requests are pending and none is done.
-bool retire_first_done(const Requests& requests, ArrayView auto handles, int* index, StatusView auto status) {
-  required(index) = kUndefined;
+// These four are false if some requests are pending and none is done.
+bool find_first_done(const Requests& requests, int* index) {
   const auto done = std::ranges::find_if(requests, is_done);
-  if (done == requests.end() && std::ranges::any_of(requests, is_pending)) return false;
+  required(index) = done == requests.end() ? kUndefined : static_cast<int>(done - requests.begin());
+  return done != requests.end() || std::ranges::none_of(requests, is_pending);
+}
+
+bool find_all_done(const Requests& requests, int* count, int* indices) {
+  required(count) = 0;
+  for (std::size_t i = 0; i < requests.size(); ++i)
+    if (is_done(requests[i])) (&required(indices))[(*count)++] = static_cast<int>(i);
+  if (*count == 0 && std::ranges::none_of(requests, is_pending)) *count = kUndefined;
+  return *count != 0;
+}
+
+bool retire_first_done(const Requests& requests, ArrayView auto handles, int* index, StatusView auto status) {
+  if (!find_first_done(requests, index)) return false;
   RequestHandle none = kRequestNull;
-  if (done != requests.end()) *index = static_cast<int>(done - requests.begin());
-  Wait(done != requests.end() ? handles.variable_at(*index).get() : &none, status);
+  Wait(*index != kUndefined ? handles.variable_at(*index).get() : &none, status);
   return true;
 }
 
 bool retire_all_done(const Requests& requests, ArrayView auto handles, int* count, int* indices,
                      StatusView auto statuses) {
-  required(count) = 0;
-  for (std::size_t i = 0; i < requests.size(); ++i)
-    if (is_done(requests[i])) (&required(indices))[(*count)++] = static_cast<int>(i);
-  if (*count == 0 && std::ranges::none_of(requests, is_pending)) *count = kUndefined;
+  if (!find_all_done(requests, count, indices)) return false;
   retire_each(
       *count, [&](int i) { return handles.variable_at(indices[i]); }, statuses);
-  return *count != 0;
+  return true;
 }
 
 Requests await_any(int count, ArrayView auto handles) {
@@ -165,13 +187,32 @@ void Testsome(int count, ArrayView auto handles, int* done_count, int* indices, 
 
 void Request_get_status(RequestHandle handle, int* flag, StatusView auto status) {
   begin_test();
-  const mpi::Request* request = request_of(handle);
-  required(flag) = !is_pending(request);
+  required(flag) = !is_pending(request_of(handle));
   if (!*flag) return after_fruitless_poll();
-  if (!request) return Wait(&handle, status);
-  if (!request->generalized) store(request->status, status);
-  const int code = request->generalized ? query_into(status, *request) : kSuccess;
-  if (const Failure failure = failure_of(*request, code)) throw mpi::Error(*failure);
+  if (const Failure failure = inspect(handle, status)) throw mpi::Error(*failure);
+}
+
+void Request_get_status_all(int count, ArrayView auto handles, int* flag, StatusView auto statuses) {
+  begin_test();
+  required(flag) = are_all_done(count, handles);
+  if (!*flag) return after_fruitless_poll();
+  fill_each(count, statuses, [&](int i) { return inspect(handles[i], statuses[i]); });
+}
+
+void Request_get_status_any(int count, ArrayView auto handles, int* index, int* flag,
+                            StatusView auto status) {
+  begin_test();
+  required(flag) = find_first_done(requests_of(count, handles), index);
+  if (!*flag) return after_fruitless_poll();
+  if (const Failure failure = inspect(*index == kUndefined ? kRequestNull : handles[*index], status))
+    throw mpi::Error(*failure);
+}
+
+void Request_get_status_some(int count, ArrayView auto handles, int* done_count, int* indices,
+                             StatusView auto statuses) {
+  begin_test();
+  if (!find_all_done(requests_of(count, handles), done_count, indices)) return after_fruitless_poll();
+  fill_each(*done_count, statuses, [&](int i) { return inspect(handles[indices[i]], statuses[i]); });
 }
 
 void Cancel(const RequestHandle* handle) {

@@ -2,6 +2,7 @@
 #include "libemu/base/pool.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/p2p/arguments.h"
+#include "preload/bindings/mpi/p2p/buffered.h"
 #include "preload/bindings/mpi/p2p/requests.h"
 
 namespace emu::shim {
@@ -24,9 +25,7 @@ RequestHandle prepare(const mpi::Address& address, const mpi::Buffer& buffer, Co
 RequestHandle prepare_send(const mpi::Buffer& data, int rank, int tag, CommHandle comm, SendKind kind) {
   return prepare(destination(rank, tag, comm), data, comm,
                  [kind](const mpi::Address& to, const mpi::Buffer& buffer) -> mpi::Request& {
-                   return mpi::start_send(
-                       to, kind == SendKind::Buffered ? checked_for_buffering(buffer, to.peer) : buffer,
-                       kind);
+                   return mpi::start_send(to, buffer, kind);
                  });
 }
 
@@ -42,7 +41,8 @@ void Ssend_init(const void* data, Count count, TypeHandle type, int rank, int ta
 
 void Bsend_init(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
                 RequestHandle* request) {
-  required(request) = prepare_send(buffer_of(data, count, type), rank, tag, comm, SendKind::Buffered);
+  required(request) =
+      prepare(destination(rank, tag, comm), buffer_of(data, count, type), comm, start_buffered);
 }
 
 void Recv_init(void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,

@@ -2,6 +2,7 @@
 #include "libemu/mpi/p2p/background.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/p2p/arguments.h"
+#include "preload/bindings/mpi/p2p/buffered.h"
 #include "preload/bindings/mpi/p2p/requests.h"
 #include "preload/bindings/mpi/polls.h"
 
@@ -9,20 +10,6 @@ namespace emu::shim {
 namespace {
 
 using mpi::SendKind;
-
-// MPI_BUFFER_AUTOMATIC, of MPI 4.1, asks for as much room as it takes.
-bool is_automatic(const void* buffer) { return buffer == program_abi().automatic_buffer; }
-
-void Buffer_attach(void* address, Count size) {
-  if (attached_buffer().address) raise(ErrorClass::Buffer, "a buffer is already attached");
-  attached_buffer() = {address, is_automatic(address) ? INT64_MAX : checked_count(size)};
-}
-
-void Buffer_detach(void* address, CountResult size) {
-  required(static_cast<void**>(address)) = attached_buffer().address;
-  size.set(is_automatic(attached_buffer().address) ? 0 : attached_buffer().size);
-  attached_buffer() = {};
-}
 
 void Send(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm) {
   mpi::send(destination(rank, tag, comm), buffer_of(data, count, type));
@@ -33,8 +20,7 @@ void Ssend(const void* data, Count count, TypeHandle type, int rank, int tag, Co
 }
 
 void Bsend(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm) {
-  mpi::send(destination(rank, tag, comm), checked_for_buffering(buffer_of(data, count, type), rank),
-            SendKind::Buffered);
+  send_buffered(destination(rank, tag, comm), buffer_of(data, count, type));
 }
 
 void start(const mpi::Buffer& buffer, int rank, int tag, CommHandle comm, SendKind kind,
@@ -54,8 +40,8 @@ void Issend(const void* data, Count count, TypeHandle type, int rank, int tag, C
 
 void Ibsend(const void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,
             RequestHandle* request) {
-  start(checked_for_buffering(buffer_of(data, count, type), rank), rank, tag, comm, SendKind::Buffered,
-        required(request));
+  RequestHandle& handle = required(request);
+  handle = to_handle(start_buffered(destination(rank, tag, comm), buffer_of(data, count, type)), comm);
 }
 
 void Recv(void* data, Count count, TypeHandle type, int rank, int tag, CommHandle comm,

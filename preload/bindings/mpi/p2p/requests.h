@@ -6,6 +6,10 @@
 #include "preload/bindings/mpi/handles.h"
 #include "preload/core/sides.h"
 
+namespace emu::mpi {
+class Partitioned;
+}
+
 namespace emu::shim {
 
 // `object` is the handle of the communicator, window or file whose handler gets the request's error.
@@ -23,6 +27,7 @@ struct PersistentRequest {
   Handle object = 0;
   int owner = 0;
   std::uint32_t pool_index = 0;
+  mpi::Partitioned* partitioned = nullptr;  // `start` keeps it alive
 };
 
 // Raises an error unless the handle is that of a persistent request.
