@@ -44,6 +44,7 @@ enum class ErrorClass : char {
   Other,
   Pending,
   Port,
+  ProcessAborted,
   Quota,
   Rank,
   ReadOnly,
@@ -66,6 +67,7 @@ enum class ErrorClass : char {
   Unknown,
   UnsupportedDatarep,
   UnsupportedOperation,
+  ValueTooLarge,
   Win,
 };
 

@@ -77,6 +77,8 @@ constexpr auto kClasses = std::to_array<PredefinedClass>({
     {ErrorClass::Name, "The service name is not published"},
     {ErrorClass::Port, "Invalid port"},
     {ErrorClass::Service, "Invalid service name"},
+    {ErrorClass::ProcessAborted, "A process has aborted"},
+    {ErrorClass::ValueTooLarge, "The value is too large"},
     {ErrorClass::Session, "Invalid session"},
     {ErrorClass::Spawn, "Processes cannot be spawned"},
 });

@@ -38,6 +38,14 @@ int checked_tag(int tag) {
   return tag;
 }
 
+std::string_view checked_string_tag(const char* tag) {
+  const std::string_view text = &required(tag);
+  if (text.size() > program_abi().limits.string_tag)
+    raise(ErrorClass::Argument, "the string tag has more than {} characters",
+          program_abi().limits.string_tag);
+  return text;
+}
+
 void Comm_rank(CommHandle comm, int* rank) { required(rank) = comm_of(comm).rank; }
 
 void Comm_size(CommHandle comm, int* size) { required(size) = comm_of(comm).size; }
@@ -138,7 +146,8 @@ int Comm_create_from_group(GroupHandle group, const char* name, InfoHandle info,
                            CommHandle* result) {
   return construct_with_handler(HandleKind::Comm, handler, result, [&] {
     const Info hints = info_of(info);
-    return handle_from_group(mpi::create_from_group(job(), group_of(group), &required(name)), group, hints);
+    return handle_from_group(mpi::create_from_group(job(), group_of(group), checked_string_tag(name)), group,
+                             hints);
   });
 }
 
@@ -207,8 +216,8 @@ int Intercomm_create_from_groups(GroupHandle local, int leader, GroupHandle remo
       other = theirs->world_rank(checked_rank(remote_leader, theirs->size()));
       if (ours->rank_of(other) >= 0) raise(ErrorClass::Group, "the remote leader is in the local group");
     }
-    return handle_from_group(mpi::create_from_groups(job(), ours, leader, other, &required(name)), local,
-                             hints);
+    return handle_from_group(mpi::create_from_groups(job(), ours, leader, other, checked_string_tag(name)),
+                             local, hints);
   });
 }
 
