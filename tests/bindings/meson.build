@@ -51,6 +51,7 @@ modelled = ['--platform', files('blas_platform.toml'), '--kernels', 'model', '--
 folded = [modelled, '--fold-above', '1MiB']
 computed = ['--kernels', 'run']
 laps = ['--platform', files('slow_links.toml'), '--set', 'network.bandwidth=100 kB/s', '--compute', 'ignore']
+pieces = ['--set', 'calls.partitions=each']
 plugin = programs_folder / 'libkernels-plugin.so'
 
 self_checks = {
@@ -73,11 +74,14 @@ self_checks = {
     'program': 'sessions', 'ranks': 4, 'args': ['world', 'again'], 'mpiexec_ranks': 2, 'mpiexec_args': 'world',
   },
   'partitions': {'ranks': 20, 'args': 'all', 'mpiexec_ranks': 2, 'mpiexec_args': []},
+  'partitions in pieces': {'program': 'partitions', 'ranks': 3, 'options': pieces, 'args': 'all'},
   'partitions to oneself': {'program': 'partitions', 'ranks': 1, 'args': 'all'},
-  'partition_times': {'ranks': 2, 'options': laps},
+  'partition_times': {'ranks': 2, 'options': laps, 'args': 'calls'},
   'partition_times with progress': {
-    'program': 'partition_times', 'ranks': 2, 'options': [laps, '--set', 'calls.progress=background'], 'args': 'yes',
+    'program': 'partition_times', 'ranks': 2, 'options': [laps, '--set', 'calls.progress=background'],
+    'args': 'background',
   },
+  'partition_times in pieces': {'program': 'partition_times', 'ranks': 2, 'options': [laps, pieces], 'args': 'each'},
   'flush_times': {'ranks': 2, 'options': laps},
   'newer_calls': {'ranks': 5, 'args': 'all'},
   'window_contents': {'ranks': 2000, 'options': ['--platform', files('eight_slots.toml')], 'mpiexec_ranks': 3},

@@ -31,8 +31,13 @@ static void send_partitions(void) {
   if (is("plain-send")) return (void)MPI_Ssend(data, 4, MPI_CHAR, 1, 7, MPI_COMM_WORLD);
   MPI_Psend_init(data, 4, is("sizes") ? 2 : 1, MPI_CHAR, 1, 7, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
   if (is("unstarted-send")) return;
+  if (is("second-round")) {
+    MPI_Start(&request);
+    MPI_Pready_range(0, 3, request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
   MPI_Start(&request);
-  MPI_Pready_range(0, is("unready") || is("polling") ? 1 : 3, request);
+  MPI_Pready_range(0, is("unready") || is("polling") || is("second-round") ? 1 : 3, request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
@@ -41,6 +46,8 @@ static void receive_partitions(void) {
   MPI_Precv_init(data, 4, 1, MPI_CHAR, 0, 7, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
   if (!is("unstarted-receive")) MPI_Start(&request);
   for (int flag = !is("polling"); !flag;) MPI_Parrived(request, 0, &flag);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (is("second-round")) MPI_Start(&request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 

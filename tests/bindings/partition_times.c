@@ -1,4 +1,7 @@
-// When a partitioned message goes from rank 0 to rank 1. With an argument, progress is in the background.
+// When a partitioned message goes from rank 0 to rank 1. The argument is "calls" or "background" for a whole
+// message with that kind of progress, or "each" for one that goes in pieces.
+#include <string.h>
+
 #include "tests/bindings/laps.h"
 
 static char data[kLong];
@@ -34,16 +37,7 @@ static void transfer_while_busy(int sender_tests) {
   }
 }
 
-int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  const int in_background = argc > 1;
-  sends = world_rank() == 0;
-
-  begin_lap();
-  prepare(kShort);
-  transfer();
-  CHECK_LAP(2 + 2, 2 + 2 + 2);  // the announcement, the clearance, the message
-
+static void send_whole(int in_background) {
   begin_lap();
   transfer();
   CHECK_LAP(2, 2 + 2);
@@ -83,6 +77,52 @@ int main(int argc, char** argv) {
   begin_lap();
   transfer();
   CHECK_LAP(2 + 3, 2 + 3);
+}
+
+static void send_in_pieces(void) {
+  begin_lap();
+  transfer();
+  CHECK_LAP(0, 2);
+
+  begin_lap();
+  if (!sends) sleep(7);
+  transfer();
+  CHECK_LAP(0, 7);
+
+  begin_lap();
+  transfer_while_busy(0);
+  CHECK_LAP(20, 2);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_LAP(20, 10 + 2);
+
+  // The receiver's two partitions are made of the sender's three, and both need the middle one.
+  MPI_Request_free(&request);
+  if (sends)
+    MPI_Psend_init(data, 3, 2, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+  else
+    MPI_Precv_init(data, 2, 3, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+  for (int round = 0; round < 2; ++round) {
+    begin_lap();
+    MPI_Start(&request);
+    for (int partition = 2; sends && partition >= 0; --partition) {
+      sleep(10);
+      MPI_Pready(partition, request);
+    }
+    for (int flag = sends; !flag;) MPI_Parrived(request, 1, &flag);
+    if (round > 0) CHECK_LAP(30, 20 + 2);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (round > 0) CHECK_LAP(30, 30 + 2);
+  }
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  sends = world_rank() == 0;
+  begin_lap();
+  prepare(kShort);
+  transfer();
+  CHECK_LAP(2 + 2, 2 + 2 + 2);  // the announcement, the clearance, the message
+  !strcmp(argv[1], "each") ? send_in_pieces() : send_whole(!strcmp(argv[1], "background"));
   MPI_Request_free(&request);
   MPI_Finalize();
 }

@@ -36,6 +36,7 @@ static void send_rounds(int length, MPI_Comm original) {
   MPI_Type_free(&spaced);
 
   for (int round = 0; round < 3; ++round) {
+    MPI_Barrier(comm);
     MPI_Startall(2, both);
     for (int i = 0; i < length; ++i) outgoing[i] = i < length / 6 ? -1 : rank + round + i;
     MPI_Pready_range(3, 4, both[0]);
@@ -44,6 +45,8 @@ static void send_rounds(int length, MPI_Comm original) {
     MPI_Barrier(comm);
     for (int i = 0; i < length / 6; ++i) outgoing[i] = rank + round + i;
     MPI_Pready(0, both[0]);
+    while (!has_arrived(both[1], 0)) continue;
+    CHECK(incoming[0] == previous + round && incoming[length / 2 - 2] == previous + round + length / 4 - 1);
     while (!has_arrived(both[1], 3)) continue;
     CHECK(incoming[2 * length - 2] == previous + round + length - 1);
 

@@ -39,9 +39,12 @@ class NewerMistakes(TestInFolder):
             "unstarted-send": [receive, "Rank 0 has not started its partitioned send"],
             "unstarted-receive": [send, "waits for rank 1 to start a receive from MPI_Precv_init"],
             "plain-send": [receive, "needs an MPI_Psend_init on rank 0"],
-            "sizes": ["rank 1: MPI_Wait: the partitioned send from rank 0 with tag 7 has 8 bytes, and its receive has 4"],
+            "sizes": ["rank 1: MPI_Wait: .* from rank 0 with tag 7 has 8 bytes, and its receive has 4"],
         }
         self.assert_each_says("partitions", patterns)
+        in_pieces = self.said("partitions", "second-round", options=("--set", "calls.partitions=each"))
+        for text in (send, "receive from rank 0, tag 7; 1 more unmatched", unready):
+            self.assertIn(text, in_pieces)
 
     def test_a_flush_that_never_ends_names_its_message(self) -> None:
         self.assert_each_says("buffer", {"flush": ["in MPI_Buffer_flush: rank 0 1", "send of 1048576 bytes to"]})

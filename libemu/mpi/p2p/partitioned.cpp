@@ -13,7 +13,7 @@ namespace emu::mpi {
 // What the two ends share. Its event is the arrival of the announcement or of a clearance, of which only one
 // can be on its way.
 struct Partitioned::Link : Event, std::enable_shared_from_this<Link> {
-  Link(Job& job, int from, int to, int number) : job(job), from(from), to(to), number(number) {}
+  Link(Job& job, int from, int to) : job(job), from(from), to(to) {}
 
   void announce() { send_envelope(from, to, job.clock(), on_announcement); }
   void clear(Seconds time) { send_envelope(to, from, time, on_clearance); }
@@ -48,8 +48,9 @@ struct Partitioned::Link : Event, std::enable_shared_from_this<Link> {
   }
 
   Job& job;
-  const int from, to;  // world ranks
-  const int number;    // the tag under which its messages travel
+  const int from, to;      // world ranks
+  int tag = take_tags(1);  // of the whole or of the first piece, as it travels
+  int pieces = 0;          // none while it travels whole
   bool is_announced = false;
   bool is_cleared = false;
   const Partitioned* sender = nullptr;
@@ -64,11 +65,16 @@ auto& live_ends = *new std::unordered_set<const Partitioned*>;
 
 }  // namespace
 
+int Partitioned::take_tags(int count) {
+  static int next = 0;
+  if (next > INT32_MAX - count) next = 0;
+  return std::exchange(next, next + count);
+}
+
 std::shared_ptr<Partitioned::Link> Partitioned::link_for(Role role, const Address& address) {
   // The receiver's context, the two world ranks, the tag, and the end that has come first.
   using Key = std::tuple<std::shared_ptr<Context>, int, int, int, Role>;
   static auto& unmatched = *new std::multimap<Key, std::shared_ptr<Link>>;
-  static std::uint32_t links_made = 0;
 
   const Comm& comm = address.comm;
   const bool sends = role == Role::Sender;
@@ -79,18 +85,19 @@ std::shared_ptr<Partitioned::Link> Partitioned::link_for(Role role, const Addres
   };
   const auto [oldest, end] = unmatched.equal_range(key_of(sends ? Role::Receiver : Role::Sender));
   if (oldest != end) return unmatched.extract(oldest).mapped();
-  const auto number = static_cast<int>(links_made++ & INT32_MAX);
-  return unmatched.emplace(key_of(role), std::make_shared<Link>(comm.job(), from, to, number))->second;
+  return unmatched.emplace(key_of(role), std::make_shared<Link>(comm.job(), from, to))->second;
 }
 
-Partitioned::Partitioned(Role role, const Address& address, const Buffer& whole, int partitions)
+Partitioned::Partitioned(Role role, const Address& address, const Buffer& whole, int partitions,
+                         bool prefers_pieces)
     : role_(role),
       comm_(&address.comm),
       peer_(address.peer),
       tag_(address.tag),
       whole_(whole),
       type_(whole.type),
-      partitions_(partitions) {
+      partitions_(partitions),
+      prefers_pieces_(prefers_pieces) {
   if (peer_ == kNobody) return;
   link_ = link_for(role, address);
   live_ends.insert(this);
@@ -109,7 +116,14 @@ void Partitioned::check(int partition) const {
     raise(ErrorClass::Other, "there is no partition {} among {}", partition, partitions_);
 }
 
-Address Partitioned::on_link() const { return {*comm_, peer_, link_->number, Channel::Partitioned}; }
+Address Partitioned::on_link(int piece) const {
+  return {*comm_, peer_, link_->tag + piece, Channel::Partitioned};
+}
+
+Buffer Partitioned::piece(int number) const {
+  const Count length = whole_.count / link_->pieces;
+  return whole_.slice(number * length, length);
+}
 
 Request& Partitioned::start() {
   if (role_ == Role::Receiver)
@@ -120,12 +134,20 @@ Request& Partitioned::start() {
   Request& request = make_request(comm_->world_rank);
   describe_as_send(request, {*comm_, peer_, tag_}, whole_.size());
   request_ = &request;
+  pieces_.assign(link_->pieces, nullptr);
   if (unready_ == 0) send_when_cleared();
   return request;
 }
 
 Request& Partitioned::start_receiving() {
   Job& job = comm_->job();
+  if (link_->pieces > 0) {
+    pieces_.clear();
+    for (int i = 0; i < link_->pieces; ++i) pieces_.push_back(&start_receive(on_link(i), piece(i)));
+    Request& request = make_request(comm_->world_rank);
+    complete_after_pieces(request, {whole_.size(), peer_, tag_});
+    return request;
+  }
   if (!link_->is_announced) job.pause();
   link_->reception = &start_receive(on_link(), whole_);
   if (link_->is_announced) link_->clear(job.clock());
@@ -141,7 +163,46 @@ void Partitioned::mark_ready(int partition) {
   // The rank's threads each have a clock, so the last to come need not be the latest.
   ready_at_ = std::max(ready_at_, comm_->job().clock());
   comm_->job().stir(comm_->world_rank);
-  if (--unready_ == 0 && link_) send_when_cleared();
+  if (!pieces_.empty()) {
+    Request& sent = start_send(on_link(partition), piece(partition));
+    pieces_[partition] = &sent;
+  }
+  if (--unready_ > 0 || !link_) return;
+  pieces_.empty() ? send_when_cleared() : complete_after_pieces(*request_, {});
+}
+
+bool Partitioned::has_arrived_early(int partition) const {
+  if (pieces_.empty()) return false;
+  const Count first = Count{partition} * link_->pieces / partitions_;
+  const Count end = (Count{partition + 1} * link_->pieces + partitions_ - 1) / partitions_;
+  return std::all_of(pieces_.begin() + first, pieces_.begin() + end,
+                     [](const Request* posted) { return !posted || posted->done; });
+}
+
+void Partitioned::complete_after_pieces(Request& request, const Status& status) {
+  Job& job = comm_->job();
+  complete_in_background(
+      job, request,
+      [&job, status, self = shared_from_this()] {
+        job.engine.advance(std::max<Seconds>(self->ready_at_ - job.clock(), 0));
+        for (Request*& posted : self->pieces_) {
+          finish(job, *posted);
+          posted = nullptr;
+          job.stir(self->comm_->world_rank);  // it may be polling for this one
+        }
+        self->request_ = nullptr;
+        return status;
+      },
+      Driver::Itself);
+}
+
+// A piece must be a whole number of the receiver's elements too.
+void Partitioned::choose_pieces(const Buffer& received) {
+  if (!prefers_pieces_ || whole_.size() == 0 || received.size() != whole_.size() ||
+      received.count % partitions_ != 0)
+    return;
+  link_->pieces = partitions_;
+  link_->tag = take_tags(partitions_);
 }
 
 void Partitioned::send_when_cleared() {
@@ -171,6 +232,7 @@ Request& Partitioned::transmit() {
   Request& sent = start_send(on_link(), whole_);
   // The two have just been paired, and the message has yet to arrive.
   reception.status.tag = tag_;
+  choose_pieces(reception.buffer);
   if (const Bytes room = reception.buffer.size(); room != whole_.size())
     fail_in_background(reception,
                        {ErrorClass::Other,
@@ -191,16 +253,20 @@ std::string Partitioned::why_stalled() const {
     return format("Rank {}'s partitioned send waits for rank {} to start a receive from MPI_Precv_init.",
                   link_->from, link_->to);
   const std::vector<bool>& is_ready = sender->is_ready_;
-  return format("Rank {} has not called MPI_Pready for partition {}{}; nothing is sent until all are ready.",
-                link_->from, std::find(is_ready.begin(), is_ready.end(), false) - is_ready.begin(),
+  return format("Rank {} has not called MPI_Pready for partition {}{}.", link_->from,
+                std::find(is_ready.begin(), is_ready.end(), false) - is_ready.begin(),
                 sender->unready_ == 1 ? "" : format(" and {} more", sender->unready_ - 1));
 }
 
 std::unordered_map<const Request*, Partitioned::Stall> Partitioned::stalls() {
   std::unordered_map<const Request*, Stall> all;
-  for (const Partitioned* end : live_ends)
-    if (const Request* request = end->role_ == Role::Sender ? end->request_ : end->link_->reception)
-      all.emplace(request, Stall{end->role_, end->tag_, end->why_stalled()});
+  for (const Partitioned* end : live_ends) {
+    std::vector<Request*> requests = end->pieces_;
+    requests.push_back(end->role_ == Role::Sender ? end->request_ : end->link_->reception);
+    if (std::erase(requests, nullptr); requests.empty()) continue;
+    const Stall stall{end->role_, end->tag_, end->why_stalled()};
+    for (const Request* request : requests) all.emplace(request, stall);
+  }
   return all;
 }
 

@@ -12,6 +12,10 @@ namespace {
 
 using Role = mpi::Partitioned::Role;
 
+bool sends_each_partition() {
+  return platform().calls.sends_each_partition.value_or(std::string_view(program_abi().rules) == "openmpi");
+}
+
 void prepare_partitions(Role role, const void* data, int partitions, Count count, TypeHandle type, int rank,
                         int tag, CommHandle comm, InfoHandle info, RequestHandle& handle) {
   if (partitions < 0) raise(ErrorClass::Argument, "the number of partitions, {}, is negative", partitions);
@@ -20,7 +24,8 @@ void prepare_partitions(Role role, const void* data, int partitions, Count count
           "a partitioned receive takes no wildcard.\nName its source and its tag");
   info_of(info);
   const mpi::Buffer whole = buffer_of(data, mpi::checked_product(partitions, checked_count(count)), type);
-  const auto end = std::make_shared<mpi::Partitioned>(role, destination(rank, tag, comm), whole, partitions);
+  const auto end = std::make_shared<mpi::Partitioned>(role, destination(rank, tag, comm), whole, partitions,
+                                                      sends_each_partition());
   handle = make_persistent_request([end]() -> mpi::Request& { return end->start(); }, comm);
   persistent_request_of(handle).partitioned = end.get();
 }
@@ -77,7 +82,8 @@ void Parrived(RequestHandle handle, int partition, int* flag) {
                     [&](const mpi::Partitioned& receive) { receive.check(partition); });
   job().before_poll(platform().calls.test);
   const mpi::Request* request = request_of(handle);
-  required(flag) = !request || request->done;
+  required(flag) =
+      !request || request->done || persistent_request_of(handle).partitioned->has_arrived_early(partition);
   if (!*flag) after_fruitless_poll();
 }
 
