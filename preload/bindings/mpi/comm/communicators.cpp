@@ -4,11 +4,11 @@
 #include "libemu/mpi/constructors/communicators.h"
 #include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/comm/groups.h"
-#include "preload/bindings/mpi/environment/sessions.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/annotations.h"
 #include "preload/bindings/mpi/objects/attributes.h"
 #include "preload/bindings/mpi/objects/info.h"
+#include "preload/bindings/mpi/objects/session_records.h"
 #include "preload/bindings/mpi/p2p/buffered.h"
 #include "preload/bindings/mpi/p2p/requests.h"
 

@@ -5,12 +5,12 @@
 
 #include "libemu/mpi/coll/agenda.h"
 #include "preload/bindings/mpi/environment/on_thread.h"
-#include "preload/bindings/mpi/environment/sessions.h"
 #include "preload/bindings/mpi/environment/usage.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/attributes.h"
 #include "preload/bindings/mpi/objects/error_handlers.h"
 #include "preload/bindings/mpi/objects/info.h"
+#include "preload/bindings/mpi/objects/session_records.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"

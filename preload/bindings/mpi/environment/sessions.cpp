@@ -1,5 +1,4 @@
-#include "preload/bindings/mpi/environment/sessions.h"
-
+// Sessions, through which a rank uses MPI without MPI_Init, or beside it.
 #include <algorithm>
 #include <array>
 #include <string>
@@ -7,10 +6,9 @@
 #include "preload/bindings/mpi/comm/groups.h"
 #include "preload/bindings/mpi/environment/usage.h"
 #include "preload/bindings/mpi/objects/error_handlers.h"
-#include "preload/bindings/mpi/objects/handle_table.h"
 #include "preload/bindings/mpi/objects/info.h"
+#include "preload/bindings/mpi/objects/session_records.h"
 #include "preload/bindings/mpi/p2p/buffered.h"
-#include "preload/core/per_rank.h"
 
 namespace emu::shim {
 namespace {
@@ -18,26 +16,6 @@ namespace {
 // By the levels' neutral values.
 constexpr std::array<std::string_view, 4> kThreadLevelNames{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED",
                                                             "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"};
-
-constexpr std::string_view kWorldSet = "mpi://WORLD";
-constexpr std::string_view kSelfSet = "mpi://SELF";
-constexpr std::array kProcessSets{kWorldSet, kSelfSet};
-
-struct Session {
-  int thread_level;
-};
-
-struct Sessions {
-  HandleTable<Session, HandleKind::Session> table;
-  int open = 0;
-};
-
-PerRank<Sessions> sessions;
-
-Session& session_of(SessionHandle handle) {
-  if (Session* session = sessions->table.find(handle)) return *session;
-  raise_bad_handle(HandleKind::Session, handle);
-}
 
 // As in MPICH, a session that does not say gets the highest.
 int thread_level_in(const Info& info) {
@@ -58,9 +36,8 @@ mpi::SharedGroup process_set_of(SessionHandle session, const char* name) {
 int Session_init(InfoHandle info, ErrhandlerHandle handler, SessionHandle* result) {
   return construct_with_handler(HandleKind::Session, handler, result, [&] {
     const int wanted = thread_level_in(info_of(info));
-    ++sessions->open;
     begin_using_mpi();
-    return sessions->table.add({ask_for_thread_level(wanted)});
+    return add_session({ask_for_thread_level(wanted)});
   });
 }
 
@@ -68,8 +45,7 @@ int Session_init(InfoHandle info, ErrhandlerHandle handler, SessionHandle* resul
 void Session_finalize(SessionHandle* handle) {
   forget_buffer(checked_session(required(handle)));
   forget_error_handler(*handle);
-  sessions->table.remove(std::exchange(*handle, kSessionNull));
-  --sessions->open;
+  remove_session(std::exchange(*handle, kSessionNull));
   end_using_mpi();
 }
 
@@ -108,25 +84,4 @@ void Group_from_session_pset(SessionHandle handle, const char* name, GroupHandle
 }
 
 }  // namespace
-
-SessionHandle checked_session(SessionHandle handle) {
-  session_of(handle);
-  return handle;
-}
-
-bool has_open_session() {
-  const Sessions* own = sessions.find(current_rank());
-  return own && own->open > 0;
-}
-
-mpi::SharedGroup find_process_set(std::string_view name) {
-  // MPICH ignores the case. Not toupper(), which follows the rank's locale.
-  const auto in_upper_case = [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; };
-  const auto is = [&](std::string_view known) {
-    return std::ranges::equal(name, known, {}, in_upper_case, in_upper_case);
-  };
-  if (is(kWorldSet)) return current_process().world->local->group;
-  return is(kSelfSet) ? mpi::Group::range(current_rank(), 1) : nullptr;
-}
-
 }  // namespace emu::shim

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "preload/bindings/mpi/environment/sessions.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/annotations.h"
+#include "preload/bindings/mpi/objects/session_records.h"
 #include "preload/bindings/mpi/objects/window_records.h"
 #include "preload/core/per_rank.h"
 

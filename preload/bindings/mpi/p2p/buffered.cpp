@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "libemu/mpi/p2p/outbox.h"
-#include "preload/bindings/mpi/environment/sessions.h"
+#include "preload/bindings/mpi/objects/session_records.h"
 #include "preload/bindings/mpi/p2p/requests.h"
 #include "preload/core/per_rank.h"
 

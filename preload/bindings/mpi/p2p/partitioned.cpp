@@ -1,7 +1,6 @@
 // Partitioned requests, which are persistent ones with a few more calls.
 #include "libemu/mpi/p2p/partitioned.h"
 
-#include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/objects/info.h"
 #include "preload/bindings/mpi/p2p/arguments.h"
 #include "preload/bindings/mpi/p2p/requests.h"
@@ -71,8 +70,8 @@ void Pready(int partition, RequestHandle request) { Pready_range(partition, part
 
 void Pready_list(int length, const int* partitions, RequestHandle request) {
   with_partitions(request, Role::Sender, [&](mpi::Partitioned& send) {
-    for (const int partition : array_of(partitions, length)) send.check(partition);
-    for (const int partition : array_of(partitions, length)) send.mark_ready(partition);
+    for (int i = 0; i < checked_count(length); ++i) send.check((&required(partitions))[i]);
+    for (int i = 0; i < length; ++i) send.mark_ready(partitions[i]);
   });
 }
 
