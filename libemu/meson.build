@@ -37,6 +37,7 @@ libemu_units = {
   ),
   'objects': files(
     'mpi/constructors/communicators.cpp', 'mpi/constructors/topologies.cpp',
+    'mpi/p2p/outbox.cpp', 'mpi/p2p/partitioned.cpp',
     'mpi/rma/locks.cpp', 'mpi/rma/transport.cpp', 'mpi/rma/window.cpp',
     'mpi/io/file.cpp', 'mpi/io/storage.cpp', 'mpi/io/view.cpp',
   ),

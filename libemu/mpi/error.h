@@ -44,6 +44,7 @@ enum class ErrorClass : char {
   Other,
   Pending,
   Port,
+  ProcessAborted,
   Quota,
   Rank,
   ReadOnly,
@@ -56,6 +57,7 @@ enum class ErrorClass : char {
   RmaSync,
   Root,
   Service,
+  Session,
   Size,
   Spawn,
   Tag,
@@ -65,6 +67,7 @@ enum class ErrorClass : char {
   Unknown,
   UnsupportedDatarep,
   UnsupportedOperation,
+  ValueTooLarge,
   Win,
 };
 

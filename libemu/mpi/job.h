@@ -26,8 +26,9 @@ enum class Stage : char { Starting, Initialized, Finalized };
 struct alignas(64) Process {
   int rank = 0;
   HostId host = 0;
-  std::int32_t sends_ahead = 0;  // since the world last caught up with it
-  Stage stage = Stage::Starting;
+  std::int32_t sends_ahead = 0;         // since the world last caught up with it
+  Stage stage = Stage::Starting;        // of its use of MPI, through MPI_Init or sessions
+  Stage world_stage = Stage::Starting;  // of MPI_Init and MPI_Finalize alone
   Ref<Comm> world;
   Actor* pollers = nullptr;  // those of its actors that are in a polling loop
   Actor main;

@@ -78,8 +78,9 @@ struct CallCosts {
   Seconds probe = 1e-7;
   Seconds test = 1e-7;
   Seconds clock = 1e-8;
-  Seconds context_switch = 1.2e-6;  // between two ranks that share a core; may be zero
-  bool sendrecv_is_isend = false;   // which overhead the sending half of an exchange pays
+  Seconds context_switch = 1.2e-6;           // between two ranks that share a core; may be zero
+  std::optional<bool> sends_each_partition;  // if not given, as the program's library does
+  bool sendrecv_is_isend = false;            // which overhead the sending half of an exchange pays
   Progress progress = Progress::InCalls;
 };
 

@@ -178,7 +178,7 @@ void read_messages(const Value& table, NetworkSpec& network) {
 }
 
 CallCosts read_calls(const Value& table) {
-  table.allow_keys({"probe", "test", "clock", "context_switch", "sendrecv", "progress"});
+  table.allow_keys({"probe", "test", "clock", "context_switch", "sendrecv", "partitions", "progress"});
   CallCosts calls;
   if (const Value* probe = table.find("probe")) calls.probe = probe->time(Range::Positive);
   if (const Value* test = table.find("test")) calls.test = test->time(Range::Positive);
@@ -186,6 +186,8 @@ CallCosts read_calls(const Value& table) {
   if (const Value* cost = table.find("context_switch")) calls.context_switch = cost->time(Range::NotNegative);
   if (const Value* sendrecv = table.find("sendrecv"))
     calls.sendrecv_is_isend = sendrecv->one_of({"send", "isend"}) == "isend";
+  if (const Value* partitions = table.find("partitions"))
+    calls.sends_each_partition = partitions->one_of({"whole", "each"}) == "each";
   if (const Value* progress = table.find("progress")) {
     const std::string& when = progress->one_of({"calls", "both-ends", "background"});
     if (when != "calls")

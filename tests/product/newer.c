@@ -12,7 +12,7 @@ MPI_Datatype MPI_Type_fromint(int type);
 int MPI_Status_get_tag(const MPI_Status* status, int* tag);
 int MPI_Status_set_source(MPI_Status* status, int source);
 int MPI_Status_set_elements_c(MPI_Status* status, MPI_Datatype type, MPI_Count count);
-int MPI_Buffer_flush(void);
+int MPIX_Stream_progress(int stream);
 int MPIX_Op_create_x(void (*function)(void*, void*, MPI_Count, MPI_Datatype, void*), void (*destroy)(void*),
                      int commutes, void* state, MPI_Op* op);
 int MPIX_Comm_create_errhandler_x(void (*function)(MPI_Comm, int, void*), void (*destroy)(void*), void* state,
@@ -88,7 +88,7 @@ int main(int argc, char** argv) {
   closures(rank, ranks);
   automatic_buffer_and_status(rank, ranks);
   split_by_resource();
-  if (argc > 1) MPI_Buffer_flush();
+  if (argc > 1) MPIX_Stream_progress(0);
   printf("rank %d of %d\n", rank, ranks);
   return MPI_Finalize();
 }

@@ -114,4 +114,4 @@ class Installed(unittest.TestCase):
         flags = [f"-I{ROOT}", "-Wl,--allow-shlib-undefined", self.find("libemu-preload.so")]
         self.do("mpicc.mpich", HERE / "newer.c", *flags, "-o", "newer")
         self.assertCountEqual(self.do("emurun", "-np", 3, "./newer").stdout.splitlines(), RANKS)
-        self.assertIn("calls MPI_Buffer_flush, which", self.do("emurun", "-np", 3, "./newer", "flush", status=1).stderr)
+        self.assertIn("MPIX_Stream_progress, which", self.do("emurun", "-np", 3, "./newer", "more", status=1).stderr)

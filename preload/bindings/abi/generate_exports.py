@@ -37,9 +37,9 @@ def converted(parameter: Parameter, function: Function) -> str:
 
 
 def error_target(function: Function, parameters: list[Parameter]) -> str:
-    """The first communicator, window or file that the call is given gets its errors."""
+    """The first communicator, window, session or file that the call is given gets its errors."""
     on_file = "file" in function.traits
-    types = ["MPI_File"] if on_file else ["MPI_Comm", "MPI_Win"]
+    types = ["MPI_File"] if on_file else ["MPI_Comm", "MPI_Win", "MPI_Session"]
     for parameter in parameters:
         if parameter.type not in types or parameter.is_array:
             continue

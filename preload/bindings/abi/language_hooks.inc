@@ -186,4 +186,10 @@ ENTRY(int, PMPIX_File_create_errhandler_x, AnyFunction function, void (*destroy)
                              closure, handler);
 }
 
+ENTRY(int, PMPIX_Session_create_errhandler_x, AnyFunction function, void (*destroy)(void*), void* closure,
+      MPI_Errhandler* handler) {
+  return create_with_closure(descriptors::Session_create_errhandler, HandleKind::Session, function, destroy,
+                             closure, handler);
+}
+
 }  // namespace convert

@@ -9,12 +9,13 @@ mpi_families = {
     'objects/attributes.cpp', 'objects/error_handlers.cpp', 'objects/info.cpp', 'objects/names.cpp',
     'objects/window_records.cpp', 'comm/groups.cpp', 'comm/topologies.cpp',
     'rma/one_sided.cpp', 'rma/windows.cpp', 'io/files.cpp', 'environment/tools.cpp',
+    'objects/session_records.cpp', 'environment/sessions.cpp', 'p2p/buffered.cpp', 'p2p/partitioned.cpp',
   ),
 }
 
 shim_units += {
   'mpi-handles': files(
-    'bad_handles.cpp', 'calls.cpp', 'errors.cpp', 'handles.cpp', 'polls.cpp', 'stops.cpp', 'p2p/arguments.cpp',
+    'bad_handles.cpp', 'calls.cpp', 'errors.cpp', 'handles.cpp', 'polls.cpp', 'stops.cpp',
     'entry/serve.cpp',
   ),
 }

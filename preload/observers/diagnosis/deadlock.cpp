@@ -206,7 +206,11 @@ Lines Report::hints() const {
                            same_comm ? "with" : "on", same_comm ? tag_text(miss.tag) : name_of(*miss.comm),
                            same_comm ? tag_text(wait.tag) : "one on " + name_of(*wait.comm)));
   }
-  if (const int rank = example([](const Wait& wait) { return wait.kind == Kind::Send; }); rank >= 0)
+  if (const int rank = example([](const Wait& wait) { return !wait.stall.empty(); }); rank >= 0)
+    lines.push_back(waits_[rank].stall);
+  if (const int rank =
+          example([](const Wait& wait) { return wait.kind == Kind::Send && wait.stall.empty(); });
+      rank >= 0)
     lines.push_back(why_send_waits(job_, rank, waits_[rank]));
   if (example([](const Wait& wait) { return wait.call->has(mpi::Call::Lock); }) >= 0)
     lines.emplace_back(

@@ -9,6 +9,7 @@
 
 #include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/p2p/messages.h"
+#include "libemu/mpi/p2p/partitioned.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/image/stacks/backtrace.h"
 
@@ -81,6 +82,7 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
   });
 
   Kinds kinds;
+  const auto stalls = mpi::Partitioned::stalls();
   std::vector<Relevance> best(waits.size(), None);
   for_each_in(mpi::request_pool, [&](const mpi::Request& request) {
     if (!is_pending(request) || !request.comm || waits[request.owner].kind == Kind::Ended) return;
@@ -107,6 +109,12 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
     wait.peer = world_peer(*request.comm, request.status.source);
     wait.tag = request.status.tag;
     wait.size = kind == Kind::Send ? request.buffer.size() : 0;
+    wait.stall.clear();
+    if (const auto found = stalls.find(&request); found != stalls.end()) {
+      wait.kind = found->second.role == mpi::Partitioned::Role::Sender ? Kind::Send : Kind::Receive;
+      wait.tag = found->second.tag;
+      wait.stall = found->second.reason;
+    }
   });
 }
 

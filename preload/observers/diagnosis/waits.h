@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct Wait {
   const void* site = nullptr;
   const mpi::Call* call = &mpi::kNoCall;
   NearMiss near_miss;
+  std::string stall;  // why a partitioned message has not left
 };
 
 class Waits {

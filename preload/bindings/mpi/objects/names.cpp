@@ -6,6 +6,7 @@
 
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/annotations.h"
+#include "preload/bindings/mpi/objects/session_records.h"
 #include "preload/bindings/mpi/objects/window_records.h"
 #include "preload/core/per_rank.h"
 
@@ -60,6 +61,7 @@ void check_object(HandleKind kind, Handle handle) {
   if (kind == HandleKind::Comm) comm_of(handle);
   if (kind == HandleKind::Datatype) type_of(handle);
   if (kind == HandleKind::Window) window_record_of(handle);
+  if (kind == HandleKind::Session) checked_session(handle);
   if (kind == HandleKind::File && handle != kFileNull && index_in(handle, kind) > kIndexMask)
     raise_bad_handle(kind, handle);
 }
