@@ -9,7 +9,9 @@ int MPI_Comm_size(MPI_Comm comm, int* size) {
   return PMPI_Comm_size(comm, size);
 }
 
-int MPI_Close_port(const char* port) { return PMPI_Close_port(port); }
+#ifdef MPICH_VERSION
+int MPIX_Comm_revoke(MPI_Comm comm) { return PMPIX_Comm_revoke(comm); }
+#endif
 
 int MPI_Finalize(void) {
   int rank = 0;

@@ -146,7 +146,7 @@ class Tools(Building):
         self.assertEqual(self.prediction(*EXACT, BUILD / "replay/emureplay", "real")[:2], replayed[0][:2])
 
     def test_what_would_pass_the_recorder_by_is_refused(self):
-        fortran = self.build(["mpifort.openmpi"], HERE / "ranks.f90")
+        fortran = self.build(["mpifort.openmpi"], HERE / "any_abi.F90", "-DMODULE")
         self.assertIn("from Fortran", self.emulate("--record", "trace", fortran, status=1).stderr)
         standard = self.build(compilers()["standard"], HERE / "ranks.c")
         self.assertIn("no recorder", self.emulate("--record", "trace", standard, status=2).stderr)

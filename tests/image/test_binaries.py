@@ -97,16 +97,19 @@ class Warnings(Binaries):
         return [line.split(", which")[0] for line in result.stderr.splitlines() if "warning" in line]
 
     def test_the_program_and_its_libraries_are_named(self):
-        self.write("own.c", "int MPI_Comm_join(), PMPI_Open_port(); void own() { MPI_Comm_join(); PMPI_Open_port(); }")
-        self.write("more.c", "int MPI_Comm_spawn(); void more() { MPI_Comm_spawn(); }")
+        self.write(
+            "own.c",
+            "int MPIX_Comm_agree(), PMPIX_Comm_revoke(); void own() { MPIX_Comm_agree(); PMPIX_Comm_revoke(); }",
+        )
+        self.write("more.c", "int MPIX_Comm_shrink(); void more() { MPIX_Comm_shrink(); }")
         library = self.build("libown.so", "-shared", "-fPIC", "own.c", "-lmpich")
         first, second = self.warnings(self.build("program", HERE / "ranks.c", "more.c", "-lown", "-lmpich"))
-        self.assertEqual(first, f"emurun: warning: {library} imports MPI_Comm_join, MPI_Open_port")
-        self.assertEqual(second, "emurun: warning: the program imports MPI_Comm_spawn")
+        self.assertEqual(first, f"emurun: warning: {library} imports MPIX_Comm_agree, MPIX_Comm_revoke")
+        self.assertEqual(second, "emurun: warning: the program imports MPIX_Comm_shrink")
 
     def test_fortran_is_warned_of_its_own_calls_only(self):
         program = self.build("program", HERE / "ranks.f90", "-lmpichfort", "-lmpich", compiler="gfortran")
-        self.assertEqual(self.warnings(program), ["emurun: warning: the program imports MPI_Open_port"])
+        self.assertEqual(self.warnings(program), ["emurun: warning: the program imports MPIX_Comm_revoke"])
 
     def test_the_cxx_bindings_are_no_cause(self):
         program = self.build("program", HERE / "ranks.cpp", "-lmpichcxx", "-lmpich", compiler="g++")
@@ -181,7 +184,7 @@ class Profiling(Binaries):
         for way in ("mmap", "dlopen"):
             result = self.emulate("--privatize", way, *command, **expectations)
             self.assert_lines(result, *RANKS, *COUNTS)
-            self.assertNotIn("MPI_Close_port", result.stderr)
+            self.assertNotIn("MPIX_Comm_revoke", result.stderr)
 
     def test_linked(self):
         for program in self.programs("-lprofiler", "-lmpich"):

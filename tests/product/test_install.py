@@ -111,7 +111,7 @@ class Installed(unittest.TestCase):
         self.assertEqual(lines, [shlex.split(line) for line in expectations.values()])
 
     def test_the_functions_of_newer_mpich(self):
-        flags = [f"-I{ROOT}", "-Wl,--allow-shlib-undefined", self.find("libemu-preload.so")]
+        flags = [f"-I{ROOT}", "-Wl,--allow-shlib-undefined", self.find("libmpich.so.12")]
         self.do("mpicc.mpich", HERE / "newer.c", *flags, "-o", "newer")
         self.assertCountEqual(self.do("emurun", "-np", 3, "./newer").stdout.splitlines(), RANKS)
         self.assertIn("MPIX_Stream_progress, which", self.do("emurun", "-np", 3, "./newer", "more", status=1).stderr)
