@@ -96,6 +96,9 @@ class Tree:
         settings += [setting.removeprefix("MPI") for setting in settings]
         options = ["--disable-dependency-tracking", "--disable-shared"]
         if self.library != "mpich":
+            # Every C++ test needs this file, and Open MPI has these two constants only in C.
+            utilities = folder / BINDING_UTILITIES["cxx"]
+            utilities.write_text(utilities.read_text().replace("MPI::Win::NULL_", "MPI_WIN_NULL_"))
             options += ["--enable-strictmpi", "FFLAGS=-fallow-argument-mismatch", "FCFLAGS=-fallow-argument-mismatch"]
         call("./configure", *settings, f"MPIEXEC=mpiexec.{self.library}", *options, folder=folder)
 

@@ -5,6 +5,7 @@ programs = {
 }
 
 benchmarks = {
+  'abis': {},
   'atmosphere': {'timeout': 7200},
   'mechanisms': {'timeout': 900},
   'sampling': {},

@@ -14,7 +14,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import long_queues
-from support import BUILD
+from support import BUILD, ROOT
+from support.libraries import compilers
 from support.runs import EMURUN, TestInFolder, run
 
 WORKLOADS, QUEUES = (BUILD / "tests" / name for name in ("workloads", "queues"))
@@ -43,6 +44,17 @@ class HotPaths(Counting):
 
     def test_ping_pong(self):
         self.assert_budget("ping-pong", 3350, *(self.count(2, WORKLOADS, "pingpong", rounds) for rounds in (0, 3000)))
+
+    def test_a_message_costs_the_same_under_each_abi(self):
+        costs = {}
+        for name, (compiler, *flags) in compilers().items():
+            run(
+                [compiler, "-O2", f"-I{ROOT}", ROOT / "tests/benchmarks/workloads.c", *flags, "-o", "twin"], self.folder
+            )
+            (few, [less]), (many, [more]) = (self.count(2, "./twin", "pingpong", rounds) for rounds in (0, 1000))
+            costs[name] = round((more - less) / (many - few))
+        print(f"instructions a message: {costs}")
+        self.assertLessEqual(max(costs.values()), 1.1 * min(costs.values()))
 
     def test_collectives_on_a_fat_tree(self):
         options = ["--platform", "stampede", "--coll", "allreduce=recursive_doubling", "--coll", "alltoall=ring:1"]

@@ -6,29 +6,12 @@ from pathlib import Path
 
 from support import BUILD, ROOT, hpl
 from support.runs import ENVIRONMENT, TestInFolder, emurun, mpiexec, open_mpiexec, run
-from support.wheels import prefix_of
+from support.libraries import compilers, from_prefix, prefix_of
 
 HERE = Path(__file__).resolve().parent
 WAYS = ("mmap", "dlopen")
 EXACT = ("--compute", "ignore", "--coll", "rules=mpich")
-SAME = ("messages", "bytes", "simulated_seconds")
-
-
-def from_prefix(prefix, *libraries, headers=None):
-    """As the makers' compilers link: with a DT_RPATH, which comes before LD_LIBRARY_PATH."""
-    linker = f"-Wl,--no-as-needed,--allow-shlib-undefined,--disable-new-dtags,-rpath,{prefix}/lib"
-    return [f"-I{headers or prefix / 'include'}", linker, *(prefix / "lib" / library for library in libraries)]
-
-
-def compilers():
-    """For C. Each is a command to which a source can be added."""
-    standard = prefix_of("mpich", "5.0.2")
-    return {
-        "mpich": ["mpicc.mpich"],
-        "openmpi 4": ["mpicc.openmpi"],
-        "openmpi 5": ["gcc", *from_prefix(prefix_of("openmpi", "5.0.11"), "libmpi.so.40")],
-        "standard": ["gcc", "-DMPI_ABI", *from_prefix(standard, "libmpi_abi.so.1")],
-    }
+SAME = ("messages", "bytes", "message_digest", "simulated_seconds")
 
 
 class Building(TestInFolder):
@@ -143,7 +126,7 @@ class Tools(Building):
             replayed.append(self.prediction(*EXACT, BUILD / "replay/emureplay", library))
         self.assertEqual(*replayed)
         open_mpiexec(5, BUILD / "emurecord", "real", program, folder=self.folder)
-        self.assertEqual(self.prediction(*EXACT, BUILD / "replay/emureplay", "real")[:2], replayed[0][:2])
+        self.assertEqual(self.prediction(*EXACT, BUILD / "replay/emureplay", "real")[:3], replayed[0][:3])
 
     def test_what_would_pass_the_recorder_by_is_refused(self):
         fortran = self.build(["mpifort.openmpi"], HERE / "any_abi.F90", "-DMODULE")

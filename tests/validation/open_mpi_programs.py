@@ -14,7 +14,9 @@ from support.open_mpi_programs import APPLICATIONS
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(APPLICATIONS)} (default: all)")
-    names = parser.parse_args().names or list(APPLICATIONS)
+    parser.add_argument("--compute", default="measure", help="as emurun's; `ignore` is faster (default: measure)")
+    options = parser.parse_args()
+    names = options.names or list(APPLICATIONS)
     if unknown := set(names) - APPLICATIONS.keys():
         parser.error(f"there is no application named {unknown.pop()}")
     missing = [name for name in names if not shutil.which(APPLICATIONS[name].command[0])]
@@ -27,7 +29,7 @@ def main():
     for name in names:
         application = APPLICATIONS[name]
         with tempfile.TemporaryDirectory() as folder:
-            count, difference, emulation = application.compare(Path(folder))
+            count, difference, emulation = application.compare(Path(folder), "--compute", options.compute)
         summary = emulation.summary
         cells = [name, count, f"{difference:.0e}", f"{application.tolerance:.0e}", f"{summary['messages']:,}"]
         print(f"| {' | '.join(map(str, cells))} | {summary['cpu_seconds']:.0f} s |", flush=True)

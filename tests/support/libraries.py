@@ -1,4 +1,4 @@
-"""Other MPI libraries, from PyPI."""
+"""The MPI libraries that programs are built with: Debian's, and others from PyPI."""
 
 import fcntl
 import os
@@ -27,3 +27,20 @@ def prefix_of(package, version):
                 program.chmod(0o755)
             (folder / "complete").touch()
     return next(folder.glob("*.data/data"))
+
+
+def from_prefix(prefix, *libraries, headers=None):
+    """As the makers' compilers link: with a DT_RPATH, which comes before LD_LIBRARY_PATH."""
+    linker = f"-Wl,--no-as-needed,--allow-shlib-undefined,--disable-new-dtags,-rpath,{prefix}/lib"
+    return [f"-I{headers or prefix / 'include'}", linker, *(prefix / "lib" / library for library in libraries)]
+
+
+def compilers():
+    """For C. Each is a command to which a source can be added."""
+    standard = prefix_of("mpich", "5.0.2")
+    return {
+        "mpich": ["mpicc.mpich"],
+        "openmpi 4": ["mpicc.openmpi"],
+        "openmpi 5": ["gcc", *from_prefix(prefix_of("openmpi", "5.0.11"), "libmpi.so.40")],
+        "standard": ["gcc", "-DMPI_ABI", *from_prefix(standard, "libmpi_abi.so.1")],
+    }
