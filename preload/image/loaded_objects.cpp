@@ -199,6 +199,12 @@ std::vector<std::span<std::byte>> LoadedObject::variables() const {
     const std::size_t words = 3 + relocations->d_un.d_val / sizeof(ElfW(Rela));
     subtract(ranges, {static_cast<std::byte*>(address_in(DT_PLTGOT)), words * sizeof(void*)});
   }
+  // The linker copies Open MPI's predefined handles into the executable. Only their addresses mean anything.
+  if (path.empty())
+    for (const ElfW(Sym) & symbol : symbols())
+      if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+          std::string_view(name_of(symbol)).starts_with("ompi_"))
+        subtract(ranges, {reinterpret_cast<std::byte*>(base + symbol.st_value), symbol.st_size});
   return ranges;
 }
 
