@@ -39,5 +39,6 @@ python_tests = {
   # It builds its own programs, since how they are linked is the point.
   'binaries': {'timeout': 900},
   'abis': {'apart': ['Twins', 'Intel'], 'timeout': 900},
+  'lammps': {'needs': [], 'timeout': 900},
   'privatization': {},
 }
