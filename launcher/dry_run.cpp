@@ -18,7 +18,7 @@ std::string dry_run_report(const CommandLine& line, const Settings* resolved) {
     json["options"].push_back(option);
   }
   json["command"] = Json::array();
-  for (const std::string& word : line.settings.command) json["command"].push_back(bytes_to_json(word));
+  for (const std::string& word : line.command) json["command"].push_back(bytes_to_json(word));
   json["inputs"] = Json::array();
   for (const Input& input : noted_inputs()) json["inputs"].push_back(bytes_to_json(input.path));
   json["settings"] = resolved ? options_to_json(*resolved) : Json();

@@ -4,28 +4,45 @@
 #include "launcher/mpiexec_flags.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "launcher/say.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/hostfile.h"
+#include "libemu/platform/schema.h"
 
 namespace emu {
 
 const char* const kMpiexecHelp =
     "As in mpiexec, with one dash or two:\n"
-    "  -genv NAME VALUE            Set a variable for the program; also NAME=VALUE, and -env\n"
+    "  : -n N PROGRAM              After a program and its arguments: run another on N more ranks\n"
+    "  -configfile FILE            The programs and their options, one on each line\n"
+    "  -genv NAME VALUE            Set a variable for all programs; also NAME=VALUE, and -env for one\n"
     "  -wdir DIR                   Run the program in this folder\n"
     "  -f FILE                     The same as --hostfile; also -machinefile\n"
     "  -hosts LIST                 The lines of a hostfile, with commas between them\n"
     "  -prepend-rank               Start each line of output with its rank; also -l\n"
+    "  -usize N                    MPI_UNIVERSE_SIZE, and room to spawn up to N ranks in all\n"
     "\n"
     "EMURUN_OPTIONS may hold options, which those of the command line override.";
 
 namespace {
 
-enum class Effect { GlobalVariable, LocalVariable, Folder, Hostfile, Hosts, Label, None, Ignored, Refused };
+enum class Effect {
+  GlobalVariable,
+  LocalVariable,
+  Folder,
+  Hostfile,
+  Hosts,
+  Label,
+  Configfile,
+  Universe,
+  None,
+  Ignored,
+  Refused
+};
 using enum Effect;
 
 struct Flag {
@@ -42,6 +59,8 @@ constexpr Flag kFlags[] = {
     {" hostfile f machinefile ", Hostfile, "FILE"},
     {" hosts host hostlist machine machines machinelist ", Hosts, "HOST[:COUNT],..."},
     {" prepend-rank l ", Label},
+    {" configfile app ", Configfile, "FILE"},
+    {" usize ", Universe, "N"},
     {" genvall envall ", None},
 
     {" genvnone envnone ", Ignored, "", "the program gets the whole environment, as on mpiexec's own host"},
@@ -67,10 +86,7 @@ constexpr Flag kFlags[] = {
      "Redirect emurun's output, and add -l to tell the ranks apart"},
     {" map-by rank-by rankfile order-nodes ", Refused, "", "Place the ranks with -ppn K or -hostfile FILE"},
     {" mca ", Refused, "", "Describe the network with --platform, and choose collectives with --coll"},
-    {" configfile app ", Refused, "",
-     "All ranks run one program: give it and its options on the command line"},
     {" disable-auto-cleanup dac ", Refused, "", "A rank that fails always ends the run. Leave it out"},
-    {" usize ", Refused, "", "Ranks cannot spawn others. Leave it out"},
     {" gpus-per-proc g ", Refused, "", "GPUs are not simulated. Leave it out"},
 };
 
@@ -84,6 +100,18 @@ const Flag* find_flag(std::string_view name) {
   const Flag* flag = std::ranges::find_if(
       kFlags, [&](const Flag& known) { return known.names.find(spaced) != std::string_view::npos; });
   return flag == std::end(kFlags) ? nullptr : flag;
+}
+
+std::optional<int> universe_in(const std::string& text) {
+  if (text == "INFINITE") return std::nullopt;
+  if (text == "SYSTEM") return 0;
+  int size = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  if (error != std::errc() || end != text.data() + text.size() || size < 1 || size > kMostHosts)
+    throw InputError(
+        format("-usize: \"{}\" is not valid. Write SYSTEM, INFINITE or a whole number from 1 to {}.", text,
+               kMostHosts));
+  return size;
 }
 
 }  // namespace
@@ -119,12 +147,19 @@ std::size_t MpiexecFlags::take(std::span<const std::string> words, std::vector<G
         if (used == words.size()) throw lacks_value();
         value += "=" + words[used++];
       }
-      (flag->effect == LocalVariable ? local_environment_ : taken_.environment).push_back(value);
+      (flag->effect == LocalVariable ? own.environment : taken_.environment).push_back(value);
       break;
-    case Folder: taken_.working_folder = value; break;
+    case Folder: own.working_folder = value; break;
     case Hostfile: taken_.placement.hostfile = value.starts_with(kHostListMark) ? "./" + value : value; break;
-    case Hosts: taken_.placement.hostfile = format("{}{}", kHostListMark, value); break;
+    case Hosts:
+      (of_later_program_ ? own.hosts : taken_.placement.hostfile) = format("{}{}", kHostListMark, value);
+      break;
     case Label: taken_.label_lines = true; break;
+    case Configfile: configfile = value; return used;  // its words are listed in its place
+    case Universe:
+      taken_.universe_size = universe_in(value);
+      has_universe_ = true;
+      break;
     case Ignored: say(format("{} is ignored: {}.", name, flag->words)); break;
     default: break;
   }
@@ -132,13 +167,12 @@ std::size_t MpiexecFlags::take(std::span<const std::string> words, std::vector<G
   return used;
 }
 
-void MpiexecFlags::move_into(Settings& settings) {
-  for (const auto* variables : {&taken_.environment, &local_environment_})
-    settings.environment.insert(settings.environment.end(), variables->begin(), variables->end());
-  if (!taken_.working_folder.empty()) settings.working_folder = taken_.working_folder;
+void MpiexecFlags::apply_to(Settings& settings) const {
+  settings.environment.insert(settings.environment.end(), taken_.environment.begin(),
+                              taken_.environment.end());
   if (!taken_.placement.hostfile.empty()) settings.placement.hostfile = taken_.placement.hostfile;
   settings.label_lines |= taken_.label_lines;
-  *this = {};
+  if (has_universe_) settings.universe_size = taken_.universe_size;
 }
 
 std::vector<std::string> mpiexec_flag_names() {
@@ -146,14 +180,6 @@ std::vector<std::string> mpiexec_flag_names() {
   for (const Flag& flag : kFlags)
     if (flag.effect < None) names.push_back(first_name(flag));
   return names;
-}
-
-void mention_other_programs(const std::vector<std::string>& command) {
-  if (std::find(command.begin(), command.end() - 1, ":") == command.end() - 1) return;
-  say(format(
-      "\":\" does not start another program, as it would in mpiexec: all ranks run {}, with the rest as "
-      "its arguments. To simulate several programs, link them into one that chooses by rank.",
-      command.front()));
 }
 
 }  // namespace emu

@@ -14,22 +14,26 @@ extern const char* const kMpiexecHelp;
 
 class MpiexecFlags {
  public:
+  // A later program's -hosts are its own, and those of the first are the job's.
+  explicit MpiexecFlags(bool of_later_program) : of_later_program_(of_later_program) {}
+
   // Returns how many of the words the first one takes with it, itself included; 0 if it is no such flag.
   // Adds the flag to `given`. Throws InputError for one that cannot be honoured.
   std::size_t take(std::span<const std::string> words, std::vector<GivenOption>& given);
 
-  // Once for each list of options, so that a later list overrides all of an earlier one.
-  void move_into(Settings& settings);
+  // What holds for the whole job. A later list of options overrides all of an earlier one.
+  void apply_to(Settings& settings) const;
+
+  Application own;  // what holds for one program; its -env wins over -genv, wherever that stands
+  std::string configfile;
 
  private:
+  bool of_later_program_;
   Settings taken_;
-  std::vector<std::string> local_environment_;  // -env wins over -genv, wherever it stands
+  bool has_universe_ = false;
 };
 
 // The names of the flags that are honoured, to suggest.
 std::vector<std::string> mpiexec_flag_names();
-
-// Says so if the arguments look like mpiexec's list of several programs.
-void mention_other_programs(const std::vector<std::string>& command);
 
 }  // namespace emu

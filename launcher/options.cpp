@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cstdio>
 #include <limits>
+#include <span>
+#include <utility>
 
 #include "launcher/mpiexec_flags.h"
 #include "launcher/say.h"
@@ -247,10 +249,9 @@ struct Words {
 };
 
 // CLI11 must never see the program's arguments, which may look like our options.
-// mpiexec's flags go straight into the settings.
-Words split_at_program(const CLI::App& app, const std::vector<std::string>& words, CommandLine& line) {
+Words split_at_program(const CLI::App& app, std::span<const std::string> words, MpiexecFlags& flags,
+                       CommandLine& line) {
   Words split;
-  MpiexecFlags flags;
   auto next = words.begin();
   while (next != words.end() && next->starts_with('-')) {
     if (const std::size_t taken = flags.take({next, words.end()}, line.options)) {
@@ -283,9 +284,89 @@ Words split_at_program(const CLI::App& app, const std::vector<std::string>& word
     line.options.push_back({as_documented(option->get_name()), name, value});
     split.options.push_back(option->get_name() + "=" + value);
   }
-  flags.move_into(line.settings);
   split.command.assign(next, words.end());
   return split;
+}
+
+void give_to_first_program(const Application& own, Settings& settings) {
+  settings.environment.insert(settings.environment.end(), own.environment.begin(), own.environment.end());
+  if (!own.working_folder.empty()) settings.working_folder = own.working_folder;
+}
+
+// The words of a -configfile go on where those of the command line end.
+Words read_to_first_program(const CLI::App& app, const std::vector<std::string>& words, MpiexecFlags& flags,
+                            CommandLine& line) {
+  Words split = split_at_program(app, words, flags, line);
+  if (flags.configfile.empty()) return split;
+  const std::string path = std::exchange(flags.configfile, "");
+  if (!split.command.empty())
+    throw InputError(
+        format("\"{}\" follows -configfile. Name all the programs in {}.", split.command.front(), path));
+  const Words rest = split_at_program(app, read_configfile(path), flags, line);
+  if (!flags.configfile.empty())
+    throw InputError(format("{} names another -configfile. Put all the lines in one file.", path));
+  split.options.insert(split.options.end(), rest.options.begin(), rest.options.end());
+  split.command = rest.command;
+  return split;
+}
+
+// `words` lie between two colons, or after the last.
+Application read_later_program(const CLI::App& app, std::span<const std::string> words, CommandLine& line) {
+  MpiexecFlags flags(true);
+  CommandLine unlisted;
+  const Words split = split_at_program(app, words, flags, unlisted);
+  flags.apply_to(line.settings);
+  Application application = flags.own;
+  application.command = split.command;
+  if (application.working_folder.empty()) application.working_folder = line.settings.working_folder;
+  const auto refuse = [](Text name) {
+    throw InputError(format("{} holds for the whole run. Write it before the first program.", name));
+  };
+  if (unlisted.is_dry_run) refuse(kDryRun);
+  if (!flags.configfile.empty()) refuse("-configfile");
+  std::string ranks;
+  for (Text option : split.options) {
+    const std::string name = option.substr(0, option.find('='));
+    if (name != "--np") refuse(as_documented(name));
+    ranks = option.substr(name.size() + 1);
+  }
+  if (split.command.empty() || ranks.empty())
+    throw InputError(
+        "\":\" starts another program, as in mpiexec, and cannot be an argument. Write : -n N PROGRAM after "
+        "it, or "
+        "leave it out.");
+  try {
+    application.ranks = static_cast<int>(whole_number(ranks, 1, kMostHosts));
+  } catch (const InputError& error) {
+    line.mistake = format("-np: {}", error.what());
+    if (!line.is_dry_run) throw InputError(line.mistake);
+  }
+  return application;
+}
+
+void read_programs(const CLI::App& app, Application first, CommandLine& line) {
+  Settings& settings = line.settings;
+  const std::vector<std::string>& words = line.command;
+  auto colon = std::ranges::find(words, ":");
+  first.command = settings.command = {words.begin(), colon};
+  if (colon != words.end()) settings.applications.push_back(first);
+  while (colon != words.end()) {
+    const auto begin = colon + 1;
+    colon = std::find(begin, words.end(), ":");
+    settings.applications.push_back(read_later_program(app, {begin, colon}, line));
+  }
+  give_to_first_program(first, settings);
+}
+
+// The options have been read, so `ranks` is that of the first program.
+void add_up_ranks(Settings& settings) {
+  if (settings.applications.empty()) return;
+  settings.applications.front().ranks = settings.ranks;
+  std::int64_t sum = 0;
+  for (const Application& application : settings.applications) sum += application.ranks;
+  if (sum > kMostHosts)
+    throw InputError(format("the programs have {} ranks in all. Use at most {}.", sum, kMostHosts));
+  settings.ranks = static_cast<int>(sum);
 }
 
 // Build systems pass mpiexec little more than -n, so the rest may come from the environment.
@@ -299,7 +380,12 @@ std::vector<std::string> default_options(const CLI::App& app, CommandLine& line)
       throw InputError("it is not a list of words. Quote as in a shell, also any of | & ; < > ( ) { }.");
     const std::vector<std::string> list(words.we_wordv, words.we_wordv + words.we_wordc);
     wordfree(&words);
-    const Words split = split_at_program(app, list, line);
+    MpiexecFlags flags(false);
+    const Words split = split_at_program(app, list, flags, line);
+    if (!flags.configfile.empty())
+      throw InputError("-configfile names programs. Write it on the command line.");
+    flags.apply_to(line.settings);
+    give_to_first_program(flags.own, line.settings);  // the others start from these too
     if (!split.command.empty())
       throw InputError(
           format("\"{}\" is no option. Name the program on the command line.", split.command.front()));
@@ -359,14 +445,18 @@ std::optional<CommandLine> parse_command_line(const std::vector<std::string>& wo
   app.footer(kMpiexecHelp);
 
   std::vector<std::string> options = default_options(app, line);
-  const Words split = split_at_program(app, words, line);
+  MpiexecFlags flags(false);
+  const Words split = read_to_first_program(app, words, flags, line);
+  flags.apply_to(settings);
   options.insert(options.end(), split.options.begin(), split.options.end());
-  settings.command = split.command;
+  line.command = split.command;
+  read_programs(app, flags.own, line);
   if (line.is_dry_run) {
     drop_questions(app, options);
     settings.ranks = 1;
     try {
       read_values(app, options);
+      add_up_ranks(settings);
       check_trace_limits(app, settings);
     } catch (const InputError& error) {
       line.mistake = error.what();
@@ -380,11 +470,11 @@ std::optional<CommandLine> parse_command_line(const std::vector<std::string>& wo
     app.exit(request);
     return std::nullopt;
   }
-  if (split.command.empty())
+  if (settings.command.empty())
     throw InputError(format("no program is named. Write {}, or see emurun --help.", kUsage));
   if (settings.ranks == 0) throw InputError(format("-np must come before the program. Write {}.", kUsage));
+  add_up_ranks(settings);
   check_trace_limits(app, settings);
-  mention_other_programs(split.command);
   return line;
 }
 

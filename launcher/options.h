@@ -16,7 +16,8 @@ struct GivenOption {
 };
 
 struct CommandLine {
-  std::vector<GivenOption> options;  // all but --dry-run
+  std::vector<GivenOption> options;  // those before the first program, but --dry-run and -configfile
+  std::vector<std::string> command;  // from the first program's name on, with any other programs
   Settings settings;                 // paths stay as typed
   bool is_dry_run = false;
   std::string mistake;  // in a value; only a dry run goes on after one

@@ -1,12 +1,15 @@
 #include "launcher/resolve.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "launcher/shipped_profiles.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/loader/load.h"
 #include "libemu/platform/hostfile.h"
+#include "libemu/platform/schema.h"
 #include "libemu/platform/text_file.h"
 
 namespace emu {
@@ -37,6 +40,45 @@ std::string profile_text(const std::string& profile) {
   return read_text_file(profile, "profile");
 }
 
+// Hosts that stand empty cost little, but not nothing.
+constexpr int kUsualRoomForSpawning = 256;
+
+std::int64_t count_slots(const Platform& platform, const Settings& settings) {
+  std::int64_t slots = 0;
+  for (const HostfileLine& line : settings.listed_hosts) slots += line.slots;
+  for (HostId host = 0; settings.listed_hosts.empty() && host < platform.hosts; ++host)
+    slots += platform.group_of(host).slots;
+  return slots;
+}
+
+// Also settles where ranks may be spawned.
+std::vector<HostId> place_job(Platform& platform, Settings& settings) {
+  std::vector<NamedHosts> apart;
+  int first_rank = 0;
+  for (const Application& application : settings.applications) {
+    if (!application.hosts.empty()) apart.push_back({first_rank, application.ranks, application.hosts});
+    first_rank += application.ranks;
+  }
+  const bool is_open = platform.hosts == 0;
+  std::vector<HostId> hosts = place_ranks(platform, settings.ranks, settings.placement, apart);
+  const HostId used = std::exchange(platform.hosts, is_open ? 0 : platform.hosts);
+  settings.listed_hosts = listed_hosts(platform, settings.placement);
+  if (is_open) {
+    const int room = std::max(kUsualRoomForSpawning, settings.universe_size.value_or(0) - settings.ranks);
+    const int cores = std::max(1, std::min(platform.slots_per_host / platform.ranks_per_core,
+                                           platform.node.cores > 0 ? platform.node.cores : INT32_MAX));
+    platform.hosts = std::min<HostId>(used + (room + cores - 1) / cores, kMostHosts);
+    for (const HostfileLine& line : settings.listed_hosts)
+      platform.hosts = std::max(platform.hosts, line.host + 1);
+  }
+  if (settings.universe_size == 0)
+    settings.universe_size = std::min<std::int64_t>(count_slots(platform, settings), kMostHosts);
+  if (settings.universe_size.value_or(settings.ranks) < settings.ranks)
+    throw InputError(format("-usize: {} is less than the {} ranks that start. Write at least that.",
+                            *settings.universe_size, settings.ranks));
+  return hosts;
+}
+
 // The program may change folder before the outputs are written, and they name the inputs.
 void make_paths_absolute(Settings& settings) {
   using std::filesystem::absolute;
@@ -63,7 +105,7 @@ RunSpec resolve(Settings settings) {
       .platform = std::move(platform), .assigned = std::move(assigned), .unit_flop_rate = unit_flop_rate};
   spec.platform.seed = settings.seed;
   spec.platform.network.batching = settings.batch_sharing;
-  spec.host_of_rank = place_ranks(spec.platform, settings.ranks, settings.placement);
+  spec.host_of_rank = place_job(spec.platform, settings);
   spec.rules = choose_collectives(settings.collectives, spec.platform.collectives);
   spec.profile_text = profile_text(settings.profile);
   make_paths_absolute(settings);

@@ -80,7 +80,8 @@ class SpecWalk {
               compute, kernels, fold_above, sample_per_rank, save_kernels, advise, huge_pages, privatize,
               stack_size, seed, stop_at, stop_after_steps, synchronous_sends, label_lines, environment,
               working_folder, trace, trace_ranks, trace_from, trace_until, record, summary, command,
-              user_preload, aliases, user_has_library_path, ticket)
+              applications, universe_size, listed_hosts, user_preload, aliases, user_has_library_path, ticket)
+  EMU_MEMBERS(Application, ranks, command, environment, working_folder, hosts, file, restored)
   EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core)
   EMU_MEMBERS(ReplacedFile, version, path, output)
   EMU_MEMBERS(Platform, name, description, calibrated, notices, seed, hosts, slots_per_host, ranks_per_core,

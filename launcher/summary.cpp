@@ -74,6 +74,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["simulated_seconds"] = results.simulated_seconds;
   if (settings.stop_after_steps) json["step_starts"] = results.step_starts;
   json["ranks"] = settings.ranks;
+  if (results.spawned_ranks > 0) json["spawned_ranks"] = results.spawned_ranks;
   json["messages"] = results.messages;
   json["bytes"] = results.bytes;
   // As text, since many readers of JSON round large integers.

@@ -15,6 +15,7 @@ struct Results {
   std::string outcome;  // "finished", "stopped", "aborted" or "deadlock"
   int exit_status = 0;
   Seconds simulated_seconds = 0;
+  int spawned_ranks = 0;
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
   std::uint64_t events = 0;

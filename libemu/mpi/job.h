@@ -22,7 +22,7 @@ class Selection;
 
 enum class Stage : char { Starting, Initialized, Finalized };
 
-// A rank.
+// A rank. Those that are spawned are numbered on from the others, whatever their place in their own world.
 struct alignas(64) Process {
   int rank = 0;
   HostId host = 0;
@@ -32,8 +32,9 @@ struct alignas(64) Process {
   Ref<Comm> world;
   Actor* pollers = nullptr;  // those of its actors that are in a polling loop
   Actor main;
-  std::int32_t slot = 0;  // its place among the ranks of its host
-  Ref<Comm> self;         // made on first use
+  std::int32_t slot = 0;    // its place among the ranks of its host
+  std::int32_t launch = 0;  // for whoever starts the ranks: which command it runs
+  Ref<Comm> self;           // made on first use
 };
 
 class Job {
@@ -44,8 +45,17 @@ class Job {
     std::uint64_t digest = 0;  // of who sent how much to whom, in any order
   };
 
-  // `hosts` gives the host of each rank.
-  Job(const Platform& platform, std::span<const HostId> hosts, std::shared_ptr<Selection> selection);
+  // `hosts` gives the host of each rank. So many more may be added later.
+  Job(const Platform& platform, std::span<const HostId> hosts, std::shared_ptr<Selection> selection,
+      int most_added = 0);
+
+  // Ranks with a world of their own, which share no core. Returns the first; none of them is started.
+  int add_world(std::span<const HostId> hosts);
+  int most_ranks() const { return static_cast<int>(processes_.capacity()); }
+
+  // Both are for the running actor, at its clock. The second gives its rank's share of the host to the rest.
+  std::vector<int> living_on(HostId host);
+  void leave_host();
 
   int size() const { return static_cast<int>(processes_.size()); }
   Process& process(int rank) { return processes_[rank]; }
@@ -137,7 +147,9 @@ class Job {
 
  private:
   void group_ranks_by_host();
+  RankPlace place_of(const Process& process) const;
   void place_on_nodes();
+  void make_world(int first);
   void share_cores();
   void claim_core_if_helper(Seconds duration);
   double load_of(HostId host);
@@ -152,9 +164,10 @@ class Job {
   int pollers_ = 0;
   Crowding crowding_;
   Seconds least_latency_ = 0;
-  std::vector<Process> processes_;
+  std::vector<Process> processes_;  // never moved
   std::vector<FlowControl> flow_controls_;
   std::vector<std::vector<int>> ranks_on_;  // by host
+  std::vector<RankPlace> places_;           // by rank, if the nodes need them
   std::shared_ptr<SharedCores> shared_cores_;
 };
 

@@ -11,23 +11,33 @@
 namespace emu {
 namespace {
 
-// As in mpiexec, each line takes its count of ranks in turn, and the list starts over if some are left.
-std::vector<HostId> follow_hostfile(const Platform& platform, int ranks, const Placement& placement) {
+std::vector<HostfileLine> lines_of(const Platform& platform, const Placement& placement) {
   std::vector<HostfileLine> lines = read_hostfile(placement.hostfile, platform);
-  std::unordered_map<HostId, std::int64_t> free_slots(lines.size());
+  for (HostfileLine& line : lines) line.slots = placement.ranks_per_host.value_or(line.slots);
+  return lines;
+}
+
+std::unordered_map<HostId, std::int64_t> slots_in(std::span<const HostfileLine> lines,
+                                                  const Platform& platform) {
+  std::unordered_map<HostId, std::int64_t> slots_by_host(lines.size());
   std::unordered_map<HostId, std::int64_t> ceilings;
-  for (HostfileLine& line : lines) {
-    line.slots = placement.ranks_per_host.value_or(line.slots);
-    free_slots[line.host] += line.slots;
+  for (const HostfileLine& line : lines) {
+    slots_by_host[line.host] += line.slots;
     if (line.most_slots != 0) ceilings[line.host] += line.most_slots;
   }
-  for (auto& [host, slots] : free_slots) {
+  for (auto& [host, slots] : slots_by_host) {
     std::int64_t room = platform.group_of(host).slots;
     if (const auto ceiling = ceilings.find(host); ceiling != ceilings.end())
       room = std::min(room, ceiling->second);
     slots = std::max(slots, room);
   }
+  return slots_by_host;
+}
 
+// As in mpiexec, each line takes its count of ranks in turn, and the list starts over if some are left.
+std::vector<HostId> follow_hostfile(const Platform& platform, int ranks, const Placement& placement) {
+  const std::vector<HostfileLine> lines = lines_of(platform, placement);
+  std::unordered_map<HostId, std::int64_t> free_slots = slots_in(lines, platform);
   std::vector<HostId> hosts;
   for (std::size_t turn = 0; std::ssize(hosts) < ranks; ++turn) {
     const auto [host, slots, most_slots] = lines[turn % lines.size()];
@@ -68,7 +78,8 @@ std::vector<HostId> fill_in_order(const Platform& platform, int ranks) {
 
 }  // namespace
 
-std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& placement) {
+std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& placement,
+                                std::span<const NamedHosts> apart) {
   const auto slots_on = [&](std::int64_t cores) {
     return placement.ranks_per_host.value_or(
         std::min<std::int64_t>(cores * placement.ranks_per_core, kMostHosts));
@@ -76,9 +87,26 @@ std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& 
   platform.ranks_per_core = placement.ranks_per_core;
   platform.slots_per_host = slots_on(platform.slots_per_host);
   for (HostGroup& group : platform.host_groups) group.slots = slots_on(group.slots);
+  for (const NamedHosts& named : apart) ranks -= named.ranks;
   std::vector<HostId> hosts = placement.hostfile.empty() ? fill_in_order(platform, ranks)
                                                          : follow_hostfile(platform, ranks, placement);
+  for (const NamedHosts& named : apart) {
+    const std::vector<HostId> own =
+        follow_hostfile(platform, named.ranks, {placement.ranks_per_host, named.hostfile});
+    hosts.insert(hosts.begin() + named.first_rank, own.begin(), own.end());
+  }
   if (platform.hosts == 0) platform.hosts = std::ranges::max(hosts) + 1;
+  return hosts;
+}
+
+std::vector<HostfileLine> listed_hosts(const Platform& platform, const Placement& placement) {
+  if (placement.hostfile.empty()) return {};
+  const std::vector<HostfileLine> lines = lines_of(platform, placement);
+  std::unordered_map<HostId, std::int64_t> slots = slots_in(lines, platform);
+  std::vector<HostfileLine> hosts;
+  for (const HostfileLine& line : lines)
+    if (const auto entry = slots.extract(line.host))
+      hosts.push_back({line.host, static_cast<int>(std::min<std::int64_t>(entry.mapped(), kMostHosts))});
   return hosts;
 }
 

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "libemu/platform/hostfile.h"
 #include "libemu/platform/platform.h"
 
 namespace emu {
@@ -16,8 +18,21 @@ struct Placement {
   int ranks_per_core = 1;
 };
 
+// Consecutive ranks that have hosts of their own.
+struct NamedHosts {
+  int first_rank = 0;
+  int ranks = 0;
+  std::string hostfile;
+};
+
 // The host of each rank. A platform that leaves the number of its hosts open gets as many as this takes.
-// Throws InputError.
-std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& placement = {});
+// The ranks that are not among `apart`, which ascends, are placed as if they were the only ones. Throws
+// InputError.
+std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& placement = {},
+                                std::span<const NamedHosts> apart = {});
+
+// The hosts of the hostfile, each once and with all its slots. Empty without a hostfile. Call it after
+// place_ranks().
+std::vector<HostfileLine> listed_hosts(const Platform& platform, const Placement& placement);
 
 }  // namespace emu

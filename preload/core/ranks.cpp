@@ -2,13 +2,15 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
+
 #include "libemu/base/format.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 
 namespace emu::shim {
 
-Stacks* detail::rank_stacks = nullptr;
+RankStacks* detail::rank_stacks = nullptr;
 
 namespace {
 
@@ -43,8 +45,42 @@ void abort_after_failure(Event&) {
 
 }  // namespace
 
+bool RankStacks::overflowed_at(const void* address) const {
+  return Stacks::overflowed_at(address) || std::ranges::any_of(later_, [&](const Stacks& stack) {
+           return stack.overflowed_at(address).has_value();
+         });
+}
+
+int most_spawned(const Settings& settings) {
+  constexpr int kUsualMost = 16384;
+  return std::max(kUsualMost, settings.universe_size.value_or(0) - settings.ranks);
+}
+
+std::deque<Launch>& launches() {
+  static auto& all = *new std::deque<Launch>;
+  return all;
+}
+
+void add_launches(std::span<const Application> applications, int first) {
+  for (const Application& application : applications) {
+    for (mpi::Process& process : job().processes().subspan(first, application.ranks))
+      process.launch = static_cast<int>(launches().size());
+    launches().push_back({application, static_cast<int>(&application - applications.data())});
+    first += application.ranks;
+  }
+}
+
+void start_added_ranks(int first, Seconds time) {
+  for (mpi::Process& process : job().processes().subspan(first)) {
+    process.main.body = job().process(0).main.body;
+    process.main.clock = time;
+    job().spawn(process.main, rank_stacks().add());
+    ++living_ranks;
+  }
+}
+
 void spawn_ranks(mpi::Job& job, const Settings& settings, void (*body)(Fiber&)) {
-  detail::rank_stacks = new Stacks(job.size(), stack_size(settings));
+  detail::rank_stacks = new RankStacks(job.size(), stack_size(settings));
   rank_stacks().take_top_pages();
   living_ranks = job.size();
   for (mpi::Process& process : job.processes()) {

@@ -29,6 +29,7 @@ struct EarlierSummary {
 const EarlierSummary* earlier_summary = nullptr;
 
 void count_results(const mpi::Job& job, Results& results) {
+  results.spawned_ranks = job.size() - settings().ranks;
   results.messages = job.traffic.messages;
   results.bytes = job.traffic.bytes;
   results.message_digest = job.traffic.digest;
