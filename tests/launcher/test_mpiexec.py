@@ -77,17 +77,56 @@ class Flags(InPlace):
         result = self.as_under_hydra("-launcher fork -bind-to none -n 1 ./outer A", A="1")
         self.assertRegex(result.stderr, "-launcher is ignored.*\n.*-bind-to is ignored")
 
-    def test_a_colon_stays_an_argument(self):
-        result = self.launch("-n 1 ./outer : -n 1 ./outer")
-        self.assertIn("0 :=(unset)", result.stdout)
-        self.assertIn("does not start another program", result.stderr)
+    def test_each_program_has_its_own_variables_and_folder(self):
+        first = "-n 1 -env A 1 -env B 1 -env C 1 -wdir 'my work' ./inner A B C D folder"
+        later = "-n 2 -genv B 2 -env D 2 ./outer A B C D folder : -np 1 -wdir .. -env PATH {} inner A PATH folder"
+        line = f"{first} : {later.format(shlex.quote(str(self.folder / 'my work')))}"
+        self.assertIn("2 A=(unset)\n2 B=2\n2 C=0\n2 D=2\n", self.as_under_hydra(line, C="0").stdout)
+
+    def test_a_configfile(self):
+        (self.folder / "job").write_text('# two\n-n 1 -env A 1 ./outer A # B\n\n-n 2 ./outer "A" : -n 1 ./outer A\n')
+        self.assertIn('2 "A"=(unset)', self.as_under_hydra("-l -configfile job").stdout)
+        report = json.loads(self.launch("--dry-run -configfile job").stdout)
+        self.assertEqual([option["name"] for option in report["options"]], ["-np", "-env"])
+        self.assertEqual(" ".join(report["command"]), './outer A : -n 2 ./outer "A" : -n 1 ./outer A')
+        self.assertIn(str(self.folder / "job"), report["inputs"])
+        self.assertIn("would overwrite", self.launch("--summary job -configfile job", status=2).stderr)
+
+    def test_a_later_program_may_name_its_hosts(self):
+        line = "--summary s.json -n 1 ./outer host : -n 2 -host node-7:2 ./outer host : -n 1 ./outer host"
+        hosts = [text.split("=")[1] for text in sorted(self.launch(line).stdout.splitlines())]
+        self.assertEqual(hosts, ["node-0", "node-7", "node-7", "node-1"])
+        self.assertEqual(self.summary()["ranks"], 4)
+        self.assertEqual([program["np"] for program in self.summary()["settings"]["programs"]], [1, 2, 1])
+
+    def test_mistakes_among_several_programs(self):
+        (self.folder / "empty").write_text("# nothing\n")
+        (self.folder / "nested").write_text("-configfile nested\n")
+        for line, remedy in {
+            "-n 1 ./outer :": "Write : -n N PROGRAM",
+            "-n 1 ./outer : ./outer": "Write : -n N PROGRAM",
+            "-n 1 : -n 1 ./outer": "no program is named",
+            "-n 1 ./outer : -n 0 ./outer": "-np: ",
+            "-n 16777216 ./outer : -n 1 ./outer": "16777217 ranks in all",
+            "-n 1 ./outer : -n 1 --seed 1 ./outer": "--seed holds for the whole run",
+            "-n 1 ./outer : -n 1 ./missing": "cannot run ./missing",
+            "-n 1 ./outer : -n 1 -wdir missing ./outer": "cannot enter missing",
+            "-n 1 ./outer : -n 1 -env LD_PRELOAD libm.so.6 ./outer": "differ in LD_PRELOAD",
+            "--summary 'my work/inner' -n 1 ./outer : -n 1 'my work/inner'": "would overwrite",
+            "-configfile empty": "names no program",
+            "-configfile nested": "names another -configfile",
+            "-configfile missing": "cannot read the configfile",
+        }.items():
+            with self.subTest(line):
+                self.assertIn(remedy, self.launch(line, status=2).stderr)
 
     def test_refusals_give_the_remedy(self):
         for flags, remedy in {
             "-x A": "Write -genv NAME VALUE",
             "--map-by node": "-ppn K",
             "--mca btl self": "--platform",
-            "-configfile f": "one program",
+            "-configfile f": "follows -configfile",
+            "-usize many": "Write SYSTEM, INFINITE or",
             "-genv =1": "names no variable",
             "-wdir -l": "Write -wdir DIR",
             "-wdir missing": "cannot enter missing",

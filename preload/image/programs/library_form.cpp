@@ -116,7 +116,7 @@ void set_search_path(MappedPart& part, const std::string& file, const std::strin
 
 // Its standard output and error, and whether it succeeded.
 std::pair<std::string, bool> output_of(std::array<const char*, 4> command,
-                                       std::array<const char*, 3> variables) {
+                                       std::array<const char*, 2> variables) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return {std::strerror(errno), false};
   posix_spawn_file_actions_t actions;
@@ -163,9 +163,8 @@ int copy_as_library(const std::string& file, const std::string& library_path) {
 std::map<std::string, std::string> libraries_of(const std::string& file, const std::string& library_path) {
   const std::string& loader = object_at(reinterpret_cast<void*>(getauxval(AT_BASE)))->path;
   const std::string search = "LD_LIBRARY_PATH=" + library_path;
-  const std::string shim = "LD_PRELOAD=" + object_at(reinterpret_cast<void*>(&libraries_of))->path;
   const auto [output, succeeded] =
-      output_of({loader.c_str(), "--list", file.c_str(), nullptr}, {search.c_str(), shim.c_str(), nullptr});
+      output_of({loader.c_str(), "--list", file.c_str(), nullptr}, {search.c_str(), nullptr});
   if (!succeeded)
     throw InputError(format("{}. Check it with ldd.", output.substr(0, output.find_last_not_of('\n') + 1)));
 

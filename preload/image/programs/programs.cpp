@@ -12,6 +12,7 @@
 #include <mutex>
 #include <optional>
 
+#include "launcher/mpi_libraries.h"
 #include "launcher/program.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -24,6 +25,7 @@
 #include "preload/image/programs/library_form.h"
 #include "preload/image/programs/rebinding.h"
 #include "preload/image/programs/thread_locals.h"
+#include "preload/image/stand_ins.h"
 
 namespace emu::shim {
 
@@ -56,26 +58,9 @@ bool is_same_file(const std::string& one, const std::string& other) {
 
 const LoadedObject& first_executable() { return *object_at(scan_loaded_objects().front().dynamic); }
 
-bool is_mpi_itself(const LoadedObject& object) {
-  return !object.is_private && object.soname.starts_with("libmpi");
-}
-
-bool is_profiling_library(const LoadedObject& object) {
-  return !object.soname.starts_with("libmpi") &&
-         std::ranges::any_of(object.symbols(), [&](const ElfW(Sym) & symbol) {
-           return symbol.st_shndx != SHN_UNDEF &&
-                  std::string_view(object.name_of(symbol)).starts_with("MPI_");
-         });
-}
-
-// The order that it would have if emurun had started it: see put_profiling_libraries_first().
+// As if emurun had started it.
 Scope scope_of(const LoadedObject& executable) {
   std::vector<const LoadedObject*> roots{&executable};
-  const Scope linked(roots);
-  for (const LoadedObject* library : linked.objects().subspan(1)) {
-    if (is_mpi_itself(*library)) break;
-    if (is_profiling_library(*library)) roots.push_back(library);
-  }
   // What the first program does not need, and yet started with, was preloaded.
   const Scope of_first({&first_executable()});
   const LoadedObject* shim = object_at(reinterpret_cast<void*>(&scope_of));
@@ -134,6 +119,7 @@ void bind_opened_library(const LoadedObject& library) {
   Program& program = own_program();
   const auto [entry, is_new] = program.of_opened_libraries.try_emplace(&library);
   try {
+    if (&program != &programs.front()) make_room_for_thread_locals(program.executable, library);
     if (is_new) find_rebindings(library, linking_of(program), entry->second);
   } catch (const InputError& error) {
     fail(kStatusBadInput, error.what());
@@ -150,16 +136,12 @@ void* find_main(const LoadedObject& executable) {
     std::longjmp(back, 1);
   };
   bool is_diverted = false;
-  for (const auto& [tag, size_tag] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
-    const ElfW(Dyn)* size = executable.entry(size_tag);
-    for (const ElfW(Rela) & relocation : std::span(static_cast<const ElfW(Rela)*>(executable.address_in(tag)),
-                                                   size ? size->d_un.d_val / sizeof(ElfW(Rela)) : 0)) {
-      if (reference_in(executable, ELF64_R_SYM(relocation.r_info)).name != "__libc_start_main") continue;
-      auto* place = reinterpret_cast<std::byte*>(executable.base + relocation.r_offset);
-      make_writable({place, sizeof take_main});
-      std::memcpy(place, &take_main, sizeof take_main);
-      is_diverted = true;
-    }
+  for (const ElfW(Rela) & relocation : relocations_of(executable)) {
+    if (reference_in(executable, ELF64_R_SYM(relocation.r_info)).name != "__libc_start_main") continue;
+    auto* place = reinterpret_cast<std::byte*>(executable.base + relocation.r_offset);
+    make_writable({place, sizeof take_main});
+    std::memcpy(place, &take_main, sizeof take_main);
+    is_diverted = true;
   }
   if (!is_diverted) throw InputError("it does not start through glibc. Link it as mpicc would.");
   const ElfW(Phdr)& first = *std::ranges::find(executable.segments, ElfW(Word){PT_LOAD}, &ElfW(Phdr)::p_type);
@@ -172,7 +154,7 @@ void* find_main(const LoadedObject& executable) {
 void check_libraries(const Scope& scope, const std::map<std::string, std::string>& wanted) {
   for (const auto& [name, file] : wanted) {
     const LoadedObject* loaded = find_object(loaded_objects(), name);
-    if (loaded && scope.has(loaded) && !is_mpi_itself(*loaded) && !is_same_file(loaded->path, file))
+    if (loaded && scope.has(loaded) && stand_in_for(name).empty() && !is_same_file(loaded->path, file))
       throw InputError(
           format("it needs {}, and this process has {} under that name. Let all programs use one of "
                  "them, or link one program with it statically.",
@@ -200,6 +182,9 @@ void* open_as_library(const std::string& name, int flags) {
 Program& load(const std::string& file, const std::string& library_path) {
   const int copy = copy_as_library(file, library_path);
   const std::map<std::string, std::string> libraries = libraries_of(file, library_path);
+  // Its run path may lead to a real MPI library. Ours must then be there first.
+  for (const auto& [needed, found] : libraries)
+    if (is_mpi_library(needed) && !find_object(loaded_objects(), needed)) path_to_open(needed.c_str());
   // The loader would take a name that it has seen before for the same object.
   const std::string name = format("/proc/self/fd{}{}", std::string(programs.size(), '/'), copy);
   void* handle = open_as_library(name, RTLD_LOCAL);
@@ -210,6 +195,7 @@ Program& load(const std::string& file, const std::string& library_path) {
     throw InputError(format("{}. Make it the job's first program.",
                             cause.substr(cause.starts_with(name + ": ") ? name.size() + 2 : 0)));
   }
+  refuse_real_mpi(loaded_objects());
   auto& executable = const_cast<LoadedObject&>(*object_at(map->l_ld));
   // For reports and debuggers.
   executable.path = file;
@@ -226,7 +212,8 @@ Program& load(const std::string& file, const std::string& library_path) {
   program.name_for_loader = name;
   check_libraries(program.scope, libraries);
   check_allocator(program.scope);
-  check_room_for_thread_locals(executable);
+  for (const LoadedObject& other : loaded_objects())
+    if (!other.is_private || program.scope.has(&other)) make_room_for_thread_locals(executable, other);
   program.main = find_main(executable);
   return program;
 }
@@ -291,6 +278,13 @@ void* enter_program(Program& program) {
   privatize_in_place(expected_thread_locals(program.executable));
   initialize_thread_locals(program.executable);
   return program.main;
+}
+
+const void* variable_behind(const void* address) {
+  if (Program* const* program = programs_of_ranks.find(current_rank()))
+    for (const Rebindings::Copy& copy : (*program)->at_start->copies)
+      if (copy.place == address) return copy.source;
+  return address;
 }
 
 void prepare_thread_for_program() {

@@ -22,6 +22,10 @@ void check_program(Program& program);
 // The running rank is of that program from now on. Returns its main().
 void* enter_program(Program& program);
 
+// If the running rank's executable holds a library's variable there: where the first program has that
+// variable. Any other address comes back unchanged. Both are those of originals.
+const void* variable_behind(const void* address);
+
 // For each thread that a rank starts, before any code of the program runs on it.
 void prepare_thread_for_program();
 

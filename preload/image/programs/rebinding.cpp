@@ -17,13 +17,6 @@ namespace {
 // libc clears it once, for whoever starts the first thread; and a stale 1 would lose updates of counters.
 constexpr std::string_view kSingleThreaded = "__libc_single_threaded";
 
-std::span<const ElfW(Rela)> relocations_in(const LoadedObject& object, ElfW(Sxword) tag,
-                                           ElfW(Sxword) size_tag) {
-  const ElfW(Dyn)* size = object.entry(size_tag);
-  if (!size) return {};
-  return {static_cast<const ElfW(Rela)*>(object.address_in(tag)), size->d_un.d_val / sizeof(ElfW(Rela))};
-}
-
 class Rebinder {
  public:
   Rebinder(const LoadedObject& object, const Linking& linking, Rebindings& found)
@@ -146,6 +139,16 @@ void copy_variables(std::span<const Rebindings::Copy> copies, bool of_shared_obj
 
 }  // namespace
 
+std::vector<ElfW(Rela)> relocations_of(const LoadedObject& object) {
+  std::vector<ElfW(Rela)> all;
+  for (const auto& [tag, size_tag] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)})
+    if (const ElfW(Dyn)* size = object.entry(size_tag)) {
+      const auto* first = static_cast<const ElfW(Rela)*>(object.address_in(tag));
+      all.insert(all.end(), first, first + size->d_un.d_val / sizeof *first);
+    }
+  return all;
+}
+
 void make_writable(std::span<std::byte> memory) {
   const LoadedObject* object = object_at(memory.data());
   const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
@@ -159,8 +162,7 @@ void find_rebindings(const LoadedObject& object, const Linking& linking, Rebindi
   if (object.soname.starts_with("ld-linux")) return;
   const std::size_t known_words = found.words.size(), known_copies = found.copies.size();
   Rebinder rebinder(object, linking, found);
-  for (const auto& [tag, size_tag] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)})
-    for (const ElfW(Rela) & relocation : relocations_in(object, tag, size_tag)) rebinder.look_at(relocation);
+  for (const ElfW(Rela) & relocation : relocations_of(object)) rebinder.look_at(relocation);
   dlerror();  // a failed look-up is not the program's to find
   for (const Rebindings::Word& word : std::span(found.words).subspan(known_words))
     make_writable(std::as_writable_bytes(std::span(word.place, 1)));

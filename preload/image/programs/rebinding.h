@@ -45,6 +45,8 @@ struct Linking {
 // The running rank must not have used the object yet. Throws InputError.
 void find_rebindings(const LoadedObject& object, const Linking& linking, Rebindings& found);
 
+std::vector<ElfW(Rela)> relocations_of(const LoadedObject& object);
+
 // Lets a rank write there, whatever the loader has protected.
 void make_writable(std::span<std::byte> memory);
 

@@ -10,8 +10,8 @@ namespace emu::shim {
 // Where the executable's code expects them, on the calling thread.
 std::span<std::byte> expected_thread_locals(const LoadedObject& executable);
 
-// Throws InputError if anything else lies there.
-void check_room_for_thread_locals(const LoadedObject& executable);
+// For any other object that its ranks use. Throws InputError if that one's lie there, and cannot be moved.
+void make_room_for_thread_locals(const LoadedObject& executable, const LoadedObject& other);
 
 // For the calling thread, which is the running rank's.
 void initialize_thread_locals(const LoadedObject& executable);
