@@ -33,7 +33,8 @@ class OnSlowNetwork(TestInFolder):
 
 class Semantics(OnSlowNetwork):
     def test_children_start_afresh(self) -> None:
-        for options in ("--privatize mmap", "--privatize dlopen", "--compute measure", "--fold-above 1KiB"):
+        measured = "--compute measure --set hosts.memory_bandwidth=4GB/s"
+        for options in ("--privatize mmap", "--privatize dlopen", measured, "--fold-above 1MiB"):
             with self.subTest(options):
                 summary = self.emulate(2, "family -g 0", options).summary
                 self.assertEqual((summary["ranks"], summary["spawned_ranks"]), (2, 4))
