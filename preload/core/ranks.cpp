@@ -70,6 +70,10 @@ void add_launches(std::span<const Application> applications, int first) {
   }
 }
 
+void doubt_once(std::string_view message) {
+  if (std::ranges::count(detail::run.results.warnings, message) == 0) doubt(message);
+}
+
 void start_added_ranks(int first, Seconds time) {
   for (mpi::Process& process : job().processes().subspan(first)) {
     process.main.body = job().process(0).main.body;

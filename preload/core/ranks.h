@@ -50,6 +50,9 @@ inline Launch& launch_of(const mpi::Process& process) { return launches()[proces
 // For the world that begins with that rank.
 void add_launches(std::span<const Application> applications, int first);
 
+// For what each spawn, or each of its ranks, would say again.
+void doubt_once(std::string_view message);
+
 // The driver sets it. It starts a new world on those hosts, and returns its first rank. Throws InputError.
 inline int (*spawn_world)(std::span<const Application> applications, std::span<const HostId> hosts) = nullptr;
 

@@ -16,7 +16,7 @@
 #include "preload/core/ranks.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/programs/programs.h"
-#include "preload/libc/memory/shortage.h"
+#include "preload/image/programs/scripts.h"
 #include "preload/observers/trace/tracing.h"
 
 namespace emu::shim {
@@ -33,16 +33,21 @@ void (*announce_company)() = nullptr;
 char** first_environment = nullptr;
 auto& loaded = *new std::deque<Loaded>(1);
 
-std::string library_path_of(const Application& application) {
-  constexpr std::string_view kName = "LD_LIBRARY_PATH";
-  std::string path;
+// As the application's ranks will find it; empty if unset.
+std::string variable_of(const Application& application, std::string_view name) {
+  std::string value;
   const auto follow = [&](std::string_view assignment) {
-    if (assignment.substr(0, assignment.find('=')) == kName)
-      path = assignment.substr(std::min(assignment.size(), kName.size() + 1));
+    if (assignment.substr(0, assignment.find('=')) == name)
+      value = assignment.substr(std::min(assignment.size(), name.size() + 1));
   };
   for (char** entry = first_environment; *entry; ++entry) follow(*entry);
   std::ranges::for_each(application.restored, follow);
   std::ranges::for_each(application.environment, follow);
+  return value;
+}
+
+std::string library_path_of(const Application& application) {
+  const std::string path = variable_of(application, "LD_LIBRARY_PATH");
   return settings().aliases + (path.empty() ? "" : ":") + path;
 }
 
@@ -75,6 +80,7 @@ Program* load_file_of(const Application& application) {
 void load_new_launches() {
   while (loaded.size() < launches().size()) {
     Application& application = launches()[loaded.size()].application;
+    use_interpreter(application, variable_of(application, "PATH"));
     Loaded next{load_file_of(application), {}};
     for (std::string& word : application.command) next.arguments.push_back(word.data());
     loaded.push_back(std::move(next));
@@ -84,7 +90,7 @@ void load_new_launches() {
 void on_end_of_rank() {
   const mpi::Process& process = current_process();
   if (loaded[process.launch].program && process.stage == mpi::Stage::Starting)
-    doubt(
+    doubt_once(
         format("{} ends without having used MPI. If it is a wrapper, what it started was not simulated: name "
                "that program itself.",
                launch_of(process).application.file));
@@ -107,7 +113,7 @@ int start_world(std::span<const Application> applications, std::span<const HostI
                "a higher number to -usize.",
                job.most_ranks()));
   if (job.platform.calls.spawn == 0)
-    doubt("spawned ranks start at once, since the platform gives no time for that. Set calls.spawn.");
+    doubt_once("spawned ranks start at once, since the platform gives no time for that. Set calls.spawn.");
   if (job.size() == 1) announce_company();
   prepare_for_other_commands();
 

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from support import BUILD
-from support.runs import EMURUN, ENVIRONMENT, YIELD_WHEN_IDLE, Run, TestInFolder, run
+from support.runs import EMURUN, YIELD_WHEN_IDLE, Run, TestInFolder, run
 
 HERE = Path(__file__).parent
 PROGRAMS = BUILD / "tests"
@@ -77,6 +77,14 @@ class Loading(Together):
         real = self.as_under_hydra(line, ())
         self.assertEqual(["\n".join(sorted(lines.splitlines())) for lines in ours], [real, real])
 
+    def test_a_script_stands_for_its_interpreter(self) -> None:
+        for name, line in {"direct": f"{self.folder}/bb  -q ", "searched": "/usr/bin/env bb"}.items():
+            (self.folder / name).write_text(f"#! {line}\n")
+            (self.folder / name).chmod(0o755)
+        path = shlex.quote(f"{self.folder}:{os.environ['PATH']}")
+        lines = self.as_under_hydra(f"-genv PATH {path} -n 1 ./a : -n 1 ./direct : -n 1 ./searched {PLUGIN}", ("auto",))
+        self.assertEqual(lines.count("called=bb"), 2)
+
     def test_a_crash_names_its_program(self) -> None:
         report = self.launch("-n 1 ./bb : -n 1 -env TENANT_CRASHES 1 ./a", 139).stderr
         self.assertRegex(report, r"rank 1 (.|\n)*main.*tenant")
@@ -109,17 +117,17 @@ class Refusals(Together):
         self.assert_refused("-n 1 ./a : -n 1 ./c", "it has a malloc of its own")
         self.assert_refused("-n 1 ./c : -n 1 ./a", "first program has a malloc of its own")
 
-    def test_a_script_and_a_file_that_is_cut_short(self) -> None:
+    def test_a_shell_script_and_a_file_that_is_cut_short(self) -> None:
         (self.folder / "script").write_text("#!/bin/sh\nexec ./a\n")
         (self.folder / "short").write_bytes((self.folder / "a").read_bytes()[:3000])
         for name in ("script", "short"):
-            os.chmod(self.folder / name, 0o755)
-        self.assert_refused("-n 1 ./a : -n 1 ./script", "it is a script")
+            (self.folder / name).chmod(0o755)
+        self.assert_refused("-n 1 ./a : -n 1 ./script", "would start programs outside")
         self.assert_refused("-n 1 ./a : -n 1 ./short", "cut short")
 
     def test_advice(self) -> None:
         self.assert_refused("--advise draft.toml -n 1 ./a : -n 1 ./bb", "--advise")
 
     def test_a_program_without_mpi_is_mentioned(self) -> None:
-        result = run([EMURUN, "-n", 1, "./a", ":", "-n", 1, "true"], self.folder, status=1, environment=ENVIRONMENT)
+        result = run([EMURUN, "-n", 1, "./a", ":", "-n", 1, "true"], self.folder, status=1)
         self.assertIn("true ends without having used MPI", result.stderr)

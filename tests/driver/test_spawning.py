@@ -7,7 +7,7 @@ from support import BUILD, ROOT
 from support.runs import Run, TestInFolder, emurun, run
 
 SPAWNER = BUILD / "tests/spawner"
-# A message between two hosts takes 0.01 s from when both ends are ready, and nothing else takes any time worth counting.
+# A message between two hosts takes 0.01 s from when both ends are ready. Nothing else takes time worth counting.
 PLATFORM = """
 format = 1
 [hosts]
@@ -92,9 +92,8 @@ class Times(OnSlowNetwork):
 
     def test_a_child_takes_its_share_of_the_cores_while_it_lives(self) -> None:
         # 100³ × 1 µs on all four cores, and twice that on two.
-        (self.folder / "node.toml").write_text(
-            'base = "p.toml"\nformat = 1\n[hosts]\ncores = 4\nkernel_cores = 4\n[kernels]\ndgemm = [{ per_mnk = "1 us" }]\n'
-        )
+        node = 'hosts = { cores = 4, kernel_cores = 4 }\nkernels.dgemm = [{ per_mnk = "1 us" }]\n'
+        (self.folder / "node.toml").write_text(f'format = 1\nbase = "p.toml"\n{node}')
         said = self.said(1, "products", "--platform node.toml --kernels model")
         self.assertEqual(said, {"before": "1.000", "beside": "2.000", "child": "2.000", "after": "1.000"})
 
@@ -134,7 +133,9 @@ class Places(OnSlowNetwork):
     def test_an_open_platform_grows_with_the_universe(self) -> None:
         command = ["--compute", "ignore", SPAWNER, "waves", "0:300"]
         self.assertIn("-usize", emurun(1, *command, folder=self.folder, status=2).stderr)
-        self.assertIn("0.299 node-300\n", emurun(1, "-usize", 301, "--trace=t.json", *command, folder=self.folder).stdout)
+        self.assertIn(
+            "0.299 node-300\n", emurun(1, "-usize", 301, "--trace=t.json", *command, folder=self.folder).stdout
+        )
 
 
 class Reports(OnSlowNetwork):

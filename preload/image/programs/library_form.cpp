@@ -30,9 +30,7 @@ class MappedPart {
   explicit MappedPart(const std::string& path) : file_(path, std::ios::binary) {
     if (!file_) throw InputError(format("{}. Make it readable.", std::strerror(errno)));
     if (file_.peek() != ELFMAG0)
-      throw InputError(
-          "it is a script, and only the job's first program may be one. Name the program that it starts, or "
-          "its interpreter.");
+      throw InputError("it is not a program. Name one, or a script whose #! line does.");
     read_to(sizeof(ElfW(Ehdr)));
     read_to(header().e_phoff + header().e_phnum * sizeof(ElfW(Phdr)));
     std::size_t end = 0;

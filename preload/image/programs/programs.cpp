@@ -152,6 +152,10 @@ void* find_main(const LoadedObject& executable) {
 }
 
 void check_libraries(const Scope& scope, const std::map<std::string, std::string>& wanted) {
+  for (const LoadedObject* object : scope.objects())
+    if (const std::string ours = missed_stand_in(*object); !ours.empty())
+      throw InputError(
+          format("it has loaded the real MPI library {}. Put {} in LD_PRELOAD.", object->path, ours));
   for (const auto& [name, file] : wanted) {
     const LoadedObject* loaded = find_object(loaded_objects(), name);
     if (loaded && scope.has(loaded) && stand_in_for(name).empty() && !is_same_file(loaded->path, file))
@@ -195,7 +199,6 @@ Program& load(const std::string& file, const std::string& library_path) {
     throw InputError(format("{}. Make it the job's first program.",
                             cause.substr(cause.starts_with(name + ": ") ? name.size() + 2 : 0)));
   }
-  refuse_real_mpi(loaded_objects());
   auto& executable = const_cast<LoadedObject&>(*object_at(map->l_ld));
   // For reports and debuggers.
   executable.path = file;

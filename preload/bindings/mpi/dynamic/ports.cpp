@@ -56,7 +56,9 @@ void Comm_connect(const char* port, InfoHandle info, int root, CommHandle comm, 
 }
 
 bool spans_worlds(const mpi::Comm& comm) {
-  return comm.is_inter() || !current_process().world->local->group->contains(*comm.local->group);
+  if (comm.is_inter()) return true;
+  return rank_count() > settings().ranks &&
+         !current_process().world->local->group->contains(*comm.local->group);
 }
 
 void Comm_disconnect(CommHandle* handle) {

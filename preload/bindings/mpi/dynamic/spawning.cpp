@@ -78,7 +78,7 @@ Application application_for(const SpawnRequest& request) {
                           (*list == "localhost" ? platform().host_name(current_process().host) : *list);
   // Each of these asks for something that would change the run.
   for (const char* key : {"soft", "file", "env", "add-host", "add-hostfile", "map_by", "npernode"})
-    if (info.find(key)) doubt(format("MPI_Comm_spawn ignores the info key {}.", key));
+    if (info.find(key)) doubt_once(format("MPI_Comm_spawn ignores the info key {}.", key));
   return application;
 }
 
