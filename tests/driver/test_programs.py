@@ -85,6 +85,11 @@ class Loading(Together):
         lines = self.as_under_hydra(f"-genv PATH {path} -n 1 ./a : -n 1 ./direct : -n 1 ./searched {PLUGIN}", ("auto",))
         self.assertEqual(lines.count("called=bb"), 2)
 
+    def test_a_recording_has_all_programs(self) -> None:
+        self.launch("--record recording -n 1 ./a : -n 1 ./fortran : -n 1 ./cxx")
+        for rank in range(3):
+            self.assertIn("allreduce", (self.folder / f"recording/rank-{rank}.txt").read_text().lower())
+
     def test_a_crash_names_its_program(self) -> None:
         report = self.launch("-n 1 ./bb : -n 1 -env TENANT_CRASHES 1 ./a", 139).stderr
         self.assertRegex(report, r"rank 1 (.|\n)*main.*tenant")
@@ -116,6 +121,19 @@ class Refusals(Together):
         self.build_tenant("c", HERE / "tenant_library.c", "malloc.c")
         self.assert_refused("-n 1 ./a : -n 1 ./c", "it has a malloc of its own")
         self.assert_refused("-n 1 ./c : -n 1 ./a", "first program has a malloc of its own")
+
+    def test_a_thread_local_variable_that_a_library_uses(self) -> None:
+        (self.folder / "user.c").write_text("extern __thread int own_number;\nint use(void) { return own_number; }\n")
+        self.build("libuser.so", "-shared", "-fPIC", "user.c", compiler="cc")
+        self.build_tenant("c", HERE / "tenant_library.c", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-luser")
+        self.assert_refused("-n 1 ./fortran : -n 1 ./c", "thread-local variable own_number")
+
+    def test_a_constructor_that_comes_before_all(self) -> None:
+        (self.folder / "early.c").write_text(
+            'void early(void) {}\n__attribute__((section(".preinit_array"))) void (*entry)(void) = early;\n'
+        )
+        self.build_tenant("c", HERE / "tenant_library.c", "early.c")
+        self.assert_refused("-n 1 ./a : -n 1 ./c", "constructors that cannot be run for each rank")
 
     def test_a_shell_script_and_a_file_that_is_cut_short(self) -> None:
         (self.folder / "script").write_text("#!/bin/sh\nexec ./a\n")

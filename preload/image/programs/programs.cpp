@@ -99,7 +99,7 @@ void* find_own_symbol(void* handle, const char* name) {
   if (found) return address_for_rank(global ? global : found.address());
   if (holder && std::ranges::none_of(programs, [&](const Program& other) { return other.scope.has(holder); }))
     return address_for_rank(global);
-  return dlvsym(RTLD_DEFAULT, name, "of this program");  // fails, and tells dlerror()
+  return dlsym(RTLD_DEFAULT, format("{} (in this program)", name).c_str());  // fails, and tells dlerror()
 }
 
 Linking linking_of(const Program& program) {
