@@ -153,6 +153,10 @@ Ref<Comm> Connections::meet_parents() {
 }
 
 void disconnect(Comm& comm) {
+  const Comm& world = *comm.job().current().world;
+  const bool is_within_world =
+      world.size == comm.job().size() || world.local->group->contains(*comm.local->group);
+  if (is_within_world && !comm.is_inter()) return;
   announce(comm, disconnect);
   Collective call(comm);
   barrier(call, {});

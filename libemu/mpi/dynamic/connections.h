@@ -61,7 +61,8 @@ class Connections {
   std::map<int, Ref<Comm>> bridges_to_parents_;  // by the first rank of a world
 };
 
-// What MPI_Comm_disconnect adds to freeing: both sides are done with the communicator when it returns.
+// What MPI_Comm_disconnect adds to freeing, between groups or worlds: when it returns, all sides are done
+// with the communicator.
 void disconnect(Comm& comm);
 
 }  // namespace emu::mpi

@@ -2,7 +2,6 @@
 #include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/dynamic/connections.h"
 #include "preload/bindings/mpi/handles.h"
-#include "preload/bindings/mpi/objects/annotations.h"
 #include "preload/bindings/mpi/objects/info.h"
 
 namespace emu::shim {
@@ -53,22 +52,6 @@ void Comm_accept(const char* port, InfoHandle info, int root, CommHandle comm, C
 
 void Comm_connect(const char* port, InfoHandle info, int root, CommHandle comm, CommHandle* result) {
   link_at_port(&mpi::Connections::connect, port, info, root, comm, result);
-}
-
-bool spans_worlds(const mpi::Comm& comm) {
-  if (comm.is_inter()) return true;
-  return rank_count() > settings().ranks &&
-         !current_process().world->local->group->contains(*comm.local->group);
-}
-
-void Comm_disconnect(CommHandle* handle) {
-  if (required(handle) == kCommWorld || *handle == kCommSelf)
-    raise(ErrorClass::Comm, "a predefined communicator cannot be freed");
-  mpi::Comm& comm = comm_of(*handle);
-  forget_annotations(*handle);
-  if (spans_worlds(comm)) mpi::disconnect(comm);
-  Ref<mpi::Comm>::adopt(&comm);
-  *handle = kCommNull;
 }
 
 }  // namespace
