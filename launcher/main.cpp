@@ -81,6 +81,7 @@ int start(const fs::path& program, RunSpec& spec, bool needs_mpi) {
 
 int run(RunSpec spec) {
   Settings& settings = spec.settings;
+  locate_applications(settings);
   enter_surroundings(settings);
   const fs::path program = find_program(settings.command.front());
   const bool needs_mpi = !inspect_program(program).empty();
@@ -88,6 +89,7 @@ int run(RunSpec spec) {
   prepare_outputs(settings);
   spec.replaced = files_replaced_by(settings);
   refuse_known_inputs(spec.replaced, settings.command);
+  for (const Application& other : settings.applications) refuse_known_inputs(spec.replaced, other.command);
   if (!settings.trace.empty() && !trace::format_of(settings.trace))
     throw InputError(
         format("--trace: the name {} gives no format. End it in .json for Perfetto and emureport, or in "

@@ -8,7 +8,7 @@ foreach name, sources : {
   'records': files(
     'dry_run.cpp', 'handover.cpp', 'outputs.cpp', 'program.cpp', 'run_spec.cpp', 'settings.cpp', 'summary.cpp',
   ),
-  'emurun': files('main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),
+  'emurun': files('applications.cpp', 'main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),
 }
   launcher_units += {name: configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])}
 endforeach

@@ -26,6 +26,18 @@ Json optional_to_json(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+Json describe(const Application& application) {
+  Json json;
+  json["np"] = application.ranks;
+  json["env"] = Json::array();
+  for (const std::string& variable : application.environment) json["env"].push_back(bytes_to_json(variable));
+  json["wdir"] = application.working_folder.empty() ? Json() : bytes_to_json(application.working_folder);
+  if (!application.hosts.empty())
+    json["hosts"] = bytes_to_json(application.hosts.substr(kHostListMark.size()));
+  for (const std::string& argument : application.command) json["command"].push_back(bytes_to_json(argument));
+  return json;
+}
+
 }  // namespace
 
 Json bytes_to_json(const std::string& bytes) {
@@ -70,6 +82,9 @@ Json options_to_json(const Settings& settings) {
   json["wdir"] = settings.working_folder.empty() ? Json() : bytes_to_json(settings.working_folder);
   json["command"] = Json::array();
   for (const std::string& argument : settings.command) json["command"].push_back(bytes_to_json(argument));
+  if (settings.universe_size) json["usize"] = *settings.universe_size;
+  for (const Application& application : settings.applications)
+    json["programs"].push_back(describe(application));
   return json;
 }
 

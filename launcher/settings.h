@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "launcher/applications.h"
 #include "libemu/platform/placement.h"
 
 namespace emu {
@@ -53,6 +54,10 @@ struct Settings {
   std::string record;                // the absolute path of a folder, or empty
   std::string summary;               // an absolute path, or empty
   std::vector<std::string> command;  // the program and its arguments, as typed
+  // Empty unless the job has several programs. `ranks` is then the sum, and the first is also above.
+  std::vector<Application> applications;
+  std::optional<int> universe_size;        // 0 stands for all slots, until the platform is known
+  std::vector<HostfileLine> listed_hosts;  // where ranks may be spawned; empty for anywhere
   // LD_PRELOAD as the user had it, which is what the application and its children must see.
   std::optional<std::string> user_preload;
   // The folder that the launcher put at the front of LD_LIBRARY_PATH, and whether the user had that variable.

@@ -58,6 +58,11 @@ shim_units = {
     'driver/ending.cpp', 'driver/hooks.cpp', 'driver/linkage.cpp', 'driver/startup.cpp',
     'image/stand_ins.cpp',
   ),
+  'programs': files(
+    'image/programs/library_form.cpp', 'image/programs/programs.cpp', 'image/programs/rebinding.cpp',
+    'image/programs/scope.cpp', 'image/programs/scripts.cpp', 'image/programs/thread_locals.cpp',
+    'driver/spawning.cpp',
+  ),
 }
 
 # Each of these adds units, and what it generates.
@@ -70,7 +75,7 @@ subdir('bindings/libraries')
 
 foreach name, sources : shim_units
   unit = configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
-  if name == 'seldom-run'
+  if name in ['seldom-run', 'programs']
     shim_seldom_run += unit
   else
     shim_sources += unit

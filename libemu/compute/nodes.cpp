@@ -24,7 +24,6 @@ BytesPerSecond Nodes::core_bandwidth() const {
 }
 
 void Nodes::place(std::span<const RankPlace> ranks) {
-  seats_.resize(ranks.size());
   std::vector<int> by_host(ranks.size());
   std::iota(by_host.begin(), by_host.end(), 0);
   std::ranges::stable_sort(by_host, {}, [&](int rank) { return ranks[rank].host; });
@@ -37,20 +36,22 @@ void Nodes::place(std::span<const RankPlace> ranks) {
 }
 
 void Nodes::place_on_host(std::span<const RankPlace> ranks, std::span<const int> members) {
+  seats_.resize(ranks.size());
   const int count = static_cast<int>(members.size()), cores = ranks[members[0]].cores;
   const int domains = spec_.memory_domains;
   std::vector<int> ranks_in(domains);
   for (const int rank : members) ++ranks_in[ranks[rank].domain];
 
-  const std::size_t first_domain = domains_.size();
   const bool shares_memory = count > 1 && spec_.memory_bandwidth < kInfinity;
-  for (int domain = 0; shares_memory && domain < domains; ++domain)
+  const std::size_t first_domain =
+      shares_memory ? first_domains_.try_emplace(ranks[members[0]].host, domains_.size()).first->second : 0;
+  while (shares_memory && domains_.size() < first_domain + domains)
     domains_.emplace_back(engine_, spec_.memory_bandwidth / domains);
 
   for (const int rank : members) {
     const RankPlace& place = ranks[rank];
     Seat& seat = seats_[rank];
-    seat.random = Random(seed_, kFirstNodeNoiseStream + rank);
+    if (!std::exchange(seat.is_placed, true)) seat.random = Random(seed_, kFirstNodeNoiseStream + rank);
     // Ranks beyond the cores take turns on them.
     const int running = (count + place.ranks_per_core - 1) / place.ranks_per_core;
     if (cores > 0) seat.cores = std::max(1.0, static_cast<double>(cores) / running);
@@ -60,10 +61,10 @@ void Nodes::place_on_host(std::span<const RankPlace> ranks, std::span<const int>
     least_cache_ = std::min(least_cache_, seat.cache);
     seat.domains_spanned = std::max(1.0, static_cast<double>(domains) / count);
     if (!shares_memory) continue;
-    seat.domain = &domains_[first_domain + place.domain];
+    const bool is_new = !std::exchange(seat.domain, &domains_[first_domain + place.domain]);
     // Ranks with threads are spread over the host, whatever the binding of those without.
-    seat.domain_of_threads = &domains_[first_domain + std::int64_t{place.slot} * domains / count];
-    if (spec_.kernels_are_contended) seat.domain->watch(seat.steady);
+    seat.domain_of_threads = &domains_[first_domain + std::int64_t{place.slot} * domains / count % domains];
+    if (is_new && spec_.kernels_are_contended) seat.domain->watch(seat.steady);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "libemu/compute/interruptions.h"
@@ -30,7 +31,10 @@ class Nodes {
   bool needs_places() const {
     return spec_.cores > 0 || spec_.limits_memory() || is_noisy() || spec_.boost != 1;
   }
+  void reserve(int most_ranks) { seats_.reserve(most_ranks); }
   void place(std::span<const RankPlace> ranks);
+  // Divides one host among `members`. It may be called again, when ranks have come or gone.
+  void place_on_host(std::span<const RankPlace> ranks, std::span<const int> members);
 
   // The running fiber spends the time that this takes. Other fibers may run meanwhile.
   void perform(const Work& work) {
@@ -77,6 +81,7 @@ class Nodes {
     double cache = kInfinity;
     double boost = 1;
     int fibers_at_work = 0;
+    bool is_placed = false;
     Account account;
     Work unsettled;  // what was too small to stop for
     SteadyDraw steady;
@@ -87,7 +92,6 @@ class Nodes {
 
   bool is_noisy() const { return interrupts() || spec_.noise.deviation > 0; }
   BytesPerSecond core_bandwidth() const;
-  void place_on_host(std::span<const RankPlace> ranks, std::span<const int> members);
   void perform_on_seat(const Work& work);
   void note_steady(Seat& seat, Seconds time, double traffic) const;
   void settle(Seat& seat, double threads);
@@ -98,6 +102,7 @@ class Nodes {
   double least_cache_ = kInfinity;
   std::vector<Seat> seats_;  // by rank
   std::deque<MemoryDomain> domains_;
+  std::unordered_map<HostId, std::size_t> first_domains_;
 };
 
 }  // namespace emu

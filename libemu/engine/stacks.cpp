@@ -94,6 +94,7 @@ void Stacks::install_guards() {
 }
 
 void Stacks::move_guard(std::size_t index) {
+  if (index >= count_) return;  // that fiber has a stack from elsewhere
   mprotect(guard(guarded_), kGuardBytes, PROT_READ | PROT_WRITE);
   EMU_ASSERT(mprotect(guard(index), kGuardBytes, PROT_NONE) == 0);
   guarded_ = index;

@@ -25,6 +25,11 @@ auto starting_at(Ranges& ranges, std::size_t offset) {
 Folding::Folding(int ranks) : ranks_(ranks), backing_(std::make_unique<Backing>()) {}
 Folding::~Folding() = default;
 
+void Folding::set_ranks(int ranks) {
+  ranks_ = ranks;
+  if (reserved_ != 0) records_.resize(ranks);
+}
+
 void Folding::reserve_addresses() {
   const ByteRange addresses =
       backing_->reserve(kArenaBytes + kPartialBytes, kArenaBytes + kPartialBytesUnderLimit);

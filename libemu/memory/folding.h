@@ -33,6 +33,7 @@ class Folding {
   };
 
   explicit Folding(int ranks);
+  void set_ranks(int ranks);
   ~Folding();
   Folding(const Folding&) = delete;
   Folding& operator=(const Folding&) = delete;

@@ -51,6 +51,9 @@ class RankTimes {
   RankTimes(Timeline& timeline, Seconds horizon)
       : timeline_(timeline), horizon_(horizon), ranks_(timeline.shown.size()) {}
 
+  // For a rank that starts only then.
+  void add_rank(Seconds time) { ranks_.emplace_back().accounted_until = std::min(time, horizon_); }
+
   // What begins within another occupation is part of that one. Time outside any is computing.
   void begin(int rank, const Occupation& occupation, Seconds time);
   void end(int rank, Seconds time);

@@ -58,7 +58,7 @@ class Timeline {
       spool.add({begin, end, size, sender, receiver});
   }
 
-  const std::vector<bool> shown;
+  std::vector<bool> shown;
   const Seconds from;
   const Seconds until;
   std::deque<StateName> names;  // the keys below point into them

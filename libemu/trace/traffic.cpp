@@ -22,6 +22,21 @@ TrafficRecorder::TrafficRecorder(const Engine& engine, Timeline& timeline, RankT
   matrix_.cells.resize(matrix_.side * matrix_.side);
 }
 
+void TrafficRecorder::widen_matrix() {
+  const auto ranks = static_cast<int>(timeline_.shown.size());
+  int merged = 1;  // old cells along the side of a new one
+  while (matrix_.ranks_per_cell * merged * kLongestSide < ranks) merged *= 2;
+  Matrix wider{.ranks_per_cell = matrix_.ranks_per_cell * merged};
+  wider.side = (ranks + wider.ranks_per_cell - 1) / wider.ranks_per_cell;
+  wider.cells.resize(static_cast<std::size_t>(wider.side) * wider.side);
+  for (int old = 0; old < std::ssize(matrix_.cells); ++old) {
+    Matrix::Cell& cell = wider.cells[old / matrix_.side / merged * wider.side + old % matrix_.side / merged];
+    cell.messages += matrix_.cells[old].messages;
+    cell.bytes += matrix_.cells[old].bytes;
+  }
+  matrix_ = std::move(wider);
+}
+
 void TrafficRecorder::departed(const Transfer& transfer, int from, int to, Bytes size, Seconds start) {
   Flight& flight = flights_[&transfer];
   flight.crossings.clear();

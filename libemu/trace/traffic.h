@@ -52,6 +52,9 @@ class TrafficRecorder final : public mpi::MessageObserver {
   void arrived(const Transfer& transfer, const mpi::Request* send, const mpi::Request* receive) override;
   void arrived_one_sided(const Transfer& transfer) override;
 
+  // The timeline has got more ranks.
+  void widen_matrix();
+
   // For a run that is cut short: both ends of what is still on the wire are taken to wait for it.
   void cut_off(Seconds time);
 

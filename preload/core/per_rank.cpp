@@ -1,5 +1,9 @@
 #include "preload/core/per_rank.h"
 
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <array>
 
 namespace emu::shim {
@@ -30,6 +34,13 @@ void run_each(const Registry<SwitchHook>& hooks, void (*SwitchHook::*step)(int),
 }
 
 }  // namespace
+
+// Our mmap() would take it for the rank's memory, and note that in a PerRank.
+void* map_zeros(std::size_t size) {
+  const long zeros =
+      syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return zeros != -1 ? reinterpret_cast<void*>(zeros) : new std::byte[size]();
+}
 
 void add_switch_hook(SwitchHook hook) { (hook.outermost ? outer_hooks : inner_hooks).add(hook); }
 void at_rank_end(void (*function)()) { end_hooks.add(function); }

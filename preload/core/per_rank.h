@@ -7,6 +7,8 @@
 
 namespace emu::shim {
 
+void* map_zeros(std::size_t size);
+
 // One T for each rank, built on the rank's first use and never destroyed, so that it costs nothing to a
 // program that does not need it. Define it at namespace scope; it needs no constructor to have run.
 template <typename T>
@@ -34,7 +36,8 @@ class PerRank {
   }
 
   Slot* slots() {
-    return &obtain(slots_, [] { return new Slot[rank_count()](); });
+    // With room for ranks that are yet to be spawned, in pages that cost nothing until then.
+    return &obtain(slots_, [] { return static_cast<Slot*>(map_zeros(job().most_ranks() * sizeof(Slot))); });
   }
 
   std::atomic<Slot*> slots_ = nullptr;

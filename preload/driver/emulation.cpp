@@ -24,6 +24,7 @@
 #include "preload/core/ranks.h"
 #include "preload/core/warming.h"
 #include "preload/driver/ending.h"
+#include "preload/driver/spawning.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/privatization/rank_switch.h"
@@ -53,10 +54,7 @@
 namespace emu::shim {
 namespace {
 
-struct {
-  MainFunction main = nullptr;
-  std::span<char*> arguments;
-} program;
+Command first_command;
 
 // The application and its children get the environment that the user gave.
 void restore_environment(const Settings& settings) {
@@ -99,7 +97,7 @@ mpi::Job& build_machine(const Settings& settings, const Platform& platform, std:
   for (const std::string& text : mpi::follow_variables(environment_variables(), rules)) doubt(text);
   auto selection = std::make_shared<mpi::Selection>(std::move(rules), hosts);
   selection->warn = doubt;
-  mpi::Job& job = *new mpi::Job(platform, hosts, std::move(selection));
+  mpi::Job& job = *new mpi::Job(platform, hosts, std::move(selection), most_spawned(settings));
   mention_sharing(job);
   job.synchronous_sends = settings.synchronous_sends;
   if (settings.synchronous_sends)
@@ -149,6 +147,13 @@ Privatization give_ranks_their_variables(mpi::Job& job, Privatization wanted) {
   return privatize({wanted, job.size(), abi_variables_set_by_ranks(), explain_refusal}, job.spaces);
 }
 
+void measure_in_company() {
+  if (settings().compute != ComputeMode::Measure) return;
+  start_warming(variables_of_rank);
+  // A debugger would stop at every signal.
+  if (!under_debugger()) allow_preemption();
+}
+
 void measure_ranks(const mpi::Job& job) {
   if (job.platform.calibrated && !job.platform.core && job.platform.relative_speed == 1)
     doubt(
@@ -161,19 +166,19 @@ void measure_ranks(const mpi::Job& job) {
         "the platform gives no bandwidth for a host's memory, so its ranks do not slow each other. "
         "Calibrate again, or add hosts.memory_bandwidth.");
   class_bursts_by([]() -> CallPath { return current_call_stack(); });
-  if (job.size() > 1) start_warming(variables_of_rank);
-  // A debugger would stop at every signal.
-  if (job.size() > 1 && !under_debugger()) allow_preemption();
+  if (job.size() > 1) measure_in_company();
   start_measuring();
 }
 
 void live_as_rank(Fiber&) {
+  const Command program = take_command();
   // Programs write into their arguments. The copy lives as long as the rank, so it is never freed.
   const std::size_t count = program.arguments.size();
   char** arguments = new char* [count + 1] {};
   std::ranges::transform(program.arguments, arguments, strdup);
   errno = 0;
   const ApplicationScope scope;
+  enter_surroundings();
   run_constructors({arguments, count});
   const auto main = reinterpret_cast<MainFunction>(address_for_rank(reinterpret_cast<void*>(program.main)));
   exit_rank(main(static_cast<int>(count), arguments, environ));
@@ -240,6 +245,7 @@ void mention_loose_ends() {
   // A debugger would stop at every signal.
   if (job.platform.node.limits_memory() && !under_debugger()) start_watching_traffic();
   if (settings.compute == ComputeMode::Measure) measure_ranks(job);
+  prepare_commands(first_command, settings, measure_in_company);
   spawn_ranks(job, settings, live_as_rank);
   run_ranks(job, settings);
 }
@@ -251,7 +257,7 @@ void emulate(MainFunction main, char** arguments, RunSpec& spec) {
   detail::on_simulator_thread = true;
   std::size_t count = 0;
   while (arguments[count]) ++count;
-  program = {main, {arguments, count}};
+  first_command = {main, {arguments, count}};
   try {
     set_up_and_run(detail::run, spec);
   } catch (const InputError& error) {

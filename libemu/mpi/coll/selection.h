@@ -54,6 +54,7 @@ class Selection {
   // kSharedHosts and kOneHost.
   unsigned host_traits(const Collective& call);
   const Hosts& hosts_of(const Comm& comm);
+  void note_shared_hosts() { hosts_are_shared_ = true; }
 
   // By operation, then by algorithm. A call counts once, however many ranks make it.
   std::map<std::string, std::map<std::string, std::uint64_t>> calls() const;

@@ -75,6 +75,7 @@ Block& find_block(std::string_view name, bool is_global, int runs) {
     entry->second = {entry->first, is_global, runs, std::vector<SampledWork>(is_global ? 1 : rank_count())};
   }
   Block& block = entry->second;
+  if (!block.is_global) block.estimates.resize(rank_count());  // some may have been spawned since
   if (block.is_global != is_global || block.runs != runs)
     stop(
         format("samples the block '{}' in another way than it first was, with emu_sample_{} and {} runs.\n"

@@ -1,6 +1,8 @@
 #include "preload/bindings/blas/modelled_kernel.h"
 
 #include <map>
+#include <set>
+#include <utility>
 
 #include "libemu/base/format.h"
 #include "libemu/platform/platform.h"
@@ -42,7 +44,7 @@ Cores find_cores(const mpi::Job& job) {
                              lack / job.platform.group_of(host).kernel_speed, entry->second});
     cores.hosts_are_shared |= process.slot > 0;
   }
-  if (greatest_lack > 1)
+  if (static double told = 1; greatest_lack > std::exchange(told, std::max(told, greatest_lack)))
     notice(
         format("the platform's kernels use {} cores, which the ranks of a host share: a call takes up to "
                "{:.3g} times as long.",
@@ -55,6 +57,8 @@ Cores& cores() {
   return cores;
 }
 
+auto& kernels_in_use = *new std::set<ModelledKernel*>;
+
 }  // namespace
 
 void ModelledKernel::look_up() {
@@ -63,6 +67,7 @@ void ModelledKernel::look_up() {
 }
 
 void ModelledKernel::use(const KernelModel& model) {
+  kernels_in_use.insert(this);
   model_ = &model;
   looked_up_ = true;
   const auto is_noisy = [](const KernelRule& rule) { return rule.deviation.has_value(); };
@@ -76,6 +81,15 @@ void ModelledKernel::use(const KernelModel& model) {
   auto* models = new KernelModel[cores().places.size()];
   by_place_ = models;
   for (const CorePlace place : cores().places) *models++ = model_->at(place);
+}
+
+void reconsider_kernels() {
+  if (kernels_in_use.empty()) return;
+  Cores present = find_cores(job());
+  for (std::size_t rank = 0; rank < cores().by_rank.size(); ++rank)
+    present.by_rank[rank].noise = cores().by_rank[rank].noise;
+  cores() = std::move(present);
+  for (ModelledKernel* kernel : kernels_in_use) kernel->use(*kernel->model_);
 }
 
 double ModelledKernel::traffic(KernelShape shape) const {

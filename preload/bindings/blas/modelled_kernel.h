@@ -33,6 +33,8 @@ class ModelledKernel {
   double traffic(KernelShape shape) const;
 
  private:
+  friend void reconsider_kernels();
+
   void look_up();
   Work work_for_rank(KernelShape shape) const;
 
@@ -43,5 +45,8 @@ class ModelledKernel {
   const KernelModel* model_ = nullptr;
   const KernelModel* by_place_ = nullptr;  // if some rules are for certain hosts or sockets
 };
+
+// Ranks have been spawned, or have left their host.
+void reconsider_kernels();
 
 }  // namespace emu::shim

@@ -8,6 +8,7 @@ mpi_families = {
   'objects': files(
     'objects/attributes.cpp', 'objects/error_handlers.cpp', 'objects/info.cpp', 'objects/names.cpp',
     'objects/window_records.cpp', 'comm/groups.cpp', 'comm/topologies.cpp',
+    'dynamic/ports.cpp', 'dynamic/sockets.cpp', 'dynamic/spawning.cpp',
     'rma/one_sided.cpp', 'rma/windows.cpp', 'io/files.cpp', 'environment/tools.cpp',
     'objects/session_records.cpp', 'environment/sessions.cpp', 'p2p/buffered.cpp', 'p2p/partitioned.cpp',
   ),

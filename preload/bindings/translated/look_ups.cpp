@@ -6,6 +6,7 @@
 
 #include "preload/bindings/mpi/handles.h"
 #include "preload/image/privatization/privatization.h"
+#include "preload/image/programs/programs.h"
 
 namespace emu::shim::translated {
 namespace {
@@ -20,6 +21,11 @@ HandleIndex::Slot& slot_for(std::intptr_t native) {
   std::size_t slot = HandleIndex::slot_of(native);
   while (slots[slot].native != 0 && slots[slot].native != native) slot = (slot + 1) % slots.size();
   return slots[slot];
+}
+
+// What it is in any rank of any program.
+std::intptr_t common_address(std::intptr_t native) {
+  return reinterpret_cast<std::intptr_t>(variable_behind(original_address(reinterpret_cast<void*>(native))));
 }
 
 template <typename Member>
@@ -52,14 +58,17 @@ void use_translation(const Translation& constants) {
   for (const Constants kind : {constants.Comm, constants.Datatype, constants.Errhandler, constants.File,
                                constants.Group, constants.Info, constants.Message, constants.Op,
                                constants.Request, constants.Session, constants.Window})
-    for (const Constant& constant : kind) slot_for(constant.native) = {constant.native, constant.neutral};
+    for (const Constant& constant : kind) {
+      const std::intptr_t native = common_address(constant.native);
+      slot_for(native) = {native, constant.neutral};
+    }
 }
 
 Handle search_for_handle(std::intptr_t native) {
   if (const std::uintptr_t index = native - reinterpret_cast<std::uintptr_t>(scratch.data());
       index < kErrorHandlersWithAddress)
     return make_handle(HandleKind::ErrorHandler, index);
-  return slot_for(reinterpret_cast<std::intptr_t>(original_address(reinterpret_cast<void*>(native)))).neutral;
+  return slot_for(common_address(native)).neutral;
 }
 
 std::intptr_t native_handle(Constants predefined, Handle neutral) {

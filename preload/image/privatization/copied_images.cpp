@@ -117,6 +117,7 @@ std::string CopiedImages::obstacle(std::span<const LoadedObject* const> objects,
 }
 
 void CopiedImages::add(std::span<const LoadedObject* const> objects) {
+  if (later_) later_->add(objects);
   const std::size_t first = images_.size();
   for (const LoadedObject* object : objects) {
     std::uintptr_t begin = UINTPTR_MAX;
@@ -141,6 +142,20 @@ void CopiedImages::add(std::span<const LoadedObject* const> objects) {
     map_code(image);
     copy_data(image);
   }
+}
+
+// Each set has room for twice as many as the last, up to a point, so that there are few to search.
+void CopiedImages::add_ranks(int ranks) {
+  constexpr int kMostSpare = 64;
+  if (later_) return later_->add_ranks(ranks);
+  const int beyond = ranks - unused_;
+  unused_ = std::max(0, -beyond);
+  if (beyond <= 0) return;
+  later_ = std::make_unique<CopiedImages>(std::max(beyond, std::min(2 * ranks_, kMostSpare)));
+  later_->unused_ = later_->ranks_ - beyond;
+  std::vector<const LoadedObject*> objects(images_.size());
+  std::ranges::transform(images_, objects.begin(), &Image::object);
+  later_->add(objects);
 }
 
 void CopiedImages::map_code(const Image& image) const {
@@ -199,6 +214,7 @@ const CopiedImages::Image* CopiedImages::image_at(std::uintptr_t original) const
 }
 
 std::uintptr_t CopiedImages::in_copy(int rank, std::uintptr_t original) const {
+  if (rank >= ranks_) return later_->in_copy(rank - ranks_, original);
   const Image* image = image_at(original);
   return image ? image->in_copy(rank, original) : original;
 }
@@ -207,7 +223,7 @@ std::uintptr_t CopiedImages::in_original(std::uintptr_t copied) const {
   for (const Image& image : images_)
     if (copied - image.copies < image.size * ranks_)
       return image.original + (copied - image.copies) % image.size;
-  return copied;
+  return later_ ? later_->in_original(copied) : copied;
 }
 
 }  // namespace emu::shim

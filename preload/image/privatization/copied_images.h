@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ class CopiedImages {
 
   // They may refer to each other and to those added before. Throws ResourceError.
   void add(std::span<const LoadedObject* const> objects);
+
+  // They have the next numbers. Throws ResourceError.
+  void add_ranks(int ranks);
 
   // Any other address comes back unchanged from both.
   std::uintptr_t in_copy(int rank, std::uintptr_t original) const;
@@ -49,6 +53,8 @@ class CopiedImages {
 
   int ranks_;
   std::vector<Image> images_;
+  std::unique_ptr<CopiedImages> later_;  // for the ranks beyond these
+  int unused_ = 0;                       // of `ranks_`
 };
 
 }  // namespace emu::shim

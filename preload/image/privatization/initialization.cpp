@@ -27,7 +27,9 @@ void destroy(const LoadedObject& object) {
   for (const Destructor destructor : object.destructors) for_rank(destructor)();
 }
 
-bool is_private_from_start(const LoadedObject& object) { return object.is_private && !object.opened_later; }
+bool is_private_from_start(const LoadedObject& object) {
+  return object.is_private && program_hooks.is_part(object);
+}
 
 }  // namespace
 
@@ -39,8 +41,10 @@ void run_constructors(std::span<char*> arguments) {
 
 void run_constructors_of(const LoadedObject& library) {
   static PerRank<std::vector<const LoadedObject*>> visited;
-  if (!library.is_private || !library.opened_later || std::ranges::count(*visited, &library) != 0) return;
+  if (!library.is_private || program_hooks.is_part(library) || std::ranges::count(*visited, &library) != 0)
+    return;
   visited->push_back(&library);
+  program_hooks.bind(library);
   for (const std::string_view name : library.needed)
     if (const LoadedObject* needed = find_object(loaded_objects(), name)) run_constructors_of(*needed);
   opened_later->push_back(&library);

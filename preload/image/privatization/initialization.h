@@ -7,6 +7,15 @@
 
 namespace emu::shim {
 
+// They are replaced once the job has several programs.
+struct ProgramHooks {
+  // Whether the running rank starts with it.
+  bool (*is_part)(const LoadedObject&) = [](const LoadedObject& object) { return !object.opened_later; };
+  // For any other that it opens, before that one's code runs.
+  void (*bind)(const LoadedObject&) = [](const LoadedObject&) {};
+};
+inline ProgramHooks program_hooks;
+
 // All are called as application code. The first is for the objects loaded at start-up.
 void run_constructors(std::span<char*> arguments);
 

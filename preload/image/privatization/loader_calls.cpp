@@ -60,6 +60,8 @@ const LoadedObject* object_of(void* handle) {
   return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? object_at(map->l_ld) : nullptr;
 }
 
+}  // namespace
+
 void* open_for_rank(const void* caller, const char* path, int flags) {
   const EmulatorScope scope;
   std::vector<const LoadedObject*> newly_private;
@@ -83,6 +85,8 @@ void* open_for_rank(const void* caller, const char* path, int flags) {
   }
   return handle;
 }
+
+namespace {
 
 void* dlsym_in_copy(void* handle, const char* name) {
   return address_for_rank(call_as(__builtin_return_address(0), &dlsym, handle, name));

@@ -87,6 +87,13 @@ std::span<const std::span<std::byte>> variables_of_rank() {
   return own;
 }
 
+void privatize_for_more_ranks(int ranks) {
+  swapped->add_ranks(ranks);
+  if (copies) copies->add_ranks(ranks);
+}
+
+void privatize_in_place(std::span<std::byte> memory) { swapped->add_missing(memory); }
+
 void switch_variables_to(int rank) { swapped->switch_to(rank); }
 void prefetch_variables(int rank, int depth) { swapped->prefetch_rank(rank, depth); }
 

@@ -27,6 +27,12 @@ void privatize_more(std::span<const LoadedObject* const> objects);
 
 bool ranks_run_copies();
 
+// They start as the first ones did, and have the next numbers. Throws InputError.
+void privatize_for_more_ranks(int ranks);
+
+// Each rank gets its own bytes at these very addresses, unless it has them already.
+void privatize_in_place(std::span<std::byte> memory);
+
 // Where the running rank has them. The result holds until the next call.
 std::span<const std::span<std::byte>> variables_of_rank();
 

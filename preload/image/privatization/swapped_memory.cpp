@@ -53,6 +53,15 @@ class SwappedMemory::CopiedRegion {
     for (int rank = 0; rank < ranks; ++rank) tables_.insert(tables_.end(), live_.begin(), live_.end());
   }
 
+  // A chunk's initial version has the chunk's number.
+  void add_ranks(int ranks) {
+    for (int rank = 0; rank < ranks; ++rank)
+      for (VersionId chunk = 0; chunk < chunks_; ++chunk) {
+        tables_.push_back(chunk);
+        ++users_[chunk];
+      }
+  }
+
   void leave(int rank) {
     if (std::memcmp(memory.data(), shadow_.data(), memory.size()) == 0) return;
     for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
@@ -166,6 +175,13 @@ class SwappedMemory::CopiedRegion {
 class SwappedMemory::MappedRegion {
  public:
   MappedRegion(std::span<std::byte> memory, int ranks) : memory(memory) {
+    for (std::size_t page = 0; page < memory.size(); page += kPageBytes)
+      if (!is_blank_page(&memory[page]))
+        initial_pages_.emplace_back(page, std::vector(&memory[page], &memory[page] + kPageBytes));
+    add_ranks(ranks);
+  }
+
+  void add_ranks(int ranks) {
     void* mapping = mmap(nullptr, memory.size() * ranks, PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
@@ -173,11 +189,10 @@ class SwappedMemory::MappedRegion {
           format("cannot reserve {} bytes of global variables for each of {} ranks: {}.\n"
                  "Use fewer ranks, or lift `ulimit -v`.",
                  memory.size(), ranks, std::strerror(errno)));
-    copies_ = static_cast<std::byte*>(mapping);
-
-    for (std::size_t page = 0; page < memory.size(); page += kPageBytes) {
-      if (is_blank_page(&memory[page])) continue;
-      for (int rank = 0; rank < ranks; ++rank) std::memcpy(copy_of(rank) + page, &memory[page], kPageBytes);
+    for (int rank = 0; rank < ranks; ++rank) {
+      std::byte* copy = copies_.emplace_back(static_cast<std::byte*>(mapping) + rank * memory.size());
+      for (const auto& [page, contents] : initial_pages_)
+        std::memcpy(copy + page, contents.data(), kPageBytes);
     }
   }
 
@@ -221,9 +236,10 @@ class SwappedMemory::MappedRegion {
     return detail::measuring && mremap(from, memory.size(), memory.size(), kFlags, to) != MAP_FAILED;
   }
 
-  std::byte* copy_of(int rank) const { return copies_ + rank * memory.size(); }
+  std::byte* copy_of(int rank) const { return copies_[rank]; }
 
-  std::byte* copies_;
+  std::vector<std::byte*> copies_;
+  std::vector<std::pair<std::size_t, std::vector<std::byte>>> initial_pages_;  // those that are not blank
   std::byte* for_child_ = nullptr;
 };
 
@@ -241,6 +257,28 @@ void SwappedMemory::add(std::span<std::byte> memory) {
   } else if (!memory.empty()) {
     copied_.emplace_back(memory, ranks_);
   }
+}
+
+void SwappedMemory::add_missing(std::span<std::byte> memory) {
+  const auto add_around = [&](std::span<std::byte> held) {
+    std::byte* end = memory.data() + memory.size();
+    if (held.data() >= end || held.data() + held.size() <= memory.data()) return false;
+    add_missing({memory.data(), std::max(memory.data(), held.data())});
+    add_missing({std::min(end, held.data() + held.size()), end});
+    return true;
+  };
+  if (memory.empty()) return;
+  for (const CopiedRegion& region : copied_)
+    if (add_around(region.memory)) return;
+  for (const MappedRegion& region : mapped_)
+    if (add_around(region.memory)) return;
+  add(memory);
+}
+
+void SwappedMemory::add_ranks(int ranks) {
+  ranks_ += ranks;
+  for (CopiedRegion& region : copied_) region.add_ranks(ranks);
+  for (MappedRegion& region : mapped_) region.add_ranks(ranks);
 }
 
 void SwappedMemory::switch_to(int rank) {

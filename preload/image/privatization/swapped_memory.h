@@ -28,6 +28,12 @@ class SwappedMemory final : public Overlay {
   // Every rank starts with what the memory holds now.
   void add(std::span<std::byte> memory);
 
+  // The same, for those of its bytes that have not been added.
+  void add_missing(std::span<std::byte> memory);
+
+  // They start with what the others did.
+  void add_ranks(int ranks);
+
   void switch_to(int rank);
 
   // Starts loading what switch_to() will read: depth 0, then 1.

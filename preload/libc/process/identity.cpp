@@ -23,16 +23,22 @@ constexpr pid_t kUnusedCount = 10'000'000 - kFirstUnused;
 
 // Runs side by side should not choose the same file names.
 pid_t first_pid() {
-  return kFirstUnused + emulator_pid() % std::max(1, kUnusedCount / rank_count()) * rank_count();
+  return kFirstUnused + emulator_pid() % std::max(1, kUnusedCount / settings().ranks) * settings().ranks;
 }
 
 pid_t own_pid() { return current_rank() == 0 ? emulator_pid() : first_pid() + current_rank(); }
 
 std::string host_name() { return platform().host_name(current_process().host); }
 
-// No name server knows the simulated host.
+bool is_host_of_job(const char* name) {
+  return std::ranges::any_of(job().processes(), [&](const mpi::Process& process) {
+    return process.slot == 0 && platform().host_name(process.host) == name;
+  });
+}
+
+// No name server knows the simulated hosts.
 const char* resolvable(const char* name) {
-  return name && has_rank_state() && name == host_name() ? "localhost" : name;
+  return name && has_rank_state() && (name == host_name() || is_host_of_job(name)) ? "localhost" : name;
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
+#include "preload/image/programs/programs.h"
 #include "preload/libc/process/exit_handlers.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/cores.h"
@@ -49,6 +50,7 @@ void* run_thread(void* record) {
     const std::lock_guard lock(thread.team->mutex);
     accept_parking(thread);
   }
+  prepare_thread_for_program();
   if (thread.start) return thread.start(thread.argument);
   return reinterpret_cast<void*>(static_cast<std::intptr_t>(thread.c11_start(thread.argument)));
 }

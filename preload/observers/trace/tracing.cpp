@@ -34,10 +34,10 @@ void on_failure(const std::string& message) {
   interrupt_run(kStatusBadInput, message);
 }
 
-std::vector<bool> shown_ranks(const Settings& settings) {
-  std::vector<bool> shown(settings.ranks, settings.trace_ranks.empty());
+std::vector<bool> shown_ranks(const Settings& settings, int ranks) {
+  std::vector<bool> shown(ranks, settings.trace_ranks.empty());
   for (const auto [first, last] : settings.trace_ranks)
-    for (int rank = first; rank <= std::min(last, settings.ranks - 1); ++rank) shown[rank] = true;
+    for (int rank = first; rank <= std::min(last, ranks - 1); ++rank) shown[rank] = true;
   return shown;
 }
 
@@ -56,6 +56,7 @@ class Tracer final : public RankObserver {
   void ended() override;
 
   void resumes(const Fiber& fiber);
+  void add_ranks();
   void write(const Results& results);
 
  private:
@@ -72,7 +73,7 @@ class Tracer final : public RankObserver {
 
   mpi::Job& job_;
   const Settings& settings_;
-  trace::Timeline timeline_{settings_.trace, shown_ranks(settings_), settings_.trace_from,
+  trace::Timeline timeline_{settings_.trace, shown_ranks(settings_, job_.size()), settings_.trace_from,
                             settings_.trace_until, on_failure};
   trace::RankTimes times_{timeline_, settings_.stop_at.value_or(kInfinity)};
   trace::TrafficRecorder traffic_{job_.engine, timeline_, times_};
@@ -155,6 +156,13 @@ void Tracer::resumes(const Fiber& fiber) {
     times_.blocked(fiber.owner, fiber.clock, job_.engine.now());
 }
 
+void Tracer::add_ranks() {
+  for (const mpi::Process& process : job_.processes().subspan(timeline_.shown.size()))
+    times_.add_rank(process.main.clock);
+  timeline_.shown = shown_ranks(settings_, job_.size());
+  traffic_.widen_matrix();
+}
+
 std::vector<trace::NamedSite> Tracer::costliest_sites() {
   std::vector<trace::NamedSite> sites;
   SourceLines lines;
@@ -207,6 +215,8 @@ void start_tracing(mpi::Job& job, const Settings& settings) {
 }
 
 void trace_resumption(const Fiber& fiber) { tracer->resumes(fiber); }
+
+void trace_new_ranks() { tracer->add_ranks(); }
 
 void finish_trace(const Results& results) {
   if (!std::exchange(rank_observer, nullptr)) return;

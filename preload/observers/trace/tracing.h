@@ -13,6 +13,9 @@ void start_tracing(mpi::Job& job, const Settings& settings);
 // For a fiber that is about to go on.
 void trace_resumption(const Fiber& fiber);
 
+// The job has grown, and the new ranks are about to start.
+void trace_new_ranks();
+
 // Does nothing if there is no trace, or it has failed. Throws InputError if the file cannot be written.
 void finish_trace(const Results& results);
 

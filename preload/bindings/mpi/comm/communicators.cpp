@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "libemu/mpi/constructors/communicators.h"
+#include "libemu/mpi/dynamic/connections.h"
 #include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/comm/groups.h"
 #include "preload/bindings/mpi/handles.h"
@@ -62,8 +63,6 @@ void Comm_remote_group(CommHandle comm, GroupHandle* group) {
   required(group) = to_handle(intercomm_of(comm).remote->group, comm_of(comm).bindings_session);
 }
 
-void Comm_get_parent(CommHandle* parent) { required(parent) = kCommNull; }
-
 void Comm_compare(CommHandle first_handle, CommHandle second_handle, int* result) {
   static_assert(kIdentical < kCongruent && kCongruent < kSimilar && kSimilar < kUnequal);
   const mpi::Comm& first = comm_of(first_handle);
@@ -93,7 +92,10 @@ void Comm_free(CommHandle* handle) {
   *handle = kCommNull;
 }
 
-void Comm_disconnect(CommHandle* handle) { Comm_free(handle); }
+void Comm_disconnect(CommHandle* handle) {
+  mpi::disconnect(comm_of(required(handle)));
+  Comm_free(handle);
+}
 
 // If an attribute's callback fails, the copy is dropped and `result` is left null.
 void hand_over_copy(CommHandle original, const Ref<mpi::Comm>& copy, const Info& hints, CommHandle& result) {

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <map>
 
 #include "libemu/mpi/coll/agenda.h"
+#include "preload/bindings/mpi/dynamic/connections.h"
 #include "preload/bindings/mpi/environment/on_thread.h"
 #include "preload/bindings/mpi/environment/usage.h"
 #include "preload/bindings/mpi/handles.h"
@@ -60,28 +62,37 @@ class TimeLimit {
   Event event_;
 };
 
-// Programs count on MPI_Finalize to wait for everybody. It sends no message: all leave when the last has
-// come. A rank that has ended without it counts as having come.
+// Programs count on MPI_Finalize to wait for their whole world. It sends no message: all leave when the last
+// has come. A rank that has ended without it counts as having come.
 struct LastMeeting {
   int awaited = -1;
   Seconds latest = 0;
 };
 
 TimeLimit time_limit;
-LastMeeting last_meeting;
+auto& last_meetings = *new std::map<const mpi::Comm*, LastMeeting>;  // by the world of a rank 0
+
+std::span<mpi::Process> own_world() {
+  const mpi::Comm& world = *current_process().world;
+  return job().processes().subspan(world.world_rank - world.rank, world.size);
+}
+
+LastMeeting& own_last_meeting() { return last_meetings[own_world().front().world.get()]; }
 
 void come_to_last_meeting() {
   if (current_process().world_stage == mpi::Stage::Finalized) return;
+  LastMeeting& last_meeting = own_last_meeting();
+  if (last_meeting.awaited < 0) return;
   last_meeting.latest = std::max(last_meeting.latest, job().clock());
   if (--last_meeting.awaited > 0) return;
-  for (int rank = 0; rank < job().size(); ++rank)
-    if (!job().process(rank).main.finished) job().engine.wake(job().process(rank).main);
+  for (mpi::Process& process : own_world())
+    if (!process.main.finished) job().engine.wake(process.main);
 }
 
-void open_last_meeting() {
+void open_last_meeting(LastMeeting& last_meeting) {
   last_meeting.awaited = 0;
-  for (int rank = 0; rank < job().size(); ++rank) last_meeting.awaited += !job().process(rank).main.finished;
-  at_rank_end(come_to_last_meeting);
+  for (const mpi::Process& process : own_world()) last_meeting.awaited += !process.main.finished;
+  if (static bool hooked = false; !std::exchange(hooked, true)) at_rank_end(come_to_last_meeting);
 }
 
 void Init(int*, char***) {
@@ -89,6 +100,7 @@ void Init(int*, char***) {
   if (stage != mpi::Stage::Starting) raise(ErrorClass::Other, "MPI may be initialized only once");
   stage = mpi::Stage::Initialized;
   begin_using_mpi();
+  meet_parents();
 }
 
 void Init_thread(int* count, char*** arguments, int required_level, int* provided) {
@@ -111,7 +123,8 @@ void Finalize() {
   delete_attributes_at_finalize();
   actor.last_call = finalize;  // their callbacks may have made calls
   time_limit.check();
-  if (last_meeting.awaited < 0) open_last_meeting();
+  LastMeeting& last_meeting = own_last_meeting();
+  if (last_meeting.awaited < 0) open_last_meeting(last_meeting);
   come_to_last_meeting();
   current_process().world_stage = mpi::Stage::Finalized;
   end_using_mpi();
@@ -201,11 +214,11 @@ double on_thread::Wtime() { return to_seconds(read_clock(CLOCK_MONOTONIC)); }
 
 // MPI_COMM_SELF is made on its first use, which is for the main thread to do.
 void on_thread::Comm_rank(CommHandle comm, int* rank) {
-  required(rank) = comm == kCommSelf ? 0 : comm == kCommWorld ? current_rank() : comm_of(comm).rank;
+  required(rank) = comm == kCommSelf ? 0 : comm_of(comm).rank;
 }
 
 void on_thread::Comm_size(CommHandle comm, int* size) {
-  required(size) = comm == kCommSelf ? 1 : comm == kCommWorld ? job().size() : comm_of(comm).size;
+  required(size) = comm == kCommSelf ? 1 : comm_of(comm).size;
 }
 
 }  // namespace emu::shim

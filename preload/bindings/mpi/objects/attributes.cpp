@@ -11,8 +11,10 @@
 #include "preload/bindings/mpi/objects/error_handlers.h"
 #include "preload/bindings/mpi/objects/handle_table.h"
 #include "preload/bindings/mpi/objects/names.h"
+#include "preload/bindings/mpi/objects/parent.h"
 #include "preload/bindings/mpi/objects/window_records.h"
 #include "preload/core/per_rank.h"
+#include "preload/core/ranks.h"
 
 namespace emu::shim {
 namespace {
@@ -121,7 +123,6 @@ int delete_all(Handle object) {
 struct PredefinedValues {
   int tag_bound = INT32_MAX;
   int clock_is_global = 1;
-  int application = 0;
 };
 PredefinedValues predefined;
 
@@ -132,9 +133,9 @@ std::optional<const int*> predefined_of_comm(Handle key) {
     case kKeyHost: return &program_abi().attributes.no_rank;
     case kKeyIo: return &program_abi().attributes.any_rank;
     case kKeyWtimeIsGlobal: return &predefined.clock_is_global;
-    case kKeyAppnum: return &predefined.application;
+    case kKeyAppnum: return &launch_of(current_process()).number;
     case kKeyLastUsedCode: return &last_error_class();
-    case kKeyUniverseSize: return nullptr;
+    case kKeyUniverseSize: return settings().universe_size ? &*settings().universe_size : nullptr;
     default: return std::nullopt;
   }
 }
@@ -253,6 +254,7 @@ void copy_attributes(Handle original, Handle duplicate) {
 
 void forget_annotations(Handle handle) {
   raise_if_failed(delete_all(handle));
+  if (Parent* parent = parents.find(current_rank()); parent && parent->comm == handle) *parent = {};
   forget_name(handle);
   forget_error_handler(handle);
 }

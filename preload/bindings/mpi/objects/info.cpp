@@ -5,6 +5,7 @@
 #include "preload/bindings/mpi/handles.h"
 #include "preload/bindings/mpi/objects/handle_table.h"
 #include "preload/core/per_rank.h"
+#include "preload/core/ranks.h"
 
 namespace emu::shim {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 struct Environment {
   Environment() {
     info.set("command", program_invocation_name);
-    info.set("maxprocs", std::to_string(job().size()));
+    info.set("maxprocs", std::to_string(launch_of(current_process()).application.ranks));
     info.set("host", platform().host_name(current_process().host));
   }
   Info info;

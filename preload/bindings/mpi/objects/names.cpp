@@ -53,6 +53,8 @@ std::string_view name_given_by(int rank, Handle object) {
   return own && own->contains(object) ? std::string_view(own->at(object)) : "";
 }
 
+void give_name(Handle object, std::string_view name) { (*names)[object] = name; }
+
 void forget_name(Handle object) {
   if (auto* own = names.find(current_rank())) own->erase(object);
 }
