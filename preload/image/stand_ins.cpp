@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <filesystem>
 #include <utility>
 #include <vector>
@@ -22,10 +23,11 @@ std::string path_of_stand_in(std::string_view name) { return format("{}/{}", *fo
 
 // Once a library is loaded, the loader searches no folder for another with its SONAME.
 void load_stand_ins() {
-  static bool loaded = false;
-  if (std::exchange(loaded, true)) return;
+  static std::atomic<bool> loaded = false;
+  if (loaded) return;
   for (const std::string_view name : {kMpichLibrary, {"libmpi.so.12"}, kOpenMpiLibrary, kStandardLibrary})
     EMU_REAL(dlopen)(path_of_stand_in(name).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  loaded = true;
 }
 
 // Where the loader would look for a bare name, apart from its cache.
@@ -70,19 +72,30 @@ std::string missed_stand_in(const LoadedObject& object) {
 }
 
 std::string path_to_open(const char* path) {
+  if (!folder_of_stand_ins) return path;
   load_stand_ins();
   if (!fs::path(path).filename().native().starts_with("libmpi")) return path;
   const std::string soname = likely_soname(path);
   return stand_in_for(soname).empty() ? path : path_of_stand_in(stand_in_for(soname));
 }
 
-void refuse_real_mpi(std::span<const LoadedObject> objects) {
-  for (const LoadedObject& object : objects)
-    if (object.opened_later && !missed_stand_in(object).empty())
-      fail(kStatusBadInput,
-           format("the program has loaded the real MPI library {}, which emurun could not replace.\n"
-                  "Put {} in LD_PRELOAD.",
-                  object.path, missed_stand_in(object)));
+void refuse_real_mpi(void* library) {
+  if (!folder_of_stand_ins || !library) return;
+  // Open MPI's Fortran library has the second. A profiling library, or a stub for serial runs, has neither.
+  for (const char* function : {"PMPI_Init", "ompi_init_f"}) {
+    Dl_info found{};
+    if (const void* address = dlsym(library, function); !address || dladdr(address, &found) == 0) continue;
+    std::error_code missing;
+    if (fs::equivalent(fs::path(found.dli_fname).parent_path(), *folder_of_stand_ins, missing)) continue;
+    const std::string ours = path_of_stand_in(likely_soname(found.dli_fname));
+    fail(kStatusBadInput,
+         format("the program has loaded the real MPI library {}, which emurun could not replace.\n{}",
+                found.dli_fname,
+                fs::is_regular_file(ours, missing)
+                    ? format("Put {} in LD_PRELOAD.", ours)
+                    : "Use a build that is linked with the shared library of MPICH or Open MPI."));
+  }
+  dlerror();  // a failed look-up is not the program's to find
 }
 
 }  // namespace emu::shim

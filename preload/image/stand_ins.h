@@ -16,7 +16,7 @@ std::string missed_stand_in(const LoadedObject& object);
 // Call it before each dlopen() of the program's, and open what it returns.
 std::string path_to_open(const char* path);
 
-// Call it after each. Stops the run if a real MPI library has come in all the same.
-void refuse_real_mpi(std::span<const LoadedObject> objects);
+// Call it with the result of each. Stops the run if a real MPI library has come in all the same.
+void refuse_real_mpi(void* library);
 
 }  // namespace emu::shim

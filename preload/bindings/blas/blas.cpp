@@ -23,6 +23,7 @@
 #include "preload/core/observer.h"
 #include "preload/core/run.h"
 #include "preload/image/patching/patch.h"
+#include "preload/image/privatization/loader_calls.h"
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/threads/threads.h"
 
@@ -298,6 +299,7 @@ void patch_static_blas(const Executable& program) {
 
 void install_blas(const Value& assigned) {
   keep_blas_on_one_core();
+  after_loading(keep_blas_on_one_core);
   const bool is_sampled = settings().kernels == KernelMode::Sample;
   if (!settings().save_kernels.empty()) {
     if (!is_sampled)

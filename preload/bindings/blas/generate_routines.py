@@ -133,11 +133,12 @@ def signature(kernel: Kernel, names: list[str], fortran: bool) -> str:
 
 
 def other_names(symbol: str, fortran: bool) -> list[str]:
-    """MKL's, and those of OpenBLAS built with 64-bit integers."""
+    """MKL's, those of OpenBLAS built with 64-bit integers, and those of the OpenBLAS in NumPy's and SciPy's wheels."""
+    in_wheels = [f"scipy_{symbol}", f"scipy_{symbol}64_"]
     if not fortran:
-        return [f"{symbol}_64", f"{symbol}64_"]
+        return [f"{symbol}_64", f"{symbol}64_", *in_wheels]
     name = symbol.removesuffix("_")
-    return [name, name.upper(), f"{name}_64", f"{name.upper()}_64", f"{name}_64_"]
+    return [name, name.upper(), f"{name}_64", f"{name.upper()}_64", f"{name}_64_", *in_wheels]
 
 
 def wrapper(kernel: Kernel, fortran: bool) -> str:

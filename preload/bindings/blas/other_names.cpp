@@ -52,7 +52,8 @@ emu_enter_by_other_name:
 // A name such as daxpy may well be a function of the program's own, with other parameters. A BLAS has the
 // usual name too.
 bool belongs_to_blas(const OtherName& name, const void* function) {
-  if (std::string_view(name.symbol).find("64") != std::string_view::npos) return true;
+  const std::string_view symbol = name.symbol;
+  if (symbol.find("64") != std::string_view::npos || symbol.starts_with("scipy_")) return true;
   Dl_info object{}, usual{};
   void* library =
       dladdr(function, &object) != 0 ? EMU_REAL(dlopen)(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;

@@ -35,11 +35,20 @@ const void* library_of(const void* address) {
   return info.dli_fbase;
 }
 
+// Under any of the names that builds of OpenBLAS give it.
+void* openblas_function(void* library, std::string_view name) {
+  for (const char* prefix : {"", "scipy_"})
+    for (const char* suffix : {"", "64_"})
+      if (void* function = dlsym(library, format("{}openblas_{}{}", prefix, name, suffix).c_str()))
+        return function;
+  return nullptr;
+}
+
 // Built for OpenMP, OpenBLAS uses the team of the rank that calls it, if ranks have an OpenMP runtime each.
-bool uses_threads_of_rank() {
+bool uses_threads_of_rank(void* library = RTLD_NEXT) {
   constexpr int kOpenMp = 2;
-  const auto kind = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "openblas_get_parallel"));
-  const void* runtime = dlsym(RTLD_NEXT, "omp_get_max_threads");
+  const auto kind = reinterpret_cast<int (*)()>(openblas_function(library, "get_parallel"));
+  const void* runtime = dlsym(library, "omp_get_max_threads");
   return kind && kind() == kOpenMp && std::ranges::any_of(loaded_objects(), [&](const LoadedObject& object) {
            return object.is_private && object.contains(runtime);
          });
@@ -53,7 +62,16 @@ void set_blas_threads(int count) {
 }  // namespace
 
 void keep_blas_on_one_core() {
-  if (dlsym(RTLD_NEXT, "openblas_set_num_threads") && !uses_threads_of_rank()) set_blas_threads(1);
+  static std::size_t seen = 0;
+  for (; seen < loaded_objects().size(); ++seen) {
+    const LoadedObject& object = loaded_objects()[seen];
+    void* library = object.is_private ? nullptr : dlopen(object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    void* setter =
+        library && !object.contains(&seen) ? openblas_function(library, "set_num_threads") : nullptr;
+    if (setter && object.contains(setter) && !uses_threads_of_rank(library))
+      reinterpret_cast<void (*)(int)>(setter)(1);
+  }
+  dlerror();  // a failed look-up is not the program's to find
 }
 
 void* find_real_routine(const char* symbol) {

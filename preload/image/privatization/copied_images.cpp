@@ -87,6 +87,7 @@ bool was_patched(const LoadedObject& object) {
 
 std::string obstacle_in(const LoadedObject& object) {
   if (object.base == 0) return "is not position-independent";
+  if (access(file_of(object), R_OK) != 0) return "cannot be read again";
   const Relocations relocations = read_relocations(object);
   if (relocations.in_code) return "has addresses in its code";
   if (relocations.in_thread_locals) return "initializes a thread-local variable with an address";
@@ -102,13 +103,17 @@ std::string obstacle_in(const LoadedObject& object) {
 
 std::string CopiedImages::obstacle(std::span<const LoadedObject* const> objects,
                                    double share_of_mappings) const {
-  std::int64_t mappings = 0;
-  for (const Image& image : images_) mappings += 2 * std::ssize(code_of(*image.object)) * ranks_;
-  for (const LoadedObject* object : objects) {
+  for (const LoadedObject* object : objects)
     if (const std::string cause = obstacle_in(*object); !cause.empty())
       return title_of(*object) + " " + cause;
-    mappings += 2 * std::ssize(code_of(*object)) * ranks_;
-  }
+  return shortage(objects, share_of_mappings);
+}
+
+std::string CopiedImages::shortage(std::span<const LoadedObject* const> objects,
+                                   double share_of_mappings) const {
+  std::int64_t mappings = 0;
+  for (const Image& image : images_) mappings += 2 * std::ssize(code_of(*image.object)) * ranks_;
+  for (const LoadedObject* object : objects) mappings += 2 * std::ssize(code_of(*object)) * ranks_;
   std::int64_t limit = 0;
   std::ifstream("/proc/sys/vm/max_map_count") >> limit;
   if (static_cast<double>(mappings) > share_of_mappings * static_cast<double>(limit))
@@ -135,12 +140,17 @@ void CopiedImages::add(std::span<const LoadedObject* const> objects) {
     if (room == MAP_FAILED) cannot_copy(*object);
     madvise(room, size * ranks_ + alignment, MADV_NOHUGEPAGE);
     const auto lowest = reinterpret_cast<std::uintptr_t>(room);
-    images_.push_back({object, begin, (end - begin + kPageBytes - 1) & -kPageBytes, size,
-                       lowest + (begin - lowest) % alignment});
+    images_.push_back({.object = object,
+                       .original = begin,
+                       .used = (end - begin + kPageBytes - 1) & -kPageBytes,
+                       .size = size,
+                       .copies = lowest + (begin - lowest) % alignment,
+                       .variables = object->variables(),
+                       .is_made = std::vector<bool>(ranks_)});
   }
-  for (const Image& image : std::span(images_).subspan(first)) {
+  for (Image& image : std::span(images_).subspan(first)) {
     map_code(image);
-    copy_data(image);
+    plan(image);
   }
 }
 
@@ -169,54 +179,67 @@ void CopiedImages::map_code(const Image& image) const {
   close(file);
 }
 
-void CopiedImages::copy_data(const Image& image) const {
-  const auto copy_of = [&](int rank, const void* original) {
-    return reinterpret_cast<void*>(image.in_copy(rank, reinterpret_cast<std::uintptr_t>(original)));
-  };
+void CopiedImages::plan(Image& image) const {
   for (const ElfW(Phdr) & segment : image.object->segments) {
     if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W)) continue;
     const std::uintptr_t begin = image.object->base + segment.p_vaddr;
     for (std::uintptr_t address = begin & -kPageBytes; address < begin + segment.p_memsz;
-         address += kPageBytes) {
-      const auto* page = reinterpret_cast<const std::byte*>(address);
-      if (is_blank_page(page)) continue;
-      for (int rank = 0; rank < ranks_; ++rank) std::memcpy(copy_of(rank, page), page, kPageBytes);
-    }
+         address += kPageBytes)
+      if (const auto* page = reinterpret_cast<const std::byte*>(address); !is_blank_page(page))
+        image.pages.push_back(page);
   }
-
-  struct Move {
-    std::uintptr_t* place;
-    std::uintptr_t first;  // its value for rank 0
-    std::size_t step;      // and from each rank to the next
-  };
-  std::vector<Move> moves;
   for (const auto& [place, value] : read_relocations(*image.object).pointers) {
-    const Image* target = image_at(value);
+    Image* target = image_at(value);
     const std::uintptr_t first = target ? target->in_copy(0, value) : loader_call_for_copies(value);
-    if (first != *place) moves.push_back({place, first, target ? target->size : 0});
-  }
-  for (int rank = 0; rank < ranks_; ++rank) {
-    for (const Move& move : moves) {
-      const std::uintptr_t value = move.first + rank * move.step;
-      std::memcpy(copy_of(rank, move.place), &value, sizeof value);
-    }
-    // libc would not tell a copy when a thread starts, and C++ would go on counting references without
-    // atomics.
-    if (image.object->contains(&__libc_single_threaded))
-      *static_cast<char*>(copy_of(rank, &__libc_single_threaded)) = 0;
+    if (first != *place) image.moves.push_back({place, first, target ? target->size : 0});
+    if (target && !std::ranges::count(image.targets, target)) image.targets.push_back(target);
   }
 }
 
-const CopiedImages::Image* CopiedImages::image_at(std::uintptr_t original) const {
+void CopiedImages::make_copy(Image& image, int rank) {
+  if (image.is_made[rank]) return;
+  image.is_made[rank] = true;
+  const auto copy_of = [&](const void* original) {
+    return reinterpret_cast<void*>(image.in_copy(rank, reinterpret_cast<std::uintptr_t>(original)));
+  };
+  for (const std::byte* page : image.pages) std::memcpy(copy_of(page), page, kPageBytes);
+  for (const Move& move : image.moves) {
+    const std::uintptr_t value = move.first + rank * move.step;
+    std::memcpy(copy_of(move.place), &value, sizeof value);
+  }
+  // libc would not tell a copy when a thread starts, and C++ would go on counting references without atomics.
+  if (image.object->contains(&__libc_single_threaded))
+    *static_cast<char*>(copy_of(&__libc_single_threaded)) = 0;
+  for (Image* target : image.targets) make_copy(*target, rank);
+}
+
+void CopiedImages::copy_all(int rank) {
+  for (Image& image : images_) make_copy(image, rank);
+}
+
+void CopiedImages::list_variables(int rank, std::vector<std::span<std::byte>>& into) const {
+  if (rank >= ranks_) return later_->list_variables(rank - ranks_, into);
+  for (const Image& image : images_) {
+    if (!image.is_made[rank]) continue;
+    for (const std::span<std::byte> variables : image.variables)
+      into.emplace_back(reinterpret_cast<std::byte*>(
+                            image.in_copy(rank, reinterpret_cast<std::uintptr_t>(variables.data()))),
+                        variables.size());
+  }
+}
+
+CopiedImages::Image* CopiedImages::image_at(std::uintptr_t original) const {
   for (const Image& image : images_)
-    if (original - image.original < image.used) return &image;
+    if (original - image.original < image.used) return const_cast<Image*>(&image);
   return nullptr;
 }
 
-std::uintptr_t CopiedImages::in_copy(int rank, std::uintptr_t original) const {
+std::uintptr_t CopiedImages::in_copy(int rank, std::uintptr_t original) {
   if (rank >= ranks_) return later_->in_copy(rank - ranks_, original);
-  const Image* image = image_at(original);
-  return image ? image->in_copy(rank, original) : original;
+  Image* image = image_at(original);
+  if (!image) return original;
+  make_copy(*image, rank);
+  return image->in_copy(rank, original);
 }
 
 std::uintptr_t CopiedImages::in_original(std::uintptr_t copied) const {

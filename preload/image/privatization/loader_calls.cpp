@@ -18,6 +18,7 @@
 #include "preload/core/sides.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/privatization.h"
+#include "preload/image/stand_ins.h"
 
 // Calls function(a, b, c) so that it returns through `ret_instruction`, and takes that for its caller.
 extern "C" [[gnu::visibility("hidden")]] void* emu_call_through(const void* a, std::uintptr_t b,
@@ -39,6 +40,7 @@ emu_call_through:
 namespace emu::shim {
 namespace {
 
+auto& loading_hooks = *new std::vector<void (*)()>;
 bool adoption_is_due = false;
 std::vector<const LoadedObject*>* adopted = nullptr;
 
@@ -60,33 +62,13 @@ const LoadedObject* object_of(void* handle) {
   return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? object_at(map->l_ld) : nullptr;
 }
 
-}  // namespace
-
-void* open_for_rank(const void* caller, const char* path, int flags) {
-  const EmulatorScope scope;
-  std::vector<const LoadedObject*> newly_private;
-  adopted = &newly_private;
-  adoption_is_due = true;
-  // A copy cannot bind its functions on first use.
-  if (ranks_run_copies()) flags = (flags & ~RTLD_LAZY) | RTLD_NOW;
-  // A shared library's constructor is not the rank's: it must get libc's own services.
-  detail::side = detail::Side::Outside;
-  void* handle = call_as(caller, EMU_REAL(dlopen), path, flags | RTLD_NODELETE);
-  detail::side = detail::Side::Emulator;
-  if (handle) adopt_new_objects();
-  adoption_is_due = false;
-  if (!handle) return nullptr;
-
-  if (const LoadedObject* library = object_of(handle)) promote_dependencies(*library, newly_private);
-  try {
-    privatize_more(newly_private);
-  } catch (const std::runtime_error& error) {
-    fail(kStatusFailure, error.what());
-  }
+// In a process that is not emulated, or not yet. The shim comes here too.
+void* open_as_usual(const void* caller, const char* name, int flags) {
+  if (!name || detail::side == detail::Side::Emulator) return call_as(caller, EMU_REAL(dlopen), name, flags);
+  void* handle = call_as(caller, EMU_REAL(dlopen), path_to_open(name).c_str(), flags);
+  refuse_real_mpi(handle);
   return handle;
 }
-
-namespace {
 
 void* dlsym_in_copy(void* handle, const char* name) {
   return address_for_rank(call_as(__builtin_return_address(0), &dlsym, handle, name));
@@ -112,6 +94,43 @@ std::uintptr_t number(Function* function) {
 
 }  // namespace
 
+void* open_for_rank(const void* caller, const char* name, int flags) {
+  const EmulatorScope scope;
+  std::vector<const LoadedObject*> newly_private;
+  const std::size_t known = loaded_objects().size();
+  // A shared library's constructor is not the rank's: it must get libc's own services.
+  detail::side = detail::Side::Outside;
+  const std::string path = path_to_open(name);
+  adopted = &newly_private;
+  adoption_is_due = true;
+  // A copy cannot bind its functions on first use.
+  const int bound_flags = may_copy_libraries() ? (flags & ~RTLD_LAZY) | RTLD_NOW : flags;
+  void* handle = call_as(caller, EMU_REAL(dlopen), path.c_str(), bound_flags | RTLD_NODELETE);
+  const bool is_bound = handle != nullptr;
+  if (!handle && bound_flags != flags && !must_copy_libraries())
+    handle = call_as(caller, EMU_REAL(dlopen), path.c_str(), flags | RTLD_NODELETE);
+  detail::side = detail::Side::Emulator;
+  if (handle) adopt_new_objects();
+  adoption_is_due = false;
+  if (!handle) return nullptr;
+  refuse_real_mpi(handle);
+
+  const LoadedObject* library = object_of(handle);
+  if (library) promote_dependencies(*library, newly_private);
+  try {
+    privatize_more(newly_private, is_bound);
+  } catch (const std::runtime_error& error) {
+    fail(kStatusFailure, error.what());
+  }
+  if (library) prepare_library_for_rank(*library);
+  if (loaded_objects().size() != known)
+    for (const auto hook : loading_hooks) hook();
+  dlerror();  // a failed look-up is not the program's to find
+  return handle;
+}
+
+void after_loading(void (*hook)()) { loading_hooks.push_back(hook); }
+
 std::uintptr_t loader_call_for_copies(std::uintptr_t function) {
   if (function == number(dlsym)) return number(dlsym_in_copy);
   if (function == number(dlvsym)) return number(dlvsym_in_copy);
@@ -131,7 +150,7 @@ EMU_EXPORT void* dlopen(const char* path, int flags) noexcept {
          emu::format("rank {} opens {} from a thread other than its main one, where it cannot be made "
                      "private.\nOpen it on the main thread, or link the program with it.",
                      current_rank(), path));
-  if (!path || !in_application()) return call_as(caller, EMU_REAL(dlopen), path, flags);
+  if (!path || !in_application()) return open_as_usual(caller, path, flags);
   void* handle = open_for_rank(caller, path, flags);
   if (const LoadedObject* library = handle ? object_of(handle) : nullptr) run_constructors_of(*library);
   return handle;

@@ -22,10 +22,17 @@ struct PrivatizationRequest {
 // cannot work.
 Privatization privatize(const PrivatizationRequest& request, AddressSpaces& spaces);
 
-// For those loaded later. Every rank gets them, as they are now.
-void privatize_more(std::span<const LoadedObject* const> objects);
+// For those loaded later. Every rank gets them, as they are now. Unless a mechanism was asked for, each gets
+// the one that suits it. Only those whose functions are all bound can be copied.
+void privatize_more(std::span<const LoadedObject* const> objects, bool are_bound);
 
-bool ranks_run_copies();
+// Whether the loader should bind all functions at once; for the second, even if it must then refuse the
+// library.
+bool may_copy_libraries();
+bool must_copy_libraries();
+
+// Call it when the running rank opens a library, before any code of that runs.
+void prepare_library_for_rank(const LoadedObject& library);
 
 // They start as the first ones did, and have the next numbers. Throws InputError.
 void privatize_for_more_ranks(int ranks);

@@ -32,15 +32,38 @@ class Symbols {
   }
   const char* name(std::size_t index) const { return string((*this)[index].st_name); }
 
-  // As the loader would. It lets our unversioned functions stand for libc's, which dlvsym() does not.
+  // As the loader would bind a call.
   void* bind(std::size_t index) const {
-    void* newest = dlsym(RTLD_DEFAULT, name(index));
-    const char* wanted = version(index);
-    void* exact = wanted ? dlvsym(RTLD_DEFAULT, name(index), wanted) : nullptr;
-    return exact && (!newest || object_at(exact) == object_at(newest)) ? exact : newest;
+    const ElfW(Sym)& symbol = (*this)[index];
+    // The executable has taken this function's address, so a search finds its stub, which would jump to
+    // itself.
+    if (symbol.st_shndx == SHN_UNDEF && symbol.st_value != 0) return find_in_libraries(index);
+    if (void* global = find_in(RTLD_DEFAULT, index)) return global;
+    if (!object_.opened_later || symbol.st_shndx != SHN_UNDEF) return nullptr;
+    void* own_scope = dlopen(object_.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    return own_scope ? find_in(own_scope, index) : nullptr;
   }
 
  private:
+  void* find_in_libraries(std::size_t index) const {
+    if (libraries_.empty())
+      for (const LoadedObject& library : scan_loaded_objects())
+        if (void* handle =
+                library.path.empty() ? nullptr : dlopen(library.path.c_str(), RTLD_LAZY | RTLD_NOLOAD))
+          libraries_.emplace_back(library, handle);
+    for (const auto& [library, handle] : libraries_)
+      if (void* found = find_in(handle, index); library.contains(found)) return found;
+    return nullptr;
+  }
+
+  // The loader lets our unversioned functions stand for libc's, which dlvsym() does not.
+  void* find_in(void* scope, std::size_t index) const {
+    void* newest = dlsym(scope, name(index));
+    const char* wanted = version(index);
+    void* exact = wanted ? dlvsym(scope, name(index), wanted) : nullptr;
+    return exact && (!newest || object_at(exact) == object_at(newest)) ? exact : newest;
+  }
+
   const char* string(std::size_t offset) const {
     return static_cast<const char*>(object_.address_in(DT_STRTAB)) + offset;
   }
@@ -56,6 +79,7 @@ class Symbols {
   }
 
   const LoadedObject& object_;
+  mutable std::vector<std::pair<LoadedObject, void*>> libraries_;  // with their handles, once they are needed
 };
 
 // An even entry is an address. An odd one is a bitmap of the 63 words that follow those already covered.
@@ -81,7 +105,10 @@ void read_explicit(const LoadedObject& object, std::span<const ElfW(Rela)> reloc
     switch (ELF64_R_TYPE(relocation.r_info)) {
       case R_X86_64_JUMP_SLOT: {
         // Until its first use, the slot leads back into the object.
-        void* bound = object.contains(reinterpret_cast<void*>(*place)) ? symbols.bind(symbol) : nullptr;
+        const bool leads_back = object.contains(reinterpret_cast<void*>(*place));
+        void* bound = leads_back ? symbols.bind(symbol) : nullptr;
+        found.awaits_definitions |= leads_back && !bound && symbols[symbol].st_shndx == SHN_UNDEF &&
+                                    ELF64_ST_BIND(symbols[symbol].st_info) != STB_WEAK;
         found.pointers.push_back({place, bound ? reinterpret_cast<Word>(bound) : *place});
         break;
       }

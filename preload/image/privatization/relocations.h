@@ -19,6 +19,7 @@ struct Relocations {
   std::vector<std::string_view> variables_of_shared_objects;  // of which the executable holds the only copy
   bool in_code = false;
   bool in_thread_locals = false;
+  bool awaits_definitions = false;  // it calls a function that only a library opened later could define
 };
 
 Relocations read_relocations(const LoadedObject& object);

@@ -178,6 +178,7 @@ class SwappedMemory::MappedRegion {
     for (std::size_t page = 0; page < memory.size(); page += kPageBytes)
       if (!is_blank_page(&memory[page]))
         initial_pages_.emplace_back(page, std::vector(&memory[page], &memory[page] + kPageBytes));
+    is_busy_ = initial_pages_.size() * kPageBytes > memory.size() / 2;
     add_ranks(ranks);
   }
 
@@ -233,7 +234,8 @@ class SwappedMemory::MappedRegion {
  private:
   bool move_pages(std::byte* from, std::byte* to) const {
     constexpr int kFlags = MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP;
-    return detail::measuring && mremap(from, memory.size(), memory.size(), kFlags, to) != MAP_FAILED;
+    return (detail::measuring || is_busy_) &&
+           mremap(from, memory.size(), memory.size(), kFlags, to) != MAP_FAILED;
   }
 
   std::byte* copy_of(int rank) const { return copies_[rank]; }
@@ -241,6 +243,8 @@ class SwappedMemory::MappedRegion {
   std::vector<std::byte*> copies_;
   std::vector<std::pair<std::size_t, std::vector<std::byte>>> initial_pages_;  // those that are not blank
   std::byte* for_child_ = nullptr;
+  // Arrays start blank. What does not, like the objects of an interpreter, is used all over at every turn.
+  bool is_busy_;
 };
 
 SwappedMemory::SwappedMemory(int ranks, OnRefusal on_refusal) : ranks_(ranks), on_refusal_(on_refusal) {}

@@ -137,10 +137,12 @@ std::optional<int> shared_output(int descriptor) {
   return {};
 }
 
-bool is_denied_input(int descriptor) {
-  return descriptor == STDIN_FILENO && ranks_own_streams() && current_rank() != 0 &&
+bool is_real_input(int descriptor) {
+  return descriptor == STDIN_FILENO && ranks_own_streams() &&
          installed[STDIN_FILENO] == real_targets[STDIN_FILENO];
 }
+
+bool is_denied_input(int descriptor) { return is_real_input(descriptor) && current_rank() != 0; }
 
 void redirect_input_to_null() {
   EMU_REAL(dup2)(null_device, STDIN_FILENO);

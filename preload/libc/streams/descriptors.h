@@ -21,7 +21,8 @@ bool is_same_file(int first, int second);
 // Says which of the run's outputs, 1 or 2, the running rank reaches through this descriptor.
 std::optional<int> shared_output(int descriptor);
 
-// True if this is the run's input, and the running rank is not the one that may read it.
+// True if this is the run's input; for the second, only if the running rank is not the one that may read it.
+bool is_real_input(int descriptor);
 bool is_denied_input(int descriptor);
 void redirect_input_to_null();
 

@@ -9,15 +9,18 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "preload/core/interposing.h"
 #include "preload/core/own_signals.h"
 #include "preload/libc/streams/descriptors.h"
 #include "preload/libc/streams/input_guard.h"
+#include "preload/libc/streams/journal.h"
 #include "preload/libc/streams/lines.h"
 #include "preload/libc/streams/streams.h"
 
@@ -46,14 +49,31 @@ int report_as_pipe(int descriptor, Status* status, int result) {
   return result;
 }
 
-int after_opening(int descriptor) {
-  descriptor < 0 ? explain_if_out_of_descriptors() : check_opened_file(descriptor);
-  return descriptor;
+int descriptor_of(int descriptor) { return descriptor; }
+int descriptor_of(const FILE* file) { return file ? file->_fileno : -1; }
+
+auto opening(int folder, const char* path, int flags, auto open) {
+  const FileChange change(folder, path, flags);
+  const auto opened = open();
+  if (descriptor_of(opened) < 0) {
+    explain_if_out_of_descriptors();
+  } else {
+    check_opened_file(descriptor_of(opened));
+    change.note_success();
+  }
+  return opened;
 }
 
-FILE* after_opening(FILE* file) {
-  after_opening(file ? file->_fileno : -1);
-  return file;
+FILE* opening(const char* path, const char* mode, auto open) {
+  const int changes = *mode == 'r' ? 0 : O_CREAT | (*mode == 'a' ? O_APPEND : O_TRUNC);
+  const bool writes = path && (changes != 0 || std::strchr(mode, '+'));
+  return opening(AT_FDCWD, path, writes ? O_WRONLY | changes : O_RDONLY, open);
+}
+
+ssize_t noted(decltype(&note_read) note, int descriptor, const iovec* parts, ssize_t total) {
+  for (ssize_t left = total; left > 0; left -= static_cast<ssize_t>(parts++->iov_len))
+    note(descriptor, parts->iov_base, std::min(left, static_cast<ssize_t>(parts->iov_len)));
+  return total;
 }
 
 }  // namespace
@@ -64,13 +84,15 @@ EMU_EXPORT ssize_t write(int descriptor, const void* data, size_t size) {
   if (const auto output = shared_output(descriptor))
     return write_lines(*output, {static_cast<const char*>(data), size});
   const WholeTransfer transfer(size);
-  return EMU_REAL(write)(descriptor, data, size);
+  const ssize_t written = EMU_REAL(write)(descriptor, data, size);
+  note_written(descriptor, data, written);
+  return written;
 }
 
 EMU_EXPORT ssize_t writev(int descriptor, const iovec* parts, int count) {
   if (!shared_output(descriptor)) {
     const WholeTransfer transfer;
-    return EMU_REAL(writev)(descriptor, parts, count);
+    return noted(note_written, descriptor, parts, EMU_REAL(writev)(descriptor, parts, count));
   }
   ssize_t total = 0;
   for (int i = 0; i < count; ++i) {
@@ -83,7 +105,7 @@ EMU_EXPORT ssize_t writev(int descriptor, const iovec* parts, int count) {
 
 // From glibc 2.37 on, these bypass the methods of a FILE.
 EMU_EXPORT int vdprintf(int descriptor, const char* format, va_list values) {
-  if (!shared_output(descriptor)) return EMU_REAL(vdprintf)(descriptor, format, values);
+  if (!shared_output(descriptor) && !journal_is_open()) return EMU_REAL(vdprintf)(descriptor, format, values);
   char* text = nullptr;
   const int size = vasprintf(&text, format, values);
   if (size < 0) return size;
@@ -114,9 +136,12 @@ EMU_EXPORT int __dprintf_chk(int descriptor, int, const char* format, ...) {
 
 EMU_EXPORT ssize_t read(int descriptor, void* data, size_t size) {
   if (is_denied_input(descriptor)) return 0;
+  if (const ssize_t count = read_repeated_input(descriptor, data, size)) return count;
   show_prompt(descriptor);
   const WholeTransfer transfer(size);
-  return EMU_REAL(read)(descriptor, data, size);
+  const ssize_t count = EMU_REAL(read)(descriptor, data, size);
+  note_read(descriptor, data, count);
+  return count;
 }
 
 EMU_EXPORT ssize_t __read_chk(int descriptor, void* data, size_t size, size_t capacity) {
@@ -126,9 +151,13 @@ EMU_EXPORT ssize_t __read_chk(int descriptor, void* data, size_t size, size_t ca
 
 EMU_EXPORT ssize_t readv(int descriptor, const iovec* parts, int count) {
   if (is_denied_input(descriptor)) return 0;
+  ssize_t total = 0;
+  for (int i = 0; i < count; ++i)
+    total += read_repeated_input(descriptor, parts[i].iov_base, parts[i].iov_len);
+  if (total > 0) return total;
   show_prompt(descriptor);
   const WholeTransfer transfer;
-  return EMU_REAL(readv)(descriptor, parts, count);
+  return noted(note_read, descriptor, parts, EMU_REAL(readv)(descriptor, parts, count));
 }
 
 EMU_EXPORT int system(const char* command) {
@@ -180,27 +209,27 @@ EMU_EXPORT int fclose(FILE* file) {
 }
 
 EMU_EXPORT FILE* freopen(const char* path, const char* mode, FILE* file) {
-  return after_opening(reopen(EMU_REAL(freopen), path, mode, file));
+  return opening(path, mode, [=] { return reopen(EMU_REAL(freopen), path, mode, file); });
 }
 
 EMU_EXPORT FILE* freopen64(const char* path, const char* mode, FILE* file) {
-  return after_opening(reopen(EMU_REAL(freopen64), path, mode, file));
+  return opening(path, mode, [=] { return reopen(EMU_REAL(freopen64), path, mode, file); });
 }
 
 EMU_EXPORT FILE* fopen(const char* path, const char* mode) {
-  return after_opening(EMU_REAL(fopen)(path, mode));
+  return opening(path, mode, [=] { return EMU_REAL(fopen)(path, mode); });
 }
 
 EMU_EXPORT FILE* fopen64(const char* path, const char* mode) {
-  return after_opening(EMU_REAL(fopen64)(path, mode));
+  return opening(path, mode, [=] { return EMU_REAL(fopen64)(path, mode); });
 }
 
 EMU_EXPORT int open(const char* path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
-  const int descriptor = EMU_REAL(open)(path, flags, __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0);
+  const mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
   va_end(rest);
-  return after_opening(descriptor);
+  return opening(AT_FDCWD, path, flags, [=] { return EMU_REAL(open)(path, flags, mode); });
 }
 
 EMU_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("open")));
@@ -208,22 +237,21 @@ EMU_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("op
 EMU_EXPORT int openat(int folder, const char* path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
-  const int descriptor =
-      EMU_REAL(openat)(folder, path, flags, __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0);
+  const mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
   va_end(rest);
-  return after_opening(descriptor);
+  return opening(folder, path, flags, [=] { return EMU_REAL(openat)(folder, path, flags, mode); });
 }
 
 EMU_EXPORT int openat64(int folder, const char* path, int flags, ...) __attribute__((alias("openat")));
 
 EMU_EXPORT int __open_2(const char* path, int flags) {
-  return after_opening(EMU_REAL(__open_2)(path, flags));
+  return opening(AT_FDCWD, path, flags, [=] { return EMU_REAL(__open_2)(path, flags); });
 }
 
 EMU_EXPORT int __open64_2(const char* path, int flags) __attribute__((alias("__open_2")));
 
 EMU_EXPORT int __openat_2(int folder, const char* path, int flags) {
-  return after_opening(EMU_REAL(__openat_2)(folder, path, flags));
+  return opening(folder, path, flags, [=] { return EMU_REAL(__openat_2)(folder, path, flags); });
 }
 
 EMU_EXPORT int __openat64_2(int folder, const char* path, int flags) __attribute__((alias("__openat_2")));

@@ -14,6 +14,7 @@
 #include "libemu/base/format.h"
 #include "preload/core/per_rank.h"
 #include "preload/libc/streams/descriptors.h"
+#include "preload/libc/streams/repeated.h"
 #include "preload/libc/streams/streams.h"
 
 namespace emu::shim {
@@ -101,6 +102,7 @@ ssize_t write_lines(int output, std::string_view text) {
   const auto size = static_cast<ssize_t>(text.size());
   erase_status_line();
   const std::scoped_lock lock(unfinished->mutex);
+  text = without_repeated_output(output, text);
   std::string& held = unfinished->of(output);
   std::size_t ready = text.rfind('\n') + 1;  // 0 if there is none
   if ((ready == 0 ? held.size() : 0) + text.size() - ready > kLongestLine) ready = text.size();
@@ -124,6 +126,8 @@ void write_unfinished_lines(int rank) {
   for (const int output : {STDOUT_FILENO, STDERR_FILENO})
     write_as(rank, output, std::exchange(own->of(output), {}));
 }
+
+void note_begun_line(int rank, int output) { rank_in_mid_line(output) = rank; }
 
 void show_prompt(int descriptor) {
   if (descriptor != STDIN_FILENO || !ranks_own_streams()) return;

@@ -15,4 +15,7 @@ void write_unfinished_lines(int rank);
 // Call it before a read: whoever types rank 0's input must see the question.
 void show_prompt(int descriptor);
 
+// The start of a line of that rank's has come out by other means.
+void note_begun_line(int rank, int output);
+
 }  // namespace emu::shim

@@ -15,6 +15,7 @@
 
 #include "preload/core/per_rank.h"
 #include "preload/libc/streams/descriptors.h"
+#include "preload/libc/streams/journal.h"
 #include "preload/libc/streams/lines.h"
 
 // Exported by glibc, but no longer declared in its headers.
@@ -134,13 +135,20 @@ void restore_stdio(int rank) {
 
 ssize_t read_file(FILE* file, void* data, ssize_t size) {
   if (is_denied_input(file->_fileno)) return 0;
+  if (const ssize_t count = read_repeated_input(file->_fileno, data, size)) return count;
   show_prompt(file->_fileno);
-  return _IO_file_read(file, data, size);
+  const ssize_t count = _IO_file_read(file, data, size);
+  note_read(file->_fileno, data, count);
+  return count;
 }
 
 ssize_t write_file(FILE* file, const void* data, ssize_t size) {
   const std::optional<int> output = shared_output(file->_fileno);
-  if (!output) return _IO_file_write(file, data, size);
+  if (!output) {
+    const ssize_t written = _IO_file_write(file, data, size);
+    note_written(file->_fileno, data, written);
+    return written;
+  }
   if (write_lines(*output, {static_cast<const char*>(data), static_cast<std::size_t>(size)}) >= 0)
     return size;
   file->_flags |= _IO_ERR_SEEN;
@@ -170,10 +178,14 @@ void replace_method(Method* original, Method* replacement) {
 
 }  // namespace
 
-void prepare_stdio() {
+void intercept_stdio() {
   replace_method(_IO_file_read, read_file);
   replace_method(_IO_file_write, write_file);
   replace_method(_IO_file_seek, seek_file);
+}
+
+void prepare_stdio() {
+  intercept_stdio();
   setvbuf(stdout, nullptr, _IONBF, 0);  // as MPICH does; it also spares each rank a buffer
   new_variables = Variables::current();
   for (std::size_t i = 0; i < new_files.size(); ++i) {

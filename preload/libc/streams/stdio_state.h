@@ -9,6 +9,9 @@ namespace emu::shim {
 
 void prepare_stdio();
 
+// The part of that which a process that is not emulated needs: stdio's reads and writes come to us.
+void intercept_stdio();
+
 // As fflush(NULL), but without waiting for a FILE that another thread holds, perhaps in an endless read.
 void flush_open_files();
 

@@ -1,0 +1,22 @@
+// A process that is not linked with MPI may be a wrapper, or may load MPI later, as Python does. Nothing
+// tells which until it calls MPI. So it runs as an ordinary process, and at such a call it undoes what it has
+// done (streams/journal.h) and starts again, this time as ranks.
+#pragma once
+
+#include <string>
+
+namespace emu::shim {
+
+// Whether it has started again, or the user has named it. Works before libc's constructor has run.
+bool is_known_to_load_mpi(char** arguments, char** environment);
+
+// For a process that is not emulated, before its main(). `ticket` is that of the Settings.
+void prepare_for_restart(char** arguments, const std::string& ticket);
+
+// For one that is, before the ranks start. Throws InputError.
+void finish_restart();
+
+// For a call of that function in a process that is not emulated.
+[[noreturn]] void restart_as_ranks(const char* function);
+
+}  // namespace emu::shim
