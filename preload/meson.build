@@ -19,7 +19,7 @@ shim_units = {
     'libc/memory/allocation.cpp', 'libc/memory/census.cpp', 'libc/memory/own_allocation.cpp',
     'libc/memory/shortage.cpp',
     'libc/streams/descriptors.cpp', 'libc/streams/input_guard.cpp', 'libc/streams/lines.cpp',
-    'libc/streams/stdio_state.cpp', 'libc/streams/streams.cpp',
+    'libc/streams/repeated.cpp', 'libc/streams/stdio_state.cpp', 'libc/streams/streams.cpp',
     'libc/process/children.cpp', 'libc/process/environment.cpp', 'libc/process/exec.cpp',
     'libc/process/exit_handlers.cpp', 'libc/process/file_system.cpp', 'libc/process/floating_point.cpp',
     'libc/process/identity.cpp', 'libc/process/locale.cpp', 'libc/process/options.cpp',
@@ -34,6 +34,7 @@ shim_units = {
   ),
   # These set macros of libc's before its headers are read.
   'libc-unfortified': files('libc/streams/interposed.cpp', 'libc/time/sleeps.cpp'),
+  'late-mpi': files('libc/streams/journal.cpp', 'libc/process/restart.cpp', 'image/privatization/cold_ranks.cpp'),
   'blas': files(
     'bindings/blas/blas.cpp', 'bindings/blas/blas_kernel.cpp', 'bindings/blas/copy.cpp',
     'bindings/blas/modelled_kernel.cpp', 'bindings/blas/other_names.cpp',

@@ -44,6 +44,8 @@ struct Log {
   std::span<Extent> used() { return {extents.data(), count}; }
 };
 
+bool may_be_interpreter = false;
+
 // Of the places where ranks go on after a wait.
 class Resumption {
  public:
@@ -71,12 +73,16 @@ class Resumption {
     // Then warming takes a few hundredths of the time, or hardly any.
     const bool is_cheap = static_cast<double>(bytes) < std::max(longest_lately_ / 2, 16e3);
     if (tried_ == 0 && is_cheap) return conclude(true);
+    if (tried_ % 2 == 0) warmed_ = bytes;
     lengths_.resize(2 * kTries);
     lengths_[tried_ % 2 * kTries + tried_ / 2] = static_cast<float>(computed);
     if (++tried_ < 2 * kTries) return;
     const std::span<float> warm = std::span(lengths_).first(kTries), cold = std::span(lengths_).last(kTries);
     std::ranges::sort(warm);
     std::ranges::sort(cold);
+    // Reading so many of an interpreter's objects drives out more than it brings, for the next rank too.
+    const bool is_dear = static_cast<double>(warmed_) > kFastestBytesPerNanosecond / 2 * warm[kTries / 2];
+    if (is_dear && may_be_interpreter) return conclude(false);
     // In doubt it matters.
     constexpr float kNegligible = 1.03F;
     conclude(cold[kTries / 2] > kNegligible * warm[kTries / 3]);
@@ -92,6 +98,7 @@ class Resumption {
   std::int64_t uses_ = 0;
   std::int64_t next_trial_ = 64;
   std::size_t tried_ = 0;
+  std::size_t warmed_ = 0;  // at the last try
   bool matters_ = true;
   std::vector<float> lengths_;
 };
@@ -182,7 +189,8 @@ std::size_t room_in_caches() {
 
 }  // namespace
 
-void start_warming(std::span<const std::span<std::byte>> (*variables)()) {
+void start_warming(std::span<const std::span<std::byte>> (*variables)(), bool loads_mpi_late) {
+  may_be_interpreter = loads_mpi_late;
   const long largest = std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE));
   cache_bytes = largest > 0 ? std::min<std::size_t>(largest, kMostWarmedBytes) : kMostWarmedBytes;
   list_variables = variables;

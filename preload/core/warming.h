@@ -14,7 +14,7 @@
 namespace emu::shim {
 
 // `variables` gives the running rank's.
-void start_warming(std::span<const std::span<std::byte>> (*variables)());
+void start_warming(std::span<const std::span<std::byte>> (*variables)(), bool loads_mpi_late);
 
 // Of the running rank, on the simulator's thread.
 void note_allocation(const void* block, std::size_t size);

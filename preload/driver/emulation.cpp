@@ -25,6 +25,7 @@
 #include "preload/core/warming.h"
 #include "preload/driver/ending.h"
 #include "preload/driver/spawning.h"
+#include "preload/image/privatization/cold_ranks.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/privatization/rank_switch.h"
@@ -149,7 +150,9 @@ Privatization give_ranks_their_variables(mpi::Job& job, Privatization wanted) {
 
 void measure_in_company() {
   if (settings().compute != ComputeMode::Measure) return;
-  start_warming(variables_of_rank);
+  const bool loads_mpi_late = !process_needs_mpi();
+  start_warming(variables_of_rank, loads_mpi_late);
+  if (loads_mpi_late) watch_for_cold_ranks();
   // A debugger would stop at every signal.
   if (!under_debugger()) allow_preemption();
 }

@@ -14,6 +14,7 @@
 #include "preload/driver/linkage.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/image/stand_ins.h"
+#include "preload/libc/process/restart.h"
 #include "preload/libc/streams/input_guard.h"
 
 using emu::shim::MainFunction;
@@ -37,8 +38,9 @@ bool has_spec(char** environment) {
 }
 
 // `-z initfirst` runs this before the constructors of every other object, libc's included.
-[[gnu::constructor]] void hold_back_constructors(int, char**, char** environment) {
-  if (!has_spec(environment) || !process_needs_mpi()) return;
+[[gnu::constructor]] void hold_back_constructors(int, char** arguments, char** environment) {
+  if (!has_spec(environment) || !(process_needs_mpi() || is_known_to_load_mpi(arguments, environment)))
+    return;
   record_new_objects();
   taken_over = true;
 }
@@ -72,8 +74,9 @@ void prepare(char** arguments) {
     // A wrapper may have made the program's inputs since the launcher looked.
     if (taken_over && !settings.ticket.empty()) spec.replaced = files_replaced_by(settings);
     guard_inputs(std::move(spec.replaced), settings.ticket);
-    if (!taken_over) return;
+    if (!taken_over) return prepare_for_restart(arguments, settings.ticket);
     restart_with_own_libraries(arguments, settings);
+    finish_restart();
   } catch (const InputError& error) {
     take_ticket(settings);
     fail(kStatusBadInput, error.what());

@@ -17,10 +17,10 @@ namespace emu::shim {
 namespace {
 
 constexpr std::array kSharedPrefixes = {
-    "ld-linux",       "linux-vdso",    "libc.so",    "libm.so",      "libmvec.so",  "libdl.so",
-    "librt.so",       "libpthread.so", "libutil.so", "libresolv.so", "libnss_",     "libgcc_s.so",
-    "libquadmath.so", "libblas",       "libcblas",   "liblapack",    "libopenblas", "libflexiblas",
-    "libblis",        "libatlas",      "libf77blas", "libmkl_",
+    "ld-linux",       "linux-vdso",    "libc.so",    "libm.so",      "libmvec.so",        "libdl.so",
+    "librt.so",       "libpthread.so", "libutil.so", "libresolv.so", "libnss_",           "libgcc_s.so",
+    "libquadmath.so", "libblas",       "libcblas",   "liblapack",    "libopenblas",       "libflexiblas",
+    "libblis",        "libatlas",      "libf77blas", "libmkl_",      "libscipy_openblas",
 };
 
 std::string_view name_of(const LoadedObject& object) {

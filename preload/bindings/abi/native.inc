@@ -51,6 +51,9 @@ void Abi_get_version(int* version, int* subversion) {
   required(subversion) = program_abi().abi_subversion;
 }
 
+// We are tied to no Fortran compiler, and the null info says so.
+void Abi_get_fortran_info(MPI_Info* result) { required(result) = convert::Info::from_neutral(kInfoNull); }
+
 void Abi_get_info(MPI_Info* result) {
   Info sizes;
   sizes.set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));

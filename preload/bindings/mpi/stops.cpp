@@ -4,6 +4,7 @@
 #include "preload/core/run.h"
 #include "preload/image/stacks/backtrace.h"
 #include "preload/image/stacks/call_stack.h"
+#include "preload/libc/process/restart.h"
 #include "preload/libc/threads/parking.h"
 
 namespace emu::shim {
@@ -36,9 +37,7 @@ void stop_outside_rank(const char* function) {
     fail(kStatusFailure, format("rank {} calls {} from a thread other than its main one.\n"
                                 "emurun provides MPI_THREAD_FUNNELED: make MPI calls on the main thread.",
                                 current_rank(), function));
-  fail(kStatusBadInput, format("{} is called by a program that did not load MPI when it started.\n"
-                               "Link the program itself with mpicc, and start it with emurun.",
-                               function));
+  restart_as_ranks(function);
 }
 
 void stop_unsupported(const char* function) {

@@ -38,7 +38,7 @@ bool called_by_rank(const void* return_address) {
 bool is_shared_code(const void* address) { return find(address) != nullptr; }
 
 void find_shared_code() {
-  static auto& found = *new std::vector<Code>;
+  auto& found = *new std::vector<Code>;  // a thread may still be reading the last one
   for (const LoadedObject& object : loaded_objects()) {
     if (object.is_private) continue;
     const bool calls_ranks = object.soname.starts_with("libc.so") || object.soname.starts_with("ld-linux") ||

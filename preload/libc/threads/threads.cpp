@@ -12,6 +12,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
+#include "preload/image/privatization/loader_calls.h"
 #include "preload/image/programs/programs.h"
 #include "preload/libc/process/exit_handlers.h"
 #include "preload/libc/threads/callers.h"
@@ -130,6 +131,7 @@ bool rank_has_threads() {
 
 void prepare_threads() {
   find_shared_code();
+  after_loading(find_shared_code);
   choose_visible_core();
   reserve_parking_signal();
   at_rank_end(end_threads);

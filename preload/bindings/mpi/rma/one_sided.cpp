@@ -78,7 +78,7 @@ mpi::Operation combining(const void* origin, Count count, TypeHandle type, OpHan
   mpi::Operation operation = writing(origin, count, type);
   if (op == kOpReplace) return operation;
   operation.op = op_of(op).get();
-  operation.op->check(type_of(target_type));
+  if (count > 0) operation.op->check(type_of(target_type));  // MPICH lets mpi4py sum no bytes
   return operation;
 }
 
