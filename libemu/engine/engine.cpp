@@ -51,13 +51,29 @@ struct FiberEntry {
 void Engine::spawn(Fiber& fiber, std::span<std::byte> stack) {
   // Prefetching reads this far above the innermost frame, however shallow that is.
   const std::size_t usable = stack.size() - kLiveStackLines * 64;
-  fiber.context = make_context(stack.first(usable), FiberEntry::run, &fiber);
+  take_over(fiber, make_context(stack.first(usable), FiberEntry::run, &fiber));
+}
+
+void Engine::take_over(Fiber& fiber, SavedContext stopped) {
+  fiber.context = stopped;
   fiber.engine = this;
   fiber.alarm.fire = FiberEntry::ring_alarm;
   fiber.suspended = false;
   fiber.finished = false;
   ++unfinished_fibers_;
   ready_.push_back(&fiber);
+}
+
+void Engine::abandon(Fiber& fiber) {
+  if (std::exchange(fiber.finished, true)) return;
+  if (fiber.shares_cores) cores_->leave_for_good(fiber);
+  alarms_ -= fiber.alarm.pending();
+  cancel(fiber.alarm);
+  fiber.suspended = false;
+  --unfinished_fibers_;
+  std::erase(ready_, &fiber);
+  const auto to_come = running_.begin() + static_cast<std::ptrdiff_t>(next_to_run_);
+  running_.erase(std::remove(to_come, running_.end(), &fiber), running_.end());
 }
 
 Engine::Outcome Engine::run(Seconds horizon) {
@@ -187,10 +203,14 @@ void Engine::catch_up() {
 }
 
 void Engine::finish_current() {
+  give_back_current();
+  __builtin_unreachable();
+}
+
+void Engine::give_back_current() {
   if (current_->shares_cores) cores_->give_up_at_its_clock(*current_);
   current_->finished = true;
   emu_switch_context(this, choose_context, &current_->context, &caller_);
-  __builtin_unreachable();
 }
 
 }  // namespace emu

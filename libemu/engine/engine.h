@@ -56,6 +56,7 @@ class Engine {
   const Counters& counters() const { return counters_; }
   std::size_t pending_events() const { return queue_.size(); }
   bool has_only_alarms() const { return queue_.size() == alarms_ && end_of_instant_.empty(); }
+  const Hooks& hooks() const { return hooks_; }
   void set_hooks(Hooks hooks) { hooks_ = hooks; }
   void set_shared_cores(SharedCores& cores) { cores_ = &cores; }
 
@@ -69,6 +70,12 @@ class Engine {
 
   // The fiber starts at once, with the clock, owner and body that it holds.
   void spawn(Fiber& fiber, std::span<std::byte> stack);
+
+  // As spawn(), for code that has stopped elsewhere and now goes on as this fiber.
+  void take_over(Fiber& fiber, SavedContext stopped);
+
+  // Ends a fiber that is not running, wherever it is. It must stay readable.
+  void abandon(Fiber& fiber);
 
   // Runs until nothing is left to do, or until the next event lies beyond `horizon`.
   Outcome run(Seconds horizon = kInfinity);
@@ -110,6 +117,9 @@ class Engine {
 
   // Ends the running fiber from any depth. Destructors on its stack do not run.
   [[noreturn]] void finish_current();
+
+  // Ends a fiber that was taken over. Returns when its `context` is resumed, outside the engine.
+  void give_back_current();
 
  private:
   static SavedContext choose_context(void* engine) noexcept;

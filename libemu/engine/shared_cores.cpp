@@ -20,6 +20,12 @@ void SharedCores::add_pool(int cores, std::span<Fiber* const> fibers) {
 
 void SharedCores::give_up_at_its_clock(Fiber& fiber) { engine_.schedule(seats_[fiber.owner], fiber.clock); }
 
+void SharedCores::leave_for_good(Fiber& fiber) {
+  Seat& seat = seats_[fiber.owner];
+  std::erase(seat.pool->queue, &seat);
+  if (seat.holds) engine_.schedule(seat, engine_.now());
+}
+
 void SharedCores::give_up(Event& event) {
   auto& seat = static_cast<Seat&>(event);
   Pool& pool = *seat.pool;

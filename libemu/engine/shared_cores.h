@@ -21,6 +21,9 @@ class SharedCores {
 
   void give_up_at_its_clock(Fiber& fiber);
 
+  // Whether it holds a core, queues for one, or neither.
+  void leave_for_good(Fiber& fiber);
+
   // False if the fiber must queue. It is then woken when holds() has become true.
   bool claim(Fiber& fiber);
   bool holds(const Fiber& fiber) const { return seats_[fiber.owner].holds; }

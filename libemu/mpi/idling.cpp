@@ -74,6 +74,11 @@ void Job::yield() {
   engine.catch_up();
 }
 
+void Job::after_lock_call() {
+  const OutsideLibrary outside(actor());
+  pass_time(actor().idle.is_idle() ? platform.calls.test : 0, {});
+}
+
 void Job::pause() {
   const OutsideLibrary outside(actor());
   engine.catch_up();
@@ -112,6 +117,44 @@ void Job::after_trusted_poll(std::uint64_t place) {
   mark_polling(self);
   const Seconds began = self.clock - std::max(platform.calls.probe, platform.calls.test);
   self.idle.repeats_poll(place, began, self.clock) ? doze(kInfinity) : after_fruitless_poll();
+}
+
+void Threads::keep_pace() {
+  const Actor& self = job_.actor();
+  do wait_for_others(self.clock);
+  while (job_.engine.now() < self.clock);
+}
+
+void Threads::wait_for_others(Seconds deadline) {
+  const OutsideLibrary outside(job_.actor());
+  deadline == kInfinity ? job_.engine.suspend() : job_.engine.suspend_until(deadline);
+}
+
+// Each takes one more turn of its loop, and dozes again if that changes nothing.
+void Threads::alert_pollers() const {
+  for (Actor* other : actors) {
+    if (other == &job_.actor()) continue;
+    other->idle.look_again();
+    if (other->dozing) job_.engine.wake(*other);
+  }
+}
+
+// If it only waits itself, it loses little by their short dozes.
+void Threads::alert_holders() const {
+  if (!job_.actor().idle.changes_nothing()) return alert_pollers();
+  for (Actor* other : actors) {
+    if (other->idle.will_doze_for_good()) other->idle.look_again();
+    if (other->dozing && !other->alarm.pending()) job_.engine.wake(*other);
+  }
+}
+
+void Threads::perform(Work work) {
+  Actor& self = job_.actor();
+  const auto is_at_work = [&](const Actor* each) { return !each->suspended || each->clock > self.clock; };
+  const auto at_work = static_cast<double>(std::ranges::count_if(actors, is_at_work));
+  work.alone *= std::max(1.0, at_work / job_.nodes.cores_of(self.owner));
+  const OutsideLibrary outside(self);
+  job_.perform(work);
 }
 
 }  // namespace emu::mpi

@@ -59,6 +59,7 @@ void IdleLoop::proved_idle(Seconds now, bool reads_outside) {
   if (!is_idle()) idle_since_ = now;
   idle_turns_ = std::min(idle_turns_ + 1, kPrecision);
   skips_at_poll_ = turn.polls;
+  has_strayed_ = false;
   // A sleeper would be woken sooner than it looks again, which stops mattering after enough turns.
   const bool is_woken = turn.polls && !turn.reads_clock && !turn.reads_outside && !reads_outside &&
                         (!turn.sleeps || idle_turns_ == kPrecision);

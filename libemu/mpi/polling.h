@@ -52,7 +52,15 @@ class IdleLoop {
   void stop_idling();
 
   // It has left the way that the last turn took, perhaps for good.
-  void cancel_skip() { skip_ = 0; }
+  void cancel_skip() {
+    skip_ = 0;
+    has_strayed_ = true;
+  }
+  bool changes_nothing() const { return is_idle() && !has_strayed_; }
+
+  // Another thread may have changed what the last turn read.
+  void look_again() { skip_ = 0; }
+  bool will_doze_for_good() const { return skip_ == kInfinity; }
 
   // Something happened to the rank, or it did something.
   void interrupt() { *this = {}; }
@@ -71,6 +79,7 @@ class IdleLoop {
   std::uint32_t idle_turns_ = 0;
   bool is_in_proof_ = false;
   bool skips_at_poll_ = false;
+  bool has_strayed_ = false;
   Seconds skip_ = 0;
   Seconds idle_since_ = -1;
   Seconds last_poll_ = 0;

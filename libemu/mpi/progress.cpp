@@ -21,6 +21,7 @@ void offer_turn(Event& event) {
 
 bool Job::is_in_library(int rank, Event& retry) {
   const Actor& main = processes_[rank].main;
+  if (main.threads) return main.finished || main.threads->any_is_in_library(retry);
   if (main.poll_began <= engine.now() && engine.now() < main.poll_ended) return true;
   if (nodes.awaits_work(rank)) {
     nodes.fire_after_work(rank, retry);
@@ -65,6 +66,31 @@ void Job::make_progress() {
     }
   }
   self.progressed_at = self.clock;
+}
+
+bool Threads::any_is_in_library(Event& retry) {
+  std::erase(retries_, &retry);
+  const Seconds now = job_.engine.now();
+  Seconds soonest = kInfinity;
+  for (const Actor* actor : actors) {
+    if (actor->poll_began <= now && now < actor->poll_ended) return true;
+    if (actor->is_outside) continue;
+    if (actor->clock <= now) return true;
+    soonest = std::min(soonest, actor->clock);
+  }
+  if (soonest != kInfinity) job_.engine.schedule(retry, soonest);
+  retries_.push_back(&retry);
+  return false;
+}
+
+void Threads::resumes() {
+  for (Event* retry : retries_) job_.engine.schedule(*retry, job_.engine.now());
+  retries_.clear();
+}
+
+void Threads::wake_waiters() const {
+  for (Actor* actor : actors)
+    if (!actor->is_outside) job_.engine.wake(*actor);
 }
 
 }  // namespace emu::mpi

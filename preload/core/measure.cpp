@@ -14,6 +14,7 @@
 
 #include "libemu/base/format.h"
 #include "libemu/compute/burst_class.h"
+#include "preload/core/adopted_threads.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
@@ -29,6 +30,7 @@ constexpr Nanoseconds kLongBurst = 20'000;
 constexpr Nanoseconds kLongestBetweenProbes = 100'000;
 // Bursts are judged as if the host had this clock, whatever it had at the time.
 constexpr double kSteadyGigahertz = 2.5;
+constexpr unsigned kBitsOfRank = 22;
 constexpr std::uint32_t kCodePage = 4096;
 constexpr std::uint64_t kScrambler = 0x9e3779b97f4a7c15;
 
@@ -215,7 +217,7 @@ void detail::charge_burst(const void* caller) {
   Nanoseconds elapsed = end_piece(now) + std::exchange(burst.length, 0);
   Nanoseconds on_host = elapsed;
   double threads = 1;
-  if (end_burst_of_threads) [[unlikely]] {
+  if (end_burst_of_threads && !detail::threads_are_actors) [[unlikely]] {
     elapsed = end_burst_of_threads(elapsed);
     threads = count_threads(on_host - burst.waited, elapsed);
     if (threads > 1) on_host = now - burst_began;
@@ -237,13 +239,28 @@ void detail::charge_burst(const void* caller) {
   BurstClass& kind = class_between(start, site, is_long);
   if (running_stopwatches == 0) {
     if (is_long) measured_in_all += work;
-    const Burst timed{actor.owner, work, ended.contention / ended.probes, ended.is_cold};
+    // Each thread has a history of its own.
+    const auto worker = static_cast<int>(actor.owner + (actor.number << kBitsOfRank));
+    const Burst timed{worker, work, ended.contention / ended.probes, ended.is_cold};
     work = kind.work_in(timed, noise);
   }
   const double traffic =
       traffic_hooks ? traffic_hooks->traffic_in({&kind, start, work, static_cast<double>(on_host)}) : 0;
   if (const Seconds due = simulated_time_of_steady(work) - ended.charged; due > 0)
     charge({due, std::max(traffic - ended.traffic_charged, 0.0), threads, Work::Kind::Timed});
+}
+
+void detail::leave_program(const void* caller) {
+  if (!threads_are_actors) [[likely]]
+    return charge_burst(caller);
+  if (measuring) charge_burst(caller);
+  thread_hooks.left_program();
+}
+
+void detail::return_to_program() {
+  if (threads_are_actors) [[unlikely]]
+    thread_hooks.returns_to_program();
+  if (measuring) start_burst();
 }
 
 void probe_within_burst() {
@@ -253,7 +270,7 @@ void probe_within_burst() {
 
 Nanoseconds burst_age() { return burst.length + read_host_clock() - piece_start; }
 
-void pause_burst() {
+void pause_burst(void (*let_others_run)()) {
   detail::side = detail::Side::Emulator;
   const Nanoseconds now = read_host_clock();
   const Nanoseconds piece = end_piece(now);
@@ -271,7 +288,7 @@ void pause_burst() {
     paused.charged += time;
     paused.traffic_charged += traffic;
     charge({time, traffic, 1, Work::Kind::Timed});
-    job().pause();
+    let_others_run();
     burst = paused;
     if (warming::is_due) warming::warm(~current_actor().call_site);
     if (traffic_hooks) traffic_hooks->begin_burst();
@@ -279,6 +296,19 @@ void pause_burst() {
   detail::restart_burst();
   detail::side = detail::Side::Application;
 }
+
+void excuse_from_burst(Nanoseconds most) {
+  burst.length += std::max<Nanoseconds>(end_piece() - most, 0);
+  detail::restart_burst();
+}
+
+Nanoseconds set_aside_rest_of_burst() {
+  const Nanoseconds rest = end_piece();
+  detail::restart_burst();
+  return rest;
+}
+
+Seconds start_of_burst() { return current_actor().clock - burst.charged; }
 
 void class_bursts_by(CallPath (*path)()) { call_path = path; }
 
@@ -290,9 +320,9 @@ Nanoseconds burst_so_far() {
   return burst.length;
 }
 
-void lengthen_burst(Nanoseconds waited) {
-  burst.length += waited;
-  burst.waited += waited;
+void lengthen_burst(Nanoseconds time, bool has_waited) {
+  burst.length += time;
+  if (has_waited) burst.waited += time;
 }
 
 void measure_traffic_with(const TrafficHooks& hooks) { traffic_hooks = &hooks; }
@@ -321,6 +351,7 @@ void start_measuring() {
 
   if (platform().host_groups.empty()) speed_of_all_hosts = platform().relative_speed;
   detail::measuring = true;
+  detail::update_duties();
   at_end_of_run(doubt_restless_host);
 }
 

@@ -42,12 +42,21 @@ void leave_out_of_burst(Nanoseconds duration);
 
 // Of the main thread, which calls these from the application's side once there are other threads.
 Nanoseconds burst_so_far();
-void lengthen_burst(Nanoseconds waited);
+void lengthen_burst(Nanoseconds time, bool has_waited = true);
 
 // For signal handlers that have interrupted the application. The second charges the burst so far, and lets
 // the other ranks catch up.
 void probe_within_burst();
-void pause_burst();
+void pause_burst(void (*let_others_run)());
+
+// The burst has spent up to this much on waiting, since it began or was last paused.
+void excuse_from_burst(Nanoseconds most);
+
+// For a main thread that becomes one actor among several. Its burst counts up to its last burst_so_far(), and
+// from now on. Returns the time in between.
+Nanoseconds set_aside_rest_of_burst();
+// When the burst in progress began, on the running actor's clock.
+Seconds start_of_burst();
 
 // Of the burst in progress, roughly.
 Nanoseconds burst_age();

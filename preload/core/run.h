@@ -46,7 +46,11 @@ inline std::span<std::byte> current_stack() {
 }
 
 // The running actor spends the time that this takes. Call it inside an EmulatorScope.
-inline void charge(const Work& work) { job().perform(work); }
+inline void charge(const Work& work) {
+  if (detail::threads_are_actors && current_actor().threads) [[unlikely]]
+    return current_actor().threads->perform(work);
+  job().perform(work);
+}
 
 // Records that the program's numerical results are no longer real, and says so the first time.
 void results_no_longer_real(std::string_view cause);

@@ -4,7 +4,10 @@ namespace emu::shim {
 
 __thread detail::Side detail::side = detail::Side::Outside;
 __thread bool detail::on_rank_thread = false;
+__thread bool detail::on_adopted_thread = false;
 __thread bool detail::on_simulator_thread = false;
+bool detail::threads_are_actors = false;
+bool detail::scopes_have_duties = false;
 int detail::current_rank = -1;
 std::atomic<int> detail::waiting_signals = 0;
 

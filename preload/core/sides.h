@@ -15,9 +15,16 @@ namespace detail {
 enum class Side : char { Outside, Application, Emulator };
 extern __thread Side side __attribute__((tls_model("initial-exec")));
 extern __thread bool on_rank_thread __attribute__((tls_model("initial-exec")));
+extern __thread bool on_adopted_thread __attribute__((tls_model("initial-exec")));
 extern __thread bool on_simulator_thread __attribute__((tls_model("initial-exec")));
 extern int current_rank;
 extern bool measuring;
+extern bool threads_are_actors;  // those of the current rank
+// Whether either of those two is set, and a scope has more to do than change sides.
+extern bool scopes_have_duties;
+inline void update_duties() { scopes_have_duties = measuring || threads_are_actors; }
+void leave_program(const void* caller);
+void return_to_program();
 void charge_burst(const void* caller);
 void start_burst();
 void restart_burst();  // leaves out its time so far
@@ -27,9 +34,16 @@ extern std::atomic<int> waiting_signals;
 // True while a rank's own code runs on the simulator's thread.
 inline bool in_application() { return detail::side == detail::Side::Application; }
 
-// True on a thread that a rank started. Such a thread runs only while its rank is the current one. It may not
-// open an EmulatorScope, nor use the job or the engine.
+// True on a thread that a rank started, until it is adopted. Such a thread runs only while its rank is the
+// current one. It may not open an EmulatorScope, nor use the job or the engine.
 inline bool on_rank_thread() { return detail::on_rank_thread; }
+
+// True on such a thread once it is an actor. It then runs on the simulator's thread, as the main one does,
+// but has thread-local variables of its own.
+inline bool on_adopted_thread() { return detail::on_adopted_thread; }
+
+// True in the own code of a rank whose threads have been adopted.
+inline bool takes_turns() { return detail::threads_are_actors && in_application(); }
 
 // True in a rank's own code, on any of its threads.
 inline bool in_rank() { return in_application() || on_rank_thread(); }
@@ -53,10 +67,10 @@ class EmulatorScope {
     detail::side = detail::Side::Emulator;
     if (has_unusual_arithmetic()) [[unlikely]]
       __builtin_ia32_ldmxcsr(kUsualModes);
-    if (detail::measuring && outer_ == detail::Side::Application) detail::charge_burst(caller);
+    if (detail::scopes_have_duties && outer_ == detail::Side::Application) detail::leave_program(caller);
   }
   ~EmulatorScope() {
-    if (detail::measuring && outer_ == detail::Side::Application) detail::start_burst();
+    if (detail::scopes_have_duties && outer_ == detail::Side::Application) detail::return_to_program();
     if (has_unusual_arithmetic()) [[unlikely]]
       __builtin_ia32_ldmxcsr(arithmetic_);
     detail::side = outer_;

@@ -16,6 +16,7 @@ PerRank<int> running_watches;
 void measure_if_watched(int rank) {
   const int* watches = running_watches.find(rank);
   detail::measuring = watches && *watches > 0;
+  detail::update_duties();
 }
 
 void count_watches(int change) {

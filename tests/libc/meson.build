@@ -8,6 +8,7 @@ programs = {
   'iostreams': {'sources': ['iostreams.cpp']},
   'loops': {},
   'loops-O0': {'sources': ['loops.c'], 'optimization': 0},
+  'multiple': {'sources': ['multiple.cpp'], 'dependencies': [openmp, threads]},
   'old-kernel': {'sources': ['old_kernel.c'], 'type': 'shared_module'},
   'openmp': {'sources': ['openmp.cpp'], 'dependencies': [openmp, openblas]},
   'state': {'link_args': ['-Wl,--no-as-needed', '-lm']},

@@ -18,7 +18,7 @@ std::string_view name_of(CollectiveKind kind) { return kCollectiveNames[static_c
 Facts facts_of(const Collective& call, Bytes bytes = 0, unsigned traits = 0) {
   if (std::has_single_bit(static_cast<unsigned>(call.size))) traits |= kPowerOfTwo;
   if (call.size % 2 == 0) traits |= kEven;
-  if (Job& job = call.comm.job(); &job.actor() != &job.process(call.comm.world_rank).main)
+  if (Job& job = call.comm.job(); &job.actor() != &job.current().main && !job.actor().threads)
     traits |= kNonblocking;
   return {traits, call.size, bytes, bytes / call.size};
 }

@@ -23,11 +23,14 @@ struct Region {
   char ordered = 0;  // for its address
 };
 
-__thread Region* present_region __attribute__((tls_model("initial-exec"))) = nullptr;
+Region*& present_region() {
+  static __thread Region* of_started_thread __attribute__((tls_model("initial-exec"))) = nullptr;
+  return own_of_thread(of_started_thread);
+}
 
 // A plug-in may have a runtime to itself, which RTLD_NEXT does not see.
 void* entry_for_plugin(const char* name, const void* caller) {
-  const void* body = present_region ? reinterpret_cast<const void*>(present_region->body) : nullptr;
+  const void* body = present_region() ? reinterpret_cast<const void*>(present_region()->body) : nullptr;
   for (const void* code : {caller, body}) {
     Dl_info object{};
     if (dladdr(original_address(code), &object) == 0) continue;
@@ -55,7 +58,7 @@ Function* runtime_entry(void* global, const char* name, const void* caller) {
 
 void run_member(void* shared) {
   Region& region = *static_cast<Region*>(shared);
-  Region* const outer = std::exchange(present_region, &region);
+  Region* const outer = std::exchange(present_region(), &region);
   // The first region starts the threads.
   if (Team* team = timed_team()) {
     ThreadTime time(*team);
@@ -63,7 +66,8 @@ void run_member(void* shared) {
     if (this_thread) region.workers.push_back(this_thread);
   }
   region.body(region.data);
-  present_region = outer;
+  present_region() = outer;
+  if (takes_turns()) waits::arrive(*teams);
 }
 
 using Parallel = void(void (*)(void*), void*, long, long, long, long, long, long);
@@ -72,10 +76,10 @@ void run_region(Parallel* real, void (*body)(void*), void* data, const std::arra
   const auto run = [&](void (*function)(void*), void* argument) {
     real(function, argument, rest[0], rest[1], rest[2], rest[3], rest[4], rest[5]);
   };
-  Region region{body, data, detail::measuring && in_rank() ? &*teams : nullptr};
+  Region region{body, data, detail::scopes_have_duties && in_rank() ? &*teams : nullptr};
   if (region.team) region.start = ThreadTime(*region.team).now;
   run(run_member, &region);
-  if (!region.team) return;
+  if (!region.team) return meet_other_threads();
   // The workers may have run tasks after the body.
   ThreadTime time(*region.team);
   for (RankThread* worker : region.workers)
@@ -85,24 +89,24 @@ void run_region(Parallel* real, void (*body)(void*), void* data, const std::arra
 }
 
 bool meet(bool (*real)()) {
-  Team* team = present_region ? timed_team() : nullptr;
+  Team* team = present_region() ? timed_team() : nullptr;
   if (!team) return real();
-  const waits::Arrival arrival = waits::reach_barrier(*team, present_region);
+  const waits::Arrival arrival = waits::reach_barrier(*team, present_region());
   const bool is_cancelled = real();
-  waits::leave_barrier(*team, present_region, arrival, true);
+  waits::leave_barrier(*team, present_region(), arrival, true);
   return is_cancelled;
 }
 
 void call_timed(void (*real)(void*), void* argument) {
-  waits::is_in_timed_lock_call = true;
+  waits::is_in_timed_lock_call() = true;
   real(argument);
-  waits::is_in_timed_lock_call = false;
+  waits::is_in_timed_lock_call() = false;
 }
 
 void take_lock(void (*real)(void*), void* argument, const void* lock) {
   Team* team = timed_team();
   if (!team) return real(argument);
-  const waits::Arrival arrival = waits::arrive(*team);
+  const waits::Arrival arrival = waits::arrive(*team, lock);
   call_timed(real, argument);
   waits::took_lock(*team, lock, &arrival);
 }
@@ -110,6 +114,7 @@ void take_lock(void (*real)(void*), void* argument, const void* lock) {
 void give_lock(void (*real)(void*), void* argument, const void* lock) {
   if (Team* team = timed_team()) waits::release_lock(*team, lock);
   call_timed(real, argument);
+  if (takes_turns()) waits::pass_lock_call();
 }
 
 const char kUnnamedCritical = 0, kAtomic = 0;
@@ -145,12 +150,12 @@ EMU_BARRIER(GOMP_loop_end_cancel)
 EMU_BARRIER(GOMP_sections_end)
 EMU_BARRIER(GOMP_sections_end_cancel)
 
-#define EMU_LOCK(set, unset, lock)                                           \
-  EMU_EXPORT void set(void* named) {                                         \
-    take_lock(EMU_RUNTIME(set, __builtin_return_address(0)), named, lock);   \
-  }                                                                          \
-  EMU_EXPORT void unset(void* named) {                                       \
-    give_lock(EMU_RUNTIME(unset, __builtin_return_address(0)), named, lock); \
+#define EMU_LOCK(set, unset, lock)                                                          \
+  EMU_EXPORT void set(void* named) {                                                        \
+    EMU_LOCK_CALL(take_lock(EMU_RUNTIME(set, __builtin_return_address(0)), named, lock));   \
+  }                                                                                         \
+  EMU_EXPORT void unset(void* named) {                                                      \
+    EMU_LOCK_CALL(give_lock(EMU_RUNTIME(unset, __builtin_return_address(0)), named, lock)); \
   }
 
 EMU_LOCK(GOMP_critical_start, GOMP_critical_end, &kUnnamedCritical)
@@ -162,16 +167,17 @@ EMU_LOCK(omp_set_nest_lock, omp_unset_nest_lock, named)
 EMU_LOCK(omp_set_nest_lock_, omp_unset_nest_lock_, named)
 
 EMU_EXPORT void GOMP_ordered_start() {
-  Team* team = present_region ? timed_team() : nullptr;
+  Team* team = present_region() ? timed_team() : nullptr;
   const waits::Arrival arrival = team ? waits::arrive(*team) : waits::Arrival();
   EMU_RUNTIME(GOMP_ordered_start, __builtin_return_address(0))();
   if (!team) return;
   ThreadTime time(*team);
-  time.now = std::max(arrival.time, time.place(&present_region->ordered).latest[0]);
+  time.now = std::max(arrival.time, time.place(&present_region()->ordered).latest[0]);
 }
 
 EMU_EXPORT void GOMP_ordered_end() {
-  if (Team* team = present_region ? timed_team() : nullptr)
-    waits::signal_all(*team, &present_region->ordered);
+  if (Team* team = present_region() ? timed_team() : nullptr)
+    waits::signal_all(*team, &present_region()->ordered);
   EMU_RUNTIME(GOMP_ordered_end, __builtin_return_address(0))();
+  meet_other_threads();
 }

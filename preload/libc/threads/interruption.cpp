@@ -46,20 +46,9 @@ long call_just_made(const mcontext_t& context) {
   return *move == kMoveToEax ? number : kUnknown;
 }
 
-long call_to_restart(const mcontext_t& context) {
-  const bool rewound = context.gregs[REG_RCX] == context.gregs[REG_RIP] + kSyscallBytes;
-  return rewound && is_syscall(next_instruction(context)) ? context.gregs[REG_RAX] : kUnknown;
-}
-
 bool is_in_an_object(const volatile int* address) {
   dl_find_object found;
   return _dl_find_object(const_cast<int*>(address), &found) == 0;
-}
-
-FutexWait futex_wait_of(const mcontext_t& context) {
-  const int operation = static_cast<int>(context.gregs[REG_RSI]) & FUTEX_CMD_MASK;
-  if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) return {};
-  return {reinterpret_cast<const int*>(context.gregs[REG_RDI]), static_cast<int>(context.gregs[REG_RDX])};
 }
 
 // How long it has waited is not known. Waiting in full each time, it might never see its timeout.
@@ -68,6 +57,17 @@ void shorten_timeout(greg_t& milliseconds) {
 }
 
 }  // namespace
+
+long call_to_restart(const mcontext_t& context) {
+  const bool rewound = context.gregs[REG_RCX] == context.gregs[REG_RIP] + kSyscallBytes;
+  return rewound && is_syscall(next_instruction(context)) ? context.gregs[REG_RAX] : kUnknown;
+}
+
+FutexWait futex_wait_of(const mcontext_t& context) {
+  const int operation = static_cast<int>(context.gregs[REG_RSI]) & FUTEX_CMD_MASK;
+  if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) return {};
+  return {reinterpret_cast<const int*>(context.gregs[REG_RDI]), static_cast<int>(context.gregs[REG_RDX])};
+}
 
 Interruption examine(const mcontext_t& context, bool insist) {
   const long call = call_to_restart(context);

@@ -19,6 +19,12 @@ struct Interruption {
   bool is_idle_worker = false;
 };
 
+// The system call that the thread will make again when it goes on, or -1.
+long call_to_restart(const mcontext_t& context);
+
+// For a thread in futex(). Empty unless that is a wait.
+FutexWait futex_wait_of(const mcontext_t& context);
+
 // With `insist`, a write that blocks will do too, although stdio may hold a lock around it.
 Interruption examine(const mcontext_t& context, bool insist);
 

@@ -77,7 +77,7 @@ PerRank<Values> main_thread_values;
 __thread Values* thread_values __attribute__((tls_model("initial-exec"))) = nullptr;
 
 Values& values() {
-  if (on_simulator_thread()) return *main_thread_values;
+  if (on_simulator_thread() && !on_adopted_thread()) return *main_thread_values;
   if (!thread_values) thread_values = new Values;
   return *thread_values;
 }

@@ -40,7 +40,10 @@ struct OmptWait {
   bool ran_task = false;
 };
 
-__thread OmptWait ompt_wait __attribute__((tls_model("initial-exec")));
+OmptWait& ompt_wait() {
+  static __thread OmptWait of_started_thread __attribute__((tls_model("initial-exec")));
+  return own_of_thread(of_started_thread);
+}
 
 void on_parallel_begin(OmptData*, const void*, OmptData* region) {
   *region = detail::measuring && in_rank() ? ThreadTime(*teams).now : 0;
@@ -57,25 +60,25 @@ void on_sync_region(int kind, int endpoint, const OmptData* region) {
   Team* team = timed_team();
   if (!team || (kind >= kTaskwait && kind <= kReduction)) return;
   if (endpoint == kScopeBegin)
-    ompt_wait = {.barrier = region, .at_barrier = waits::reach_barrier(*team, region)};
-  else if (const void* barrier = std::exchange(ompt_wait.barrier, nullptr))
-    waits::leave_barrier(*team, barrier, ompt_wait.at_barrier, ompt_wait.ran_task);
+    ompt_wait() = {.barrier = region, .at_barrier = waits::reach_barrier(*team, region)};
+  else if (const void* barrier = std::exchange(ompt_wait().barrier, nullptr))
+    waits::leave_barrier(*team, barrier, ompt_wait().at_barrier, ompt_wait().ran_task);
 }
 
-void on_task_schedule() { ompt_wait.ran_task = true; }
+void on_task_schedule() { ompt_wait().ran_task = true; }
 
-Team* team_for_lock() { return waits::is_in_timed_lock_call ? nullptr : timed_team(); }
+Team* team_for_lock() { return waits::is_in_timed_lock_call() ? nullptr : timed_team(); }
 
-void on_mutex_acquire() {
-  if (Team* team = team_for_lock()) ompt_wait.at_lock = waits::arrive(*team);
+void on_mutex_acquire(int, unsigned, unsigned, const void* lock) {
+  if (Team* team = team_for_lock()) ompt_wait().at_lock = waits::arrive(*team, lock);
 }
 
 void on_mutex_acquired(int kind, const void* lock) {
   Team* team = team_for_lock();
   if (!team) return;
-  if (kind != kOrderedMutex) return waits::took_lock(*team, lock, &ompt_wait.at_lock);
+  if (kind != kOrderedMutex) return waits::took_lock(*team, lock, &ompt_wait().at_lock);
   ThreadTime time(*team);
-  time.now = std::max(ompt_wait.at_lock.time, time.place(lock).latest[0]);
+  time.now = std::max(ompt_wait().at_lock.time, time.place(lock).latest[0]);
 }
 
 void on_mutex_released(int kind, const void* lock) {

@@ -20,6 +20,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
+#include "preload/libc/threads/adoption.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/thread_time.h"
 
@@ -41,7 +42,6 @@ struct Abort {
   std::string_view message;
 };
 
-int parking_signal = 0;
 long process_id = 0;  // also that of the simulator's thread
 std::atomic<const Abort*> wanted_abort = nullptr;
 
@@ -69,11 +69,44 @@ void abort_if_wanted() {
   if (const Abort* wanted = wanted_abort.exchange(nullptr)) abort_run(wanted->status, wanted->message);
 }
 
-void stay_parked(RankThread& thread) {
-  while (thread.state == Parked) wait_on(&thread.state, Parked);
+void end_if_doomed(RankThread& thread) {
   if (thread.state != Doomed) return;
   announce(thread, Gone);
   system_call(SYS_exit);
+}
+
+void stay_parked(RankThread& thread) {
+  while (thread.state == Parked) wait_on(&thread.state, Parked);
+  end_if_doomed(thread);
+}
+
+unsigned long set_signal_mask(unsigned long mask) {
+  unsigned long previous = 0;
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&mask),
+              reinterpret_cast<long>(&previous), sizeof mask);
+  return previous;
+}
+
+// It must leave the thread-local variables alone, errno among them: they are in use on the simulator's
+// thread.
+SavedContext sleep_while_lending(void* record) {
+  RankThread& thread = *static_cast<RankThread*>(record);
+  announce(thread, Lending);
+  while (thread.state == Lending) wait_on(&thread.state, Lending);
+  end_if_doomed(thread);
+  return thread.context;
+}
+
+// Returns on the simulator's thread.
+void lend_stack(RankThread& thread, ucontext_t* interrupted = nullptr) {
+  set_signal_mask(~0UL);
+  thread.pointer = thread_pointer();
+  detail::side = detail::Side::Emulator;
+  detail::on_rank_thread = false;
+  detail::on_adopted_thread = detail::on_simulator_thread = true;
+  SavedContext aside = make_context(thread.stack_while_lending, nullptr, nullptr);
+  emu_switch_context(&thread, sleep_while_lending, &thread.context, &aside);
+  begin_acting(thread, interrupted);
 }
 
 void lie_dormant(RankThread& thread, mcontext_t& context) {
@@ -81,17 +114,19 @@ void lie_dormant(RankThread& thread, mcontext_t& context) {
   announce(thread, Dormant);
   complete_system_call(context, wait_on(thread.wait.address, thread.wait.value));
   thread.wait = {};
-  while (thread.state != Doomed && !change(thread, DormantAway, Parked))
+  while (thread.state != Doomed && thread.state != Adopted && !change(thread, DormantAway, Parked))
     if (change(thread, Dormant, Running)) return;
   stay_parked(thread);
 }
 
-void on_parking_signal(int, siginfo_t*, void* interrupted) {
-  mcontext_t& context = static_cast<ucontext_t*>(interrupted)->uc_mcontext;
-  RankThread* thread = this_thread;
+void on_parking_signal(int, siginfo_t*, void* saved) {
+  ucontext_t& interrupted = *static_cast<ucontext_t*>(saved);
+  mcontext_t& context = interrupted.uc_mcontext;
+  RankThread* thread = on_simulator_thread() ? nullptr : this_thread;
   const Interruption found = examine(context, thread && thread->refusals >= kRefusalsBeforeInsisting);
   hide_interruption(context);
   if (in_application() && found.can_stop) abort_if_wanted();
+  if (on_simulator_thread()) return on_signal_to_simulator(interrupted, found);
   if (!thread || thread->state != Asked) return;
 
   if (!found.can_stop) {
@@ -99,9 +134,13 @@ void on_parking_signal(int, siginfo_t*, void* interrupted) {
     return announce(*thread, Running);
   }
   thread->wait = found.wait;
-  if (found.is_idle_worker) return lie_dormant(*thread, context);
-  announce(*thread, Parked);
-  stay_parked(*thread);
+  if (found.is_idle_worker) {
+    lie_dormant(*thread, context);
+  } else {
+    announce(*thread, Parked);
+    stay_parked(*thread);
+  }
+  if (thread->state == Adopted) lend_stack(*thread, &interrupted);
 }
 
 bool is_stopped(RankThread& thread) {
@@ -134,7 +173,7 @@ bool ask_to_park(Team& team) {
 
 void park(int rank) {
   Team* team = teams.find(rank);
-  if (!team) return;
+  if (!team || team->takes_turns) return;
   for (int round = 1; !ask_to_park(*team); ++round) {
     abort_if_wanted();
     if (round == kRoundsBeforeNotice)
@@ -148,7 +187,7 @@ void park(int rank) {
 
 void resume(int rank) {
   Team* team = teams.find(rank);
-  if (!team) return;
+  if (!team || team->takes_turns) return;
   const std::lock_guard lock(team->mutex);
   for (RankThread& thread : team->threads) {
     thread.refusals = 0;
@@ -156,14 +195,19 @@ void resume(int rank) {
   }
 }
 
-void end(RankThread& thread) {
+// Returns once the stopped thread has acted on the order.
+void give_order(RankThread& thread, RankThread::State order) {
   const volatile int* awaited = thread.wait.address;
-  const bool dormant = thread.state.exchange(Doomed) == DormantAway;
+  const bool dormant = thread.state.exchange(order) == DormantAway;
   // It may not have begun to wait yet.
-  while (thread.state != Gone) {
+  while (thread.state == order) {
     wake(dormant && awaited ? awaited : static_cast<const volatile void*>(&thread.state));
-    wait_on(&thread.state, Doomed, &kLongWhile);
+    wait_on(&thread.state, order, &kLongWhile);
   }
+}
+
+void end(RankThread& thread) {
+  give_order(thread, Doomed);
   EMU_REAL(pthread_join)(thread.handle, nullptr);
 }
 
@@ -187,6 +231,12 @@ void start_parking() {
   add_switch_hook({park, resume, true});
 }
 
+void await_adoption(RankThread& thread) {
+  thread.id = static_cast<pid_t>(system_call(SYS_gettid));
+  while (thread.state == Starting) wait_on(&thread.state, Starting);
+  lend_stack(thread);
+}
+
 void accept_parking(RankThread& thread) {
   const unsigned long mask = 1UL << (parking_signal - 1);
   system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, reinterpret_cast<long>(&mask), 0, sizeof mask);
@@ -197,22 +247,57 @@ void accept_parking(RankThread& thread) {
 void park_if_wanted() {
   RankThread& thread = *this_thread;
   if (thread.refusals == 0) return;
-  const unsigned long all = ~0UL;
-  unsigned long usual = 0;
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&all), reinterpret_cast<long>(&usual),
-              sizeof all);
+  const unsigned long usual = set_signal_mask(~0UL);
   thread.wait = {};
   // Having been refused, the simulator goes on asking until this thread has stopped.
   if (thread.refusals > 0 && (change(thread, Running, Parked) || change(thread, Asked, Parked))) {
     wake(&thread.state);
     stay_parked(thread);
   }
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&usual), 0, sizeof usual);
+  thread.state == Adopted ? lend_stack(thread) : static_cast<void>(set_signal_mask(usual));
 }
+
+void park_threads() { park(current_rank()); }
+void resume_threads() { resume(current_rank()); }
+
+// The simulator's thread may be where it cannot stop, so it is asked again and again.
+void park_until_adopted() {
+  constexpr timespec kWhile{0, 200'000};
+  RankThread& thread = *this_thread;
+  set_signal_mask(~0UL);
+  thread.wait = {};
+  while (thread.state != Adopted) {
+    end_if_doomed(thread);
+    if (change(thread, Running, Parked) || change(thread, Asked, Parked)) wake(&thread.state);
+    if (teams.find(current_rank()) == thread.team)
+      system_call(SYS_tgkill, process_id, process_id, parking_signal);
+    wait_on(&thread.state, Parked, &kWhile);
+  }
+  lend_stack(thread);
+}
+
+void borrow_stack(RankThread& thread) {
+  constexpr std::size_t kStackToSleepOn = 4096;
+  thread.stack_while_lending.resize(kStackToSleepOn);
+  pthread_attr_t attributes;
+  void* bottom = nullptr;
+  std::size_t size = 0;
+  if (pthread_getattr_np(thread.handle, &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+  }
+  thread.stack = {static_cast<std::byte*>(bottom), size};
+  give_order(thread, Adopted);
+}
+
+void return_stack(RankThread& thread) { announce(thread, Returned); }
+
+void end_lender(RankThread& thread) { end(thread); }
 
 void end_threads() {
   Team* team = teams.find(current_rank());
   if (!team || system_call(SYS_getpid) != process_id) return;  // a forked child has none of them
+  if (team->takes_turns) return end_adopted_threads();
   park(current_rank());
   for (RankThread& thread : team->threads) end(thread);
   team->threads.clear();

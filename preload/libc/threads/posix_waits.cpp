@@ -19,10 +19,43 @@ Team* team_of(const void* caller) {
   return team && !is_shared_code(caller) ? team : nullptr;
 }
 
+// What a thread that takes turns can wait on with no visit to the kernel.
+const volatile int* word_of(const pthread_spinlock_t* lock) { return lock; }
+const volatile int* word_of(const pthread_rwlock_t*) { return nullptr; }
+const volatile int* word_of(const pthread_mutex_t* mutex) {
+  const int kind = mutex->__data.__kind;
+  return kind == PTHREAD_MUTEX_NORMAL || kind == PTHREAD_MUTEX_RECURSIVE ? &mutex->__data.__lock : nullptr;
+}
+
+template <typename Lock>
+int take_in_turn(Lock* lock, int (*try_lock)(Lock*), int (*wait)(Lock*)) {
+  waits::pass_lock_call();
+  for (;;) {
+    const int error = try_lock(lock);
+    if (error != EBUSY || !wait) return error;
+    const volatile int* word = word_of(lock);
+    if (!word) break;
+    const Watch release = Watch::of_word(word, *word);
+    const EmulatorScope scope;
+    wait_for(release);
+  }
+  expect_sleep(true);
+  return wait(lock);
+}
+
+template <typename Lock>
+int give(Team* team, Lock* lock, int (*unlock)(Lock*)) {
+  if (team) waits::release_lock(*team, const_cast<std::remove_volatile_t<Lock>*>(lock));
+  const int error = unlock(lock);
+  if (team && team->takes_turns) waits::pass_lock_call();
+  return error;
+}
+
 template <typename Lock>
 int take(Team* team, Lock* lock, int (*try_lock)(Lock*), int (*wait)(Lock*), bool is_shared = false) {
   const void* address = const_cast<std::remove_volatile_t<Lock>*>(lock);
   if (!team) return wait ? wait(lock) : try_lock(lock);
+  if (team->takes_turns && acting_thread) return take_in_turn(lock, try_lock, wait);
   int error = try_lock(lock);
   const bool waits = error == EBUSY && wait;
   const waits::Arrival arrival = waits ? waits::arrive(*team) : waits::Arrival();
@@ -43,40 +76,40 @@ int take(Team* team, Lock* lock, int (*try_lock)(Lock*), int (*wait)(Lock*), boo
 }  // namespace
 
 #define EMU_TEAM team_of(__builtin_return_address(0))
+// A release may be the last call of a function that shared code has called. But no turn may pass in there.
+#define EMU_RELEASING_TEAM (takes_turns() ? EMU_TEAM : timed_team())
 
 EMU_EXPORT int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
-  return take(EMU_TEAM, mutex, EMU_REAL(pthread_mutex_trylock), EMU_REAL(pthread_mutex_lock));
+  EMU_LOCK_CALL(take(EMU_TEAM, mutex, EMU_REAL(pthread_mutex_trylock), EMU_REAL(pthread_mutex_lock)));
 }
 
 EMU_EXPORT int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
-  return take<pthread_mutex_t>(EMU_TEAM, mutex, EMU_REAL(pthread_mutex_trylock), nullptr);
+  EMU_LOCK_CALL(take<pthread_mutex_t>(EMU_TEAM, mutex, EMU_REAL(pthread_mutex_trylock), nullptr));
 }
 
 EMU_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
-  if (Team* team = timed_team()) waits::release_lock(*team, mutex);
-  return EMU_REAL(pthread_mutex_unlock)(mutex);
+  EMU_LOCK_CALL(give(EMU_RELEASING_TEAM, mutex, EMU_REAL(pthread_mutex_unlock)));
 }
 
 EMU_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
-  return take(EMU_TEAM, lock, EMU_REAL(pthread_spin_trylock), EMU_REAL(pthread_spin_lock));
+  EMU_LOCK_CALL(take(EMU_TEAM, lock, EMU_REAL(pthread_spin_trylock), EMU_REAL(pthread_spin_lock)));
 }
 
 EMU_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
-  if (Team* team = timed_team()) waits::release_lock(*team, const_cast<int*>(lock));
-  return EMU_REAL(pthread_spin_unlock)(lock);
+  EMU_LOCK_CALL(give(EMU_RELEASING_TEAM, lock, EMU_REAL(pthread_spin_unlock)));
 }
 
 EMU_EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept {
-  return take(EMU_TEAM, lock, EMU_REAL(pthread_rwlock_trywrlock), EMU_REAL(pthread_rwlock_wrlock));
+  EMU_LOCK_CALL(take(EMU_TEAM, lock, EMU_REAL(pthread_rwlock_trywrlock), EMU_REAL(pthread_rwlock_wrlock)));
 }
 
 EMU_EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept {
-  return take(EMU_TEAM, lock, EMU_REAL(pthread_rwlock_tryrdlock), EMU_REAL(pthread_rwlock_rdlock), true);
+  EMU_LOCK_CALL(
+      take(EMU_TEAM, lock, EMU_REAL(pthread_rwlock_tryrdlock), EMU_REAL(pthread_rwlock_rdlock), true));
 }
 
 EMU_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
-  if (Team* team = timed_team()) waits::release_lock(*team, lock);
-  return EMU_REAL(pthread_rwlock_unlock)(lock);
+  EMU_LOCK_CALL(give(EMU_RELEASING_TEAM, lock, EMU_REAL(pthread_rwlock_unlock)));
 }
 
 EMU_EXPORT int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
@@ -94,13 +127,15 @@ EMU_EXPORT int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mut
 }
 
 EMU_EXPORT int pthread_cond_signal(pthread_cond_t* condition) noexcept {
-  if (Team* team = timed_team()) waits::signal_one(*team, condition, false);
-  return EMU_REAL_CONDITION(pthread_cond_signal)(condition);
+  Team* team = timed_team();
+  if (team) waits::signal_one(*team, condition, false);
+  return waits::waking(team, [&] { return EMU_REAL_CONDITION(pthread_cond_signal)(condition); });
 }
 
 EMU_EXPORT int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
-  if (Team* team = timed_team()) waits::signal_all(*team, condition);
-  return EMU_REAL_CONDITION(pthread_cond_broadcast)(condition);
+  Team* team = timed_team();
+  if (team) waits::signal_all(*team, condition);
+  return waits::waking(team, [&] { return EMU_REAL_CONDITION(pthread_cond_broadcast)(condition); });
 }
 
 EMU_EXPORT int sem_wait(sem_t* semaphore) {
@@ -113,8 +148,9 @@ EMU_EXPORT int sem_trywait(sem_t* semaphore) noexcept {
 }
 
 EMU_EXPORT int sem_post(sem_t* semaphore) noexcept {
-  if (Team* team = timed_team()) waits::signal_one(*team, semaphore, true);
-  return EMU_REAL(sem_post)(semaphore);
+  Team* team = timed_team();
+  if (team) waits::signal_one(*team, semaphore, true);
+  return waits::waking(team, [&] { return EMU_REAL(sem_post)(semaphore); });
 }
 
 // In glibc, C11's types are those of pthreads under other names.
@@ -125,8 +161,7 @@ EMU_EXPORT int mtx_lock(mtx_t* mutex) {
 }
 
 EMU_EXPORT int mtx_unlock(mtx_t* mutex) {
-  if (Team* team = timed_team()) waits::release_lock(*team, mutex);
-  return EMU_REAL(mtx_unlock)(mutex);
+  EMU_LOCK_CALL(give(EMU_RELEASING_TEAM, mutex, EMU_REAL(mtx_unlock)));
 }
 
 EMU_EXPORT int cnd_wait(cnd_t* condition, mtx_t* mutex) {
@@ -134,13 +169,16 @@ EMU_EXPORT int cnd_wait(cnd_t* condition, mtx_t* mutex) {
 }
 
 EMU_EXPORT int cnd_signal(cnd_t* condition) {
-  if (Team* team = timed_team()) waits::signal_one(*team, condition, false);
-  return EMU_REAL(cnd_signal)(condition);
+  Team* team = timed_team();
+  if (team) waits::signal_one(*team, condition, false);
+  return waits::waking(team, [&] { return EMU_REAL(cnd_signal)(condition); });
 }
 
 EMU_EXPORT int cnd_broadcast(cnd_t* condition) {
-  if (Team* team = timed_team()) waits::signal_all(*team, condition);
-  return EMU_REAL(cnd_broadcast)(condition);
+  Team* team = timed_team();
+  if (team) waits::signal_all(*team, condition);
+  return waits::waking(team, [&] { return EMU_REAL(cnd_broadcast)(condition); });
 }
 
+#undef EMU_RELEASING_TEAM
 #undef EMU_TEAM

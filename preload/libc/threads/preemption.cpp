@@ -12,6 +12,7 @@
 #include "preload/core/run.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/interruption.h"
+#include "preload/libc/threads/turns.h"
 
 extern "C" int __libc_allocate_rtsig(int lowest);
 
@@ -23,9 +24,6 @@ int preemption_timer = -1;
 
 // Each piece costs a switch and the caches, so they are coarse until some rank is seen to spin on memory.
 Nanoseconds shortest_piece() { return job().spins_on_memory ? 50'000 : 250'000; }
-Nanoseconds piece_at(Nanoseconds age) {
-  return std::max(shortest_piece(), age / (job().spins_on_memory ? 50 : 5));
-}
 
 void tick_in(Nanoseconds delay) {
   const itimerspec setting{{}, {delay / 1'000'000'000, delay % 1'000'000'000}};
@@ -50,12 +48,16 @@ void on_preemption_signal(int, siginfo_t*, void* interrupted) {
   if (left > shortest_piece() / 4) return tick_in(std::min(left, kLongestTick));
   age_at_last_pause = 0;
   tick_in(shortest_piece());
-  pause_burst();
+  pause_burst(acting_thread ? pass_turn : +[] { job().pause(); });
   age_at_last_pause = age;
   tick_in(std::min(piece_at(age), kLongestTick));
 }
 
 }  // namespace
+
+Nanoseconds piece_at(Nanoseconds age) {
+  return std::max(shortest_piece(), age / (job().spins_on_memory ? 50 : 5));
+}
 
 void allow_preemption() { preemption_signal = __libc_allocate_rtsig(0); }
 

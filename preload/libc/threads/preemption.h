@@ -4,7 +4,12 @@
 // began. A timer therefore cuts long bursts into pieces, and the others catch up after each.
 #pragma once
 
+#include "preload/core/host_core.h"
+
 namespace emu::shim {
+
+// How long the next piece of a burst of that age may be.
+Nanoseconds piece_at(Nanoseconds age);
 
 void allow_preemption();
 

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "preload/core/adopted_threads.h"
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
 #include "preload/core/per_rank.h"
@@ -27,6 +28,9 @@ struct RankThread {
     Parked,
     Dormant,      // waits for work in the handler, and will look at its state before it goes on
     DormantAway,  // the same, while its rank is switched out
+    Adopted,      // it is to lend its stack
+    Lending,
+    Returned,  // it has its stack back, to end on
     Doomed,
     Gone,
   };
@@ -49,6 +53,18 @@ struct RankThread {
   Nanoseconds counted_at = 0;  // on the host's clock, if the thread did that itself
   Nanoseconds parking_allowance = 0;
   bool counted_since_dormant = false;
+
+  std::atomic<std::uint64_t> yields = 0;
+  std::uint64_t yields_seen = 0;
+
+  // For its adoption.
+  bool wants_adoption = false;
+  Nanoseconds unsettled = 0;  // CPU time since its progress was last known
+  Nanoseconds most_if_spinning = 0;
+  std::span<std::byte> stack;
+  std::vector<std::byte> stack_while_lending;
+  SavedContext context = nullptr;
+  ThreadPointer pointer = nullptr;
 };
 
 // What threads wait for each other at: a lock, a barrier, a condition or a semaphore. Times are the team's.
@@ -65,6 +81,7 @@ struct MeetingPlace {
   std::vector<Hold> holds;  // ascending
   // OpenMP reports a release after the fact, when the next thread may have the lock already.
   std::vector<Holder> holders;
+  bool is_held = false;  // all that is kept of that among threads that take turns
 
   std::vector<Nanoseconds> signals;  // that nobody has taken yet
   std::size_t waiters = 0;
@@ -98,9 +115,18 @@ struct Team {
   std::unordered_map<pthread_t, Nanoseconds> ended_in_burst;  // with their progress
   Nanoseconds burst_start = 0;                                // the team's time is the sum of its bursts
   std::unordered_map<const void*, MeetingPlace> places;
+  int departures = 0;
+  bool takes_turns = false;  // its threads have been adopted
 };
 
 inline PerRank<Team> teams;
 inline __thread RankThread* this_thread __attribute__((tls_model("initial-exec"))) = nullptr;
+
+// The main threads of all ranks share our thread-local variables, so theirs are kept by rank.
+template <typename T>
+T& own_of_thread(T& of_started_thread) {
+  static PerRank<T> of_main_threads;
+  return in_application() && !this_thread ? *of_main_threads : of_started_thread;
+}
 
 }  // namespace emu::shim

@@ -6,13 +6,14 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "libemu/base/format.h"
 #include "preload/core/measure.h"
 #include "preload/core/sides.h"
 #include "preload/image/loops/idle_calls.h"
+#include "preload/libc/threads/ticks.h"
+#include "preload/libc/threads/turns.h"
 
 namespace emu::shim {
 namespace {
@@ -23,15 +24,10 @@ constexpr Nanoseconds kParkingCost = 20'000;
 constexpr Nanoseconds kShortStretch = 20'000;
 constexpr std::size_t kMostPlacesKept = 4096;
 
-Nanoseconds update_progress(RankThread& thread) {
-  timespec time{};
-  system_call(SYS_clock_gettime, thread.cpu_clock, reinterpret_cast<long>(&time));
-  const Nanoseconds cpu = time.tv_sec * 1'000'000'000 + time.tv_nsec;
-  const Nanoseconds spent = std::max<Nanoseconds>(cpu - std::exchange(thread.cpu_counted, cpu), 0);
-  thread.counted_at = 0;
-  const Nanoseconds excused = std::min(spent, thread.parking_allowance);
-  thread.parking_allowance -= excused;
-  return thread.progress += spent - excused;
+void forget_empty_places(Team& team) {
+  if (team.places.size() > kMostPlacesKept)
+    std::erase_if(team.places,
+                  [](const auto& entry) { return entry.second.holders.size() + entry.second.waiters == 0; });
 }
 
 Nanoseconds end_burst_of_threads(Nanoseconds longest) {
@@ -46,29 +42,20 @@ Nanoseconds end_burst_of_threads(Nanoseconds longest) {
   }
   for (const auto& [handle, progress] : team->ended_in_burst) longest = std::max(longest, progress);
   if (!team->ended_in_burst.empty()) team->ended_in_burst.clear();
-  if (team->places.size() > kMostPlacesKept)
-    std::erase_if(team->places,
-                  [](const auto& entry) { return entry.second.holders.size() + entry.second.waiters == 0; });
+  forget_empty_places(*team);
   team->burst_start += longest;
   return longest;
-}
-
-// Whether it is running or could, by the kernel's word.
-bool is_runnable(const RankThread& thread) {
-  std::array<char, 128> status{};
-  const long file =
-      system_call(SYS_open, reinterpret_cast<long>(format("/proc/self/task/{}/stat", thread.id).c_str()));
-  if (file < 0) return true;
-  system_call(SYS_read, file, reinterpret_cast<long>(status.data()), status.size() - 1);
-  system_call(SYS_close, file);
-  const char* end_of_name = std::strrchr(status.data(), ')');
-  return !end_of_name || end_of_name[2] != 'S';
 }
 
 Company company_of_running_rank() {
   Team* team = teams.find(current_rank());
   Company company = Company::None;
   if (!team) return company;
+  if (team->takes_turns) {
+    // One that polls too, and is kept from it by a lock, may be watching the clock.
+    const auto is_kept = [](const ActingThread& other) { return other.watch && other.actor->idle.is_idle(); };
+    return std::ranges::any_of(current_turns().members, is_kept) ? Company::Asleep : Company::None;
+  }
   const std::lock_guard lock(team->mutex);
   for (const RankThread& thread : team->threads) {
     if (thread.state == RankThread::Dormant) continue;
@@ -79,6 +66,37 @@ Company company_of_running_rank() {
 }
 
 }  // namespace
+
+Nanoseconds cpu_time_of(const RankThread& thread) {
+  timespec time{};
+  system_call(SYS_clock_gettime, thread.cpu_clock, reinterpret_cast<long>(&time));
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+std::string read_about(const RankThread& thread, const char* file) {
+  std::array<char, 128> text{};
+  const long opened =
+      system_call(SYS_open, reinterpret_cast<long>(format("/proc/self/task/{}/{}", thread.id, file).c_str()));
+  if (opened < 0) return {};
+  system_call(SYS_read, opened, reinterpret_cast<long>(text.data()), text.size() - 1);
+  system_call(SYS_close, opened);
+  return text.data();
+}
+
+bool is_runnable(const RankThread& thread) {
+  const std::string status = read_about(thread, "stat");
+  const std::size_t end_of_name = status.rfind(')');
+  return end_of_name == std::string::npos || status.compare(end_of_name, 3, ") S") != 0;
+}
+
+Nanoseconds update_progress(RankThread& thread) {
+  const Nanoseconds cpu = cpu_time_of(thread);
+  const Nanoseconds spent = std::max<Nanoseconds>(cpu - std::exchange(thread.cpu_counted, cpu), 0);
+  thread.counted_at = 0;
+  const Nanoseconds excused = std::min(spent, thread.parking_allowance);
+  thread.parking_allowance -= excused;
+  return thread.progress += spent - excused;
+}
 
 void start_timing_threads() {
   measure_threads_with(end_burst_of_threads);
@@ -91,6 +109,16 @@ void start_timing_threads() {
 }
 
 ThreadTime::ThreadTime(Team& team) : team_(team), entered_at_(read_host_clock()) {
+  if (team.takes_turns) {
+    turn_.emplace();
+    forget_empty_places(team);
+    const auto& turns = static_cast<const Turns&>(*current_process().main.threads);
+    constexpr double kLatest = 1e18;
+    const double elapsed =
+        turns.nanosecond > 0 ? (job().clock() - turns.start_of_burst) / turns.nanosecond : 0;
+    now = progress_ = team.burst_start + static_cast<Nanoseconds>(std::min(elapsed, kLatest));
+    return;
+  }
   if (!this_thread) progress_ = burst_so_far();
   team.mutex.lock();
   if (RankThread* thread = this_thread) {
@@ -105,6 +133,12 @@ ThreadTime::ThreadTime(Team& team) : team_(team), entered_at_(read_host_clock())
 }
 
 ThreadTime::~ThreadTime() {
+  if (turn_) {
+    const auto& turns = static_cast<const Turns&>(*current_process().main.threads);
+    if (now > progress_) job().engine.advance(turns.nanosecond * static_cast<Seconds>(now - progress_));
+    expect_sleep(is_about_to_wait);
+    return;
+  }
   const Nanoseconds progress = std::max<Nanoseconds>(now - team_.burst_start, 0);
   if (RankThread* thread = this_thread) {
     const Nanoseconds stretch = read_host_clock() - entered_at_;
@@ -119,20 +153,13 @@ ThreadTime::~ThreadTime() {
   }
 }
 
-Nanoseconds ThreadTime::of(RankThread& other) const { return team_.burst_start + update_progress(other); }
+Nanoseconds ThreadTime::of(RankThread& other) const {
+  return turn_ ? now : team_.burst_start + update_progress(other);
+}
 
 Nanoseconds own_progress() {
   if (!detail::measuring) return 0;
   return this_thread ? update_progress(*this_thread) : burst_so_far();
-}
-
-void catch_up_with(Nanoseconds progress) {
-  const Nanoseconds waited = progress - own_progress();
-  if (waited <= 0) return;
-  if (this_thread)
-    this_thread->progress += waited;
-  else
-    lengthen_burst(waited);
 }
 
 void allow_for_parking(RankThread& thread) {

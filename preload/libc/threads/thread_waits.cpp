@@ -35,11 +35,20 @@ void add_hold(std::vector<Hold>& holds, Hold hold) {
 
 }  // namespace
 
-Arrival arrive(Team& team) { return {ThreadTime(team).now}; }
+Arrival arrive(Team& team, const void* lock) {
+  ThreadTime time(team);
+  time.is_about_to_wait = !lock || (team.takes_turns && time.place(lock).is_held);
+  return {time.now};
+}
 
 void took_lock(Team& team, const void* lock, const Arrival* arrival, bool is_shared) {
   ThreadTime time(team);
   MeetingPlace& place = time.place(lock);
+  if (team.takes_turns) {
+    place.is_held = true;
+    time.now = first_gap(place.holds, time.now, 1);
+    return;
+  }
   if (arrival) time.now = arrival->time;
   const auto own = std::ranges::find(place.holders, pthread_self(), &Holder::thread);
   if (!is_shared && own != place.holders.end()) {
@@ -53,7 +62,8 @@ void took_lock(Team& team, const void* lock, const Arrival* arrival, bool is_sha
 void release_lock(Team& team, const void* lock) {
   ThreadTime time(team);
   MeetingPlace& place = time.place(lock);
-  if (place.holders.empty()) return;
+  place.is_held = false;
+  if (place.holders.empty() || team.takes_turns) return;
   auto holder = std::ranges::find(place.holders, pthread_self(), &Holder::thread);
   if (holder == place.holders.end()) holder = place.holders.begin();  // it unlocks for another thread
   if (--holder->depth > 0) return;
@@ -65,7 +75,8 @@ void release_lock(Team& team, const void* lock) {
 
 // A thread may come to the next barrier before another has woken from this one, hence the generations.
 Arrival reach_barrier(Team& team, const void* barrier) {
-  const ThreadTime time(team);
+  ThreadTime time(team);
+  time.is_about_to_wait = true;
   MeetingPlace& place = time.place(barrier);
   Nanoseconds& latest = place.latest[place.generation % 2];
   latest = std::max(latest, time.now);
@@ -97,7 +108,8 @@ void signal_all(Team& team, const void* address) {
 }
 
 Arrival await_signal(Team& team, const void* address) {
-  const ThreadTime time(team);
+  ThreadTime time(team);
+  time.is_about_to_wait = true;
   MeetingPlace& place = time.place(address);
   ++place.waiters;
   return {time.now, place.generation};

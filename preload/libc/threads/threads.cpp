@@ -14,11 +14,14 @@
 #include "preload/core/per_rank.h"
 #include "preload/image/programs/programs.h"
 #include "preload/libc/process/exit_handlers.h"
+#include "preload/libc/threads/adoption.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/cores.h"
 #include "preload/libc/threads/keys.h"
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/threads/thread_time.h"
+#include "preload/libc/threads/ticks.h"
+#include "preload/libc/threads/turns.h"
 
 namespace emu::shim {
 namespace {
@@ -30,12 +33,14 @@ void leave_team(void*) {
   run_key_destructors();
   RankThread* thread = this_thread;
   Team& team = *thread->team;
+  if (on_adopted_thread()) stop_acting();
   const std::lock_guard lock(team.mutex);
-  if (detail::measuring) team.ended_in_burst[thread->handle] = own_progress();
+  if (detail::measuring && !team.takes_turns) team.ended_in_burst[thread->handle] = own_progress();
   if (thread->detached) EMU_REAL(pthread_detach)(thread->handle);
   this_thread = nullptr;
   detail::on_rank_thread = false;
   std::atomic_signal_fence(std::memory_order_seq_cst);
+  ++team.departures;
   team.threads.remove_if([&](const RankThread& other) { return &other == thread; });
 }
 
@@ -45,7 +50,9 @@ void* run_thread(void* record) {
   detail::on_rank_thread = true;
   pthread_setspecific(farewell_key, &thread);
   pthread_getcpuclockid(pthread_self(), &thread.cpu_clock);
-  {
+  if (thread.team->takes_turns) {
+    await_adoption(thread);
+  } else {
     // Wait until the creator has filled in the record.
     const std::lock_guard lock(thread.team->mutex);
     accept_parking(thread);
@@ -59,6 +66,7 @@ void prepare_for_first_thread() {
   static bool prepared = false;
   if (std::exchange(prepared, true)) return;
   EMU_REAL(pthread_key_create)(&farewell_key, leave_team);
+  thread_hooks.become_actor = ask_for_adoption;
   start_parking();
   start_timing_threads();
 }
@@ -89,6 +97,7 @@ int create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(v
   }
 
   Team& team = *teams;
+  before_starting_thread(team);
   std::unique_lock lock(team.mutex);
   RankThread& thread = team.threads.emplace_back();
   thread.team = &team;
@@ -96,7 +105,7 @@ int create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(v
   thread.c11_start = c11_start;
   thread.argument = argument;
   thread.detached = detach_state == PTHREAD_CREATE_DETACHED;
-  thread.progress = own_progress();
+  thread.progress = team.takes_turns ? 0 : own_progress();
   const int error = EMU_REAL(pthread_create)(handle, attributes ? &joinable : nullptr, run_thread, &thread);
   if (error == 0)
     thread.handle = *handle;
@@ -104,8 +113,9 @@ int create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(v
     team.threads.pop_back();
   lock.unlock();
   if (error == EAGAIN) stop_out_of_threads();
+  if (team.takes_turns && error == 0) adopt_new_thread(thread);
   // On its own core it would start at once, and be waiting when it is first needed.
-  if (detail::measuring) system_call(SYS_sched_yield);
+  if (detail::measuring && !team.takes_turns) system_call(SYS_sched_yield);
   return error;
 }
 
@@ -113,7 +123,15 @@ int create(pthread_t* handle, const pthread_attr_t* attributes, void* (*start)(v
 [[noreturn]] void outlive_threads() {
   run_key_destructors();
   constexpr timespec kWhile{0, 1'000'000};
-  while (rank_has_threads()) system_call(SYS_nanosleep, reinterpret_cast<long>(&kWhile));
+  while (rank_has_threads()) {
+    if (takes_turns()) {
+      const Watch departure = Watch::of_word(&teams->departures, teams->departures);
+      const EmulatorScope scope;
+      wait_for(departure);
+    } else {
+      system_call(SYS_nanosleep, reinterpret_cast<long>(&kWhile));
+    }
+  }
   exit_rank(0);
 }
 
@@ -147,12 +165,23 @@ EMU_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attribute
 }
 
 EMU_EXPORT int pthread_join(pthread_t handle, void** result) {
+  meet_other_threads();
+  if (takes_turns()) expect_sleep(true);
   const int error = EMU_REAL(pthread_join)(handle, result);
-  if (Team* team = own_team(); team && error == 0) {
-    const std::lock_guard lock(team->mutex);
-    if (const auto ended = team->ended_in_burst.extract(handle)) catch_up_with(ended.mapped());
+  if (Team* team = timed_team(); team && error == 0) {
+    ThreadTime time(*team);
+    if (const auto ended = team->ended_in_burst.extract(handle))
+      time.now = std::max(time.now, team->burst_start + ended.mapped());
   }
   return error;
+}
+
+EMU_EXPORT int pthread_cancel(pthread_t handle) {
+  return cancel_in_turn(handle) ? 0 : EMU_REAL(pthread_cancel)(handle);
+}
+
+EMU_EXPORT int pthread_kill(pthread_t handle, int signal) noexcept {
+  return signal_in_turn(handle, signal) ? 0 : EMU_REAL(pthread_kill)(handle, signal);
 }
 
 EMU_EXPORT int pthread_detach(pthread_t handle) noexcept {
@@ -165,7 +194,7 @@ EMU_EXPORT int pthread_detach(pthread_t handle) noexcept {
 }
 
 EMU_EXPORT void pthread_exit(void* result) {
-  if (in_application()) outlive_threads();
+  if (in_application() && !on_adopted_thread()) outlive_threads();
   EMU_REAL(pthread_exit)(result);
   __builtin_unreachable();
 }

@@ -1,6 +1,7 @@
 // A rank's main thread lives on the engine's clock. Its other threads may not touch the engine, and that
 // clock stands still while the main thread waits for them. So each keeps a clock of its own, which moves
-// with its CPU time and its sleeps, and is never behind the rank's.
+// with its CPU time and its sleeps, and is never behind the rank's. Once they are adopted, all live on
+// the engine's.
 #include "preload/libc/time/rank_time.h"
 
 #include <algorithm>
@@ -12,7 +13,11 @@
 #include "preload/core/measure.h"
 #include "preload/core/observer.h"
 #include "preload/core/per_rank.h"
+#include "preload/libc/threads/adoption.h"
+#include "preload/libc/threads/thread_time.h"
 #include "preload/libc/threads/threads.h"
+#include "preload/libc/threads/ticks.h"
+#include "preload/libc/threads/turns.h"
 
 namespace emu::shim {
 namespace {
@@ -30,6 +35,8 @@ struct ThreadClock {
   Seconds slept = 0;
   Seconds worked = 0;
   Seconds host_cpu = 0;
+  int readings = 0;
+  bool is_adopted = false;
 };
 
 std::time_t epoch = kFixedEpoch;
@@ -38,16 +45,32 @@ __thread ThreadClock thread_clock __attribute__((tls_model("initial-exec")));
 
 Seconds rank_clock() { return std::atomic_ref(current_process().main.clock).load(std::memory_order_relaxed); }
 
+// Its time must pass in step with the others', in case it goes on to call MPI.
+void become_actor_if_expected() {
+  if (on_rank_thread() && expects_calls_from_threads()) ask_for_adoption();
+}
+
+// What its clock would be if it were adopted now.
+Seconds time_within_burst() {
+  const std::lock_guard lock(this_thread->team->mutex);
+  return rank_clock() + simulated_time(static_cast<double>(own_progress()));
+}
+
 Seconds read_thread_clock() {
   timespec cpu{};
   EMU_REAL(clock_gettime)(CLOCK_THREAD_CPUTIME_ID, &cpu);
   const Seconds used = to_seconds(cpu) - std::exchange(thread_clock.host_cpu, to_seconds(cpu));
   const Seconds work = simulated_time(1e9 * used);
   thread_clock.worked += work;
+  if (expects_calls_from_threads()) return thread_clock.now = std::max(thread_clock.now, time_within_burst());
   return thread_clock.now = std::max(thread_clock.now + work, rank_clock());
 }
 
 Seconds read_seconds(clockid_t clock) {
+  // It may be waiting for a clock that only an actor's readings move.
+  constexpr int kMostReadingsAtStandstill = 1000;
+  if (on_rank_thread() && !detail::measuring && ++thread_clock.readings > kMostReadingsAtStandstill)
+    become_actor_if_expected();
   if (on_rank_thread()) {
     const Seconds now = read_thread_clock();
     if (!is_cpu_clock(clock)) return now;
@@ -56,7 +79,13 @@ Seconds read_seconds(clockid_t clock) {
   }
   const EmulatorScope scope;
   const Seconds now = job().read_clock();
-  return is_cpu_clock(clock) ? std::max(0.0, now - *rank_slept) : now;
+  if (!is_cpu_clock(clock)) return now;
+  if (clock != CLOCK_THREAD_CPUTIME_ID || !on_adopted_thread()) return std::max(0.0, now - *rank_slept);
+  // It goes on from what the real thread last read.
+  const Seconds since = thread_clock.is_adopted ? thread_clock.now : now;
+  thread_clock.is_adopted = true;
+  thread_clock.now = now;
+  return thread_clock.worked += now - since;
 }
 
 std::time_t origin_of(clockid_t clock) {
@@ -73,16 +102,36 @@ void nap(Seconds duration) {
 // Ending at once would set off every watchdog. Counting naps leaves out the time when other ranks run.
 void sleep_on_thread(Seconds duration) {
   const Seconds end = read_thread_clock() + duration;
-  for (Seconds left = duration; left > 0 && rank_clock() < end; left -= kRealNap) nap(left);
+  for (Seconds left = duration; left > 0 && rank_clock() < end && on_rank_thread(); left -= kRealNap) {
+    nap(left);
+    become_actor_if_expected();
+  }
+  if (!on_rank_thread()) return sleep_for(end - job().clock());
   read_thread_clock();
   thread_clock.now = std::max(thread_clock.now, end);
   thread_clock.slept += duration;
 }
 
 [[gnu::noinline]] void sleep_on_engine(Seconds duration) {
-  *rank_slept += duration;
+  if (on_adopted_thread())
+    thread_clock.now += duration;
+  else
+    *rank_slept += duration;
+  if (threads_may_call_mpi) let_threads_come_to_rest();
   const ObservedSleep observed;
-  job().sleep(duration);
+  if (!acting_thread) return job().sleep(duration);
+  acting_thread->is_sleeping = true;
+  if (!acting_thread->is_cancelled) job().sleep(duration);
+  acting_thread->is_sleeping = false;
+}
+
+void pass_time_on_engine(Seconds duration, bool naps) {
+  {
+    const EmulatorScope scope;
+    if (naps) nap(duration);
+    duration > 0 ? sleep_on_engine(duration) : job().yield();
+  }
+  if (on_adopted_thread() && duration > 0) pthread_testcancel();
 }
 
 }  // namespace
@@ -109,11 +158,10 @@ Seconds time_until(clockid_t clock, const timespec& deadline) {
 
 void sleep_for(Seconds duration) {
   duration = std::clamp(duration, 0.0, kLongestWait);
+  become_actor_if_expected();
   if (on_rank_thread()) return sleep_on_thread(duration);
-  const EmulatorScope scope;
   // It may be waiting for one of its threads, which needs real time to get anywhere.
-  if (has_company()) nap(duration);
-  duration > 0 ? sleep_on_engine(duration) : job().yield();
+  pass_time_on_engine(duration, has_company() && !expects_calls_from_threads());
 }
 
 Seconds time_slept() { return *rank_slept; }
@@ -123,17 +171,36 @@ Seconds time_slept_by(int rank) {
   return slept ? slept->load() : 0;
 }
 
-void count_real_wait(Seconds duration) {
-  if (on_rank_thread()) {
-    thread_clock.now += duration;
-    thread_clock.slept += duration;
-  } else {
+TimedWait::TimedWait(Seconds timeout) : timeout_(timeout) {
+  if (timeout > 0) become_actor_if_expected();
+  // One of the others may be asleep until an earlier time.
+  if (timeout > 0 && in_application() && threads_may_call_mpi) {
     const EmulatorScope scope;
-    duration > 0 ? sleep_on_engine(duration) : job().yield();
+    let_threads_come_to_rest();
+  }
+  meet_other_threads();
+  deadline_ = (in_application() ? job().clock() : rank_clock()) + timeout;
+  if (!takes_turns() || !acting_thread || timeout <= 0) return;
+  acting_thread->deadline = deadline_;
+  expect_sleep(true);
+}
+
+TimedWait::~TimedWait() {
+  if (takes_turns() && acting_thread) acting_thread->deadline = kInfinity;
+}
+
+void TimedWait::was_in_vain() const {
+  if (on_rank_thread()) {
+    thread_clock.now += timeout_;
+    thread_clock.slept += timeout_;
+  } else if (!takes_turns() || timeout_ <= 0) {
+    pass_time_on_engine(timeout_, false);
+  } else if (deadline_ > job().clock()) {
+    pass_time_on_engine(deadline_ - job().clock(), false);
   }
 }
 
-bool has_company() { return on_rank_thread() || rank_has_threads(); }
+bool has_company() { return on_rank_thread() || (!detail::threads_are_actors && rank_has_threads()); }
 
 timespec to_timespec(Seconds duration) {
   const Seconds whole = std::floor(duration);

@@ -25,10 +25,23 @@ void sleep_for(Seconds duration);
 Seconds time_slept();
 Seconds time_slept_by(int rank);
 
-// The calling thread has waited this long in the kernel, in vain.
-void count_real_wait(Seconds duration);
+// A wait with a timeout. Among threads that take turns it passes in simulated time, once it is found asleep.
+class TimedWait {
+ public:
+  explicit TimedWait(Seconds timeout);
+  ~TimedWait();
+  TimedWait(const TimedWait&) = delete;
+  TimedWait& operator=(const TimedWait&) = delete;
 
-// Whether another thread of the rank could end a wait of the calling one.
+  // The real call has timed out. What remains of the time passes now.
+  void was_in_vain() const;
+
+ private:
+  Seconds timeout_;
+  Seconds deadline_;
+};
+
+// Whether another real thread of the rank could end a wait of the calling one.
 bool has_company();
 
 timespec to_timespec(Seconds duration);

@@ -14,6 +14,7 @@
 #include "preload/core/sides.h"
 #include "preload/image/loops/idle_calls.h"
 #include "preload/libc/threads/callers.h"
+#include "preload/libc/threads/team.h"
 #include "preload/libc/time/rank_time.h"
 
 using namespace emu::shim;
@@ -30,8 +31,9 @@ int wait_for_descriptors(bool any, Seconds timeout, RealCall real_call) {
     return 0;
   }
   if (in_application()) job().stir(current_rank());
+  const TimedWait wait(timeout);
   const int ready = real_call();
-  if (ready == 0) count_real_wait(timeout);
+  if (ready == 0) wait.was_in_vain();
   return ready;
 }
 
@@ -84,6 +86,7 @@ EMU_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time,
 
 EMU_EXPORT int sched_yield() noexcept {
   const IdleCall idle;
+  if (on_rank_thread()) ++this_thread->yields;
   // A shared library yields to its own threads, which live in real time.
   if (!in_application() || has_company() || !called_by_rank(__builtin_return_address(0)))
     return EMU_REAL(sched_yield)();

@@ -29,12 +29,15 @@ template <typename Wait>
 int wait_until(clockid_t clock, const timespec* deadline, Wait wait) {
   if (!in_rank() || !is_valid(deadline)) return wait(deadline);
   const Seconds left = std::max(0.0, time_until(clock, *deadline));
+  const TimedWait timed(left);
   timespec host_now{};
   EMU_REAL(clock_gettime)(clock, &host_now);
-  // With no other thread to end it, the wait is a sleep.
-  const timespec host_deadline = has_company() ? to_timespec(to_seconds(host_now) + left) : host_now;
+  // With no other thread to end it, the wait is a sleep. Among threads that take turns, the host has no say.
+  constexpr Seconds kNever = 1e8;
+  const Seconds real_wait = takes_turns() && left > 0 ? kNever : has_company() ? left : 0;
+  const timespec host_deadline = to_timespec(to_seconds(host_now) + real_wait);
   const int error = wait(&host_deadline);
-  if (error == ETIMEDOUT) count_real_wait(left);
+  if (error == ETIMEDOUT) timed.was_in_vain();
   return error;
 }
 
@@ -48,6 +51,23 @@ long wait_with_errno(clockid_t clock, const timespec* deadline, Wait wait) {
   });
   if (error != 0) errno = error;
   return result;
+}
+
+// For a thread that takes turns. An absolute timeout is that of its TimedWait.
+long wait_on_futex(const void* word, int value, int operation, const timespec* timeout) {
+  const Watch watch = Watch::of_word(static_cast<const int*>(word), value);
+  int error = EAGAIN;
+  if (!watch.is_over()) {
+    const EmulatorScope scope;
+    Seconds deadline = timeout ? acting_thread->deadline : emu::kInfinity;
+    if (timeout && operation == FUTEX_WAIT) deadline = job().clock() + to_seconds(*timeout);
+    if (timeout && deadline == emu::kInfinity) deadline = job().clock();
+    const Seconds outer = std::exchange(acting_thread->deadline, deadline);
+    error = wait_for(watch, deadline) ? 0 : ETIMEDOUT;
+    acting_thread->deadline = outer;
+  }
+  if (error != 0) errno = error;
+  return error == 0 ? 0 : -1;
 }
 
 // glibc has no call that tells which clock a condition variable was given.
@@ -144,9 +164,16 @@ EMU_EXPORT long syscall(long number, ...) noexcept {
   const int operation = static_cast<int>(words[1] & FUTEX_CMD_MASK);
   const auto* futex = std::bit_cast<const void*>(words[0]);
   Team* team = is_shared_code(__builtin_return_address(0)) ? nullptr : timed_team();
-  if (team && (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)) waits::signal_all(*team, futex);
+  if (team && (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)) {
+    waits::signal_all(*team, futex);
+    return waits::waking(team, [&] { return call(words[3]); });
+  }
   const auto wait = [&](auto timeout) {
-    return waits::for_signal(team, futex, nullptr, [&] { return call(timeout); });
+    return waits::for_signal(team, futex, nullptr, [&] {
+      if (!team || !takes_turns() || !acting_thread) return call(timeout);
+      return wait_on_futex(futex, static_cast<int>(words[2]), operation,
+                           std::bit_cast<const timespec*>(timeout));
+    });
   };
   if (operation != FUTEX_WAIT_BITSET) return operation == FUTEX_WAIT ? wait(words[3]) : call(words[3]);
   return wait_with_errno(words[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,

@@ -61,7 +61,7 @@ bool is_bad_address(const siginfo_t& fault) {
 bool is_between_ranks() { return current_rank() < 0 || !job().engine.current(); }
 
 bool overflowed_stack(const siginfo_t& fault, const ucontext_t& context) {
-  if (!is_bad_address(fault) || is_between_ranks() || on_rank_thread()) return false;
+  if (!is_bad_address(fault) || is_between_ranks() || on_rank_thread() || on_adopted_thread()) return false;
   if (rank_stacks().overflowed_at(fault.si_addr)) return true;
   // A large frame steps over the guard.
   constexpr std::uintptr_t kLargestFrame = std::uintptr_t{1} << 36;
@@ -74,7 +74,7 @@ bool overflowed_stack(const siginfo_t& fault, const ucontext_t& context) {
 std::string running_rank() {
   const mpi::Process& process = current_process();
   return format("rank {} on {}, at {:.6g} s of simulated time,", process.rank,
-                platform().host_name(process.host), process.main.clock);
+                platform().host_name(process.host), on_adopted_thread() ? job().clock() : process.main.clock);
 }
 
 std::string headline(const siginfo_t& fault, const ucontext_t& context, bool in_emulator) {

@@ -26,6 +26,7 @@ using RankList = std::vector<int>;
 
 constexpr int kScreenLines = 22;  // and the run's first and last
 constexpr int kMostDetails = 4;
+constexpr int kMostPlacesOfThreads = 5;
 constexpr std::size_t kMostCauses = 3;
 
 // That of a window or a file is our own copy, which the program has never seen.
@@ -84,6 +85,7 @@ class Report {
   std::string comms_of(const RankList& ranks) const;
   std::string describe(const Pattern& pattern) const;
   Lines list_groups(int room);
+  Lines list_threads();
 
   // The first that is chosen among the ranks that the causes name, or else among all; or -1.
   template <typename Predicate>
@@ -371,12 +373,40 @@ Lines Report::list_groups(int room) {
   return lines;
 }
 
+// Those of one rank stand for all.
+Lines Report::list_threads() {
+  const int rank = example([&](const Wait& wait) {
+    const mpi::Threads* threads = job_.process(static_cast<int>(&wait - &waits_[0])).main.threads;
+    return wait.kind != Kind::Ended && threads && threads->actors.size() > 1;
+  });
+  if (rank < 0) return {};
+  std::map<std::pair<const void*, std::string_view>, RankList> by_place;
+  for (const mpi::Actor* actor : job_.process(rank).main.threads->actors)
+    by_place[{where_stopped(*actor), actor->last_call->name}].push_back(static_cast<int>(actor->number));
+  std::map<RankList, std::string> in_order;
+  for (auto& [where, numbers] : by_place) {
+    const Description place = where.first ? describe_place(where.first) : Description{};
+    lacks_lines_ |= place.lacks_lines;
+    std::ranges::sort(numbers);
+    in_order[numbers] = format("  in {}: thread {}{}{}", where.second, list_ranks(numbers),
+                               where.first ? ", at " : "", place.text);
+  }
+  Lines lines{format("The threads of rank {}, of which 0 is the main one:", rank)};
+  for (const auto& [numbers, line] : in_order)
+    if (std::ssize(lines) <= kMostPlacesOfThreads) lines.push_back(line);
+  if (const auto more = std::ssize(in_order) - kMostPlacesOfThreads; more > 0)
+    lines.push_back(format("  and in {} more places", more));
+  return lines;
+}
+
 std::string Report::text(std::string_view headline) {
   std::string text(headline);
   const Lines causes = explain();
   const Lines notes = hints();
-  const auto taken = 2 + std::ranges::count(text, '\n') + std::ssize(causes) + std::ssize(notes);
-  for (const Lines& lines : {list_groups(kScreenLines - static_cast<int>(taken)), causes, notes})
+  const Lines threads = list_threads();
+  const auto taken =
+      2 + std::ranges::count(text, '\n') + std::ssize(causes) + std::ssize(notes) + std::ssize(threads);
+  for (const Lines& lines : {list_groups(kScreenLines - static_cast<int>(taken)), causes, notes, threads})
     for (const std::string& line : lines) text += "\n" + line;
   return lacks_lines_ ? format("{}\n{}", text, kHowToGetLines) : text;
 }

@@ -43,12 +43,12 @@ void look_at_ranks(const mpi::Job& job) {
   bool all_idle = true;
   std::int64_t polls = 0;
   std::size_t own_events = 0;
-  seen.resize(job.size());
-  for (int rank = 0; rank < job.size(); ++rank) {
-    const mpi::Actor& actor = job.process(rank).main;
-    if (actor.finished) continue;
+  std::size_t looked_at = 0;
+  const auto look_at = [&](const mpi::Actor& actor) {
+    if (++looked_at > seen.size()) seen.emplace_back();
+    if (actor.finished) return;
     const Seen is{actor.clock, actor.idle.polls()};
-    const Seen was = std::exchange(seen[rank], is);
+    const Seen was = std::exchange(seen[looked_at - 1], is);
     const bool blocked = actor.suspended && !actor.alarm.pending() && is.clock == was.clock;
     const bool is_idle = blocked || (is.polls > 0 && actor.idle.is_idle());
     all_idle = all_idle && is_idle;
@@ -57,6 +57,12 @@ void look_at_ranks(const mpi::Job& job) {
     const bool will_leave_core =
         actor.shares_cores && actor.clock > now && (actor.dozing || !actor.alarm.pending());
     own_events += actor.alarm.pending() + will_leave_core;
+  };
+  for (const mpi::Process& process : job.processes()) {
+    if (!process.main.threads)
+      look_at(process.main);
+    else
+      for (const mpi::Actor* actor : process.main.threads->actors) look_at(*actor);
   }
   if (!all_wait || job.engine.pending_events() > own_events) return;
   silence.polls += polls;

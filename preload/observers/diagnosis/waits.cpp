@@ -77,7 +77,7 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
   // A non-blocking collective has a request of its own, and a fiber that waits for its messages.
   std::unordered_map<int, const mpi::Request*> awaited_background;
   for_each_in(mpi::request_pool, [&](const mpi::Request& request) {
-    if (is_pending(request) && !request.comm && request.waiter == &job.process(request.owner).main)
+    if (is_pending(request) && !request.comm && request.waiter == &spokesman_of(job.process(request.owner)))
       awaited_background[request.owner] = &request;
   });
 
@@ -92,8 +92,10 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
     wait.pending += kind != Kind::Collective;
 
     Relevance relevance = wait.polls ? Unawaited : None;
-    if (request.waiter == &process.main) {
+    if (request.waiter == &spokesman_of(process)) {
       relevance = Awaited;
+    } else if (request.waiter && static_cast<const mpi::Actor*>(request.waiter)->threads) {
+      relevance = None;
     } else if (const auto outer = awaited_background.find(request.owner);
                request.waiter && outer != awaited_background.end() && !outer->second->generalized) {
       const mpi::Comm* comm = mpi::find_comm(index_in(outer->second->bindings_object, HandleKind::Comm));
@@ -104,7 +106,7 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
     if (relevance <= best[request.owner]) return;
     best[request.owner] = relevance;
     wait.kind = kind;
-    wait.in_background = request.waiter && request.waiter != &process.main;
+    wait.in_background = request.waiter && request.waiter != &spokesman_of(process);
     wait.comm = &*request.comm;
     wait.peer = world_peer(*request.comm, request.status.source);
     wait.tag = request.status.tag;
@@ -156,23 +158,32 @@ void attribute_to_intercomms(std::vector<Wait>& waits) {
 
 }  // namespace
 
+const mpi::Actor& spokesman_of(const mpi::Process& process) {
+  if (!process.main.threads) return process.main;
+  const std::vector<mpi::Actor*>& actors = process.main.threads->actors;
+  const auto in_library = std::ranges::find(actors, false, &mpi::Actor::is_outside);
+  return in_library == actors.end() ? process.main : **in_library;
+}
+
 Waits::Waits(const mpi::Job& job) : waits_(job.size()) {
   for (int rank = 0; rank < size(); ++rank) {
     const mpi::Process& process = job.process(rank);
     if (process.main.finished) continue;
     Wait& wait = waits_[rank];
     wait.kind = Kind::Other;
-    wait.call = process.main.last_call;
-    wait.polls = process.main.dozing || process.main.alarm.pending() || !process.main.suspended ||
-                 is_test_or_polling_probe(*wait.call);
+    const mpi::Actor& actor = spokesman_of(process);
+    wait.call = actor.last_call;
+    wait.polls =
+        actor.dozing || actor.alarm.pending() || !actor.suspended || is_test_or_polling_probe(*wait.call);
   }
   read_requests(job, waits_);
 
   for (int rank = 0; rank < size(); ++rank) {
     Wait& wait = waits_[rank];
     if (wait.kind == Kind::Ended) continue;
-    wait.site = where_stopped(job.process(rank).main);
-    if (wait.call->has(mpi::Call::Probe)) read_probe(wait, job.process(rank).main.last_probe);
+    const mpi::Actor& actor = spokesman_of(job.process(rank));
+    wait.site = where_stopped(actor);
+    if (wait.call->has(mpi::Call::Probe)) read_probe(wait, actor.last_probe);
   }
   find_near_misses(waits_);
   attribute_to_intercomms(waits_);

@@ -37,6 +37,9 @@ struct Wait {
   std::string stall;  // why a partitioned message has not left
 };
 
+// The one whose wait is taken for its rank's: the first of its threads that is in MPI, or else the main one.
+const mpi::Actor& spokesman_of(const mpi::Process& process);
+
 class Waits {
  public:
   // No rank may be running, and no message in flight.

@@ -18,8 +18,12 @@
 #include "preload/core/observer.h"
 #include "preload/core/run.h"
 #include "preload/image/loops/idle_calls.h"
+#include "preload/libc/threads/adoption.h"
 
 namespace emu::shim {
+
+// Returns once the calling thread is an actor, if its rank allows it the call.
+[[gnu::cold]] void come_from_thread(const mpi::Call& call);
 
 template <typename Body>
 [[gnu::always_inline]] inline auto result_of(const Body& body) {
@@ -37,11 +41,13 @@ template <typename Body>
 [[gnu::always_inline]] inline auto serve_inline(const mpi::Call& call, Handle object, Body body,
                                                 auto... caller) -> decltype(result_of(body)) {
   if (!in_application()) [[unlikely]]
-    stop_outside_rank(call.name);
+    come_from_thread(call);
   const EmulatorScope scope{caller...};
   current_actor().last_call = &call;
   if (!call.has(mpi::Call::Anytime) && current_process().stage != mpi::Stage::Initialized) [[unlikely]]
     stop_uninitialized(call.name);
+  if (call.kind >= mpi::Call::Kind::Blocking && threads_may_call_mpi) [[unlikely]]
+    let_threads_come_to_rest();
 
   // The handler may switch ranks or throw, so it must run outside the catch block.
   try {

@@ -1,0 +1,214 @@
+#include "preload/libc/threads/ticks.h"
+
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "libemu/base/format.h"
+#include "preload/core/measure.h"
+#include "preload/core/messages.h"
+#include "preload/libc/threads/callers.h"
+#include "preload/libc/threads/parking.h"
+#include "preload/libc/threads/preemption.h"
+#include "preload/libc/threads/spins.h"
+#include "preload/libc/threads/turns.h"
+
+namespace emu::shim {
+namespace {
+
+constexpr Nanoseconds kQuickestTick = 10'000;
+constexpr Nanoseconds kSlowestTick = 1'000'000;
+// Going to sleep in the kernel, and being woken by the signal.
+constexpr Nanoseconds kCostOfFallingAsleep = 50'000;
+constexpr int kStepsInTrial = 128;
+constexpr int kStepsInLongTrial = 4096;
+constexpr unsigned kTicksBetweenLongTrials = 64;
+
+// Under `--compute ignore`, how much CPU time a thread may use at one instant while others wait. After the
+// first it lets them run, and after the second its time counts.
+struct Patience {
+  Nanoseconds before_yielding, before_counting;
+};
+constexpr Patience kPatienceWithTightLoop{20'000'000, 1'000'000'000};
+constexpr Patience kPatienceWithOtherCode{1'000'000'000, 20'000'000'000};
+
+std::atomic<bool> is_ticking = false;
+Nanoseconds last_delay = 0;
+Nanoseconds cpu_at_last_tick = 0;
+
+int make_timer() {
+  sigevent event{.sigev_signo = parking_signal, .sigev_notify = SIGEV_THREAD_ID};
+  event._sigev_un._tid = static_cast<pid_t>(system_call(SYS_getpid));
+  int timer = -1;
+  if (system_call(SYS_timer_create, CLOCK_MONOTONIC, reinterpret_cast<long>(&event),
+                  reinterpret_cast<long>(&timer)) != 0)
+    fail(kStatusFailure, "the host gives no timer, which threads that call MPI need.\nRaise `ulimit -i`.");
+  return timer;
+}
+
+Nanoseconds usual_tick() { return std::min(piece_at(acting_thread->age_at_last_tick), kSlowestTick); }
+
+// Whether any could act at an earlier time than the running one has reached.
+bool others_may_act() {
+  return std::ranges::any_of(current_turns().members, [](const ActingThread& member) {
+    const bool only_watches = member.watch && member.actor->suspended && member.deadline == kInfinity;
+    return &member != acting_thread && !member.actor->finished && !only_watches;
+  });
+}
+
+bool has_children() {
+  siginfo_t unused;
+  return EMU_REAL(waitid)(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+// What runs outside the simulation takes no simulated time, so it is waited for in real time.
+bool waits_for_outsider(const BlockedCall& call) {
+  if (const int id = call.joined_thread(); id > 0) {
+    const auto is_it = [&](const ActingThread& member) { return member.thread && member.thread->id == id; };
+    if (std::ranges::any_of(current_turns().members, is_it)) return false;
+    const long process = system_call(SYS_getpid);
+    return id != process && system_call(SYS_tgkill, process, id, 0) == 0;
+  }
+  if (call.watch.descriptors.empty() || acting_thread->has_waited_for_child_in_vain || !has_children())
+    return false;
+  constexpr int kPatienceWithChild = 2000;
+  acting_thread->has_waited_for_child_in_vain = !call.watch.becomes_ready_in(kPatienceWithChild);
+  return !acting_thread->has_waited_for_child_in_vain;
+}
+
+void wait_in_simulated_time(const BlockedCall& call, const void* place) {
+  if (detail::measuring) excuse_from_burst(kCostOfFallingAsleep);
+  const EmulatorScope scope(place);
+  Seconds deadline = kInfinity;
+  if (const std::optional<Seconds> left = call.time_left())
+    deadline = acting_thread->deadline != kInfinity ? acting_thread->deadline : job().clock() + *left;
+  const Seconds outer = std::exchange(acting_thread->deadline, deadline);
+  wait_for(call.watch, deadline) ? call.go_on() : call.time_out();
+  acting_thread->deadline = outer;
+}
+
+void spin_in_simulated_time(const Watch& watch, const void* place) {
+  job().spins_on_memory = true;
+  // It began at some time since the last tick.
+  if (detail::measuring) excuse_from_burst((burst_age() - acting_thread->age_at_last_tick) / 2);
+  const EmulatorScope scope(place);
+  wait_for(watch);
+}
+
+void let_others_catch_up() {
+  ActingThread& self = *acting_thread;
+  const Nanoseconds age = self.age_at_last_tick = burst_age();
+  const Nanoseconds piece = piece_at(self.age_at_last_pause);
+  const bool is_due = age - self.age_at_last_pause > piece - piece / 4 && others_may_act();
+  if (!is_due && !any_watch_is_over()) return;
+  self.age_at_last_pause = age;
+  pause_burst(pass_turn);
+}
+
+// It may be in a spin that cannot be proved, which would never end unless time passes.
+void end_standstill(Spin::Kind kind, Nanoseconds cpu_used) {
+  static bool has_counted = false;
+  const Patience patience = kind == Spin::Kind::Possible ? kPatienceWithTightLoop : kPatienceWithOtherCode;
+  ActingThread& self = *acting_thread;
+  if (self.cpu_at_standstill < patience.before_yielding || !others_may_act()) return;
+  const EmulatorScope scope;
+  const bool is_known_way = has_counted && kind == Spin::Kind::Possible;
+  if (self.cpu_at_standstill > patience.before_counting || is_known_way) {
+    if (!std::exchange(has_counted, true))
+      doubt(
+          format("a thread of rank {} runs on and on while another waits, and may be spinning until that one "
+                 "is done. So the time of such loops counts, in spite of --compute ignore.",
+                 current_rank()));
+    job().engine.advance(1e-9 * static_cast<Seconds>(cpu_used));
+    self.standstill = job().clock();
+  }
+  pass_turn();
+}
+
+Nanoseconds count_standstill() {
+  // The signal may have come in the middle of a first call through EMU_REAL.
+  timespec time{};
+  system_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, reinterpret_cast<long>(&time));
+  const Nanoseconds cpu = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  const Nanoseconds used = std::min(cpu - std::exchange(cpu_at_last_tick, cpu), 2 * kSlowestTick);
+  ActingThread& self = *acting_thread;
+  const bool has_moved = std::exchange(self.standstill, job().clock()) != job().clock();
+  self.cpu_at_standstill = has_moved ? 0 : self.cpu_at_standstill + used;
+  return used;
+}
+
+// Returns the time until the next tick, or 0 for the usual one.
+Nanoseconds look_at_program(ucontext_t& interrupted, bool broke_off_call) {
+  mcontext_t& context = interrupted.uc_mcontext;
+  const auto* place = reinterpret_cast<const void*>(context.gregs[REG_RIP]);
+  const Nanoseconds cpu_used = detail::measuring ? 0 : count_standstill();
+  if (const std::optional<BlockedCall> call = BlockedCall::in(context)) {
+    if (waits_for_outsider(*call)) return 0;
+    unblock_signals_of(interrupted);
+    wait_in_simulated_time(*call, place);
+    return kQuickestTick;
+  }
+  // A shared library may hold a lock that the next rank would wait for.
+  if (is_shared_code(place)) return broke_off_call ? 10 * kSlowestTick : 0;
+  if (current_turns().actors.size() == 1) return kSlowestTick;
+
+  const Nanoseconds entered_at = read_host_clock();
+  unblock_signals_of(interrupted);
+  static unsigned trials = 0;
+  detail::side = detail::Side::Emulator;
+  const Spin spin =
+      look_for_spin(context, ++trials % kTicksBetweenLongTrials == 0 ? kStepsInLongTrial : kStepsInTrial);
+  detail::side = detail::Side::Application;
+  if (detail::measuring) leave_out_of_burst(read_host_clock() - entered_at);
+  if (spin.kind == Spin::Kind::Proved) {
+    spin_in_simulated_time(spin.watch, place);
+    return kQuickestTick;
+  }
+  detail::measuring ? let_others_catch_up() : end_standstill(spin.kind, cpu_used);
+  return 0;
+}
+
+}  // namespace
+
+void next_tick_in(Nanoseconds delay) {
+  static const int timer = make_timer();
+  const itimerspec setting{{}, {delay / 1'000'000'000, delay % 1'000'000'000}};
+  last_delay = delay;
+  is_ticking = delay <= kSlowestTick;
+  system_call(SYS_timer_settime, timer, 0, reinterpret_cast<long>(&setting));
+}
+
+void keep_ticking() {
+  if (!is_ticking) next_tick_in(usual_tick());
+}
+
+void expect_sleep(bool is_likely) {
+  if (!acting_thread) return;
+  if (is_likely || last_delay < usual_tick()) next_tick_in(is_likely ? kQuickestTick : usual_tick());
+}
+
+bool on_tick(ucontext_t& interrupted) {
+  is_ticking = false;
+  if (!acting_thread) return false;
+  if (!detail::run.results.outcome.empty()) return true;
+  const int programs_errno = errno;
+  const bool broke_off_call = interrupted.uc_mcontext.gregs[REG_RAX] == -EINTR;
+  const Nanoseconds backed_off = 2 * last_delay;
+  const Nanoseconds wanted = in_application() ? look_at_program(interrupted, broke_off_call) : 0;
+  next_tick_in(wanted != 0 ? wanted : std::min(backed_off, usual_tick()));
+  errno = programs_errno;
+  if (wanted == kQuickestTick || (in_application() && !is_shared_code(reinterpret_cast<const void*>(
+                                                          interrupted.uc_mcontext.gregs[REG_RIP]))))
+    heed_cancellation();
+  return true;
+}
+
+void unblock_signals_of(const ucontext_t& interrupted) {
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&interrupted.uc_sigmask), 0,
+              sizeof(unsigned long));
+}
+
+}  // namespace emu::shim
