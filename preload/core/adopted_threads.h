@@ -7,6 +7,7 @@ namespace emu::shim {
 
 struct ThreadHooks {
   void (*become_actor)() = nullptr;
+  void (*let_threads_come_to_rest)() = nullptr;
   // At the two ends of an EmulatorScope, in a rank whose threads are actors.
   void (*left_program)() = nullptr;
   void (*returns_to_program)() = nullptr;
@@ -14,6 +15,9 @@ struct ThreadHooks {
 
 // Filled in before the first thread starts.
 inline ThreadHooks thread_hooks;
+
+// Whether any rank's threads have been adopted, or may call MPI. Hidden, as each blocking call asks.
+[[gnu::visibility("hidden")]] inline bool threads_may_act = false;
 
 // For what only an actor can do. False if the caller is not a rank's own code at all.
 inline bool become_actor() {

@@ -247,7 +247,8 @@ void detail::charge_burst(const void* caller) {
   const double traffic =
       traffic_hooks ? traffic_hooks->traffic_in({&kind, start, work, static_cast<double>(on_host)}) : 0;
   if (const Seconds due = simulated_time_of_steady(work) - ended.charged; due > 0)
-    charge({due, std::max(traffic - ended.traffic_charged, 0.0), threads, Work::Kind::Timed});
+    detail::charge_measured(
+        {due, std::max(traffic - ended.traffic_charged, 0.0), threads, Work::Kind::Timed});
 }
 
 void detail::leave_program(const void* caller) {
@@ -287,7 +288,7 @@ void pause_burst(void (*let_others_run)()) {
     paused.length += piece;
     paused.charged += time;
     paused.traffic_charged += traffic;
-    charge({time, traffic, 1, Work::Kind::Timed});
+    detail::charge_measured({time, traffic, 1, Work::Kind::Timed});
     let_others_run();
     burst = paused;
     if (warming::is_due) warming::warm(~current_actor().call_site);

@@ -10,6 +10,7 @@
 #include "launcher/settings.h"
 #include "launcher/summary.h"
 #include "libemu/mpi/job.h"
+#include "preload/core/adopted_threads.h"
 #include "preload/core/sides.h"
 
 namespace emu::shim {
@@ -45,11 +46,21 @@ inline std::span<std::byte> current_stack() {
   return job().engine.current() ? current_actor().stack : std::span<std::byte>();
 }
 
+namespace detail {
+// For work during which the rank's real threads have run too.
+inline void charge_measured(const Work& work) {
+  if (threads_are_actors && current_actor().threads) [[unlikely]]
+    return current_actor().threads->perform(work);
+  job->perform(work);
+}
+}  // namespace detail
+
 // The running actor spends the time that this takes. Call it inside an EmulatorScope.
 inline void charge(const Work& work) {
-  if (detail::threads_are_actors && current_actor().threads) [[unlikely]]
-    return current_actor().threads->perform(work);
-  job().perform(work);
+  if (!threads_may_act) [[likely]]
+    return job().perform(work);
+  thread_hooks.let_threads_come_to_rest();
+  detail::charge_measured(work);
 }
 
 // Records that the program's numerical results are no longer real, and says so the first time.

@@ -1,5 +1,5 @@
 // Threads that call MPI, on two ranks: multiple MARGIN CASE...
-// Each case takes a known number of units, and may exceed that by MARGIN seconds.
+// Each case takes a known number of units of time, to within MARGIN seconds.
 #include <omp.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -19,6 +19,7 @@
 #include <thread>
 #include <vector>
 
+#include "include/emu.h"
 #include "tests/support/check.h"
 
 namespace {
@@ -33,7 +34,6 @@ thread_local int own_number = -1;
 
 void pass(int units) { usleep(static_cast<useconds_t>(units * kUnit * 1e6)); }
 
-// Real ranks leave a barrier at different times, so only an emulation is held to the earliest time.
 #define CHECK_TIME(units) CHECK_NEAR(MPI_Wtime() - start, (units)*kUnit, margin)
 
 void send(int value, int tag) { MPI_Send(&value, 1, MPI_INT, 1 - rank, tag, MPI_COMM_WORLD); }
@@ -214,6 +214,31 @@ void main_in_mpi() {
   CHECK_TIME(2 - rank);
 }
 
+// The same, while the main thread passes simulated time at no cost to the host.
+void main_works() {
+  const std::jthread thread([] {
+    rank == 0 ? send(7, 0) : CHECK(receive(0) == 7);
+    CHECK_TIME(0);
+  });
+  emu_is_emulated() ? emu_inject_seconds(2 * kUnit) : pass(2);
+  CHECK_TIME(2);
+}
+
+void window() {
+  int values[kThreads] = {};
+  MPI_Win win;
+  MPI_Win_create(values, sizeof values, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+  MPI_Win_lock_all(0, win);
+  on_threads([&](int own) {
+    const int value = 100 + own;
+    MPI_Put(&value, 1, MPI_INT, 1 - rank, own, 1, MPI_INT, win);
+    MPI_Win_flush(1 - rank, win);
+  });
+  MPI_Win_unlock_all(win);
+  MPI_Win_free(&win);
+  for (int own = 0; own < kThreads; ++own) CHECK(values[own] == 100 + own);
+}
+
 void cancel() {
   static sem_t never;
   sem_init(&never, 0, 0);
@@ -329,6 +354,13 @@ const std::map<std::string, std::function<void()>> kCases = {
      }},
     {"mutex", main_waits_for_lock<std::mutex>},
     {"timed-mutex", main_waits_for_lock<std::recursive_timed_mutex>},
+    {"spinlock",
+     [] {
+       pthread_spinlock_t lock;
+       pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+       main_waits([&] { pthread_spin_unlock(&lock); }, [&] { pthread_spin_lock(&lock); },
+                  [&] { pthread_spin_lock(&lock); });
+     }},
     {"rwlock", main_waits_for_lock<std::shared_mutex>},
     {"condition", [] { condition(false); }},
     {"timed-condition", [] { condition(true); }},
@@ -408,6 +440,17 @@ const std::map<std::string, std::function<void()>> kCases = {
     {"tasks", tasks},
     {"progress", progress},
     {"main-in-mpi", main_in_mpi},
+    {"main-works", main_works},
+    {"window", window},
+    {"critical-tests",
+     [] {
+       all_wait_at_once([](int tag) {
+         return receive_by_testing(tag, [](auto& call) {
+#pragma omp critical
+           call();
+         });
+       });
+     }},
     {"cancel", cancel},
     {"signal", await_signal},
     {"ends", ends_of_threads},

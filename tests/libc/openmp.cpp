@@ -1,5 +1,6 @@
 // OpenMP, with C++ streams and threads. The first argument names the case.
 #include <sys/syscall.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -87,6 +88,30 @@ void scale_on_thread() {
   CHECK(value == 6);
 }
 
+// The numbers are never touched.
+void scale_in_parallel() {
+  const int one = 1, count = 1'000'000'000;
+  double factor = 3;
+#pragma omp parallel num_threads(4)
+  dscal_(&count, &factor, &factor, &one);
+}
+
+// Each rank has the library's variable to itself, and each thread its thread-local one.
+void open_on_thread(const char* path) {
+  int (*add)(int) = nullptr;
+  int (*add_to_own)(int) = nullptr;
+  std::thread([&] {
+    void* library = dlopen(path, RTLD_NOW);
+    CHECK(library);
+    add = reinterpret_cast<int (*)(int)>(dlsym(library, "add"));
+    add_to_own = reinterpret_cast<int (*)(int)>(dlsym(library, "add_to_own"));
+    CHECK(add(rank) == 10 + rank && add_to_own(5) == 25);
+  }).join();
+  CHECK(add_to_own(rank) == 20 + rank);
+  MPI_Barrier(MPI_COMM_WORLD);
+  CHECK(add(0) == 10 + rank && add_to_own(0) == 20 + rank);
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -101,5 +126,7 @@ int main(int count, char** arguments) {
   if (name == "charges") check_charges();
   if (name == "one-core") check_one_core();
   if (name == "blas") scale_on_thread();
+  if (name == "modelled-blas") scale_in_parallel();
+  if (name == "dlopen") open_on_thread(arguments[2]);
   MPI_Finalize();
 }

@@ -38,8 +38,9 @@ class Threads(TestEachWay):
     def test_abort_from_a_thread(self):
         self.each_way(2, HELPERS, "abort", status=7)
 
-    def test_communication_from_a_thread_is_refused(self):
-        self.emulated(2, HELPERS, "barrier", status=1, check=self.says("MPI_Barrier from a thread"))
+    def test_communication_from_a_thread_needs_a_higher_level(self):
+        refusal = self.says("MPI_Barrier from a thread.*\n.*MPI_THREAD_SERIALIZED")
+        self.emulated(2, HELPERS, "barrier", status=1, check=refusal)
 
     def test_running_out_of_threads(self):
         self.emulated(1, HELPERS, "huge-stack", status=1, check=self.says("cannot start a thread.*\n.*OMP_NUM_THREADS"))
@@ -81,7 +82,15 @@ class Threads(TestEachWay):
     def test_a_rank_is_one_core(self):
         self.emulated(2, OPENMP, "one-core", environment=PLAIN | {"OPENBLAS_NUM_THREADS": "2"})
 
-    def test_blas_on_a_thread_runs_but_is_not_modelled(self):
+    def test_blas_on_a_thread(self):
         self.each_way(2, OPENMP, "blas")
-        refusal = self.says("dscal_ from a thread.*\n.*--kernels run")
-        self.emulated(2, OPENMP, "blas", options=("--kernels", "model"), status=1, check=refusal)
+
+    def test_modelled_blas_on_threads_shares_the_cores(self):
+        # Four threads each scale 1e9 numbers, at 0.2 ns each.
+        for cores, expected in ((4, 0.2), (2, 0.4), (1, 0.8)):
+            options = ("--kernels", "model", "--compute", "ignore", "--set", f"hosts.cores={cores}")
+            result = emurun(1, *options, OPENMP, "modelled-blas", folder=self.folder)
+            self.assert_within(1e-3, result.summary["simulated_seconds"], expected)
+
+    def test_dlopen_on_a_thread(self):
+        self.each_way(3, OPENMP, "dlopen", BUILD / "tests/libcounter.so")

@@ -11,6 +11,7 @@
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/threads/spins.h"
 #include "preload/libc/threads/thread_time.h"
+#include "preload/libc/threads/threads.h"
 #include "preload/libc/threads/ticks.h"
 #include "preload/libc/threads/turns.h"
 
@@ -74,7 +75,7 @@ Turns& adopt(Team& team, Nanoseconds moment) {
     borrow_stack(thread);
     add_to_turns(turns, thread, turns.start_of_burst + turns.nanosecond * static_cast<Seconds>(known));
   }
-  team.takes_turns = true;
+  team.takes_turns = threads_may_act = true;
   return turns;
 }
 
@@ -178,15 +179,15 @@ void adopt_within_call(Team& team) {
 }
 
 void note_threads_that_may_call() {
-  if (!threads_may_call_mpi && !acting_thread) next_tick_in(kTimeBetweenLooksForDeadlock);
-  threads_may_call_mpi = true;
+  if (!threads_may_act && !acting_thread) next_tick_in(kTimeBetweenLooksForDeadlock);
+  threads_may_act = true;
 }
 
 }  // namespace
 
 void expect_calls_from_threads() {
   *expects_calls = true;
-  if (teams.find(current_rank())) note_threads_that_may_call();
+  if (rank_has_threads()) note_threads_that_may_call();
 }
 
 bool expects_calls_from_threads() {
@@ -242,7 +243,7 @@ void adopt_new_thread(RankThread& thread) {
 
 void on_signal_to_simulator(ucontext_t& interrupted, const Interruption& found) {
   if (on_tick(interrupted)) return;
-  if (threads_may_call_mpi) next_tick_in(kTimeBetweenLooksForDeadlock);
+  if (threads_may_act) next_tick_in(kTimeBetweenLooksForDeadlock);
   if (!in_application() || !found.can_stop || TeamMutex::is_held) return;
   Team* team = teams.find(current_rank());
   if (!team || team->takes_turns || &current_actor() != &current_process().main) return;

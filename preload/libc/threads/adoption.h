@@ -13,9 +13,6 @@ struct Interruption;
 struct RankThread;
 struct Team;
 
-// Whether any rank that expects calls from its threads has started one. Hidden, as each blocking call asks.
-[[gnu::visibility("hidden")]] inline bool threads_may_call_mpi = false;
-
 // The running rank's level of thread support lets any of its threads call MPI.
 void expect_calls_from_threads();
 bool expects_calls_from_threads();

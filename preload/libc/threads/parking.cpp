@@ -129,7 +129,8 @@ void on_parking_signal(int, siginfo_t*, void* saved) {
   if (on_simulator_thread()) return on_signal_to_simulator(interrupted, found);
   if (!thread || thread->state != Asked) return;
 
-  if (!found.can_stop) {
+  // What it was about to do with its team may be wrong by the time it goes on.
+  if (!found.can_stop || TeamMutex::is_held) {
     ++thread->refusals;
     return announce(*thread, Running);
   }

@@ -43,6 +43,17 @@ int take_in_turn(Lock* lock, int (*try_lock)(Lock*), int (*wait)(Lock*)) {
   return wait(lock);
 }
 
+// libc's own loop is no place to stop a thread, and the holder may be stopped.
+int yield_until_locked(pthread_spinlock_t* lock) {
+  if (!in_rank()) return EMU_REAL(pthread_spin_lock)(lock);
+  const auto try_lock = EMU_REAL(pthread_spin_trylock);
+  while (!takes_turns() || !acting_thread) {
+    if (const int error = try_lock(lock); error != EBUSY) return error;
+    EMU_REAL(sched_yield)();
+  }
+  return take_in_turn(lock, try_lock, EMU_REAL(pthread_spin_lock));
+}
+
 template <typename Lock>
 int give(Team* team, Lock* lock, int (*unlock)(Lock*)) {
   if (team) waits::release_lock(*team, const_cast<std::remove_volatile_t<Lock>*>(lock));
@@ -92,7 +103,7 @@ EMU_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
 }
 
 EMU_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
-  EMU_LOCK_CALL(take(EMU_TEAM, lock, EMU_REAL(pthread_spin_trylock), EMU_REAL(pthread_spin_lock)));
+  EMU_LOCK_CALL(take(EMU_TEAM, lock, EMU_REAL(pthread_spin_trylock), yield_until_locked));
 }
 
 EMU_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {

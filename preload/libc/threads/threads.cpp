@@ -67,6 +67,7 @@ void prepare_for_first_thread() {
   if (std::exchange(prepared, true)) return;
   EMU_REAL(pthread_key_create)(&farewell_key, leave_team);
   thread_hooks.become_actor = ask_for_adoption;
+  thread_hooks.let_threads_come_to_rest = let_threads_come_to_rest;
   start_parking();
   start_timing_threads();
 }

@@ -117,7 +117,7 @@ void sleep_on_thread(Seconds duration) {
     thread_clock.now += duration;
   else
     *rank_slept += duration;
-  if (threads_may_call_mpi) let_threads_come_to_rest();
+  if (threads_may_act) let_threads_come_to_rest();
   const ObservedSleep observed;
   if (!acting_thread) return job().sleep(duration);
   acting_thread->is_sleeping = true;
@@ -174,7 +174,7 @@ Seconds time_slept_by(int rank) {
 TimedWait::TimedWait(Seconds timeout) : timeout_(timeout) {
   if (timeout > 0) become_actor_if_expected();
   // One of the others may be asleep until an earlier time.
-  if (timeout > 0 && in_application() && threads_may_call_mpi) {
+  if (timeout > 0 && in_application() && threads_may_act) {
     const EmulatorScope scope;
     let_threads_come_to_rest();
   }

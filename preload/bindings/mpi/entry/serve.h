@@ -46,7 +46,7 @@ template <typename Body>
   current_actor().last_call = &call;
   if (!call.has(mpi::Call::Anytime) && current_process().stage != mpi::Stage::Initialized) [[unlikely]]
     stop_uninitialized(call.name);
-  if (call.kind >= mpi::Call::Kind::Blocking && threads_may_call_mpi) [[unlikely]]
+  if (call.kind >= mpi::Call::Kind::Blocking && threads_may_act) [[unlikely]]
     let_threads_come_to_rest();
 
   // The handler may switch ranks or throw, so it must run outside the catch block.
