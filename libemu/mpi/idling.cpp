@@ -76,7 +76,7 @@ void Job::yield() {
 
 void Job::after_lock_call() {
   const OutsideLibrary outside(actor());
-  pass_time(actor().idle.is_idle() ? platform.calls.test : 0, {});
+  pass_time(actor().idle.is_idle_without_polls() ? platform.calls.test : 0, {});
 }
 
 void Job::pause() {
@@ -142,6 +142,7 @@ void Threads::alert_pollers() const {
 // If it only waits itself, it loses little by their short dozes.
 void Threads::alert_holders() const {
   if (!job_.actor().idle.changes_nothing()) return alert_pollers();
+  if (!job_.actor().idle.needs_time()) return;
   for (Actor* other : actors) {
     if (other->idle.will_doze_for_good()) other->idle.look_again();
     if (other->dozing && !other->alarm.pending()) job_.engine.wake(*other);

@@ -54,15 +54,16 @@ void IdleLoop::stop_idling() {
   skip_ = 0;
 }
 
-void IdleLoop::proved_idle(Seconds now, bool reads_outside) {
+void IdleLoop::proved_idle(Seconds now, bool reads_outside, bool has_company) {
   const Turn turn = std::exchange(turn_, {});
   if (!is_idle()) idle_since_ = now;
   idle_turns_ = std::min(idle_turns_ + 1, kPrecision);
   skips_at_poll_ = turn.polls;
   has_strayed_ = false;
   // A sleeper would be woken sooner than it looks again, which stops mattering after enough turns.
-  const bool is_woken = turn.polls && !turn.reads_clock && !turn.reads_outside && !reads_outside &&
-                        (!turn.sleeps || idle_turns_ == kPrecision);
+  needs_time_ = !turn.polls || turn.reads_clock || turn.reads_outside || reads_outside ||
+                (turn.sleeps && idle_turns_ < kPrecision);
+  const bool is_woken = !needs_time_ && !has_company;
   // Waiting with no alarm lets the engine report a deadlock.
   const bool is_hopeless = !turn.reads_clock && idle_for(now) >= kForever;
   // A loop may learn of its end before its poll and act on that after it, and so skip once more.

@@ -43,7 +43,9 @@ class IdleLoop {
   void begin_turn() { turn_ = {}; }
 
   // The turn has left the program as it found it, and the next one begins.
-  void proved_idle(Seconds now, bool reads_outside);
+  void proved_idle(Seconds now, bool reads_outside, bool has_company = false);
+  // Whether that loop can end with no arrival, and no other thread's doing.
+  bool needs_time() const { return is_idle() && needs_time_; }
 
   // For so long it has done nothing but idle turns.
   Seconds idle_for(Seconds now) const { return idle_since_ < 0 ? 0 : now - idle_since_; }
@@ -80,6 +82,7 @@ class IdleLoop {
   bool is_in_proof_ = false;
   bool skips_at_poll_ = false;
   bool has_strayed_ = false;
+  bool needs_time_ = false;
   Seconds skip_ = 0;
   Seconds idle_since_ = -1;
   Seconds last_poll_ = 0;

@@ -38,6 +38,7 @@ constexpr std::uint64_t kScrambler = 0x9e3779b97f4a7c15;
 struct BurstSoFar {
   Nanoseconds length = 0;
   Nanoseconds waited = 0;  // part of the length: for other threads
+  Nanoseconds paused_at = 0;
   Seconds charged = 0;
   double traffic_charged = 0;
   int probes = 0;
@@ -246,7 +247,11 @@ void detail::charge_burst(const void* caller) {
   }
   const double traffic =
       traffic_hooks ? traffic_hooks->traffic_in({&kind, start, work, static_cast<double>(on_host)}) : 0;
-  if (const Seconds due = simulated_time_of_steady(work) - ended.charged; due > 0)
+  Seconds due = simulated_time_of_steady(work) - ended.charged;
+  // A thread may have been spinning until the time that its pieces took it to, so those stand.
+  if (threads_are_actors && ended.paused_at > 0) [[unlikely]]
+    due = simulated_time(static_cast<double>(elapsed - ended.paused_at));
+  if (due > 0)
     detail::charge_measured(
         {due, std::max(traffic - ended.traffic_charged, 0.0), threads, Work::Kind::Timed});
 }
@@ -285,7 +290,7 @@ void pause_burst(void (*let_others_run)()) {
     const Seconds time = simulated_time(static_cast<double>(piece) / slowdown);
     warming::computed += piece;
     BurstSoFar paused = std::exchange(burst, {});
-    paused.length += piece;
+    paused.paused_at = paused.length += piece;
     paused.charged += time;
     paused.traffic_charged += traffic;
     detail::charge_measured({time, traffic, 1, Work::Kind::Timed});

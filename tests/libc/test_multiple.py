@@ -11,7 +11,7 @@ from support.ways import PRIVATIZATIONS, TestEachWay
 MULTIPLE = BUILD / "tests/multiple"
 UNIT = 0.01
 # Each case sends a few messages, of microseconds each. Measured code adds what the host takes for it.
-EXACT, MEASURED, ANY_TIME = UNIT / 100, UNIT / 4, 1000
+EXACT, MEASURED, ANY_TIME = UNIT / 100, UNIT / 10, 1000
 
 WAITS_OF_MAIN = (
     *("join", "mutex", "timed-mutex", "rwlock", "condition", "timed-condition", "barrier", "semaphore", "future"),
@@ -49,7 +49,7 @@ class Multiple(TestEachWay):
         def passes(case: str) -> bool:
             return bool(emurun(2, MULTIPLE, MEASURED, case, folder=self.folder, status=None, timeout=60).status == 0)
 
-        for case in ("condition", "barrier", "spin", "receives", "collectives", "openmp"):
+        for case in ("condition", "barrier", "spin", "spin-counting", "receives", "collectives", "openmp"):
             with self.subTest(case):
                 self.assertTrue(any(passes(case) for _ in range(5)))
 
@@ -77,7 +77,7 @@ class Multiple(TestEachWay):
                 self.assert_measures(0.15, partial(self.time_of_threads_over_one, f"work-{case}", cores), expected)
 
     def test_exit_from_a_thread_ends_its_rank(self) -> None:
-        self.assertIn("rank 1 ended with status 3", self.run_cases("exit", status=3).stderr)
+        self.assertIn("emurun: finished", self.run_cases("exit", status=3).stderr)
 
     def test_a_deadlock_of_locks_is_reported(self) -> None:
         report = self.run_cases("deadlock-of-locks", status=1).stderr

@@ -305,6 +305,7 @@ void end_adopted_threads() {
     const bool is_waiting = std::exchange(member.watch, nullptr) || member.is_sleeping;
     if (member.thread && is_waiting) end_lender(*std::exchange(member.thread, nullptr));
   }
+  turns.watchers.clear();
   turns.resumes();
 }
 

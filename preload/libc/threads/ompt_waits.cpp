@@ -69,8 +69,8 @@ void on_task_schedule() { ompt_wait().ran_task = true; }
 
 Team* team_for_lock() { return waits::is_in_timed_lock_call() ? nullptr : timed_team(); }
 
-void on_mutex_acquire(int, unsigned, unsigned, const void* lock) {
-  if (Team* team = team_for_lock()) ompt_wait().at_lock = waits::arrive(*team, lock);
+void on_mutex_acquire() {
+  if (Team* team = team_for_lock()) ompt_wait().at_lock = waits::arrive(*team);
 }
 
 void on_mutex_acquired(int kind, const void* lock) {

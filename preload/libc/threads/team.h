@@ -81,7 +81,9 @@ struct MeetingPlace {
   std::vector<Hold> holds;  // ascending
   // OpenMP reports a release after the fact, when the next thread may have the lock already.
   std::vector<Holder> holders;
-  bool is_held = false;  // all that is kept of that among threads that take turns
+  // All that is kept of that among threads that take turns.
+  int is_held = 0;
+  pthread_t last_holder{};
 
   std::vector<Nanoseconds> signals;  // that nobody has taken yet
   std::size_t waiters = 0;

@@ -53,7 +53,9 @@ Company company_of_running_rank() {
   if (!team) return company;
   if (team->takes_turns) {
     // One that polls too, and is kept from it by a lock, may be watching the clock.
-    const auto is_kept = [](const ActingThread& other) { return other.watch && other.actor->idle.is_idle(); };
+    const auto is_kept = [](const ActingThread& other) {
+      return other.watch && other.actor->idle.needs_time();
+    };
     return std::ranges::any_of(current_turns().members, is_kept) ? Company::Asleep : Company::None;
   }
   const std::lock_guard lock(team->mutex);
@@ -111,6 +113,7 @@ void start_timing_threads() {
 ThreadTime::ThreadTime(Team& team) : team_(team), entered_at_(read_host_clock()) {
   if (team.takes_turns) {
     turn_.emplace();
+    forget_seniority();
     forget_empty_places(team);
     const auto& turns = static_cast<const Turns&>(*current_process().main.threads);
     constexpr double kLatest = 1e18;

@@ -37,7 +37,18 @@ void add_hold(std::vector<Hold>& holds, Hold hold) {
 
 Arrival arrive(Team& team, const void* lock) {
   ThreadTime time(team);
-  time.is_about_to_wait = !lock || (team.takes_turns && time.place(lock).is_held);
+  time.is_about_to_wait = !lock;
+  if (!lock || !team.takes_turns || !acting_thread) return {time.now};
+  // The runtime would spin for milliseconds before it sleeps.
+  MeetingPlace& place = time.place(lock);
+  ++place.waiters;
+  while (place.is_held && place.last_holder != pthread_self() && !acting_thread->is_cancelled) {
+    wait_for(Watch::of_word(&place.is_held, place.is_held));
+    if (job().clock() > job().engine.now()) current_turns().keep_pace();
+  }
+  --place.waiters;
+  place.is_held = true;
+  place.last_holder = pthread_self();
   return {time.now};
 }
 
@@ -46,6 +57,7 @@ void took_lock(Team& team, const void* lock, const Arrival* arrival, bool is_sha
   MeetingPlace& place = time.place(lock);
   if (team.takes_turns) {
     place.is_held = true;
+    place.last_holder = pthread_self();
     time.now = first_gap(place.holds, time.now, 1);
     return;
   }

@@ -20,6 +20,7 @@ struct Arrival {
   unsigned generation = 0;
 };
 
+// A thread that takes turns waits here until the lock, if any, is free.
 Arrival arrive(Team& team, const void* lock = nullptr);
 
 // A shared holder waits for the others, and keeps nobody waiting.
@@ -30,6 +31,7 @@ void release_lock(Team& team, const void* lock);
 // other. The macro is the body of the function that the program calls.
 [[gnu::always_inline]] inline void pass_lock_call() {
   const EmulatorScope scope;
+  forget_seniority();
   job().after_lock_call();
 }
 

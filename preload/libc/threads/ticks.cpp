@@ -23,9 +23,11 @@ constexpr Nanoseconds kQuickestTick = 10'000;
 constexpr Nanoseconds kSlowestTick = 1'000'000;
 // Going to sleep in the kernel, and being woken by the signal.
 constexpr Nanoseconds kCostOfFallingAsleep = 50'000;
-constexpr int kStepsInTrial = 128;
+// From the timer to the handler. Any more is taken for time off the CPU.
+constexpr Nanoseconds kLongestDelivery = 20'000;
+constexpr int kStepsInTrial = 384;
 constexpr int kStepsInLongTrial = 4096;
-constexpr unsigned kTicksBetweenLongTrials = 64;
+constexpr unsigned kTicksBetweenLongTrials = 32;
 
 // Under `--compute ignore`, how much CPU time a thread may use at one instant while others wait. After the
 // first it lets them run, and after the second its time counts.
@@ -37,6 +39,7 @@ constexpr Patience kPatienceWithOtherCode{1'000'000'000, 20'000'000'000};
 
 std::atomic<bool> is_ticking = false;
 Nanoseconds last_delay = 0;
+Nanoseconds due_at = 0;  // on the host's clock, if bursts are measured
 Nanoseconds cpu_at_last_tick = 0;
 
 int make_timer() {
@@ -49,7 +52,17 @@ int make_timer() {
   return timer;
 }
 
-Nanoseconds usual_tick() { return std::min(piece_at(acting_thread->age_at_last_tick), kSlowestTick); }
+// A spin that cannot be proved sees its end up to a piece too late.
+Nanoseconds piece_of_thread_at(Nanoseconds age) {
+  const Nanoseconds usual = piece_at(age);
+  return acting_thread->is_in_tight_loop ? std::min(usual, std::max<Nanoseconds>(100'000, age / 100)) : usual;
+}
+
+Nanoseconds usual_tick() {
+  return std::min(piece_of_thread_at(acting_thread->age_at_last_tick), kSlowestTick);
+}
+
+Nanoseconds slower_tick() { return std::min(2 * last_delay, usual_tick()); }
 
 // Whether any could act at an earlier time than the running one has reached.
 bool others_may_act() {
@@ -101,7 +114,7 @@ void spin_in_simulated_time(const Watch& watch, const void* place) {
 void let_others_catch_up() {
   ActingThread& self = *acting_thread;
   const Nanoseconds age = self.age_at_last_tick = burst_age();
-  const Nanoseconds piece = piece_at(self.age_at_last_pause);
+  const Nanoseconds piece = piece_of_thread_at(self.age_at_last_pause);
   const bool is_due = age - self.age_at_last_pause > piece - piece / 4 && others_may_act();
   if (!is_due && !any_watch_is_over()) return;
   self.age_at_last_pause = age;
@@ -109,13 +122,13 @@ void let_others_catch_up() {
 }
 
 // It may be in a spin that cannot be proved, which would never end unless time passes.
-void end_standstill(Spin::Kind kind, Nanoseconds cpu_used) {
+void end_standstill(Nanoseconds cpu_used) {
   static bool has_counted = false;
-  const Patience patience = kind == Spin::Kind::Possible ? kPatienceWithTightLoop : kPatienceWithOtherCode;
+  const Patience patience = acting_thread->is_in_tight_loop ? kPatienceWithTightLoop : kPatienceWithOtherCode;
   ActingThread& self = *acting_thread;
   if (self.cpu_at_standstill < patience.before_yielding || !others_may_act()) return;
   const EmulatorScope scope;
-  const bool is_known_way = has_counted && kind == Spin::Kind::Possible;
+  const bool is_known_way = has_counted && self.is_in_tight_loop;
   if (self.cpu_at_standstill > patience.before_counting || is_known_way) {
     if (!std::exchange(has_counted, true))
       doubt(
@@ -128,11 +141,14 @@ void end_standstill(Spin::Kind kind, Nanoseconds cpu_used) {
   pass_turn();
 }
 
-Nanoseconds count_standstill() {
-  // The signal may have come in the middle of a first call through EMU_REAL.
+// The signal may have come in the middle of a first call through EMU_REAL.
+Nanoseconds raw_time(clockid_t clock) {
   timespec time{};
-  system_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, reinterpret_cast<long>(&time));
-  const Nanoseconds cpu = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  system_call(SYS_clock_gettime, clock, reinterpret_cast<long>(&time));
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+Nanoseconds count_standstill(Nanoseconds cpu) {
   const Nanoseconds used = std::min(cpu - std::exchange(cpu_at_last_tick, cpu), 2 * kSlowestTick);
   ActingThread& self = *acting_thread;
   const bool has_moved = std::exchange(self.standstill, job().clock()) != job().clock();
@@ -140,36 +156,84 @@ Nanoseconds count_standstill() {
   return used;
 }
 
-// Returns the time until the next tick, or 0 for the usual one.
-Nanoseconds look_at_program(ucontext_t& interrupted, bool broke_off_call) {
-  mcontext_t& context = interrupted.uc_mcontext;
-  const auto* place = reinterpret_cast<const void*>(context.gregs[REG_RIP]);
-  const Nanoseconds cpu_used = detail::measuring ? 0 : count_standstill();
-  if (const std::optional<BlockedCall> call = BlockedCall::in(context)) {
-    if (waits_for_outsider(*call)) return 0;
-    unblock_signals_of(interrupted);
-    wait_in_simulated_time(*call, place);
-    return kQuickestTick;
+// One tick that has come in the program's own code.
+class Visit {
+ public:
+  explicit Visit(ucontext_t& interrupted) : interrupted_(interrupted) {
+    if (!detail::measuring) return;
+    const Nanoseconds delivery = std::clamp<Nanoseconds>(read_host_clock() - due_at, 0, kLongestDelivery);
+    cpu_excused_until_ -= delivery;
   }
-  // A shared library may hold a lock that the next rank would wait for.
-  if (is_shared_code(place)) return broke_off_call ? 10 * kSlowestTick : 0;
-  if (current_turns().actors.size() == 1) return kSlowestTick;
 
-  const Nanoseconds entered_at = read_host_clock();
-  unblock_signals_of(interrupted);
-  static unsigned trials = 0;
-  detail::side = detail::Side::Emulator;
-  const Spin spin =
-      look_for_spin(context, ++trials % kTicksBetweenLongTrials == 0 ? kStepsInLongTrial : kStepsInTrial);
-  detail::side = detail::Side::Application;
-  if (detail::measuring) leave_out_of_burst(read_host_clock() - entered_at);
-  if (spin.kind == Spin::Kind::Proved) {
-    spin_in_simulated_time(spin.watch, place);
-    return kQuickestTick;
+  void pay() {
+    mcontext_t& context = interrupted_.uc_mcontext;
+    const Nanoseconds cpu_used = detail::measuring ? 0 : count_standstill(cpu_excused_until_);
+    if (const std::optional<BlockedCall> call = BlockedCall::in(context)) {
+      if (waits_for_outsider(*call)) return leave(kSlowestTick);
+      let_others_run([&] { wait_in_simulated_time(*call, place_); });
+      leave(kQuickestTick);
+      return heed_cancellation();
+    }
+    // A shared library may hold a lock that the next rank would wait for.
+    if (is_shared_code(place_)) return leave(context.gregs[REG_RAX] == -EINTR ? 10 * kSlowestTick : 0);
+    if (current_turns().actors.size() == 1) return leave(kSlowestTick);
+
+    const Spin spin = try_for_spin();
+    if (spin.kind == Spin::Kind::Proved)
+      let_others_run([&] { spin_in_simulated_time(spin.watch, place_); });
+    else
+      let_others_run([&] { detail::measuring ? let_others_catch_up() : end_standstill(cpu_used); });
+    leave(spin.kind == Spin::Kind::Proved ? kQuickestTick : 0);
+    heed_cancellation();
   }
-  detail::measuring ? let_others_catch_up() : end_standstill(spin.kind, cpu_used);
-  return 0;
-}
+
+ private:
+  // Trials take at most a quarter of the host's time.
+  Spin try_for_spin() {
+    static unsigned trials = 0;
+    static Nanoseconds next_trial = 0;
+    const Nanoseconds began = raw_time(CLOCK_THREAD_CPUTIME_ID);
+    if (began < next_trial && acting_thread->is_in_tight_loop) return {};
+    unblock_signals();
+    detail::side = detail::Side::Emulator;
+    const int steps = ++trials % kTicksBetweenLongTrials == 0 ? kStepsInLongTrial : kStepsInTrial;
+    Spin spin = look_for_spin(interrupted_.uc_mcontext, steps);
+    detail::side = detail::Side::Application;
+    acting_thread->is_in_tight_loop = spin.kind == Spin::Kind::Possible;
+    next_trial = began + 4 * (raw_time(CLOCK_THREAD_CPUTIME_ID) - began);
+    return spin;
+  }
+
+  template <typename Step>
+  void let_others_run(Step step) {
+    unblock_signals();
+    excuse_own_time();
+    step();
+    cpu_excused_until_ = raw_time(CLOCK_THREAD_CPUTIME_ID);
+  }
+
+  void unblock_signals() {
+    if (!std::exchange(has_unblocked_, true)) unblock_signals_of(interrupted_);
+  }
+
+  void excuse_own_time() const {
+    if (detail::measuring) leave_out_of_burst(raw_time(CLOCK_THREAD_CPUTIME_ID) - cpu_excused_until_);
+  }
+
+  // With 0, ticks go back to their usual length.
+  void leave(Nanoseconds next_tick) const {
+    next_tick_in(next_tick != 0 ? next_tick : slower_tick());
+    excuse_own_time();
+    errno = programs_errno_;
+    cpu_at_last_tick = raw_time(CLOCK_THREAD_CPUTIME_ID);
+  }
+
+  ucontext_t& interrupted_;
+  const void* place_ = reinterpret_cast<const void*>(interrupted_.uc_mcontext.gregs[REG_RIP]);
+  int programs_errno_ = errno;
+  Nanoseconds cpu_excused_until_ = raw_time(CLOCK_THREAD_CPUTIME_ID);
+  bool has_unblocked_ = false;
+};
 
 }  // namespace
 
@@ -177,6 +241,7 @@ void next_tick_in(Nanoseconds delay) {
   static const int timer = make_timer();
   const itimerspec setting{{}, {delay / 1'000'000'000, delay % 1'000'000'000}};
   last_delay = delay;
+  if (detail::measuring) due_at = read_host_clock() + delay;
   is_ticking = delay <= kSlowestTick;
   system_call(SYS_timer_settime, timer, 0, reinterpret_cast<long>(&setting));
 }
@@ -194,15 +259,7 @@ bool on_tick(ucontext_t& interrupted) {
   is_ticking = false;
   if (!acting_thread) return false;
   if (!detail::run.results.outcome.empty()) return true;
-  const int programs_errno = errno;
-  const bool broke_off_call = interrupted.uc_mcontext.gregs[REG_RAX] == -EINTR;
-  const Nanoseconds backed_off = 2 * last_delay;
-  const Nanoseconds wanted = in_application() ? look_at_program(interrupted, broke_off_call) : 0;
-  next_tick_in(wanted != 0 ? wanted : std::min(backed_off, usual_tick()));
-  errno = programs_errno;
-  if (wanted == kQuickestTick || (in_application() && !is_shared_code(reinterpret_cast<const void*>(
-                                                          interrupted.uc_mcontext.gregs[REG_RIP]))))
-    heed_cancellation();
+  in_application() ? Visit(interrupted).pay() : next_tick_in(slower_tick());
   return true;
 }
 

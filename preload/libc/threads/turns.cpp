@@ -21,6 +21,7 @@ constexpr mpi::Call kWaitForSignal{"a wait for a signal", mpi::Call::Kind::Block
 constexpr mpi::Call kSpin{"a spin on memory", mpi::Call::Kind::Blocking};
 
 void (*usual_resumption)(Fiber&) = nullptr;
+std::uint64_t waits_begun = 0;
 std::uint64_t waits_ended = 0;
 
 Turns* turns_of(int rank) { return static_cast<Turns*>(job().process(rank).main.threads); }
@@ -62,6 +63,7 @@ void on_return_to_program() {
   Seconds& rank_progressed_at = current_process().main.progressed_at;
   rank_progressed_at = std::max(rank_progressed_at, current_actor().progressed_at);
   keep_pace_if_ahead(current_turns());
+  if (detail::measuring) acting_thread->is_in_tight_loop = false;
   acting_thread->age_at_last_pause = acting_thread->age_at_last_tick = 0;
   if (!acting_thread->is_cancelled) return;
   // One that would be cancelled at once must not be so from here.
@@ -85,6 +87,10 @@ void prepare_for_first_turns() {
     throw std::exception();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   }
+}
+
+bool can_be_released(const ActingThread* watcher) {
+  return watcher->actor->suspended && watcher->watch->is_over();
 }
 
 const mpi::Call& name_of_wait(const Watch& watch) {
@@ -147,20 +153,16 @@ void add_to_turns(Turns& turns, RankThread& thread, Seconds clock) {
 
 bool release_watchers() {
   bool any = false;
-  for (const ActingThread& member : current_turns().members) {
-    if (!member.watch || !member.actor->suspended || !member.watch->is_over()) continue;
-    member.actor->clock = std::max(member.actor->clock, acting_thread->actor->clock);
-    job().engine.wake(*member.actor);
+  for (const ActingThread* watcher : current_turns().watchers) {
+    if (!can_be_released(watcher)) continue;
+    watcher->actor->clock = std::max(watcher->actor->clock, acting_thread->actor->clock);
+    job().engine.wake(*watcher->actor);
     any = true;
   }
   return any;
 }
 
-bool any_watch_is_over() {
-  return std::ranges::any_of(current_turns().members, [](const ActingThread& member) {
-    return member.watch && member.actor->suspended && member.watch->is_over();
-  });
-}
+bool any_watch_is_over() { return std::ranges::any_of(current_turns().watchers, can_be_released); }
 
 void pass_turn() {
   release_watchers();
@@ -174,6 +176,9 @@ bool wait_for(const Watch& watch, Seconds deadline) {
   current_turns().alert_holders();
   const mpi::Call* const last_call = std::exchange(actor.last_call, &name_of_wait(watch));
   self.watch = &watch;
+  if (self.seniority == 0) self.seniority = ++waits_begun;
+  std::vector<const ActingThread*>& watchers = current_turns().watchers;
+  watchers.insert(std::ranges::upper_bound(watchers, self.seniority, {}, &ActingThread::seniority), &self);
   self.standstill = -1;
   const Seconds began = actor.clock;
   const auto is_over = [&] {
@@ -189,6 +194,7 @@ bool wait_for(const Watch& watch, Seconds deadline) {
   ++waits_ended;
   const bool is_in_time = is_over();
   self.watch = nullptr;
+  std::erase(watchers, &self);
   self.is_signalled &= !watch.awaits_signal;
   actor.last_call = last_call;
   return is_in_time;

@@ -27,6 +27,8 @@ struct ActingThread {
   ThreadPointer pointer = nullptr;
 
   const Watch* watch = nullptr;
+  // Lower for those that began to wait earlier. It lasts through their retries, until they make a new call.
+  std::uint64_t seniority = 0;
   Seconds deadline = kInfinity;  // of the timed call that it is in
   bool is_sleeping = false;
   bool is_cancelled = false;
@@ -34,6 +36,7 @@ struct ActingThread {
   bool has_waited_for_child_in_vain = false;
 
   // For ticks.cpp.
+  bool is_in_tight_loop = false;
   Nanoseconds age_at_last_pause = 0;
   Nanoseconds age_at_last_tick = 0;
   Nanoseconds cpu_at_standstill = 0;  // used since its clock last moved
@@ -46,6 +49,8 @@ struct Turns : mpi::Threads {
   // By their actors' numbers. The engine may still point to one that has ended, so it stays, to be used
   // again.
   std::deque<ActingThread> members;
+  // By seniority, or some would never get a lock.
+  std::vector<const ActingThread*> watchers;
 
   // What the team's time meant when they were adopted.
   Seconds start_of_burst = 0;
@@ -79,6 +84,11 @@ bool wake_stalled_threads();
 // Before and after whatever may end another thread's wait, so that it does so at the right time.
 inline void meet_other_threads() {
   if (takes_turns()) const EmulatorScope scope;
+}
+
+// Inside the EmulatorScope of a call that may begin a wait.
+inline void forget_seniority() {
+  if (acting_thread) acting_thread->seniority = 0;
 }
 
 // Where a thread may be cancelled.
