@@ -67,7 +67,7 @@ class TrialRun {
     int last_new_cell = 0;
     // Other threads may be waiting for such a change, so the loop must not be stopped.
     bool changes_shared_memory = false;
-    for (int taken = 0; taken < most_steps_; ++taken) {
+    for (int taken = 0; taken < most_steps_ || taken < 2 * last_new_cell; ++taken) {
       if (is_shared_code(reinterpret_cast<const void*>(machine_.next_instruction))) return Spin::Kind::None;
       const Step* step = Step::at(machine_);
       if (!step || step->is_system_call || cells_.size() > kMostCells) return Spin::Kind::None;
@@ -91,7 +91,7 @@ class TrialRun {
       if (std::ranges::count(states, state) > 0) return Spin::Kind::Proved;
       states.push_back(state);
     }
-    return 2 * last_new_cell < most_steps_ ? Spin::Kind::Possible : Spin::Kind::None;
+    return Spin::Kind::Possible;
   }
 
   std::size_t digest_of_state() const {
