@@ -1,6 +1,6 @@
 // OpenMP, with C++ streams and threads. The first argument names the case.
-#include <sys/syscall.h>
 #include <dlfcn.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <iostream>

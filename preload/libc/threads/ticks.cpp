@@ -106,7 +106,9 @@ void wait_in_simulated_time(const BlockedCall& call, const void* place) {
 void spin_in_simulated_time(const Watch& watch, const void* place) {
   job().spins_on_memory = true;
   // It began at some time since the last tick.
-  if (detail::measuring) excuse_from_burst((burst_age() - acting_thread->age_at_last_tick) / 2);
+  if (detail::measuring)
+    excuse_from_burst(std::clamp<Nanoseconds>(burst_age() - acting_thread->age_at_last_tick, 0, last_delay) /
+                      2);
   const EmulatorScope scope(place);
   wait_for(watch);
 }
@@ -117,8 +119,9 @@ void let_others_catch_up() {
   const Nanoseconds piece = piece_of_thread_at(self.age_at_last_pause);
   const bool is_due = age - self.age_at_last_pause > piece - piece / 4 && others_may_act();
   if (!is_due && !any_watch_is_over()) return;
-  self.age_at_last_pause = age;
   pause_burst(pass_turn);
+  // Unlike the first reading, this has no time in it that the host gave to others.
+  self.age_at_last_tick = self.age_at_last_pause = burst_age();
 }
 
 // It may be in a spin that cannot be proved, which would never end unless time passes.

@@ -3,7 +3,8 @@
 namespace emu::shim {
 
 void come_from_thread(const mpi::Call& call) {
-  if (!on_rank_thread() || !(expects_calls_from_threads() || current_process().stage == mpi::Stage::Starting))
+  if (!on_rank_thread() ||
+      !(expects_calls_from_threads() || current_process().stage != mpi::Stage::Initialized))
     stop_outside_rank(call.name);
   become_actor_for_mpi();
 }
