@@ -1,6 +1,7 @@
 # The sources of each unit are compiled together; see scripts/join-sources.
 shim_units = {
   'core': files(
+    'core/adopted_threads.cpp',
     'core/host_core.cpp', 'core/host_usage.cpp', 'core/measure.cpp', 'core/owned_memory.cpp', 'core/per_rank.cpp',
     'core/ranks.cpp', 'core/run.cpp', 'core/sides.cpp', 'core/stopwatch.cpp', 'core/warming.cpp',
     'image/loaded_objects.cpp',
@@ -25,12 +26,16 @@ shim_units = {
     'libc/process/identity.cpp', 'libc/process/locale.cpp', 'libc/process/options.cpp',
     'libc/process/outside_signals.cpp', 'libc/process/random.cpp', 'libc/process/signals.cpp',
     'libc/process/static_results.cpp',
+    'traffic/line_sample.cpp', 'traffic/traffic_watch.cpp',
+  ),
+  'threads': files(
     'libc/threads/callers.cpp', 'libc/threads/cores.cpp', 'libc/threads/interruption.cpp', 'libc/threads/keys.cpp',
     'libc/threads/parking.cpp', 'libc/threads/preemption.cpp', 'libc/threads/thread_time.cpp',
     'libc/threads/gomp_waits.cpp', 'libc/threads/ompt_waits.cpp', 'libc/threads/posix_waits.cpp',
     'libc/threads/thread_waits.cpp', 'libc/threads/threads.cpp',
+    'libc/threads/adoption.cpp', 'libc/threads/spins.cpp', 'libc/threads/ticks.cpp', 'libc/threads/turns.cpp',
+    'libc/threads/watch.cpp',
     'libc/time/clocks.cpp', 'libc/time/rank_time.cpp', 'libc/time/timed_waits.cpp', 'libc/time/timers.cpp',
-    'traffic/line_sample.cpp', 'traffic/traffic_watch.cpp',
   ),
   # These set macros of libc's before its headers are read.
   'libc-unfortified': files('libc/streams/interposed.cpp', 'libc/time/sleeps.cpp'),

@@ -36,11 +36,11 @@ class Context : public std::enable_shared_from_this<Context> {
   // Gives all `attendees` of one collective call the same T, made for the first to come. Sharing a table
   // this way, and sending hollow messages for the timing, avoids a copy of it for each rank.
   template <typename T>
-  std::shared_ptr<T> meet(std::int64_t key, int attendees) {
-    Meeting& meeting = meetings_[key];
+  std::shared_ptr<T> meet(std::int64_t key, int attendees, int tag = 0) {
+    Meeting& meeting = meetings_[{key, tag}];
     if (!meeting.shared) meeting = {std::make_shared<T>(), attendees};
     auto shared = std::static_pointer_cast<T>(meeting.shared);
-    if (--meeting.awaited == 0) meetings_.erase(key);
+    if (--meeting.awaited == 0) meetings_.erase({key, tag});
     return shared;
   }
 
@@ -57,7 +57,7 @@ class Context : public std::enable_shared_from_this<Context> {
   void open(std::vector<Mailbox>& mailboxes);
 
   std::array<std::vector<Mailbox>, 3> mailboxes_;
-  std::map<std::int64_t, Meeting> meetings_;
+  std::map<std::pair<std::int64_t, int>, Meeting> meetings_;
 };
 
 struct Comm;

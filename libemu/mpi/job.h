@@ -101,6 +101,9 @@ class Job {
   void sleep(Seconds duration);
   void yield();
 
+  // A call that takes or releases a lock, which takes no time unless it is part of a loop that only waits.
+  void after_lock_call();
+
   // Lets the others catch up in the middle of the program's own code.
   void pause();
 

@@ -39,6 +39,7 @@
 #include "preload/libc/streams/streams.h"
 #include "preload/libc/threads/preemption.h"
 #include "preload/libc/threads/threads.h"
+#include "preload/libc/threads/turns.h"
 #include "preload/libc/time/rank_time.h"
 #include "preload/observers/advice/advice.h"
 #include "preload/observers/diagnosis/crashes.h"
@@ -225,7 +226,8 @@ void mention_loose_ends() {
   job.engine.set_hooks(engine_hooks(settings));
   catch_ending_signals();
   if (!settings.record.empty()) start_recording();
-  const Engine::Outcome outcome = job.engine.run(horizon);
+  Engine::Outcome outcome = job.engine.run(horizon);
+  while (outcome == Engine::Outcome::Deadlock && wake_stalled_threads()) outcome = job.engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
   if (outcome == Engine::Outcome::Deadlock) end_in_deadlock(job, "");
   if (exit_status_of_ranks() == 0) mention_loose_ends();

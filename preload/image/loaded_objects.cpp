@@ -1,6 +1,8 @@
 // This runs before libc's own constructor: there is no environment yet, and no other static of ours is built.
 #include "preload/image/loaded_objects.h"
 
+#include "preload/core/adopted_threads.h"
+
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -212,7 +214,9 @@ std::span<std::byte> LoadedObject::thread_locals() const {
   const ElfW(Phdr)* segment = this->segment(PT_TLS);
   if (!segment || segment->p_memsz == 0) return {};
   const std::size_t module_and_offset[2] = {tls_module, 0};
-  return {static_cast<std::byte*>(__tls_get_addr(module_and_offset)), segment->p_memsz};
+  void* start = nullptr;
+  with_main_thread_locals([&] { start = __tls_get_addr(module_and_offset); });
+  return {static_cast<std::byte*>(start), segment->p_memsz};
 }
 
 const ElfW(Phdr) * LoadedObject::segment(ElfW(Word) type) const {

@@ -226,12 +226,13 @@ void CallRule::sample(InterceptedCall& call) {
 void CallRule::operator()(InterceptedCall& call) {
   if (!callers_.empty() && !holds(callers_, original_address(call.call_site())))
     return call.run_original(stack_words(call));
-  if (on_rank_thread())
-    abort_from_thread(
-        kStatusFailure,
-        format("rank {} calls {} from a thread other than its main one, where the profile cannot apply.\n"
-               "Give each rank one thread (OMP_NUM_THREADS=1), or name a function that calls it.",
-               current_rank(), name_->text()));
+  if (on_rank_thread() || on_adopted_thread()) {
+    const auto stop = on_rank_thread() ? abort_from_thread : abort_run;
+    stop(kStatusFailure,
+         format("rank {} calls {} from a thread other than its main one, where the profile cannot apply.\n"
+                "Give each rank one thread (OMP_NUM_THREADS=1), or name a function that calls it.",
+                current_rank(), name_->text()));
+  }
   if (!in_application()) {
     if (call.original) call.run_original(stack_words(call));
     return;

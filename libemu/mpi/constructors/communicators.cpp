@@ -227,12 +227,13 @@ Ref<Comm> create(Comm& comm, const SharedGroup& group) {
   return rank < 0 ? nullptr : join(comm, sides, rank);
 }
 
-Ref<Comm> create_among(Comm& comm, const SharedGroup& group) {
+Ref<Comm> create_among(Comm& comm, const SharedGroup& group, int tag) {
   const int rank = group->rank_of(comm.world_rank);
   if (rank < 0) return nullptr;
   // The members cannot count this among the parent's collectives. They meet under the group's address, which
-  // is the same for all, and negated is no tag.
-  const auto side = comm.local->meet<Side>(-reinterpret_cast<std::intptr_t>(group.get()), group->size());
+  // is the same for all, and negated is no collective's tag. `tag` tells the calls of different threads
+  // apart.
+  const auto side = comm.local->meet<Side>(-reinterpret_cast<std::intptr_t>(group.get()), group->size(), tag);
   if (!side->context) {
     require_subgroup(comm, *group);
     *side = Side(comm.job(), group, false);

@@ -20,7 +20,7 @@ Request& start_duplicate(Comm& comm, Ref<Comm>& copy);
 Ref<Comm> create(Comm& comm, const SharedGroup& group);
 
 // Collective over the members of `group` alone.
-Ref<Comm> create_among(Comm& comm, const SharedGroup& group);
+Ref<Comm> create_among(Comm& comm, const SharedGroup& group, int tag);
 
 // The same with no parent. The members find each other by the group and the name.
 Ref<Comm> create_from_group(Job& job, const SharedGroup& group, std::string_view name);

@@ -192,7 +192,7 @@ void on_envelope(Event& event) {
   if (Request* receiver = take_receive(mailbox, message))
     return pair_waiting(message, *receiver, mailbox.host);
   mailbox.unexpected.push(message);
-  if (mailbox.prober) message.job->engine.wake(*mailbox.prober);
+  if (mailbox.prober) wake_with_siblings(*std::exchange(mailbox.prober, nullptr));
   message.job->stir(mailbox.world_rank);
 }
 
@@ -381,7 +381,6 @@ Status probe(const Address& from) {
     if (const Message* message = find_message(mailbox, from, Match::Leave)) return status_of(*message);
     mailbox.prober = job.engine.current();
     job.await();
-    mailbox.prober = nullptr;
   }
 }
 

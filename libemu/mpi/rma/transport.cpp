@@ -61,7 +61,6 @@ void Transport::wait_until(Condition condition) {
   while (!condition()) {
     waiter_ = job_.engine.current();
     job_.engine.suspend();
-    waiter_ = nullptr;
   }
 }
 
@@ -176,7 +175,8 @@ void Transport::reach_origin(Flight& flight) {
 void Transport::complete_locally(Flight& flight) {
   if (std::exchange(flight.complete_locally, true)) return;
   --unfinished_.local;
-  if (--flight.connection->unfinished.local == 0 && waiter_) job_.engine.wake(*waiter_);
+  if (--flight.connection->unfinished.local == 0 && waiter_)
+    wake_with_siblings(*std::exchange(waiter_, nullptr));
   if (flight.request) complete(job_, *flight.request);
 }
 
@@ -184,7 +184,7 @@ void Transport::complete_remotely(Flight& flight) {
   const bool was_full = unfinished_.remote-- == kMostUnfinished;
   const bool was_last = --flight.connection->unfinished.remote == 0;
   if (was_last) connections_.erase(flight.operation.target.rank);
-  if (waiter_ && (was_full || was_last)) job_.engine.wake(*waiter_);
+  if (waiter_ && (was_full || was_last)) wake_with_siblings(*std::exchange(waiter_, nullptr));
   flight.types = {};
   flight.packed_operand = std::vector<std::byte>();
   flights().release(flight);

@@ -38,7 +38,7 @@ PerRank<std::set<const void*>> live_allocations;
 
 template <typename Body>
 auto serve(const char* function, Body body) {
-  if (!in_application())
+  if (!in_application() || on_adopted_thread())
     fail(kStatusFailure, format("rank {} calls {} from a thread other than its main one.\n"
                                 "Annotate on the main thread, around the parallel region.",
                                 current_rank(), function));

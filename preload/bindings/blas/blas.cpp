@@ -18,6 +18,7 @@
 #include "preload/bindings/blas/routine.h"
 #include "preload/bindings/blas/sampled_routine.h"
 #include "preload/bindings/blas/saved_kernels.h"
+#include "preload/core/adopted_threads.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/observer.h"
@@ -69,13 +70,6 @@ struct Call {
 // These stay out of line, as hundreds of wrappers call them.
 [[gnu::noinline]] void* prepare_real_call(Routine& routine) {
   if (on_rank_thread()) {
-    if (routine.kernel->is_skipped())
-      abort_from_thread(
-          kStatusFailure,
-          format("rank {} calls {} from a thread other than its main one, where it cannot be modelled.\n"
-                 "Give each rank one thread (OMP_NUM_THREADS=1), or compute for real with "
-                 "--profile none --kernels run.",
-                 current_rank(), routine.symbol));
     park_if_wanted();
   } else if (in_application() && routine.kernel->awaits_first_call()) {
     const EmulatorScope scope;
@@ -205,7 +199,7 @@ std::array<Word, sizeof...(Arguments)> as_words(Arguments... arguments) {
   }                                                                                              \
   static Result replace_##symbol parameters {                                                    \
     Routine& routine = called_routine(routine_##symbol);                                         \
-    if (BlasKernel& kernel = kernel_##name; kernel.is_skipped() && in_application()) {           \
+    if (BlasKernel& kernel = kernel_##name; kernel.is_skipped() && become_actor()) {             \
       if (kernel.is_sampled()) [[unlikely]] {                                                    \
         routine_by_other_name = &routine;                                                        \
         return sample_##symbol names;                                                            \

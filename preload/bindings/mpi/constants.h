@@ -89,6 +89,8 @@ inline constexpr int kUnequal = 3;
 // Levels of threading.
 inline constexpr int kThreadSingle = 0;
 inline constexpr int kThreadFunneled = 1;
+inline constexpr int kThreadSerialized = 2;
+inline constexpr int kThreadMultiple = 3;
 
 // Topologies.
 inline constexpr int kTopologyGraph = 1;

@@ -1,5 +1,6 @@
 #include "preload/bindings/mpi/stops.h"
 
+#include "preload/core/adopted_threads.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/image/stacks/backtrace.h"
@@ -34,14 +35,15 @@ void stop_uninitialized(const char* function) {
 
 void stop_outside_rank(const char* function) {
   if (emulating())
-    fail(kStatusFailure, format("rank {} calls {} from a thread other than its main one.\n"
-                                "emurun provides MPI_THREAD_FUNNELED: make MPI calls on the main thread.",
+    fail(kStatusFailure, format("rank {} calls {} from a thread other than its main one, which its level of "
+                                "thread support forbids.\n"
+                                "Ask MPI_Init_thread for MPI_THREAD_SERIALIZED or MPI_THREAD_MULTIPLE.",
                                 current_rank(), function));
   restart_as_ranks(function);
 }
 
 void stop_unsupported(const char* function) {
-  if (!in_application()) stop_outside_rank(function);
+  if (!become_actor()) stop_outside_rank(function);
   abort_run(kStatusFailure, format("rank {} calls {}, which emurun does not support. "
                                    "docs/reference/compatibility.md lists what it does; "
                                    "use a build or an input that avoids this call.",

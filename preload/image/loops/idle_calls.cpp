@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <unordered_map>
 #include <vector>
 
 #include "libemu/engine/context.h"
@@ -66,6 +67,10 @@ struct Proof {
 };
 
 PerRank<Proof> proofs;
+auto& proofs_of_threads = *new std::unordered_map<const mpi::Actor*, Proof>;
+
+Proof& current_proof() { return on_adopted_thread() ? proofs_of_threads[&current_actor()] : *proofs; }
+
 // A signal handler of the program may make an idle call just before the steps begin.
 bool is_following = false;
 
@@ -83,7 +88,7 @@ void grant_effort(Proof& proof, const mpi::IdleLoop& idle) {
 }
 
 void begin_turn(Proof& proof, mpi::IdleLoop& idle, const Machine& machine, std::uint32_t longest) {
-  proof.record.begin(machine);
+  proof.record.begin(machine, current_stack());
   proof.steps_in_turn = 0;
   proof.calls_in_turn = 0;
   proof.longest_turn = longest;
@@ -110,7 +115,7 @@ bool judge_turn(Proof& proof, mpi::Actor& actor, const Machine& machine) {
       proof.record.is_back(machine, idle.turn().reads_clock, proof.reading, actor.stack)) {
     const Company company = company_of_rank ? company_of_rank() : Company::None;
     if (company == Company::Busy || times_its_work(proof, idle.turn())) return false;
-    idle.proved_idle(actor.clock, company == Company::Asleep || proof.record.reads_outside(actor.stack));
+    idle.proved_idle(actor.clock, proof.record.reads_outside(actor.stack), company == Company::Asleep);
     grant_effort(proof, idle);
     begin_turn(proof, idle, machine, proof.calls_in_turn);
   } else if (proof.calls_in_turn >= proof.longest_turn) {
@@ -143,16 +148,16 @@ bool step_into_shim(Proof& proof, mpi::IdleLoop& idle, Machine& machine) {
 }  // namespace
 
 void IdleCall::trust_from(void** return_address) {
-  if (proofs->expects(return_address))
-    proofs->expected_slot = nullptr;
+  if (current_proof().expects(return_address))
+    current_proof().expected_slot = nullptr;
   else
     current_actor().idle.give_up_proof();
 }
 
 void IdleCall::follow_from(void** return_address, std::span<const std::byte> reading) {
   mpi::Actor& actor = current_actor();
-  if (is_following || &actor != &current_process().main) return;
-  Proof& proof = *proofs;
+  if (is_following || (&actor != &current_process().main && !actor.threads)) return;
+  Proof& proof = current_proof();
   if (actor.idle.is_in_proof() && !proof.expects(return_address)) return actor.idle.give_up_proof();
   if (is_in_shim(reinterpret_cast<MachineWord>(*return_address))) return;
   is_following = true;
@@ -167,7 +172,7 @@ void emu_take_steps() {
   detail::side = detail::Side::Emulator;
   emu_followed.flags = kUsualFlags;
   emu::mpi::Actor& actor = current_actor();
-  Proof& proof = *proofs;
+  Proof& proof = current_proof();
   // The steps run with the program's errno and its modes of arithmetic, and the judging with ours.
   const int programs_errno = errno;
   const bool goes_on = [&] {

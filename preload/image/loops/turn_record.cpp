@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "libemu/base/error.h"
+#include "preload/core/run.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/image/privatization/privatization.h"
 
@@ -38,13 +39,19 @@ MachineWord find_heap_start() {
 bool is_heap_or_variable(MachineWord address) {
   static const MachineWord heap_start = find_heap_start();
   if (address >= heap_start && address < reinterpret_cast<MachineWord>(sbrk(0))) return true;
+  if (const mpi::Threads* threads = current_actor().threads)
+    for (const mpi::Actor* actor : threads->actors)
+      if (lies_in(actor->stack, address)) return true;
   return object_at(original_address(reinterpret_cast<const void*>(address))) != nullptr;
 }
 
 }  // namespace
 
-void TurnRecord::begin(const Machine& machine) {
+void TurnRecord::begin(const Machine& machine, std::span<const std::byte> stack) {
   registers_ = machine.registers;
+  const auto* innermost = reinterpret_cast<const std::byte*>(registers_[kRsp]);
+  const std::ptrdiff_t depth = lies_in(stack, registers_[kRsp]) ? stack.data() + stack.size() - innermost : 0;
+  frames_.assign(innermost, innermost + std::min<std::ptrdiff_t>(depth, 512));
   place_ = machine.next_instruction;
   read_registers_ = dead_registers_ = 0;
   asks_system_ = false;
@@ -72,7 +79,11 @@ void TurnRecord::add(const Touch& touch) {
   std::uint32_t& number = slot_of(touch);
   if (number != 0) return;
   Cell& cell = cells_.emplace_back(Cell{touch});
-  std::memcpy(cell.contents.data(), reinterpret_cast<const void*>(touch.address), touch.size);
+  const MachineWord depth = touch.address - registers_[kRsp];
+  const void* first = depth < frames_.size() && depth + touch.size <= frames_.size()
+                          ? &frames_[depth]
+                          : reinterpret_cast<const void*>(touch.address);
+  std::memcpy(cell.contents.data(), first, touch.size);
   number = cells_.size();
   if (2 * cells_.size() <= cell_by_hash_.size()) return;
   cell_by_hash_.assign(2 * cell_by_hash_.size(), 0);

@@ -11,7 +11,7 @@ namespace emu::shim {
 class TurnRecord {
  public:
   // A turn begins and ends where a call returns, so only the registers that calls preserve matter.
-  void begin(const Machine& machine);
+  void begin(const Machine& machine, std::span<const std::byte> stack);
 
   // Before the step is taken.
   void add(const Step& step, const Machine& machine);
@@ -33,6 +33,8 @@ class TurnRecord {
   void add(const Touch& touch);
 
   std::array<MachineWord, 16> registers_{};
+  // The innermost frames. A turn may reuse their place in pieces of other sizes before it builds them again.
+  std::vector<std::byte> frames_;
   MachineWord place_ = 0;
   std::uint16_t read_registers_ = 0;
   std::uint16_t dead_registers_ = 0;

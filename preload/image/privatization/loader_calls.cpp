@@ -12,7 +12,7 @@
 #include <cstring>
 #include <utility>
 
-#include "libemu/base/format.h"
+#include "preload/core/adopted_threads.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/sides.h"
@@ -145,11 +145,7 @@ EMU_EXPORT void __gmon_start__() { adopt_new_objects(); }
 
 EMU_EXPORT void* dlopen(const char* path, int flags) noexcept {
   const void* caller = __builtin_return_address(0);
-  if (path && on_rank_thread() && !(flags & RTLD_NOLOAD))
-    fail(kStatusFailure,
-         emu::format("rank {} opens {} from a thread other than its main one, where it cannot be made "
-                     "private.\nOpen it on the main thread, or link the program with it.",
-                     current_rank(), path));
+  if (path && !(flags & RTLD_NOLOAD)) become_actor();
   if (!path || !in_application()) return open_as_usual(caller, path, flags);
   void* handle = open_for_rank(caller, path, flags);
   if (const LoadedObject* library = handle ? object_of(handle) : nullptr) run_constructors_of(*library);

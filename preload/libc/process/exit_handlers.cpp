@@ -99,7 +99,7 @@ void divert_exit(int status, void*) {
 }  // namespace
 
 void exit_rank(int status) {
-  run_if_any(thread_local_destructors, status);
+  if (!on_adopted_thread()) run_if_any(thread_local_destructors, status);
   run_if_any(exit_handlers, status);
   run_destructors();
   end_rank(status);
@@ -129,7 +129,8 @@ int __cxa_at_quick_exit(void (*function)(void*), void* object) noexcept {
 
 // Other threads are real ones, whose end libc sees.
 int __cxa_thread_atexit_impl(void (*function)(void*), void* argument, void* object) noexcept {
-  if (!in_application()) return EMU_REAL(__cxa_thread_atexit_impl)(function, argument, object);
+  if (!in_application() || on_adopted_thread())
+    return EMU_REAL(__cxa_thread_atexit_impl)(function, argument, object);
   return is_in_shared_library(object) ? 0 : thread_local_destructors->add({function, argument, object});
 }
 

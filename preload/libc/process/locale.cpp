@@ -40,6 +40,6 @@ EMU_EXPORT char* setlocale(int category, const char* name) noexcept {
 }
 
 EMU_EXPORT locale_t uselocale(locale_t locale) noexcept {
-  if (locale && in_application()) swapped_state<ThreadLocale>();
+  if (locale && in_application() && !on_adopted_thread()) swapped_state<ThreadLocale>();
   return EMU_REAL(uselocale)(locale);
 }

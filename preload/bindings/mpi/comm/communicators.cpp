@@ -134,7 +134,7 @@ void Comm_create(CommHandle comm, GroupHandle group, CommHandle* result) {
 // The tag tells apart the calls of concurrent threads, and there are none.
 void Comm_create_group(CommHandle comm, GroupHandle group, int tag, CommHandle* result) {
   checked_tag(tag);
-  required(result) = child_handle(comm, mpi::create_among(intracomm_of(comm), group_of(group)));
+  required(result) = child_handle(comm, mpi::create_among(intracomm_of(comm), group_of(group), tag));
 }
 
 CommHandle handle_from_group(Ref<mpi::Comm> comm, GroupHandle group, const Info& hints) {

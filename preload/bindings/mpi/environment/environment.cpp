@@ -17,6 +17,7 @@
 #include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"
 #include "preload/libc/memory/allocation.h"
+#include "preload/libc/threads/adoption.h"
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/time/rank_time.h"
 
@@ -25,6 +26,7 @@ namespace {
 
 static_assert(kThreadSingle == 0, "a rank that does not ask has the level that PerRank starts it with");
 PerRank<int> thread_level;
+PerRank<pthread_t> initializing_thread;  // if that is not the one that runs main()
 
 std::string abort_message(int code) {
   return format("rank {} calls MPI_Abort with code {}.", current_rank(), code);
@@ -86,7 +88,7 @@ void come_to_last_meeting() {
   last_meeting.latest = std::max(last_meeting.latest, job().clock());
   if (--last_meeting.awaited > 0) return;
   for (mpi::Process& process : own_world())
-    if (!process.main.finished) job().engine.wake(process.main);
+    if (!process.main.finished) mpi::wake_with_siblings(process.main);
 }
 
 void open_last_meeting(LastMeeting& last_meeting) {
@@ -99,6 +101,7 @@ void Init(int*, char***) {
   mpi::Stage& stage = current_process().world_stage;
   if (stage != mpi::Stage::Starting) raise(ErrorClass::Other, "MPI may be initialized only once");
   stage = mpi::Stage::Initialized;
+  if (on_adopted_thread()) *initializing_thread = pthread_self();
   begin_using_mpi();
   meet_parents();
 }
@@ -111,7 +114,10 @@ void Init_thread(int* count, char*** arguments, int required_level, int* provide
 
 void Query_thread(int* provided) { required(provided) = *thread_level; }
 
-void Is_thread_main(int* flag) { required(flag) = !on_rank_thread(); }
+void Is_thread_main(int* flag) {
+  const pthread_t* first = initializing_thread.find(current_rank());
+  required(flag) = first ? *first == pthread_self() : !on_rank_thread() && !on_adopted_thread();
+}
 
 void Initialized(int* flag) { required(flag) = current_process().world_stage != mpi::Stage::Starting; }
 
@@ -199,7 +205,8 @@ void end_using_mpi() {
 
 // The rank keeps the highest level that it has been given.
 int ask_for_thread_level(int wanted) {
-  const int provided = std::min(wanted, kThreadFunneled);
+  const int provided = std::min(wanted, kThreadMultiple);
+  if (provided >= kThreadSerialized) expect_calls_from_threads();
   *thread_level = std::max(*thread_level, provided);
   return provided;
 }

@@ -40,7 +40,7 @@ int on_all_or_one(const void* session, const void* handle) {
 
 int T_init_thread(int wanted, int* provided) {
   ++tools->initializations;
-  if (provided) *provided = std::min(wanted, kThreadFunneled);
+  if (provided) *provided = std::min(wanted, kThreadMultiple);
   return kSuccess;
 }
 
