@@ -437,7 +437,7 @@ void check_trace_limits(const CLI::App& app, const Settings& settings) {
 std::optional<CommandLine> parse_command_line(const std::vector<std::string>& words) {
   CommandLine line;
   Settings& settings = line.settings;
-  CLI::App app("Runs an MPICH program on a simulated cluster, and predicts its time.", "emurun");
+  CLI::App app("Runs an MPI program on a simulated cluster, and predicts its time.", "emurun");
   app.formatter(std::make_shared<HelpFormatter>());
   app.set_version_flag("--version", "emurun " EMURUN_VERSION);
   declare_options(app, settings);

@@ -38,6 +38,10 @@ class Test:
         return self.program.split("/")[0]
 
     @property
+    def spawns(self) -> bool:
+        return "spawn" in Path(self.program).parent.parts
+
+    @property
     def expects_failure(self) -> bool:
         return "resultTest" in self.options
 
