@@ -50,9 +50,9 @@ struct Actor : Fiber {
 };
 
 // The actors of a rank whose threads are actors. They share its memory, so none may run ahead of the world.
-class Threads {
+class Threads : Event {
  public:
-  explicit Threads(Job& job) : job_(job) {}
+  explicit Threads(Job& job) : Event{look_again}, job_(job) {}
 
   // These are for the running one.
 
@@ -77,6 +77,10 @@ class Threads {
   std::vector<Actor*> actors;  // the main one first
 
  private:
+  // If none is, its event fires when one may be.
+  bool look_for_one_in_library();
+  static void look_again(Event& event);
+
   Job& job_;
   std::vector<Event*> retries_;  // they wait for any to come into the library
 };

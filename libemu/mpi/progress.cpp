@@ -21,7 +21,7 @@ void offer_turn(Event& event) {
 
 bool Job::is_in_library(int rank, Event& retry) {
   const Actor& main = processes_[rank].main;
-  if (main.threads) return main.finished || main.threads->any_is_in_library(retry);
+  if (main.threads) return main.threads->any_is_in_library(retry);
   if (main.poll_began <= engine.now() && engine.now() < main.poll_ended) return true;
   if (nodes.awaits_work(rank)) {
     nodes.fire_after_work(rank, retry);
@@ -68,24 +68,34 @@ void Job::make_progress() {
   self.progressed_at = self.clock;
 }
 
-bool Threads::any_is_in_library(Event& retry) {
-  std::erase(retries_, &retry);
+bool Threads::look_for_one_in_library() {
   const Seconds now = job_.engine.now();
   Seconds soonest = kInfinity;
   for (const Actor* actor : actors) {
-    if (actor->poll_began <= now && now < actor->poll_ended) return true;
+    if (actor->finished || (actor->poll_began <= now && now < actor->poll_ended)) return true;
     if (actor->is_outside) continue;
     if (actor->clock <= now) return true;
     soonest = std::min(soonest, actor->clock);
   }
-  if (soonest != kInfinity) job_.engine.schedule(retry, soonest);
+  if (soonest != kInfinity) job_.engine.schedule(*this, soonest);
+  return false;
+}
+
+void Threads::look_again(Event& event) {
+  auto& self = static_cast<Threads&>(event);
+  if (!self.look_for_one_in_library()) return;
+  for (Event* retry : self.retries_) self.job_.engine.schedule(*retry, self.job_.engine.now());
+  self.retries_.clear();
+}
+
+bool Threads::any_is_in_library(Event& retry) {
+  if (look_for_one_in_library()) return true;
   retries_.push_back(&retry);
   return false;
 }
 
 void Threads::resumes() {
-  for (Event* retry : retries_) job_.engine.schedule(*retry, job_.engine.now());
-  retries_.clear();
+  if (!retries_.empty()) job_.engine.schedule(*this, job_.engine.now());
 }
 
 void Threads::wake_waiters() const {
