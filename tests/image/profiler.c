@@ -10,7 +10,7 @@ int MPI_Comm_size(MPI_Comm comm, int* size) {
 }
 
 #ifdef MPICH_VERSION
-int MPIX_Comm_revoke(MPI_Comm comm) { return PMPIX_Comm_revoke(comm); }
+int MPIX_Comm_failure_ack(MPI_Comm comm) { return PMPIX_Comm_failure_ack(comm); }
 #endif
 
 int MPI_Finalize(void) {

@@ -184,7 +184,7 @@ class Profiling(Binaries):
         for way in ("mmap", "dlopen"):
             result = self.emulate("--privatize", way, *command, **expectations)
             self.assert_lines(result, *RANKS, *COUNTS)
-            self.assertNotIn("MPIX_Comm_revoke", result.stderr)
+            self.assertNotIn("MPIX_Comm_failure_ack", result.stderr)
 
     def test_linked(self):
         for program in self.programs("-lprofiler", "-lmpich"):
