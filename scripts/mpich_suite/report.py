@@ -82,7 +82,10 @@ def reasons(outcomes: Sequence[Outcome], kind: Kind, markdown: bool) -> list[str
 def report(outcomes: Sequence[Outcome], markdown: bool) -> str:
     lines = table(outcomes, markdown)
     if unchecked := sum(outcome.lacks_reference for outcome in outcomes):
-        lines += ["", f"{unchecked} of the judged tests were not checked under the real library; --reference does that."]
+        lines += [
+            "",
+            f"{unchecked} of the judged tests were not checked under the real library; --reference does that.",
+        ]
     for kind in (Kind.EXCLUDED, Kind.NOT_JUDGED, Kind.FAILED):
         lines += reasons(outcomes, kind, markdown)
     return "\n".join(lines)

@@ -5,8 +5,8 @@ import unittest
 from pathlib import Path
 
 from support import BUILD, ROOT, hpl
-from support.runs import ENVIRONMENT, TestInFolder, emurun, mpiexec, open_mpiexec, run
 from support.libraries import compilers, from_prefix, prefix_of
+from support.runs import ENVIRONMENT, TestInFolder, emurun, mpiexec, open_mpiexec, run
 
 HERE = Path(__file__).resolve().parent
 WAYS = ("mmap", "dlopen")

@@ -51,7 +51,7 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
   const Scratch scratch;
   Settings settings{.ranks = 4, .kernels = KernelMode::Model, .command = {"xhpl", "\xff"}};
   settings.summary = scratch.write("summary.json", "an older summary");
-  const Results results{"aborted", 3, 77.5, 5, 6, 7, 8, 1.5, 2.5, 9, false};
+  const Results results{"aborted", 3, 77.5, 0, 5, 6, 7, 8, 1.5, 2.5, 9, false};
   write_summary(results, settings, {.name = "mine", .calibrated = true});
 
   auto expected = nlohmann::json::parse(R"({

@@ -73,7 +73,8 @@ def body_of(function: Function, prototype: Prototype) -> str:
 
 def entry(function: Function, prototype: Prototype) -> str:
     first = "follow_announced_abi();\n  " * may_come_first(function)
-    return f"ENTRY({prototype.result}, P{prototype.name}, {prototype.declarations}) {{\n  {first}{body_of(function, prototype)}\n}}\n"
+    head = f"ENTRY({prototype.result}, P{prototype.name}, {prototype.declarations})"
+    return f"{head} {{\n  {first}{body_of(function, prototype)}\n}}\n"
 
 
 def included(paths: list[Path]) -> str:

@@ -17,8 +17,9 @@ BY_HAND = BINDINGS / "libraries/fortran_by_hand.inc"
 # The names in MPI_Comm_c2f and its like, by the names of the sections of constants.txt.
 KINDS = {"Datatype": "Type", "Window": "Win"}
 HANDLE_TYPES = {
-    f"MPI_{kind}": kind for kind in "Comm Errhandler File Group Info Message Op Request Session Win".split()
-}  # noqa: SIM905
+    f"MPI_{kind}": kind
+    for kind in ["Comm", "Errhandler", "File", "Group", "Info", "Message", "Op", "Request", "Session", "Win"]
+}
 HANDLE_TYPES |= {"MPI_Datatype": "Type", "MPIO_Request": "Request"}
 WIDE_TYPES = {"MPI_Aint", "MPI_Count", "MPI_Offset"}
 ONLY_IN_C = re.compile(r"MPI_T_|MPIX_(?!Comm_)|_(c|c2f|f2c|c2f08|f082c|toint|fromint|errhandler_x)$")
