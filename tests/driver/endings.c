@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
     MPI_Send(bytes, atoi(argv[2]), MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD);
     MPI_Recv(bytes, atoi(argv[2]), MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
-  if (strcmp(how, "unsupported") == 0) MPI_Open_port(MPI_INFO_NULL, (char[MPI_MAX_PORT_NAME]){0});
+  if (strcmp(how, "unsupported") == 0) MPIX_Comm_revoke(MPI_COMM_WORLD);
   if (strcmp(how, "abort") == 0 && rank == 1) MPI_Abort(MPI_COMM_WORLD, 42);
   if (strcmp(how, "bad-rank") == 0) MPI_Send(&rank, 1, MPI_INT, 99, 0, MPI_COMM_WORLD);
   if (strcmp(how, "quit") == 0 && rank == 1) exit(5);

@@ -21,7 +21,7 @@ class Endings(TestInFolder):
         self.assertEqual(result.summary["outcome"], "deadlock")
 
     def test_an_unsupported_call_stops_with_its_name(self):
-        self.assertIn("calls MPI_Open_port", self.end("unsupported", status=1).stderr)
+        self.assertIn("calls MPIX_Comm_revoke", self.end("unsupported", status=1).stderr)
 
     def test_a_bad_argument_names_the_call(self):
         self.assertIn("MPI_Send: there is no rank 99", self.end("bad-rank", status=1).stderr)

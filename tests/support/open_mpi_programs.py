@@ -89,6 +89,13 @@ def prepare_hpcc(folder):
     replace(folder / "hpccinf.txt", (r"^2( +[PQ]s)", r"8\1"))
 
 
+def hpcc_results(folder, _):
+    """RandomAccess drops the updates that its last receives hold, so only its verdict repeats in a real run."""
+    text = (folder / "hpccoutf.txt").read_text()
+    verdicts = [float(word == "passed") for word in re.findall(r"^Found \d+ errors .*\((\w+)\)", text, re.MULTILINE)]
+    return verdicts + numbers(r"^(?:Success|HPL_[AXB]norm[1I]|PTRANS_residual|MPIFFT_maxErr)=(.*)", text)
+
+
 APPLICATIONS = {
     "lammps": Application(
         ["lammps", "lammps-examples"],
@@ -129,10 +136,7 @@ APPLICATIONS = {
         ["hpcc"],
         prepare_hpcc,
         ["hpcc"],
-        lambda folder, _: numbers(
-            r"^(?:Success|HPL_[AXB]norm[1I]|PTRANS_residual|MPIFFT_maxErr|MPIRandomAccess\w*_Errors)=(.*)",
-            (folder / "hpccoutf.txt").read_text(),
-        ),
+        hpcc_results,
         1e-5,
     ),
 }
