@@ -108,7 +108,7 @@ APPLICATIONS = {
         ["gromacs"],
         prepare_gromacs,
         ["gmx_mpi", "mdrun", "-reprod", "-npme", "16", "-pin", "off"],
-        lambda folder, _: numbers(r"Total Energy.*\n((?: +\S+){5})$", (folder / "md.log").read_text()),
+        lambda folder, _: numbers(r"(?:Kinetic En\.|Pressure \(bar\))\n(.*)", (folder / "md.log").read_text()),
         1e-3,  # it computes in single precision
     ),
     "cp2k": Application(
