@@ -53,7 +53,9 @@ void find_file(Application& application, const std::optional<std::string>& path)
 // Like Hydra, it knows no quotes.
 std::vector<std::string> read_configfile(const std::string& path) {
   std::vector<std::string> words;
-  std::istringstream lines(read_text_file(path, "configfile"));
+  std::string contents = read_text_file(path, "configfile");
+  std::ranges::replace(contents, '\r', '\n');
+  std::istringstream lines(contents);
   for (std::string line; std::getline(lines, line);) {
     std::istringstream text(line);
     bool is_first = true;

@@ -92,6 +92,12 @@ class Flags(InPlace):
         self.assertIn(str(self.folder / "job"), report["inputs"])
         self.assertIn("would overwrite", self.launch("--summary job -configfile job", status=2).stderr)
 
+    def test_a_configfile_may_end_its_lines_in_any_way(self):
+        for ending in ("\n", "\r\n", "\r"):
+            (self.folder / "job").write_bytes(ending.join(["-n 1 ./outer A", "# more", "-n 2 ./outer B"]).encode())
+            report = json.loads(self.launch("--dry-run -configfile job").stdout)
+            self.assertEqual(" ".join(report["command"]), "./outer A : -n 2 ./outer B")
+
     def test_a_later_program_may_name_its_hosts(self):
         line = "--summary s.json -n 1 ./outer host : -n 2 -host node-7:2 ./outer host : -n 1 ./outer host"
         hosts = [text.split("=")[1] for text in sorted(self.launch(line).stdout.splitlines())]
