@@ -7,6 +7,8 @@
 
 namespace emu::shim {
 
+// NOLINTBEGIN(clang-diagnostic-unknown-attributes): GCC knows them
+
 // The ABI has it point to a copy of itself.
 [[gnu::noipa]] ThreadPointer thread_pointer() {
   ThreadPointer pointer = nullptr;
@@ -24,5 +26,7 @@ namespace emu::shim {
   else
     asm volatile("syscall" : "+a"(call) : "D"(ARCH_SET_FS), "S"(pointer) : "rcx", "r11", "memory");
 }
+
+// NOLINTEND(clang-diagnostic-unknown-attributes)
 
 }  // namespace emu::shim

@@ -68,7 +68,7 @@ std::string more_to_preload(const std::string& folder) {
 std::string recorder_in(const std::string& folder) {
   std::vector<LoadedObject> objects = scan_loaded_objects();
   for (const LoadedObject* object : dependencies_of_executable(objects))
-    if (const std::string path = format("{}/{}", folder, recorder_for(mpi_library_like(object->soname)));
+    if (std::string path = format("{}/{}", folder, recorder_for(mpi_library_like(object->soname)));
         std::filesystem::is_regular_file(path))
       return path;
   throw InputError(format("--record: {}", kNoRecorder));

@@ -221,7 +221,7 @@ static MPI_Status* before_completion(const char* function, int count, const MPI_
   before_call(function);
   if (count >= saved.room) {
     saved.room = count + 1;
-    saved.handles = resized(saved.handles, saved.room, sizeof *saved.handles);
+    saved.handles = resized(saved.handles, saved.room, sizeof(MPI_Request));
     saved.statuses = resized(saved.statuses, saved.room, sizeof *saved.statuses);
   }
   for (int i = 0; requests && i < count; ++i) saved.handles[i] = requests[i];

@@ -18,4 +18,4 @@ static inline void begin_lap(void) {
 }
 
 #define CHECK_LAP(on_rank_0, on_rank_1) \
-  CHECK_NEAR(MPI_Wtime() - lap_began, world_rank() == 0 ? (on_rank_0) : (on_rank_1), 1e-3)
+  CHECK_NEAR(MPI_Wtime() - lap_began, ((const double[]){on_rank_0, on_rank_1})[world_rank() != 0], 1e-3)

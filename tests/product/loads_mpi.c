@@ -4,7 +4,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-#define FIND(library, name) ((__typeof__(&name))dlsym(library, #name))
+#define FIND(library, name) ((__typeof__(&(name)))dlsym(library, #name))
 
 int main(int argc, char** argv) {
   char word[16] = "nothing";

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
-#include <ranges>
 #include <string_view>
 
 #include "libemu/engine/context.h"
@@ -50,8 +49,8 @@ class TrialRun {
     TrialRun trial = *this;
     const std::vector<std::byte> saved(frames, live_end);
     const Spin::Kind kind = trial.run();
-    for (const MemoryCell& cell : trial.cells_ | std::views::reverse)
-      if (cell.has_changed()) std::memcpy(cell.address, cell.contents.data(), cell.size);
+    for (auto cell = trial.cells_.rbegin(); cell != trial.cells_.rend(); ++cell)
+      if (cell->has_changed()) std::memcpy(cell->address, cell->contents.data(), cell->size);
     std::ranges::copy(saved, frames);
 
     spin_ = {kind, {.is_spin = true}};

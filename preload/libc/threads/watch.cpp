@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>

@@ -94,14 +94,13 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
     Relevance relevance = wait.polls ? Unawaited : None;
     if (request.waiter == &spokesman_of(process)) {
       relevance = Awaited;
-    } else if (request.waiter && static_cast<const mpi::Actor*>(request.waiter)->threads) {
+    } else if (request.waiter ? static_cast<const mpi::Actor*>(request.waiter)->threads != nullptr
+                              : kind == Kind::Collective) {
       relevance = None;
     } else if (const auto outer = awaited_background.find(request.owner);
                request.waiter && outer != awaited_background.end() && !outer->second->generalized) {
       const mpi::Comm* comm = mpi::find_comm(index_in(outer->second->bindings_object, HandleKind::Comm));
       relevance = &*request.comm == (comm ? comm : &*process.world) ? AwaitedBackground : OtherBackground;
-    } else if (!request.waiter && kind == Kind::Collective) {
-      relevance = None;
     }
     if (relevance <= best[request.owner]) return;
     best[request.owner] = relevance;

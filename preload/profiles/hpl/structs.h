@@ -86,7 +86,8 @@ struct Panel {
   std::array<std::byte, 3 * sizeof(void*) + 32 + sizeof(Shape)> rest;
 
   Panel(const Panel& other) {
-    std::memcpy(static_cast<void*>(this), &other, offsetof(Panel, rest) + shape_offset() + sizeof(Shape));
+    std::memcpy(static_cast<void*>(this), static_cast<const void*>(&other),
+                offsetof(Panel, rest) + shape_offset() + sizeof(Shape));
   }
 
   void* broadcast_type(int slot) { return &rest[slot * program_abi().handle_bytes]; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libemu/mpi/dynamic/connections.h"
+#include "libemu/mpi/error.h"
 
 namespace emu::shim {
 
