@@ -7,7 +7,8 @@
 
 namespace emu::shim {
 
-// NOLINTBEGIN(clang-diagnostic-unknown-attributes): GCC knows them
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wattributes"  // clang-tidy does not know GCC's
 
 // The ABI has it point to a copy of itself.
 [[gnu::noipa]] ThreadPointer thread_pointer() {
@@ -27,6 +28,6 @@ namespace emu::shim {
     asm volatile("syscall" : "+a"(call) : "D"(ARCH_SET_FS), "S"(pointer) : "rcx", "r11", "memory");
 }
 
-// NOLINTEND(clang-diagnostic-unknown-attributes)
+#pragma GCC diagnostic pop
 
 }  // namespace emu::shim
