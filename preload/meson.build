@@ -6,7 +6,7 @@ shim_units = {
     'core/ranks.cpp', 'core/run.cpp', 'core/sides.cpp', 'core/stopwatch.cpp', 'core/warming.cpp',
     'image/loaded_objects.cpp',
     'image/privatization/copied_images.cpp', 'image/privatization/initialization.cpp',
-    'image/privatization/loader_calls.cpp', 'image/privatization/privatization.cpp',
+    'image/privatization/loader_calls.cpp', 'image/privatization/loader_errors.cpp', 'image/privatization/privatization.cpp',
     'image/privatization/relocations.cpp', 'image/privatization/swapped_memory.cpp',
     'image/stacks/backtrace.cpp', 'image/stacks/call_sites.cpp', 'image/stacks/call_stack.cpp',
     'image/stacks/source_lines.cpp', 'image/stacks/stack_walker.cpp',

@@ -68,6 +68,19 @@ void check_messages_between_globals(int rank, int size) {
   }
 }
 
+void check_own_loader_error(int rank) {
+  const std::string missing = "libmissing-" + std::to_string(rank) + ".so";
+  CHECK(!dlopen(missing.c_str(), RTLD_LAZY));
+  MPI_Barrier(MPI_COMM_WORLD);
+  const char* message = dlerror();
+  CHECK(message && std::strstr(message, missing.c_str()) && !dlerror());
+
+  CHECK(!dlsym(RTLD_DEFAULT, "missing_function"));
+  message = dlerror();
+  MPI_Barrier(MPI_COMM_WORLD);
+  CHECK(message && std::strstr(message, "missing_function") && !dlerror());
+}
+
 }  // namespace
 
 int main() {
@@ -79,8 +92,9 @@ int main() {
   check_child_cannot_write_our_variables(rank);
   check_messages_between_globals(rank, world_size());
 
+  check_own_loader_error(rank);
+
   // Found through the program's own search path, and by odd ranks only after the even ones have changed it.
-  CHECK(!dlopen("libmissing.so", RTLD_LAZY) && std::strstr(dlerror(), "libmissing"));
   if (rank % 2 == 1) MPI_Barrier(MPI_COMM_WORLD);
   void* library = dlopen("libopened.so", RTLD_LAZY);
   CHECK(library && library == dlopen("libopened.so", RTLD_NOW));

@@ -17,6 +17,7 @@
 #include "preload/core/messages.h"
 #include "preload/core/sides.h"
 #include "preload/image/privatization/initialization.h"
+#include "preload/image/privatization/loader_errors.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/stand_ins.h"
 
@@ -110,6 +111,7 @@ void* open_for_rank(const void* caller, const char* name, int flags) {
   if (!handle && bound_flags != flags && !must_copy_libraries())
     handle = call_as(caller, EMU_REAL(dlopen), path.c_str(), flags | RTLD_NODELETE);
   detail::side = detail::Side::Emulator;
+  keep_loader_error();
   if (handle) adopt_new_objects();
   adoption_is_due = false;
   if (!handle) return nullptr;

@@ -21,6 +21,7 @@
 #include "preload/core/per_rank.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/loader_calls.h"
+#include "preload/image/privatization/loader_errors.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/programs/library_form.h"
 #include "preload/image/programs/rebinding.h"
@@ -195,7 +196,7 @@ Program& load(const std::string& file, const std::string& library_path) {
   close(copy);
   link_map* map = nullptr;
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) {
-    const std::string_view cause = dlerror();
+    const std::string_view cause = handle ? dlerror() : take_loader_error();
     throw InputError(format("{}. Make it the job's first program.",
                             cause.substr(cause.starts_with(name + ": ") ? name.size() + 2 : 0)));
   }
