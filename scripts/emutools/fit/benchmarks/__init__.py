@@ -1,0 +1,1 @@
+"""Fits a platform to what common benchmarks print."""
