@@ -13,3 +13,11 @@ emucalib = executable(
   override_options: ['optimization=3'],
   install: true,
 )
+
+emubench = executable(
+  'emubench', 'emubench.c',
+  include_directories: '../include',
+  dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+  install: true,
+  install_dir: get_option('libdir') / 'emurun',
+)

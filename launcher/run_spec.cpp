@@ -84,12 +84,13 @@ class SpecWalk {
   EMU_MEMBERS(Application, ranks, command, environment, working_folder, hosts, file, restored)
   EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core)
   EMU_MEMBERS(ReplacedFile, version, path, output)
-  EMU_MEMBERS(Platform, name, description, calibrated, notices, seed, hosts, slots_per_host, ranks_per_core,
-              host_prefix, core, relative_speed, host_names, slot_places, host_groups, node, network, calls,
-              storage, kernels, collectives)
+  EMU_MEMBERS(Platform, name, description, calibrated, notices, errors, seed, hosts, slots_per_host,
+              ranks_per_core, host_spacing, host_prefix, core, relative_speed, host_names, slot_places,
+              host_groups, node, network, calls, storage, kernels, collectives)
   EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, message_rate, rails, loopback, loopback_shared,
               has_loopback, sharing, sharing_bytes, window, contention, batching, local_copies_take_turns,
-              remote, local)
+              local_copies, registration, connection, remote, local)
+  EMU_MEMBERS(KnownError, workload, runs, median, ninetieth, ranks, ranks_per_host, message_bytes)
   EMU_MEMBERS(MessageSpec, asynchronous_below, detached_below, header, segments)
   EMU_MEMBERS(FatTreeSpec, children, parents, cables, switch_limiter)
   EMU_MEMBERS(TorusSpec, dimensions, hosts_per_router, direct, switch_limiter)

@@ -17,6 +17,20 @@ constexpr int kSummaryFormat = 1;
 // From here, three significant digits would round up to 1000.
 constexpr double kNextUnit = 999.5;
 
+Json error_to_json(const KnownError& error, const RunExtent& run) {
+  const auto ends = [](CheckedRange range) { return Json::array({range.least, range.most}); };
+  Json json;
+  json["workload"] = error.workload;
+  json["runs"] = error.runs;
+  json["median"] = error.median;
+  json["ninetieth"] = error.ninetieth;
+  json["ranks"] = ends(error.ranks);
+  json["ranks_per_host"] = ends(error.ranks_per_host);
+  json["message_bytes"] = ends(error.message_bytes);
+  json["run_lies_outside"] = ranges_left(error, run);
+  return json;
+}
+
 }  // namespace
 
 std::string describe_duration(Seconds duration) {
@@ -77,6 +91,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   if (results.spawned_ranks > 0) json["spawned_ranks"] = results.spawned_ranks;
   json["messages"] = results.messages;
   json["bytes"] = results.bytes;
+  json["largest_message_bytes"] = results.extent.largest_message;
   // As text, since many readers of JSON round large integers.
   json["message_digest"] = format("{:016x}", results.message_digest);
   json["collectives"] = results.collectives;
@@ -91,6 +106,9 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["platform"]["name"] = bytes_to_json(platform.name);
   json["platform"]["calibrated"] = platform.calibrated;
   json["platform"]["slots"] = platform.slots_per_host;
+  json["platform"]["errors"] = Json::array();
+  for (const KnownError& error : platform.errors)
+    json["platform"]["errors"].push_back(error_to_json(error, results.extent));
   json["settings"] = options_to_json(settings);
   write_whole_file(settings.summary, json.dump(2) + "\n");
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "launcher/error_report.h"
 #include "launcher/settings.h"
 #include "libemu/platform/platform.h"
 
@@ -18,6 +19,7 @@ struct Results {
   int spawned_ranks = 0;
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
+  RunExtent extent;
   std::uint64_t events = 0;
   std::uint64_t switches = 0;
   Seconds cpu_seconds = 0;

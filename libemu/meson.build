@@ -12,7 +12,8 @@ libemu_units = {
   ),
   'platform': files(
     'platform/document.cpp', 'platform/graph.cpp', 'platform/hostfile.cpp', 'platform/hosts_schema.cpp',
-    'platform/hwloc.cpp', 'platform/kernels_schema.cpp', 'platform/node_schema.cpp',
+    'platform/hwloc.cpp', 'platform/kernels_schema.cpp', 'platform/known_errors.cpp',
+    'platform/node_schema.cpp',
     'platform/overrides.cpp', 'platform/placement.cpp',
     'platform/platform.cpp', 'platform/schema.cpp', 'platform/spelling.cpp', 'platform/toml.cpp',
     'platform/topology_schema.cpp', 'platform/units.cpp', 'platform/xml.cpp',

@@ -32,13 +32,13 @@ foreach script : ['emufit', 'emucheck', 'emureport', 'emusweep', 'emutune', 'bui
 endforeach
 
 caches = ['__pycache__']
-foreach tool : ['fit', 'check', 'report', 'sweep', 'tune']
+foreach tool : ['fit', 'fit/benchmarks', 'check', 'report', 'sweep', 'tune']
   caches += tool / '__pycache__'
 endforeach
 install_subdir(scripts / 'emutools', install_dir: own_data, exclude_directories: caches)
 install_subdir(scripts / 'hpl', install_dir: own_data)
 install_data(scripts / 'fetch-debian-source', install_dir: own_data, install_mode: 'rwxr-xr-x')
-# emusweep watches the shim, to tell stale results.
+# emusweep watches the shim, to tell stale results, and emufit runs emubench.
 install_symlink(
   'lib',
   install_dir: own_data,

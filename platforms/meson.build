@@ -12,7 +12,9 @@ shipped_platforms = custom_target(
 
 shipped_rules = custom_target(
   'shipped-rules',
-  input: ['collectives/mpich.toml', 'collectives/openmpi.toml'],
+  input: [
+    'collectives/mpich.toml', 'collectives/openmpi.toml', 'collectives/openmpi-4-0.toml', 'collectives/cray-mpich.toml',
+  ],
   output: 'shipped_rules.cpp',
   command: [python, files('embed.py'), '@OUTPUT@', 'shipped_rules', '@INPUT@'],
 )

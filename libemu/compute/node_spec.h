@@ -25,6 +25,7 @@ struct NodeSpec {
   // Of the MPI library's own work within the caches. These are round figures.
   BytesPerSecond copy_bandwidth = 10e9;
   BytesPerSecond reduce_bandwidth = 5e9;
+  BytesPerSecond shared_buffer_bandwidth = kInfinity;  // of each rank that reads a result from one
 
   NoiseSpec noise;
 

@@ -14,6 +14,7 @@
 #include "libemu/mpi/comm.h"
 #include "libemu/mpi/flow_control.h"
 #include "libemu/mpi/observer.h"
+#include "libemu/mpi/p2p/registration.h"
 #include "libemu/net/network.h"
 
 namespace emu::mpi {
@@ -43,6 +44,7 @@ class Job {
     std::uint64_t messages = 0;
     std::uint64_t bytes = 0;
     std::uint64_t digest = 0;  // of who sent how much to whom, in any order
+    Bytes largest = 0;
   };
 
   // `hosts` gives the host of each rank. So many more may be added later.
@@ -142,6 +144,7 @@ class Job {
   int helpers = 0;
   bool synchronous_sends = false;  // the program's standard sends wait for their receives
   Traffic traffic;
+  Registrations registrations;
   AddressSpaces spaces;
   Engine engine;
   Nodes nodes;

@@ -10,6 +10,7 @@ namespace emu::mpi {
 inline void count_message(Job::Traffic& traffic, int from, int to, Bytes size) {
   ++traffic.messages;
   traffic.bytes += size;
+  traffic.largest = std::max(traffic.largest, size);
   const std::uint64_t ends = static_cast<std::uint64_t>(from + 1) << 32 | static_cast<std::uint32_t>(to);
   std::uint64_t hash = ends * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(size);
   hash = (hash ^ (hash >> 30)) * 0xbf58476d1ce4e5b9;

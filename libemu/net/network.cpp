@@ -139,8 +139,8 @@ class Traffic {
     if (footprint > departure.payload)
       busy = std::max(busy, bytes * time_per_byte(network_.segment(departure.from, departure.to, footprint)));
     Throttle& throttle = hold(departure, began, busy);
-    if (nodes_ &&
-        nodes_->traffic_beyond_cache(departure.receiver, 2 * static_cast<double>(footprint), bytes) > 0)
+    const auto working_set = static_cast<double>(std::max(2 * footprint, departure.working_set));
+    if (nodes_ && nodes_->traffic_beyond_cache(departure.receiver, working_set, bytes) > 0)
       schedule<&Traffic::copy_through_memory>(throttle, began);
     else
       schedule<&Traffic::end_copy>(throttle, began + busy);
@@ -150,11 +150,20 @@ class Traffic {
     return cores_[throttle.departure.receiver].receiving.serve(throttle.began, throttle.busy);
   }
 
-  void end_copy(Throttle& throttle) { release_at(throttle, take_receivers_core(throttle)); }
+  // When it ends, if memory does not hold it back.
+  Seconds take_turn_to_copy(const Throttle& throttle) {
+    const Departure& departure = throttle.departure;
+    const Seconds end = take_receivers_core(throttle);
+    if (departure.costs->host_bandwidth == kInfinity) return end;
+    const Seconds share = static_cast<double>(departure.payload) / departure.costs->host_bandwidth;
+    return std::max(end, copiers_[departure.to].serve(throttle.began, share));
+  }
+
+  void end_copy(Throttle& throttle) { release_at(throttle, take_turn_to_copy(throttle)); }
 
   void copy_through_memory(Throttle& throttle) {
-    const Seconds end = take_receivers_core(throttle);
-    const auto bytes = static_cast<double>(throttle.departure.payload);
+    const Seconds end = take_turn_to_copy(throttle);
+    const double bytes = spec_.local_copies * static_cast<double>(throttle.departure.payload);
     throttle.on_end = step<&Traffic::release, Draw>;
     if (!nodes_->start_copy(throttle.departure.receiver, throttle, {throttle.busy, traffic_of(bytes, bytes)},
                             std::max(end - throttle.busy, throttle.began)))
@@ -254,6 +263,7 @@ class Traffic {
   Seconds card_gap_ = 0;  // between two messages
   Ends<CoreEnd> cores_;
   Ends<CardEnd> cards_;
+  Ends<Server> copiers_;  // by host
   std::unique_ptr<Carrier> carrier_;
   Pool<Appointment> appointments_;
   Pool<Throttle> throttles_;

@@ -38,6 +38,7 @@ struct Departure {
   const MessageSegment* costs;
   int sender, receiver;               // ranks
   const void* destination = nullptr;  // if that is known; it is only compared
+  Bytes working_set = 0;              // of the call that it is part of
 };
 
 class Nodes;

@@ -60,12 +60,30 @@ void read_groups(const Value& list, Platform& platform) {
 }  // namespace
 
 void read_hosts(const Value& table, HostCount wired, Platform& platform) {
-  table.allow_keys(
-      {"count",          "slots",          "prefix",           "names",          "core",
-       "relative_speed", "groups",         "sockets",          "hwloc",          "binding",
-       "cores",          "boost",          "memory_bandwidth", "memory_domains", "core_bandwidth",
-       "cache",          "copy_bandwidth", "reduce_bandwidth", "kernel_cores",   "kernels_on_full_node",
-       "noise"});
+  table.allow_keys({"count",
+                    "slots",
+                    "prefix",
+                    "names",
+                    "core",
+                    "relative_speed",
+                    "groups",
+                    "sockets",
+                    "hwloc",
+                    "binding",
+                    "cores",
+                    "boost",
+                    "memory_bandwidth",
+                    "memory_domains",
+                    "core_bandwidth",
+                    "cache",
+                    "copy_bandwidth",
+                    "reduce_bandwidth",
+                    "kernel_cores",
+                    "kernels_on_full_node",
+                    "noise",
+                    "spacing",
+                    "shared_buffer_bandwidth"});
+  if (const Value* spacing = table.find("spacing")) platform.host_spacing = spacing->integer(1, kMostHosts);
   if (const Value* slots = table.find("slots")) platform.slots_per_host = slots->integer(1, kMostHosts);
   if (const Value* prefix = table.find("prefix")) {
     platform.host_prefix = prefix->text();

@@ -86,7 +86,8 @@ void read_memory(const Value& table, NodeSpec& node) {
   for (const auto& [key, bandwidth] : {std::pair{"memory_bandwidth", &node.memory_bandwidth},
                                        {"core_bandwidth", &node.core_bandwidth},
                                        {"copy_bandwidth", &node.copy_bandwidth},
-                                       {"reduce_bandwidth", &node.reduce_bandwidth}})
+                                       {"reduce_bandwidth", &node.reduce_bandwidth},
+                                       {"shared_buffer_bandwidth", &node.shared_buffer_bandwidth}})
     if (const Value* value = table.find(key)) *bandwidth = bandwidth_or_none(*value);
   if (const Value* cache = table.find("cache")) node.cache = cache->size();
 }

@@ -80,7 +80,10 @@ void apply_assignment(Value& file, const std::string& assignment) {
 
 void apply_model(NetworkSpec& network, NetworkModel model) {
   network.contention = model != NetworkModel::LogGps;
-  if (model == NetworkModel::Fluid) network.remote.segments = network.local.segments = {MessageSegment{}};
+  if (model != NetworkModel::Fluid) return;
+  network.remote.segments = network.local.segments = {MessageSegment{}};
+  network.registration = {};
+  network.connection = {};
 }
 
 }  // namespace emu

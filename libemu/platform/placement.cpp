@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -65,10 +66,28 @@ std::vector<HostId> follow_hostfile(const Platform& platform, int ranks, const P
       (ranks - 1) / platform.slots_per_host + 1));
 }
 
+// A job that would not fit the machine at the usual spacing is packed closer.
+HostId spacing_for(const Platform& platform, int ranks) {
+  int slots = platform.slots_per_host;
+  for (const HostGroup& group : platform.host_groups)
+    if (group.slots != 0) slots = std::min(slots, group.slots);
+  const HostId needed = (std::max(ranks, 1) - 1) / slots + 1;
+  return std::clamp<HostId>(platform.hosts / needed, 1, platform.host_spacing);
+}
+
+void connect_on_demand_if_large(NetworkSpec& network, std::span<const HostId> hosts) {
+  const ConnectionSpec& connection = network.connection;
+  if (connection.latency_factor == 0 ||
+      std::ssize(std::unordered_set(hosts.begin(), hosts.end())) <= connection.hosts_above)
+    return;
+  for (MessageSegment& segment : network.remote.segments) segment.latency_factor += connection.latency_factor;
+}
+
 std::vector<HostId> fill_in_order(const Platform& platform, int ranks) {
   std::vector<HostId> hosts;
   hosts.reserve(ranks);
-  for (HostId host = 0; std::ssize(hosts) < ranks; ++host) {
+  const HostId spacing = spacing_for(platform, ranks);
+  for (HostId host = 0; std::ssize(hosts) < ranks; host += spacing) {
     if (host != 0 && host == platform.hosts) refuse_ranks(platform, ranks, hosts.size());
     hosts.insert(hosts.end(), std::min<std::size_t>(platform.group_of(host).slots, ranks - hosts.size()),
                  host);
@@ -96,6 +115,7 @@ std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& 
     hosts.insert(hosts.begin() + named.first_rank, own.begin(), own.end());
   }
   if (platform.hosts == 0) platform.hosts = std::ranges::max(hosts) + 1;
+  connect_on_demand_if_large(platform.network, hosts);
   return hosts;
 }
 

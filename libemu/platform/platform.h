@@ -9,6 +9,7 @@
 #include "libemu/base/quantities.h"
 #include "libemu/compute/kernel_costs.h"
 #include "libemu/compute/node_spec.h"
+#include "libemu/platform/known_errors.h"
 #include "libemu/platform/topologies.h"
 
 namespace emu {
@@ -32,6 +33,19 @@ struct MessageSegment {
   BytesPerSecond busy_flow_bandwidth =
       0;                 // the same, while all other cores compute; 0 if that changes nothing
   double deviation = 0;  // of a transfer's time, as a fraction of it
+  BytesPerSecond host_bandwidth = kInfinity;  // of all the copies within a host together
+};
+
+// A rendezvous between hosts from a buffer that is not among the last few costs its sender this much.
+struct RegistrationSpec {
+  Seconds time = 0;
+  int buffers = 0;
+};
+
+// A large job cannot keep a connection to every peer, so each message first makes one.
+struct ConnectionSpec {
+  HostId hosts_above = 0;
+  double latency_factor = 0;  // added to that of every segment
 };
 
 struct MessageSpec {
@@ -62,6 +76,9 @@ struct NetworkSpec {
   bool contention = true;  // otherwise every flow has its links to itself
   double batching = 0;     // the fraction of a transfer's time by which resharing may lag; 0 is exact
   bool local_copies_take_turns = true;  // on the receiver's core
+  double local_copies = 1;              // the memory traffic of a message within a host, in copies of it
+  RegistrationSpec registration;
+  ConnectionSpec connection;
   MessageSpec remote;
   MessageSpec local;  // over the loopback
 };
@@ -128,11 +145,13 @@ struct Platform {
   std::string description;
   bool calibrated = false;
   std::vector<std::string> notices;  // what its file asks for and the model cannot honour
-  std::uint64_t seed = 0;            // of whatever in it is random
+  std::vector<KnownError> errors;
+  std::uint64_t seed = 0;  // of whatever in it is random
 
   HostId hosts = 0;
   int slots_per_host = 1;
   int ranks_per_core = 1;  // placement sets it, and multiplies the slots by it
+  int host_spacing = 1;    // of the hosts that a job gets, unless it names them
   std::string host_prefix = "node-";
   std::optional<CoreSpeed> core;        // otherwise the usual core is like the one that runs emurun
   double relative_speed = 1;            // over that of the usual core

@@ -112,10 +112,23 @@ LinearCost read_overhead(const Value& segment, const std::string& call) {
   return cost;
 }
 
-MessageSegment read_segment(const Value& table) {
-  table.allow_keys({"from", "send", "send_per_byte", "isend", "isend_per_byte", "receive", "receive_per_byte",
-                    "latency_factor", "bandwidth_factor", "flow_bandwidth", "busy_flow_bandwidth",
-                    "deviation"});
+enum class Reach { Remote, Local };
+
+MessageSegment read_segment(const Value& table, Reach reach) {
+  std::vector<std::string_view> keys{"from",
+                                     "send",
+                                     "send_per_byte",
+                                     "isend",
+                                     "isend_per_byte",
+                                     "receive",
+                                     "receive_per_byte",
+                                     "latency_factor",
+                                     "bandwidth_factor",
+                                     "flow_bandwidth",
+                                     "busy_flow_bandwidth",
+                                     "deviation"};
+  if (reach == Reach::Local) keys.emplace_back("host_bandwidth");
+  table.allow_keys(keys);
   MessageSegment segment;
   segment.from = table.require("from", "from = 0").size();
   segment.send = read_overhead(table, "send");
@@ -125,6 +138,7 @@ MessageSegment read_segment(const Value& table) {
   if (const Value* factor = table.find("bandwidth_factor")) segment.bandwidth_factor = factor->factor();
   if (const Value* most = table.find("flow_bandwidth")) segment.flow_bandwidth = most->bandwidth();
   if (const Value* busy = table.find("busy_flow_bandwidth")) segment.busy_flow_bandwidth = busy->bandwidth();
+  if (const Value* most = table.find("host_bandwidth")) segment.host_bandwidth = most->bandwidth();
   if (const Value* deviation = table.find("deviation")) {
     segment.deviation = deviation->factor();
     if (segment.deviation * -kLeastNoise > 1)
@@ -133,10 +147,10 @@ MessageSegment read_segment(const Value& table) {
   return segment;
 }
 
-std::vector<MessageSegment> read_segments(const Value& list) {
+std::vector<MessageSegment> read_segments(const Value& list, Reach reach) {
   std::vector<MessageSegment> segments;
   for (const Value* table : list.tables()) {
-    const MessageSegment segment = read_segment(*table);
+    const MessageSegment segment = read_segment(*table, reach);
     if (segments.empty() && segment.from != 0) {
       table->find("from")->fail(
           format("no segment covers messages below {} bytes. Start the first one at 0.", segment.from));
@@ -151,8 +165,7 @@ std::vector<MessageSegment> read_segments(const Value& list) {
   return segments;
 }
 
-void read_message_spec(const Value& table, MessageSpec& spec) {
-  table.allow_keys({"asynchronous_below", "detached_below", "header", "segments"});
+void read_message_spec(const Value& table, Reach reach, MessageSpec& spec) {
   const Value* asynchronous = table.find("asynchronous_below");
   if (asynchronous != nullptr) spec.asynchronous_below = asynchronous->size();
   if (const Value* detached = table.find("detached_below")) spec.detached_below = detached->size();
@@ -163,18 +176,46 @@ void read_message_spec(const Value& table, MessageSpec& spec) {
             spec.asynchronous_below, spec.detached_below));
   }
   if (const Value* header = table.find("header")) spec.header = header->size();
-  if (const Value* segments = table.find("segments")) spec.segments = read_segments(*segments);
+  if (const Value* segments = table.find("segments")) spec.segments = read_segments(*segments, reach);
+}
+
+RegistrationSpec read_registration(const Value& table) {
+  constexpr int kMostBuffers = 4096;
+  table.allow_keys({"time", "buffers"});
+  return {table.require("time", "time = \"30 us\"").time(Range::NotNegative),
+          static_cast<int>(table.require("buffers", "buffers = 100").integer(1, kMostBuffers))};
+}
+
+ConnectionSpec read_connection(const Value& table) {
+  table.allow_keys({"hosts_above", "latency_factor"});
+  return {static_cast<HostId>(table.require("hosts_above", "hosts_above = 64").integer(1, kMostHosts)),
+          table.require("latency_factor", "latency_factor = 2").factor()};
+}
+
+void read_remote_messages(const Value& table, NetworkSpec& network) {
+  table.allow_keys(
+      {"asynchronous_below", "detached_below", "header", "segments", "registration", "connection"});
+  read_message_spec(table, Reach::Remote, network.remote);
+  if (const Value* registration = table.find("registration"))
+    network.registration = read_registration(*registration);
+  if (const Value* connection = table.find("connection")) network.connection = read_connection(*connection);
+}
+
+void read_local_messages(const Value& table, NetworkSpec& network) {
+  table.allow_keys({"asynchronous_below", "detached_below", "header", "segments", "copies"});
+  read_message_spec(table, Reach::Local, network.local);
+  if (const Value* copies = table.find("copies")) network.local_copies = copies->factor();
 }
 
 void read_messages(const Value& table, NetworkSpec& network) {
   table.allow_keys({"remote", "local", "copied_by_cores"});
   if (const Value* copied = table.find("copied_by_cores")) network.local_copies_take_turns = copied->flag();
   network.remote = {.detached_below = kDefaultDetachedBelow, .segments = {MessageSegment{}}};
-  if (const Value* remote = table.find("remote")) read_message_spec(*remote, network.remote);
+  if (const Value* remote = table.find("remote")) read_remote_messages(*remote, network);
   // The protocol carries over to the loopback, but not the segments: they were fitted to another link.
   network.local = network.remote;
   network.local.segments.assign(1, MessageSegment{});
-  if (const Value* local = table.find("local")) read_message_spec(*local, network.local);
+  if (const Value* local = table.find("local")) read_local_messages(*local, network);
 }
 
 CallCosts read_calls(const Value& table) {
@@ -215,7 +256,7 @@ void check_format_version(const Value& file) { file.require_format(kFormatVersio
 
 Platform read_platform(const Value& file) {
   file.allow_keys({"format", "base", "name", "description", "calibrated", "hosts", "network", "messages",
-                   "calls", "storage", "kernels", "collectives", "notices"});
+                   "calls", "storage", "kernels", "collectives", "notices", "errors"});
   // What a base says of itself is not true of a platform that changes it.
   const auto own = [&](std::string_view name) {
     const Value* value = file.find(name);
@@ -230,6 +271,7 @@ Platform read_platform(const Value& file) {
   if (const Value* name = own("name")) platform.name = name->text();
   if (const Value* description = own("description")) platform.description = description->text();
   if (const Value* calibrated = own("calibrated")) platform.calibrated = calibrated->flag();
+  if (const Value* errors = own("errors")) platform.errors = read_known_errors(*errors);
   if (const Value* notices = file.find("notices")) platform.notices = read_texts(*notices);
 
   const Value& network =

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <ranges>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -32,6 +34,9 @@ void count_results(const mpi::Job& job, Results& results) {
   results.spawned_ranks = job.size() - settings().ranks;
   results.messages = job.traffic.messages;
   results.bytes = job.traffic.bytes;
+  results.extent = {job.size(),
+                    std::ranges::max(job.processes() | std::views::transform(&mpi::Process::slot)) + 1,
+                    job.traffic.largest};
   results.message_digest = job.traffic.digest;
   results.collectives = job.selection->calls();
   results.events = job.engine.counters().events;
@@ -74,7 +79,7 @@ void settle_recording(const Run& run) {
 
   flush_all_ranks();
   count_results(job(), results);
-  notice(closing_line(results));
+  notice(closing_line(results) + describe_errors(run.platform.errors, results.extent));
   if (run_was_interrupted()) doubt("that time covers only the part that ran: it is no prediction.");
   note_unseen_reads();
   if (input_at(run.settings.summary)) restore_earlier_summary();

@@ -130,6 +130,8 @@ constexpr Algorithm kAlgorithms[] = {
     {kAllgathers, "ring", share<allgather_ring, kNobody>},
     {kAllgathers, "neighbor_exchange", share<allgather_neighbour_exchange>, {kEven}},
     {kAllgathers, "gather_bcast", share<allgather_gather_bcast>},
+    {kAllgathers, "two_level", share<allgather_two_level, false>},
+    {kAllgathers, "two_level_gather_bcast", share<allgather_two_level, true>},
 
     {kAlltoalls, "ring", transpose<alltoall_ring>, kTwoBuffers, 1, false, {1}},
     {kAlltoalls, "burst", transpose<alltoall_ring>, kTwoBuffers, 0, false, {kHighestK}},

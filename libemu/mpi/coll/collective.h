@@ -46,6 +46,7 @@ class Collective {
   const int size;
   const int peers;
   const int tag;
+  std::uint32_t working_set = 0;  // as in an Address
 
  private:
   Collective(const Collective& whole, std::span<const int> members, int place)
@@ -54,10 +55,11 @@ class Collective {
         size(static_cast<int>(members.size())),
         peers(size),
         tag(whole.tag),
+        working_set(whole.working_set),
         members_(members.data()) {}
 
   Address address(int peer) const {
-    return {comm, members_ && peer != kNobody ? members_[peer] : peer, tag, Channel::Collective};
+    return {comm, members_ && peer != kNobody ? members_[peer] : peer, tag, Channel::Collective, working_set};
   }
 
   const int* members_ = nullptr;

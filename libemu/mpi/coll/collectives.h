@@ -75,6 +75,7 @@ void allgather_ring(Collective& call, const Blocks& all, int root = kNobody);
 void allgather_bruck(Collective& call, const Blocks& all, int root = kNobody);
 void allgather_neighbour_exchange(Collective& call, const Blocks& all);
 void allgather_gather_bcast(Collective& call, const Blocks& all);
+void allgather_two_level(Collective& call, const Blocks& all, bool through_root);
 
 // The first needs equal blocks. The pairwise one also works between two groups.
 void alltoall_bruck(Collective& call, const Blocks& outgoing, const Blocks& incoming);

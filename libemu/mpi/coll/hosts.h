@@ -1,6 +1,7 @@
 // Which ranks of a group share a host. The lowest rank of each host leads it.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 #include <vector>
 
@@ -23,11 +24,22 @@ class Hosts {
       seats_[rank] = {entry->second, static_cast<int>(members.size())};
       members.push_back(rank);
     }
+    for (const std::vector<int>& members : members_) {
+      ranks_before_.push_back(static_cast<int>(by_host_.size()));
+      by_host_.insert(by_host_.end(), members.begin(), members.end());
+    }
+    ranks_before_.push_back(group.size());
+    are_consecutive_ = std::ranges::is_sorted(by_host_);
   }
 
   int count() const { return static_cast<int>(leaders_.size()); }
   int host_of(int rank) const { return seats_[rank].host; }
   int place_of(int rank) const { return seats_[rank].place; }
+
+  // Of the ranks as listed host by host.
+  int ranks_before(int host) const { return ranks_before_[host]; }
+  int rank_at(int position) const { return by_host_[position]; }
+  bool are_consecutive() const { return are_consecutive_; }
 
   // The parts of a call within the running rank's host, where ranks go by their places; and among the
   // leaders, which go by their hosts.
@@ -44,6 +56,9 @@ class Hosts {
   std::vector<Seat> seats_;
   std::vector<int> leaders_;
   std::vector<std::vector<int>> members_;
+  std::vector<int> by_host_;
+  std::vector<int> ranks_before_;
+  bool are_consecutive_ = false;
 };
 
 }  // namespace emu::mpi

@@ -21,7 +21,8 @@ constexpr int kRulesFormat = 1;
 constexpr const char* kDefaultRules = "mpich";
 
 constexpr unsigned kAll = ~0U;
-constexpr unsigned kWithHosts = set_of(Barrier, Bcast, Reduce, Allreduce);
+constexpr unsigned kWithHosts =
+    set_of(Barrier, Bcast, Reduce, Allreduce, Allgather, Allgatherv, Alltoall, Alltoallv, Alltoallw);
 constexpr unsigned kReductions = set_of(Reduce, Allreduce, ReduceScatter, ReduceScatterBlock, Scan, Exscan);
 constexpr unsigned kWithBlocks =
     set_of(Gather, Scatter, Allgather, Allgatherv, Alltoall, ReduceScatter, ReduceScatterBlock);

@@ -39,6 +39,8 @@ Facts with_hosts(const Collective& call, Facts facts) {
 
 void run(CollectiveKind kind, Collective& call, Arguments arguments, const Facts& facts) {
   const Choice& choice = selection_of(call).choose(kind, call, facts);
+  call.working_set =
+      std::min<Bytes>(arguments.outgoing.total_size() + arguments.incoming.total_size(), UINT32_MAX);
   choice.algorithm->run(call, arguments, choice.tuning);
 }
 
@@ -96,7 +98,8 @@ void any_allgather(CollectiveKind kind, Collective& call, Arguments arguments) {
   const Blocks& all = arguments.incoming;
   if (is_between_groups(kind, call)) return allgather_between_groups(call, arguments.outgoing.whole(), all);
   if (!arguments.in_place) copy_own_block(call, all[call.rank], arguments.outgoing.whole());
-  if (const Bytes total = all.total_size(); total > 0) run(kind, call, arguments, facts_of(call, total));
+  if (const Bytes total = all.total_size(); total > 0)
+    run(kind, call, arguments, with_hosts(call, facts_of(call, total)));
 }
 
 void any_alltoall(CollectiveKind kind, Collective& call, Arguments arguments) {
@@ -110,7 +113,8 @@ void any_alltoall(CollectiveKind kind, Collective& call, Arguments arguments) {
             "the rank sends blocks of {} bytes but expects {}.\nMake its two counts agree",
             outgoing[0].size(), incoming[0].size());
   }
-  run(kind, call, arguments, facts_of(call, incoming.whole().size(), arguments.in_place ? kInPlace : 0U));
+  run(kind, call, arguments,
+      with_hosts(call, facts_of(call, incoming.whole().size(), arguments.in_place ? kInPlace : 0U)));
 }
 
 void any_reduce_scatter(CollectiveKind kind, Collective& call, Arguments arguments) {

@@ -34,6 +34,7 @@ struct alignas(64) Message : Transfer, Event {
   Payload payload;
   std::shared_ptr<Context> context;  // keeps the mailbox while the envelope travels
   std::uint32_t pool_index = 0;
+  std::uint32_t working_set = 0;
 };
 
 static Envelope envelope_of(const Message& message) { return {message.source, message.tag}; }
@@ -71,7 +72,7 @@ void start_transfer(Message& message, Seconds start) {
   const bool counted =
       job.flow_into(to.world_rank)
           .start(job.network, {&message, message.from, to.host, message.size, start, message.costs,
-                               message.world_source, to.world_rank, destination});
+                               message.world_source, to.world_rank, destination, message.working_set});
   message.counted_at = counted ? to.world_rank : kNobody;
 }
 
@@ -245,6 +246,12 @@ void limit_lead(Job& job, int rank) {
   job.pause();
 }
 
+// A collective's temporaries for folded data have no address, and count as one buffer.
+[[gnu::noinline]] void register_buffer(Job& job, int rank, const Buffer& buffer) {
+  const RegistrationSpec& spec = job.platform.network.registration;
+  if (job.registrations.admit(rank, buffer.base, spec.buffers)) job.engine.advance(spec.time);
+}
+
 // Null if the send is already complete.
 Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool blocking) {
   if (to.peer == kNobody) return nullptr;
@@ -259,6 +266,9 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
     kind = SendKind::Synchronous;
   SendMode mode =
       kind == SendKind::Synchronous ? SendMode::Rendezvous : job.network.mode(comm.host, mailbox.host, size);
+  if (mode == SendMode::Rendezvous && job.platform.network.registration.time != 0 &&
+      comm.host != mailbox.host && size >= job.platform.network.remote.detached_below) [[unlikely]]
+    register_buffer(job, comm.world_rank, buffer);
   const bool has_request = mode == SendMode::Rendezvous && kind != SendKind::Buffered;
   if (mode == SendMode::Rendezvous && kind >= SendKind::Buffered) mode = SendMode::Detached;
   if (mode != SendMode::Rendezvous) limit_lead(job, comm.world_rank);
@@ -289,6 +299,7 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   message.mode = mode;
   message.arrived = false;
   message.is_packed_at_cost = is_packed_at_cost;
+  message.working_set = to.working_set;
   message.sent = job.clock();
   if (mode == SendMode::Asynchronous) start_transfer(message, message.sent);
 

@@ -24,6 +24,7 @@ struct Address {
   int peer;  // may be kNobody; for a receive or a probe, kAnySource too
   int tag;
   Channel channel = Channel::User;
+  std::uint32_t working_set = 0;  // the bytes of a collective's buffers; no cache is as large as its limit
 };
 
 void send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard);

@@ -4,6 +4,7 @@
 #include "libemu/mpi/coll/algorithms/allgather_neighbour_exchange.inc"
 #include "libemu/mpi/coll/algorithms/allgather_recursive_doubling.inc"
 #include "libemu/mpi/coll/algorithms/allgather_ring.inc"
+#include "libemu/mpi/coll/algorithms/allgather_two_level.inc"
 #include "libemu/mpi/coll/algorithms/allreduce_linear.inc"
 #include "libemu/mpi/coll/algorithms/allreduce_recursive.inc"
 #include "libemu/mpi/coll/algorithms/allreduce_recursive_doubling.inc"
