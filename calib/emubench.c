@@ -62,6 +62,7 @@ static double stream(int size, int both_ways) {
 
 static void call_collective(const char* name, int size, MPI_Datatype block) {
   MPI_Comm world = MPI_COMM_WORLD;
+  MPI_Request request = MPI_REQUEST_NULL;
   const int floats = size / (int)sizeof(float);
   if (!strcmp(name, "barrier"))
     MPI_Barrier(world);
@@ -89,10 +90,17 @@ static void call_collective(const char* name, int size, MPI_Datatype block) {
     MPI_Allgatherv(outgoing, 1, block, incoming, counts, starts, block, world);
   else if (!strcmp(name, "alltoallv"))
     MPI_Alltoallv(outgoing, counts, starts, block, incoming, counts, starts, block, world);
+  else if (!strcmp(name, "iallgather"))
+    MPI_Iallgather(outgoing, size, MPI_BYTE, incoming, size, MPI_BYTE, world, &request);
+  else if (!strcmp(name, "ireduce"))
+    MPI_Ireduce(outgoing, incoming, floats, MPI_FLOAT, MPI_SUM, 0, world, &request);
+  else if (!strcmp(name, "ireduce_scatter"))
+    MPI_Ireduce_scatter(outgoing, incoming, counts, MPI_FLOAT, MPI_SUM, world, &request);
   else {
     fprintf(stderr, "emubench: there is no pattern '%s'.\n", name);
     MPI_Abort(world, 2);
   }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 // The v forms count in whole blocks, since their displacements in bytes may exceed an int.
@@ -100,7 +108,7 @@ static double collective(const char* name, int size) {
   MPI_Datatype block;
   MPI_Type_contiguous(size, MPI_BYTE, &block);
   MPI_Type_commit(&block);
-  for (int i = 0; i < ranks; ++i) counts[i] = strcmp(name, "reduce_scatter") ? 1 : size / (int)sizeof(float);
+  for (int i = 0; i < ranks; ++i) counts[i] = strstr(name, "reduce") ? size / (int)sizeof(float) : 1;
   if (ranks <= kMostRanksToWarmUp) call_collective(name, size, block);
   MPI_Barrier(MPI_COMM_WORLD);
   const double start = MPI_Wtime();

@@ -14,6 +14,7 @@ shipped_rules = custom_target(
   'shipped-rules',
   input: [
     'collectives/mpich.toml', 'collectives/openmpi.toml', 'collectives/openmpi-4-0.toml', 'collectives/cray-mpich.toml',
+    'collectives/intel-mpi.toml',
   ],
   output: 'shipped_rules.cpp',
   command: [python, files('embed.py'), '@OUTPUT@', 'shipped_rules', '@INPUT@'],

@@ -43,9 +43,12 @@ class Traffic {
     const double luck = costs.deviation == 0 ? 1 : 1 + costs.deviation * draw_noise(noise_);
     const double bytes = static_cast<double>(departure.payload + header) * luck;
     // Stretching the message, not the links, leaves what it wastes unavailable to other flows.
-    const Shipment shipment{
-        departure.transfer,          departure.from, departure.to, bytes / costs.bandwidth_factor,
-        costs.latency_factor * luck, departure.start};
+    const Shipment shipment{departure.transfer,
+                            departure.from,
+                            departure.to,
+                            bytes / costs.bandwidth_factor,
+                            costs.latency_factor * luck,
+                            departure.start + costs.delay * luck};
     if (has_link_to_itself(shipment))
       copy_within_host(departure, shipment, bytes);
     else if (ends_limit_all_ || costs.flow_bandwidth != kInfinity || costs.busy_flow_bandwidth != 0)

@@ -28,6 +28,7 @@ struct MessageSegment {
   LinearCost isend;
   LinearCost receive;
   double latency_factor = 1;
+  Seconds delay = 0;  // of the protocol, whatever the route; it takes no core and no link
   double bandwidth_factor = 1;
   BytesPerSecond flow_bandwidth = kInfinity;  // the most that one message gets, however idle its route
   BytesPerSecond busy_flow_bandwidth =

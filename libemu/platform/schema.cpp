@@ -126,7 +126,8 @@ MessageSegment read_segment(const Value& table, Reach reach) {
                                      "bandwidth_factor",
                                      "flow_bandwidth",
                                      "busy_flow_bandwidth",
-                                     "deviation"};
+                                     "deviation",
+                                     "delay"};
   if (reach == Reach::Local) keys.emplace_back("host_bandwidth");
   table.allow_keys(keys);
   MessageSegment segment;
@@ -135,6 +136,7 @@ MessageSegment read_segment(const Value& table, Reach reach) {
   segment.isend = read_overhead(table, "isend");
   segment.receive = read_overhead(table, "receive");
   if (const Value* factor = table.find("latency_factor")) segment.latency_factor = factor->factor();
+  if (const Value* delay = table.find("delay")) segment.delay = delay->time(Range::NotNegative);
   if (const Value* factor = table.find("bandwidth_factor")) segment.bandwidth_factor = factor->factor();
   if (const Value* most = table.find("flow_bandwidth")) segment.flow_bandwidth = most->bandwidth();
   if (const Value* busy = table.find("busy_flow_bandwidth")) segment.busy_flow_bandwidth = busy->bandwidth();

@@ -1,0 +1,183 @@
+#!/usr/bin/python3
+"""Writes the platforms of current machines, with emufit's method, from the timings that calibrate them."""
+
+import argparse
+import math
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+PLATFORMS = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(PLATFORMS.parent / "scripts"))
+
+from data_sets import archer2_between_switches
+from descriptions import MACHINES, MEBIBYTE, Machine
+from emutools.emurun import find_emurun
+from emutools.fit.benchmarks.emulation import Emulator
+from emutools.fit.benchmarks.fitting import TINY, Fit, first_guess, per_host, ring_steps
+from emutools.fit.benchmarks.model import Hardware, Model
+from emutools.fit.benchmarks.node_tables import host_keys, kernels_table
+from emutools.fit.benchmarks.results import Results
+from emutools.fit.benchmarks.rules import infer_rules
+from emutools.fit.platform_file import rate
+from emutools.output import toml_comment, toml_string
+
+SHARE_OF_PEAK = 0.8  # assumed for dgemm; the UK machines reach 0.7 to 0.87
+WITHIN_HOST = ("local_overhead", "local_latency", "local_isend", "local_copy", "local_crowded", "copies")
+# The rules that were inferred for a machine, and ship under another name.
+SHIPPED_RULES = {"cirrus": ("intel-mpi", "The defaults of Intel MPI 18, as their times on Cirrus suggest")}
+
+
+def complete_node(machine: Machine, results: Results) -> list[str]:
+    """Fills in what was not measured, and says how."""
+    processor, notes = machine.processor, []
+    if not results.memory_bandwidth:
+        results.memory_bandwidth, results.core_bandwidth = processor.memory_bandwidth, processor.core_bandwidth
+        notes.append("Its memory was not measured: the bandwidths are the share of the peak that like nodes reach.")
+    if not results.full_dgemm:
+        results.full_dgemm = SHARE_OF_PEAK * processor.vector_flops_per_cycle * processor.gigahertz * 1e9
+        notes.append("Its dgemm was not measured: the rate is derived from the maker's figures.")
+    return notes
+
+
+def hardware_of(machine: Machine, results: Results) -> Hardware:
+    processor = machine.processor
+    hosts = [f"count = {machine.hosts}"] if machine.hosts else []
+    hosts += [f"spacing = {machine.spacing}  # as in the jobs that were timed"] if machine.spacing > 1 else []
+    hosts += [f"sockets = {processor.sockets}", f"memory_domains = {processor.domains}"]
+    hosts += [f'binding = "{processor.binding}"', f'cache = "{processor.cache_mebibytes} MiB"']
+    hosts.append(f"core = {{ gigahertz = {processor.gigahertz}, flops_per_cycle = {processor.flops_per_cycle} }}")
+    network = ['topology = "flat"']
+    if machine.levels:
+        network = ['topology = "cabinets"', "cabinets = ["]
+        for level in machine.levels:
+            shape = f"children = [{level.children}], repeat = {level.count}"
+            network.append(f'  {{ {shape}, bandwidth = "{rate(level.bandwidth)}", latency = "{level.latency}" }},')
+        network.append("]")
+    return Hardware(
+        processor.cores,
+        machine.bandwidth,
+        "\n".join(hosts) + "\n" + host_keys(results),
+        "\n".join(network),
+        machine.rails,
+        processor.cache_mebibytes * MEBIBYTE,
+        results.memory_bandwidth or math.inf,
+        machine.rules,
+        machine.connected_hosts,
+    )
+
+
+def inherit(model: Model, relative: Model, wanted: Callable[[str], bool]) -> None:
+    # A faster cable moves the same share of its rate.
+    slower = model.line_time(1) / relative.line_time(1)
+    slower_rail = relative.hardware.bandwidth / model.hardware.bandwidth
+    scales = {"wire": slower, "flow": slower_rail, "card_gap": relative.hardware.rails / model.hardware.rails}
+    model.values |= {key: value * scales.get(key[0], 1) for key, value in relative.values.items() if wanted(key[0])}
+
+
+def fit_distance(fit: Fit) -> None:
+    """A ring is mostly between neighbours, while the other algorithms send between groups at most steps."""
+    trees = [each for each in fit.remote if each.placement and per_host(each) == 1 and not ring_steps(each)]
+    short = [each for each in trees if each.size <= 8 * TINY and each.pattern != "bcast" and fit.is_connected(each)]
+    fit.one("group", {each: math.log2(each.ranks) for each in short if each.hosts >= 32 and "neigh" not in each.algorithm})
+
+
+def fit_shared_buffer(fit: Fit) -> None:
+    gathers = [each for each in fit.local + fit.remote if each.pattern == "allgather" and per_host(each) > 1]
+    fit.one("shared_buffer", {each: each.size * each.ranks for each in gathers if 256 <= each.size <= 1024})
+
+
+def fit_card_to_allreduce(fit: Fit) -> None:
+    """Where no stream of many pairs was timed, only this shows what a host's ranks do to each other's messages."""
+    rows = [each for each in fit.remote if each.pattern == "allreduce" and each.size <= 1024]
+    fit.one("card_gap", {each: per_host(each) * math.log2(each.hosts) for each in rows})
+
+
+def fit_machine(name: str, data: Path, models: dict[str, Model], emulator: Emulator) -> tuple[Model, Results, list[str]]:
+    machine = MACHINES[name]
+    results = machine.timings(data).calibrating
+    notes = complete_node(machine, results)
+    model = first_guess(hardware_of(machine, results), results.timings)
+    if machine.relative:
+        inherit(model, models[machine.relative], lambda _: True)
+        model.rendezvous = dict(models[machine.relative].rendezvous)
+        notes.append(f"Costs that its own timings do not show are those of {machine.relative}.")
+    if machine.host_relative:
+        inherit(model, models[machine.host_relative], lambda cost: cost in WITHIN_HOST)
+        notes.append(f"Messages within a host start from the costs of {machine.host_relative}.")
+    if machine.rendezvous:
+        model.rendezvous = dict(zip(("remote", "local"), machine.rendezvous, strict=True))
+    latencies = {level.latency for level in machine.levels}
+    if "$switch" in latencies:  # Slingshot's; a route between two groups has four such cables
+        model.values["switch", 0] = archer2_between_switches(data) / 4
+    if "$group" in latencies:
+        model.values.setdefault(("group", 0), model.get("switch") or 0.3e-6)
+
+    fit = Fit(model, results.timings, emulator)
+    if "$group" in latencies:
+        for _ in range(2):
+            fit.smallest_between_hosts()
+            fit_distance(fit)
+    fit.all_costs()
+    if machine.rules == "cray-mpich":
+        fit_shared_buffer(fit)
+    if name == "aws-parallel-cluster":
+        fit_card_to_allreduce(fit)
+        fit.reductions()
+    return model, results, notes
+
+
+def platform_text(machine: Machine, model: Model, results: Results, notes: list[str]) -> str:
+    origin = f"{machine.sources} platforms/recipes/machines.py fitted this file to the timings that calibrate it."
+    notes = [origin, "The node and the topology are as published; uplinks, and the clock, are partly assumed.", *notes]
+    lines = [line for note in notes for line in toml_comment(note)]
+    lines += ["format = 1", f"description = {toml_string(machine.description)}", "calibrated = true"]
+    return "\n".join(lines) + "\n" + model.tables() + kernels_table(results)
+
+
+def rules_text(description: str, lists: str) -> str:
+    return f"# Inferred by platforms/recipes/machines.py.\nformat = 1\ndescription = {toml_string(description)}\n{lists}"
+
+
+def write_machine(name: str, data: Path, models: dict[str, Model], emulator: Emulator, work: Path) -> None:
+    machine = MACHINES[name]
+    model, results, notes = fit_machine(name, data, models, emulator)
+    models[name] = model
+    if not machine.rules:
+        lists = infer_rules(model, results.timings, emulator)
+        model.hardware.rules = f"./{name}-rules.toml"
+        (work / model.hardware.rules).write_text(rules_text(machine.description, lists))
+        if name in SHIPPED_RULES:
+            shipped, description = SHIPPED_RULES[name]
+            (PLATFORMS / f"collectives/{shipped}.toml").write_text(rules_text(description, lists))
+    folder = PLATFORMS if machine.is_shipped else work
+    (folder / f"{name}.toml").write_text(platform_text(machine, model, results, notes))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of measurements, which has pico/ and uk-hpc/ in it")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="of machines (default: all)")
+    parser.add_argument("--work", type=Path, default=PLATFORMS.parent / "build/machines", help="for those not shipped")
+    parser.add_argument("--emurun", help="the emurun to use")
+    options = parser.parse_args()
+    if unknown := set(options.names) - MACHINES.keys():
+        parser.error(f"there is no machine {unknown.pop()}. Use some of {', '.join(MACHINES)}")
+    if not (options.data / "pico").is_dir():
+        parser.error(f"{options.data} has no pico/; name the folder of measurements")
+    options.work.mkdir(parents=True, exist_ok=True)
+    emulator = Emulator(find_emurun(options.emurun))
+    models: dict[str, Model] = {}
+    for name in options.names or MACHINES:
+        for relative in filter(None, (MACHINES[name].relative, MACHINES[name].host_relative)):
+            if not (kept := options.work / f"{relative}.pickle").exists():
+                parser.error(f"{name} takes costs from {relative}. Name that first")
+            models[relative] = pickle.loads(kept.read_bytes())
+        write_machine(name, options.data, models, emulator, options.work)
+        (options.work / f"{name}.pickle").write_bytes(pickle.dumps(models[name]))
+        print(name, flush=True)
+
+
+if __name__ == "__main__":
+    main()
