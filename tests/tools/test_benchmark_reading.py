@@ -281,6 +281,8 @@ class Logs(Reading):
         self.check(self.LOG.replace("\n", "\r\n"))
         self.check("\ufeff" + re.sub("(?m)^", "0: ", self.LOG.lstrip()))
         self.check(self.LOG.rstrip())
+        self.check(self.LOG.replace(" ", "\N{NO-BREAK SPACE}"))
+        self.check(re.sub("(?m)^.+$", "\x1b[1;32m\\g<0>\x1b[0m", self.LOG))
         self.check("Grüße vom Rechenzentrum\n".encode("latin-1") + self.LOG.encode())
 
     def test_labels_of_launchers(self):

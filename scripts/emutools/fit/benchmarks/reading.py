@@ -1,6 +1,5 @@
 """Finds the output of benchmarks in the logs of jobs, and gathers what it measured."""
 
-import codecs
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -32,6 +31,9 @@ LABELS = (
     re.compile(r"(?P<label>\[(?P<rank>\d+)\] ?)"),
     re.compile(r" *(?P<rank>\d+):(?: |$)"),
 )
+# As Latin-1 reads them: UTF-8's byte order mark and a terminal's colours, and the spaces of a web page.
+INVISIBLE = re.compile(r"\xef\xbb\xbf|\x1b\[[\d;]*[mK]")
+NO_BREAK_SPACE = "\xc2\xa0"
 FIGURES = {
     "core_bandwidth": "the memory bandwidth of one core",
     "memory_bandwidth": "the memory bandwidth of {} cores",
@@ -45,7 +47,7 @@ MOST_NAMED = 3  # collectives
 
 def read_log(path: Path) -> str:
     """The benchmarks print ASCII, and the rest of a log may be in any encoding."""
-    return read_text(path, "latin-1").removeprefix(codecs.BOM_UTF8.decode("latin-1"))
+    return INVISIBLE.sub("", read_text(path, "latin-1")).replace(NO_BREAK_SPACE, " ")
 
 
 def is_benchmark_output(path: Path) -> bool:
