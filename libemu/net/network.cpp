@@ -25,7 +25,8 @@ class Traffic {
     const bool hosts_have_several_ranks =
         platform.slots_per_host > 1 ||
         std::ranges::any_of(platform.host_groups, [](const HostGroup& group) { return group.slots > 1; });
-    // A lone rank is held by its own overheads.
+    // A lone rank is held by its own overheads, and has only its own rail.
+    if (!hosts_have_several_ranks) spec_.rails = 1;
     if (hosts_have_several_ranks && spec_.contention) card_gap_ = 1 / (spec_.message_rate * spec_.rails);
     ends_limit_all_ = card_gap_ > 0 || spec_.rails > 1;
     if (spec_.batching > 0)

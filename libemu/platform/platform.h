@@ -98,6 +98,7 @@ struct CallCosts {
   Seconds clock = 1e-8;
   Seconds context_switch = 1.2e-6;           // between two ranks that share a core; may be zero
   Seconds spawn = 0;                         // until the ranks of MPI_Comm_spawn start; may be zero
+  Seconds block = 0;                         // for each block that a collective handles singly; may be zero
   std::optional<bool> sends_each_partition;  // if not given, as the program's library does
   bool sendrecv_is_isend = false;            // which overhead the sending half of an exchange pays
   Progress progress = Progress::InCalls;

@@ -222,13 +222,14 @@ void read_messages(const Value& table, NetworkSpec& network) {
 
 CallCosts read_calls(const Value& table) {
   table.allow_keys(
-      {"probe", "test", "clock", "context_switch", "spawn", "sendrecv", "partitions", "progress"});
+      {"probe", "test", "clock", "context_switch", "spawn", "block", "sendrecv", "partitions", "progress"});
   CallCosts calls;
   if (const Value* probe = table.find("probe")) calls.probe = probe->time(Range::Positive);
   if (const Value* test = table.find("test")) calls.test = test->time(Range::Positive);
   if (const Value* clock = table.find("clock")) calls.clock = clock->time(Range::Positive);
   if (const Value* cost = table.find("context_switch")) calls.context_switch = cost->time(Range::NotNegative);
   if (const Value* cost = table.find("spawn")) calls.spawn = cost->time(Range::NotNegative);
+  if (const Value* cost = table.find("block")) calls.block = cost->time(Range::NotNegative);
   if (const Value* sendrecv = table.find("sendrecv"))
     calls.sendrecv_is_isend = sendrecv->one_of({"send", "isend"}) == "isend";
   if (const Value* partitions = table.find("partitions"))

@@ -84,7 +84,9 @@ def marenostrum_rack(node: Row) -> int:
     return (group - 1) * 5 + rack - 1
 
 
-PICO = "Daniele De Sensi and Saverio Pasqualoni measured its collectives in 2025 (github.com/HLC-Lab/pico, MIT licence)."
+PICO = (
+    "Daniele De Sensi and Saverio Pasqualoni measured its collectives in 2025 (github.com/HLC-Lab/pico, MIT licence)."
+)
 UK = "Andy Turner and others measured it for the UK HPC benchmarks (github.com/hpc-uk/archer-benchmarks)."
 EPCC = "The ARCHER2 team measured OSU in 2022 (github.com/ARCHER2-HPC/performance_ofi-ucx, CC0), and IMB before. " + UK
 STACKHPC = "Steve Brasier measured it in 2020 (github.com/stackhpc/hpc-tests, Apache licence 2.0)."
@@ -137,7 +139,7 @@ def stackhpc(system: str, fabric: str, gigabits: int) -> Machine:
         gigabits * GIGABIT,
         hosts=hosts,
         rules="openmpi-4-0",
-        host_relative="peta4" if system == "csd3" else "athena",
+        host_relative="athena" if system == "alaska" else "peta4" if fabric == "ib" else "csd3-ib",
         rendezvous=(16384, 16384),
         is_shipped=system == "csd3",
     )
@@ -149,7 +151,15 @@ MACHINES = {
     "cirrus-mpt": uk("cirrus", "HPE MPT 2.18", BROADWELL, 54.5 * GIGABIT, "mpt_2.14"),
     "peta4": uk("peta4", "Intel MPI 19.3", Processor(32, 2, 2, 76, 3.3, 4), 100 * GIGABIT),
     "tesseract": uk("tesseract", "Intel MPI 18.1", Processor(24, 2, 2, 57, 2.4, 4), 100 * GIGABIT, relative="peta4"),
-    "isambard": uk("isambard", "Cray MPICH 7.7.6", THUNDER_X2, 10e9, levels=ARIES_LEVELS, rules="cray-mpich", rendezvous=(8192, 8192)),
+    "isambard": uk(
+        "isambard",
+        "Cray MPICH 7.7.6",
+        THUNDER_X2,
+        10e9,
+        levels=ARIES_LEVELS,
+        rules="cray-mpich",
+        rendezvous=(8192, 8192),
+    ),
     "fulhame-mpt": uk("fulhame", "HPE MPT 2.20", THUNDER_X2, 100 * GIGABIT),
     "fulhame-mvapich": uk("fulhame", "MVAPICH2 2.3.1", THUNDER_X2, 100 * GIGABIT),
     "fulhame-openmpi": uk("fulhame", "Open MPI 4.0.0", THUNDER_X2, 100 * GIGABIT),
@@ -186,9 +196,8 @@ MACHINES = {
         PICO,
         partial(data_sets.named_algorithms, system="leonardo", number_hosts=numbered_by_switch(leonardo_leaf, 10)),
         Processor(32, 1, 1, 88, 3.3, 4, 24, 150e9, 13e9),
-        200 * GIGABIT,  # of its four ports of 100 Gbit/s, a rank uses two
-        rails=2,
-        levels=(Level(10, 360, 9 * 200 * GIGABIT, HOP), Level(18, 20, 180 * 200 * GIGABIT, "$group")),
+        200 * GIGABIT,  # UCX uses two of the four ports, and the same two for every rank
+        levels=(Level(10, 360, 18 * 200 * GIGABIT, HOP), Level(18, 20, 360 * 200 * GIGABIT, "$group")),
         rules="openmpi",
         relative="csd3-ib",
         host_relative="peta4",
@@ -199,7 +208,9 @@ MACHINES = {
     "marenostrum5": Machine(
         "The accelerated partition of BSC's MareNostrum 5: 1,120 nodes of 80 cores on NDR InfiniBand, under Open MPI 4.1",
         PICO,
-        partial(data_sets.named_algorithms, system="marenostrum5", number_hosts=numbered_by_switch(marenostrum_rack, 32)),
+        partial(
+            data_sets.named_algorithms, system="marenostrum5", number_hosts=numbered_by_switch(marenostrum_rack, 32)
+        ),
         Processor(80, 2, 2, 370, 2.8, 4, 24, 450e9, 12e9),
         200 * GIGABIT,
         rails=4,

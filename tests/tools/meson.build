@@ -5,6 +5,8 @@ programs = {
 }
 
 python_tests = {
+  'benchmark_fitting': {'suite': 'calib'},
+  'benchmark_reading': {'suite': 'calib'},
   'emucalib': {'suite': 'calib'},
   'emufit': {'suite': 'calib'},
   'kept_inputs': {},

@@ -192,8 +192,8 @@ class HpcChallenge(Reading):
 
     def test_one_host_or_one_rank_a_host(self):
         self.assertEqual(self.rows(hpcc(), nodes=1), self.LOCAL)
-        self.assertEqual(self.rows(hpcc(), ppn=1), self.REMOTE)
-        self.assert_remark("slowest pair, which took 2.0 times the mean")
+        # Every pair then crosses the network, and the mean pair takes half as long as the slowest.
+        self.assertEqual(self.rows(hpcc(), ppn=1), [(*row[:-1], row[-1] / 2) for row in self.REMOTE])
         self.assertEqual(self.figures(hpcc(), ppn=1), (12.5e9, None, 40e9, None))
 
     def test_a_wide_stride_has_no_pair_within_a_host(self):

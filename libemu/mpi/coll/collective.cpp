@@ -27,6 +27,11 @@ void Collective::copy(const Buffer& to, const Buffer& from) {
   copy_at_cost(comm.job(), to, from, std::min(to.size(), from.size()));
 }
 
+void Collective::handle_blocks(int number) {
+  Job& job = comm.job();
+  if (job.platform.calls.block != 0) job.perform({number * job.platform.calls.block});
+}
+
 void Collective::combine(const Op& op, const Buffer& operand, const Buffer& accumulator) {
   apply_at_cost(comm.job(), op, operand, accumulator);
 }

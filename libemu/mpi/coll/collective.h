@@ -39,6 +39,7 @@ class Collective {
 
   // Local work, which takes the rank's time.
   void copy(const Buffer& to, const Buffer& from);
+  void handle_blocks(int number);
   void combine(const Op& op, const Buffer& operand, const Buffer& accumulator);
 
   Comm& comm;

@@ -98,6 +98,7 @@ void any_allgather(CollectiveKind kind, Collective& call, Arguments arguments) {
   const Blocks& all = arguments.incoming;
   if (is_between_groups(kind, call)) return allgather_between_groups(call, arguments.outgoing.whole(), all);
   if (!arguments.in_place) copy_own_block(call, all[call.rank], arguments.outgoing.whole());
+  if (kind == CollectiveKind::Allgatherv) call.handle_blocks(call.size);
   if (const Bytes total = all.total_size(); total > 0)
     run(kind, call, arguments, with_hosts(call, facts_of(call, total)));
 }

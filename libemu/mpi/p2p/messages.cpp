@@ -249,7 +249,7 @@ void limit_lead(Job& job, int rank) {
 // A collective's temporaries for folded data have no address, and count as one buffer.
 [[gnu::noinline]] void register_buffer(Job& job, int rank, const Buffer& buffer) {
   const RegistrationSpec& spec = job.platform.network.registration;
-  if (job.registrations.admit(rank, buffer.base, spec.buffers)) job.engine.advance(spec.time);
+  if (job.registrations.displaces(rank, buffer.base, spec.buffers)) job.engine.advance(spec.time);
 }
 
 // Null if the send is already complete.

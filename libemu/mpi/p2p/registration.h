@@ -10,14 +10,14 @@ namespace emu::mpi {
 
 class Registrations {
  public:
-  // True if it was not known. It then takes the place of the one that was used longest ago.
-  bool admit(int rank, const void* buffer, std::size_t room) {
+  // True if it takes the place of another: the one that was used longest ago.
+  bool displaces(int rank, const void* buffer, std::size_t room) {
     std::vector<const void*>& known = latest_last_[rank];
     const auto found = std::ranges::find(known, buffer);
-    const bool is_new = found == known.end();
-    if (!is_new || known.size() == room) known.erase(is_new ? known.begin() : found);
+    const bool needs_room = found == known.end() && known.size() == room;
+    if (needs_room || found != known.end()) known.erase(needs_room ? known.begin() : found);
     known.push_back(buffer);
-    return is_new;
+    return needs_room;
   }
 
  private:

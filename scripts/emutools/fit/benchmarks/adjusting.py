@@ -1,5 +1,6 @@
 """Moves one kind of cost until the emulation of the timings that show it agrees with them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from statistics import median
@@ -54,7 +55,7 @@ def adjust_curve(model: Model, emulator: Emulator, name: str, evidence: Evidence
 def message_size(timing: Timing) -> float:
     """Of an algorithm whose messages are all alike."""
     is_cut = timing.pattern == "allreduce" or timing.algorithm == "scatter_ring"
-    return timing.size / timing.ranks if is_cut else timing.size
+    return timing.size / timing.ranks if is_cut else timing.size * (1 + (timing.algorithm == "neighbor_exchange"))
 
 
 def fill_curve(model: Model, name: str, timed: list[int], per_byte: bool, threshold: int = 0) -> None:
@@ -66,7 +67,9 @@ def fill_curve(model: Model, name: str, timed: list[int], per_byte: bool, thresh
         scale = {size: size if per_byte else 1 for size in SIZES}
         costs = [model.get(name, size) / scale[size] for size in known]
         for size in SIZES[1:]:
-            if (size >= threshold) == side and size not in known and size > known[0]:
+            if not per_byte and known[-1] < size < threshold and not side:  # eager messages are copied
+                model.values[name, size] = model.get(name, known[-1]) * math.sqrt(size / known[-1])
+            elif (size >= threshold) == side and size not in known and size > known[0]:
                 model.values[name, size] = float(np.interp(np.log(size), np.log(known), costs)) * scale[size]
             elif side and threshold <= size < known[0] and not per_byte:
                 model.values[name, size] = model.get(name, known[0])

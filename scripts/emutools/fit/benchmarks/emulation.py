@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emutools.errors import InputError
+from emutools.fit.benchmarks.judging import Comparison
 from emutools.fit.benchmarks.results import Timing
 
 
@@ -42,6 +43,19 @@ class Outcome:
 
     def seconds(self, timing: Timing) -> float:
         return (self.longest if timing.of_slowest_rank else self.mean)[timing.size]
+
+    def comparisons(self, timings: Iterable[Timing]) -> list[Comparison]:
+        return [
+            Comparison(
+                each.pattern,
+                each.ranks,
+                each.ranks // each.hosts,
+                self.largest_message,
+                self.seconds(each),
+                each.seconds,
+            )
+            for each in timings
+        ]
 
 
 class Emulator:

@@ -43,9 +43,9 @@ def is_stream(timing: Timing) -> bool:
     return timing.pattern in ("uniband", "biband")
 
 
-def is_affordable(timing: Timing) -> bool:
+def is_affordable(timing: Timing, most_messages: int = MOST_MESSAGES) -> bool:
     is_quadratic = ring_steps(timing) or timing.pattern.startswith(("alltoall", "allgather"))
-    return not is_quadratic or timing.ranks**2 <= MOST_MESSAGES
+    return not is_quadratic or timing.ranks**2 <= most_messages
 
 
 def smallest_transfer(timings: Sequence[Timing]) -> float | None:
@@ -91,7 +91,10 @@ class Fit:
             rescale_cores(model, smallest / (2 * model.get("local_overhead") + model.get("local_latency")))
             model.fitted.add("local_overhead")
         before = {size: model.get("local_copy", size) + model.get("local_overhead") for size in SIZES}
-        self.curve("local_copy", {timing: 1 for timing in self.local if timing.pattern == "pingpong"})
+        trips = {timing: 1 for timing in self.local if timing.pattern == "pingpong"}
+        self.curve(
+            "local_copy", trips or {each: 1 for each in self.local if each.pattern == "uniband" and each.ranks == 2}
+        )
         for size in SIZES:
             slowdown = (model.get("local_copy", size) + model.get("local_overhead")) / before[size]
             model.values["local_crowded", size] = model.get("local_crowded", size) * slowdown
@@ -118,7 +121,13 @@ class Fit:
 
     def single_messages(self) -> Evidence:
         """Of timings in which one message between two hosts follows another."""
-        steps = {timing: 1 if timing.pattern == "pingpong" else ring_steps(timing) for timing in self.remote}
+
+        def steps_of(timing: Timing) -> int:
+            if timing.algorithm == "neighbor_exchange":
+                return timing.ranks // 2
+            return 1 if timing.pattern == "pingpong" else ring_steps(timing)
+
+        steps = {timing: steps_of(timing) for timing in self.remote}
         return {timing: count for timing, count in steps.items() if count and per_host(timing) == 1}
 
     def is_connected(self, timing: Timing) -> bool:
@@ -156,11 +165,13 @@ class Fit:
         self.curve("wire", crowd)
 
     def larger_between_hosts(self) -> None:
-        threshold = self.model.rendezvous["remote"]
+        threshold, rails = self.model.rendezvous["remote"], self.model.hardware.rails
         streams = {timing: 1 for timing in self.remote if timing.pattern == "uniband" and timing.ranks == 2}
-        singles = {timing: count for timing, count in self.single_messages().items() if self.is_connected(timing)}
+        singles = self.single_messages()
         # Without a stream, only very long messages tell a rate from a delay.
         longest = {timing: count for timing, count in singles.items() if message_size(timing) >= 2**20}
+        for size in SIZES[1:] if streams or longest else ():  # below this a limit would have no effect
+            self.model.values["flow", size] = max(self.model.get("wire", size), self.model.line_time(size)) * rails
         self.curve("flow", streams or longest)
         if longest and not streams:
             first = min(size_class(message_size(timing)) for timing in longest)
@@ -175,13 +186,23 @@ class Fit:
 
     def registration(self) -> None:
         """A ring sends each block from another place, which a ping-pong never does."""
-        rings = {
-            timing: timing.ranks - 1
+        rings = [
+            timing
             for timing in self.remote
             if timing.pattern == "allgather" and per_host(timing) > 1 and timing.ranks > REGISTERED_BUFFERS + 1
-            if ring_steps(timing) and timing.size <= 2 * LEAST_LINEAR
-        }
-        self.one("registration", self.underrated(rings))
+            if ring_steps(timing) and self.model.rendezvous["remote"] <= timing.size <= 2 * LEAST_LINEAR
+        ]
+        shortest = min((timing.size for timing in rings), default=0)
+        evidence = {timing: timing.ranks - 1 for timing in rings if timing.size <= 4 * shortest}
+        if len(self.underrated(evidence)) == len(evidence):
+            self.one("registration", evidence)
+
+    def blocks(self) -> None:
+        """A transposition of tiny blocks that beats the direct one is Bruck's, which handles each block often."""
+        tiny = [each for each in self.local + self.remote if each.pattern == "alltoall" and each.size in (2, 4)]
+        direct = self.emulator.predict(self.model.platform(), (replace(each, algorithm="pairwise") for each in tiny))
+        brucks = [replace(each, algorithm="bruck") for each, time in direct.items() if STANDS_OUT * each.seconds < time]
+        self.one("block", {timing: timing.ranks * (2 + math.log2(timing.ranks)) for timing in brucks})
 
     def reductions(self) -> None:
         def reduced(timing: Timing) -> float:
@@ -196,9 +217,12 @@ class Fit:
     def all_costs(self) -> None:
         self.within_host()
         self.smallest_between_hosts()
-        self.crowded_cable()
         self.larger_between_hosts()
         self.registration()
+        self.crowded_cable()
+        if "wire" in self.model.fitted:
+            self.larger_between_hosts()
+        self.blocks()
         self.reductions()
 
 
@@ -209,7 +233,7 @@ def most_ranks(evidence: Evidence, ranks: Callable[[Timing], int] = lambda timin
 
 def rescale_cores(model: Model, factor: float) -> None:
     """The library's own code takes as much longer as the shortest message within a host does."""
-    for name in ("local_overhead", "local_latency", "local_isend", "isend"):
+    for name in ("local_overhead", "local_latency", "local_isend", "isend", "block"):
         model.values[name, 0] = model.get(name) * factor
 
 

@@ -19,7 +19,7 @@ STRIDE = re.compile(r"\s*stride for latency += +(\d{1,9})")  # first for the lat
 SHORT, LONG = 8, 2_000_000  # bytes
 TRIAD_BYTES = 3 * 8  # for each element
 SMALLEST_DGEMM = 1000  # below this order, start-up and the other ranks' tests weigh on the figure
-UNTYPICAL = 1.25  # times the mean over the pairs
+MANY_HOSTS = 8
 
 
 def read_stream(found: Findings, figures: Mapping[str, float], each: int | None) -> None:
@@ -56,13 +56,9 @@ def read_pingpong(found: Findings, figures: Mapping[str, float], hosts: int, eac
         # A large job times only the ranks at multiples of a stride, of which no two may share a host.
         if stride < each:
             found.timings.append(Timing("pingpong", 1, 2, size, best))
+        # The slowest of many pairs is an unlucky one, while hardly any of them share a host.
         if hosts > 1:
-            found.timings.append(Timing("pingpong", 2, 2, size, worst))
-        if hosts > 2 and 0 < UNTYPICAL * mean < worst:
-            found.remarks.append(
-                f"the ping-pong of {size:,} bytes between hosts is that of the slowest pair, which took "
-                f"{worst / mean:.1f} times the mean. A run on two hosts gives a more typical figure."
-            )
+            found.timings.append(Timing("pingpong", 2, 2, size, mean if hosts >= MANY_HOSTS or each == 1 else worst))
 
 
 def read_summary(found: Findings, lines: Sequence[Line], strides: list[int]) -> None:

@@ -59,14 +59,15 @@ class Model:
 
     def remote_segment(self, size: int) -> dict[str, float]:
         waits = size >= self.rendezvous["remote"]
+        wire, flow = max(self.get("wire", size), self.line_time(size)), self.get("flow", size)
         return {
             "send": self.get("overhead"),
             "isend": self.get("overhead") + self.get("isend"),
             "receive": self.get("overhead"),
             "latency_factor": 1 + (HANDSHAKE - 1) * waits,
             "delay": self.get("delay", size),
-            "bandwidth_factor": self.line_time(size) / max(self.get("wire", size), self.line_time(size)),
-            "flow_bandwidth": size / self.get("flow", size) if self.get("flow", size) else 0,
+            "bandwidth_factor": self.line_time(size) / wire,
+            "flow_bandwidth": size / flow if flow > wire * self.hardware.rails else 0,
         }
 
     def local_segment(self, size: int) -> dict[str, float]:
@@ -118,6 +119,8 @@ class Model:
         lines.append(f'loopback = {{ bandwidth = "1 TB/s", latency = "{latencies["local_latency"]}" }}')
         lines += Template(hardware.network).substitute(latencies).splitlines()
         lines += ["", "[calls]", 'sendrecv = "isend"']
+        if self.get("block"):
+            lines.append(f'block = "{time(self.get("block"))}"')
         if hardware.rules:
             lines += ["", "[collectives]", f"rules = {toml_string(hardware.rules)}"]
         lines += self.messages_table("remote", self.remote_extras())

@@ -10,6 +10,7 @@ from emutools.fit.benchmarks.emulation import Emulator
 from emutools.fit.benchmarks.fitting import LEAST_LINEAR, is_affordable
 from emutools.fit.benchmarks.model import Model, start_of
 from emutools.fit.benchmarks.results import Timing
+from emutools.output import toml_string
 
 PRICE_OF_SWITCH = 0.4  # in logarithms of the error at one size
 ALLGATHERS = ("ring", "bruck", "two_level", "two_level_gather_bcast")
@@ -82,3 +83,7 @@ def infer_rules(model: Model, timings: Sequence[Timing], emulator: Emulator) -> 
         if rules:
             lines += ["", f"{pattern} = [", *rules, "]"]
     return "".join(line + "\n" for line in lines)
+
+
+def rule_file(description: str, lists: str) -> str:
+    return f"format = 1\ndescription = {toml_string(description)}\n{lists}"

@@ -5,7 +5,8 @@ import argparse
 import math
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 PLATFORMS = Path(__file__).resolve().parents[1]
@@ -18,13 +19,14 @@ from emutools.fit.benchmarks.emulation import Emulator
 from emutools.fit.benchmarks.fitting import TINY, Fit, first_guess, per_host, ring_steps
 from emutools.fit.benchmarks.model import Hardware, Model
 from emutools.fit.benchmarks.node_tables import host_keys, kernels_table
-from emutools.fit.benchmarks.results import Results
-from emutools.fit.benchmarks.rules import infer_rules
+from emutools.fit.benchmarks.results import Results, Timing
+from emutools.fit.benchmarks.rules import infer_rules, rule_file
 from emutools.fit.platform_file import rate
 from emutools.output import toml_comment, toml_string
 
 SHARE_OF_PEAK = 0.8  # assumed for dgemm; the UK machines reach 0.7 to 0.87
 WITHIN_HOST = ("local_overhead", "local_latency", "local_isend", "local_copy", "local_crowded", "copies")
+INFERRED = "# platforms/recipes/current.py inferred these from IMB. Collectives that were not timed follow MPICH.\n"
 # The rules that were inferred for a machine, and ship under another name.
 SHIPPED_RULES = {"cirrus": ("intel-mpi", "The defaults of Intel MPI 18, as their times on Cirrus suggest")}
 
@@ -80,7 +82,24 @@ def fit_distance(fit: Fit) -> None:
     """A ring is mostly between neighbours, while the other algorithms send between groups at most steps."""
     trees = [each for each in fit.remote if each.placement and per_host(each) == 1 and not ring_steps(each)]
     short = [each for each in trees if each.size <= 8 * TINY and each.pattern != "bcast" and fit.is_connected(each)]
-    fit.one("group", {each: math.log2(each.ranks) for each in short if each.hosts >= 32 and "neigh" not in each.algorithm})
+    fit.one(
+        "group", {each: math.log2(each.ranks) for each in short if each.hosts >= 32 and "neigh" not in each.algorithm}
+    )
+
+
+def fit_neighbours_on_host(fit: Fit) -> None:
+    """Where nothing was timed within one host, most steps of a ring through fuller hosts still are."""
+    rings = [each for each in fit.remote if each.placement and per_host(each) > 1 and ring_steps(each)]
+    fit.one("local_overhead", {each: 2 * ring_steps(each) for each in rings if each.size <= 2 * TINY}, least=1e-8)
+
+
+def with_crays_rings(timings: Iterable[Timing]) -> list[Timing]:
+    return [
+        replace(each, algorithm="ring")
+        if each.pattern.startswith("allgather") and not each.algorithm and each.size >= 2048
+        else each
+        for each in timings
+    ]
 
 
 def fit_shared_buffer(fit: Fit) -> None:
@@ -94,7 +113,9 @@ def fit_card_to_allreduce(fit: Fit) -> None:
     fit.one("card_gap", {each: per_host(each) * math.log2(each.hosts) for each in rows})
 
 
-def fit_machine(name: str, data: Path, models: dict[str, Model], emulator: Emulator) -> tuple[Model, Results, list[str]]:
+def fit_machine(
+    name: str, data: Path, models: dict[str, Model], emulator: Emulator
+) -> tuple[Model, Results, list[str]]:
     machine = MACHINES[name]
     results = machine.timings(data).calibrating
     notes = complete_node(machine, results)
@@ -114,13 +135,15 @@ def fit_machine(name: str, data: Path, models: dict[str, Model], emulator: Emula
     if "$group" in latencies:
         model.values.setdefault(("group", 0), model.get("switch") or 0.3e-6)
 
-    fit = Fit(model, results.timings, emulator)
+    is_cray = machine.rules == "cray-mpich"
+    fit = Fit(model, with_crays_rings(results.timings) if is_cray else results.timings, emulator)
     if "$group" in latencies:
         for _ in range(2):
             fit.smallest_between_hosts()
             fit_distance(fit)
     fit.all_costs()
-    if machine.rules == "cray-mpich":
+    fit_neighbours_on_host(fit)
+    if is_cray:
         fit_shared_buffer(fit)
     if name == "aws-parallel-cluster":
         fit_card_to_allreduce(fit)
@@ -129,54 +152,55 @@ def fit_machine(name: str, data: Path, models: dict[str, Model], emulator: Emula
 
 
 def platform_text(machine: Machine, model: Model, results: Results, notes: list[str]) -> str:
-    origin = f"{machine.sources} platforms/recipes/machines.py fitted this file to the timings that calibrate it."
+    origin = f"{machine.sources} platforms/recipes/current.py fitted this file to the timings that calibrate it."
     notes = [origin, "The node and the topology are as published; uplinks, and the clock, are partly assumed.", *notes]
     lines = [line for note in notes for line in toml_comment(note)]
     lines += ["format = 1", f"description = {toml_string(machine.description)}", "calibrated = true"]
     return "\n".join(lines) + "\n" + model.tables() + kernels_table(results)
 
 
-def rules_text(description: str, lists: str) -> str:
-    return f"# Inferred by platforms/recipes/machines.py.\nformat = 1\ndescription = {toml_string(description)}\n{lists}"
-
-
-def write_machine(name: str, data: Path, models: dict[str, Model], emulator: Emulator, work: Path) -> None:
+def write_machine(name: str, data: Path, models: dict[str, Model], emulator: Emulator, work: Path, out: Path) -> Model:
     machine = MACHINES[name]
     model, results, notes = fit_machine(name, data, models, emulator)
-    models[name] = model
     if not machine.rules:
         lists = infer_rules(model, results.timings, emulator)
         model.hardware.rules = f"./{name}-rules.toml"
-        (work / model.hardware.rules).write_text(rules_text(machine.description, lists))
+        (work / model.hardware.rules).write_text(rule_file(machine.description, lists))
         if name in SHIPPED_RULES:
             shipped, description = SHIPPED_RULES[name]
-            (PLATFORMS / f"collectives/{shipped}.toml").write_text(rules_text(description, lists))
-    folder = PLATFORMS if machine.is_shipped else work
-    (folder / f"{name}.toml").write_text(platform_text(machine, model, results, notes))
+            (out / "collectives").mkdir(exist_ok=True)
+            (out / f"collectives/{shipped}.toml").write_text(INFERRED + rule_file(description, lists))
+    ((out if machine.is_shipped else work) / f"{name}.toml").write_text(platform_text(machine, model, results, notes))
+    return model
+
+
+def fit_machines(names: Iterable[str], data: Path, emulator: Emulator, work: Path, out: Path) -> None:
+    """`work` gets the machines that do not ship, and the costs of all, for their relatives."""
+    for name in names:
+        relatives = {
+            each: work / f"{each}.pickle" for each in (MACHINES[name].relative, MACHINES[name].host_relative) if each
+        }
+        fit_machines((each for each, kept in relatives.items() if not kept.exists()), data, emulator, work, out)
+        models = {each: pickle.loads(kept.read_bytes()) for each, kept in relatives.items()}
+        (work / f"{name}.pickle").write_bytes(pickle.dumps(write_machine(name, data, models, emulator, work, out)))
+        print(f"Fitted {name}", file=sys.stderr)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of measurements, which has pico/ and uk-hpc/ in it")
     parser.add_argument("names", nargs="*", metavar="NAME", help="of machines (default: all)")
+    parser.add_argument("--out", type=Path, default=PLATFORMS, help="where to write (default: platforms/)")
     parser.add_argument("--work", type=Path, default=PLATFORMS.parent / "build/machines", help="for those not shipped")
     parser.add_argument("--emurun", help="the emurun to use")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if unknown := set(options.names) - MACHINES.keys():
         parser.error(f"there is no machine {unknown.pop()}. Use some of {', '.join(MACHINES)}")
     if not (options.data / "pico").is_dir():
         parser.error(f"{options.data} has no pico/; name the folder of measurements")
     options.work.mkdir(parents=True, exist_ok=True)
     emulator = Emulator(find_emurun(options.emurun))
-    models: dict[str, Model] = {}
-    for name in options.names or MACHINES:
-        for relative in filter(None, (MACHINES[name].relative, MACHINES[name].host_relative)):
-            if not (kept := options.work / f"{relative}.pickle").exists():
-                parser.error(f"{name} takes costs from {relative}. Name that first")
-            models[relative] = pickle.loads(kept.read_bytes())
-        write_machine(name, options.data, models, emulator, options.work)
-        (options.work / f"{name}.pickle").write_bytes(pickle.dumps(models[name]))
-        print(name, flush=True)
+    fit_machines(options.names or MACHINES, options.data, emulator, options.work, options.out)
 
 
 if __name__ == "__main__":
