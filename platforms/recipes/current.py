@@ -93,18 +93,28 @@ def fit_neighbours_on_host(fit: Fit) -> None:
     fit.one("local_overhead", {each: 2 * ring_steps(each) for each in rings if each.size <= 2 * TINY}, least=1e-8)
 
 
-def with_crays_rings(timings: Iterable[Timing]) -> list[Timing]:
-    return [
-        replace(each, algorithm="ring")
-        if each.pattern.startswith("allgather") and not each.algorithm and each.size >= 2048
-        else each
-        for each in timings
-    ]
+def as_cray_chooses(timing: Timing) -> Timing:
+    """Names the algorithm where that makes the timing show the cost of one size of message."""
+    if timing.algorithm:
+        return timing
+    if timing.pattern.startswith("allgather") and timing.size >= 2048:
+        return replace(timing, algorithm="ring")
+    if timing.pattern == "allreduce" and timing.size <= 2048 and per_host(timing) == 1:
+        return replace(timing, algorithm="recursive_doubling")
+    return timing
 
 
 def fit_shared_buffer(fit: Fit) -> None:
     gathers = [each for each in fit.local + fit.remote if each.pattern == "allgather" and per_host(each) > 1]
     fit.one("shared_buffer", {each: each.size * each.ranks for each in gathers if 256 <= each.size <= 1024})
+
+
+def fit_copies(fit: Fit) -> None:
+    """Bruck's allgather ends by moving the whole result."""
+    brucks = [each for each in fit.remote if each.algorithm == "bruck" and each.size * each.ranks >= 2**19]
+    if brucks:
+        fit.model.values["copy", 0] = 1 / 10e9
+    fit.one("copy", {each: each.size * each.ranks for each in brucks}, least=1 / 40e9)
 
 
 def fit_card_to_allreduce(fit: Fit) -> None:
@@ -136,13 +146,14 @@ def fit_machine(
         model.values.setdefault(("group", 0), model.get("switch") or 0.3e-6)
 
     is_cray = machine.rules == "cray-mpich"
-    fit = Fit(model, with_crays_rings(results.timings) if is_cray else results.timings, emulator)
+    fit = Fit(model, list(map(as_cray_chooses, results.timings)) if is_cray else results.timings, emulator)
     if "$group" in latencies:
         for _ in range(2):
             fit.smallest_between_hosts()
             fit_distance(fit)
     fit.all_costs()
     fit_neighbours_on_host(fit)
+    fit_copies(fit)
     if is_cray:
         fit_shared_buffer(fit)
     if name == "aws-parallel-cluster":

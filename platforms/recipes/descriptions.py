@@ -231,6 +231,7 @@ MACHINES = {
         rules="cray-mpich",
         relative="archer2",
         spacing=15,
+        rendezvous=(32768, 8192),  # 16 KiB still go at once
     ),
     "aws-parallel-cluster": Machine(
         "AWS ParallelCluster: hpc6a.48xlarge instances of 96 cores on EFA, under Open MPI 4.1",

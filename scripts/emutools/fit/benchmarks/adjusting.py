@@ -54,7 +54,7 @@ def adjust_curve(model: Model, emulator: Emulator, name: str, evidence: Evidence
 
 def message_size(timing: Timing) -> float:
     """Of an algorithm whose messages are all alike."""
-    is_cut = timing.pattern == "allreduce" or timing.algorithm == "scatter_ring"
+    is_cut = (timing.pattern, timing.algorithm) in (("allreduce", "ring"), ("bcast", "scatter_ring"))
     return timing.size / timing.ranks if is_cut else timing.size * (1 + (timing.algorithm == "neighbor_exchange"))
 
 

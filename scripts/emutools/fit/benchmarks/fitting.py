@@ -14,6 +14,7 @@ TINY = SIZES[0]
 LEAST_LINEAR = 64 * 1024  # from this block on, every library gathers round a ring and transposes directly
 LEAST_REDUCED = 64 * 1024
 MOST_MESSAGES = 300_000  # in a timing that the fit emulates
+WHOLE_AT_EACH_STEP = (("reduce", "binomial"), ("allreduce", "recursive_doubling"))
 USUAL_RENDEZVOUS = {"remote": 16384, "local": 8192}
 MOST_OVERHEAD = 0.3  # of the smallest transfer, at each end
 STANDS_OUT = 1.3  # a ring of hosts is that much slower than one host only if the cable holds it back
@@ -81,6 +82,11 @@ class Fit:
         predicted = self.emulator.predict(self.model.platform(), evidence)
         return {each: count for each, count in evidence.items() if each.seconds > STANDS_OUT * predicted[each]}
 
+    def one_if_underrated(self, name: str, evidence: Evidence) -> None:
+        """For a cost that most machines lack, and that a stray timing must not bring in."""
+        if 2 * len(self.underrated(evidence)) > len(evidence):
+            self.one(name, evidence)
+
     def fits_caches(self, timing: Timing) -> bool:
         buffers = 2 * timing.ranks if is_direct_transpose(timing) else timing.ranks if ring_steps(timing) else 2
         return buffers * timing.size * per_host(timing) <= self.model.hardware.cache
@@ -125,7 +131,8 @@ class Fit:
         def steps_of(timing: Timing) -> int:
             if timing.algorithm == "neighbor_exchange":
                 return timing.ranks // 2
-            return 1 if timing.pattern == "pingpong" else ring_steps(timing)
+            is_tree = (timing.pattern, timing.algorithm) in WHOLE_AT_EACH_STEP and TINY < timing.size < LEAST_REDUCED
+            return 1 if timing.pattern == "pingpong" else (timing.ranks - 1).bit_length() if is_tree else ring_steps(timing)
 
         steps = {timing: steps_of(timing) for timing in self.remote}
         return {timing: count for timing, count in steps.items() if count and per_host(timing) == 1}
@@ -145,7 +152,7 @@ class Fit:
         self.one("cable", {each: 2 * count for each, count in tiny.items() if self.is_connected(each)}, least=1e-8)
         self.one("connection", {each: count for each, count in tiny.items() if not self.is_connected(each)})
         rings = {timing: 1.0 for timing in self.remote if timing.pattern == "sendrecv" and timing.size <= TINY}
-        self.one("isend", self.underrated(rings))
+        self.one_if_underrated("isend", rings)
 
     def crowded_cable(self) -> None:
         def crossings(timing: Timing) -> int:
@@ -169,7 +176,7 @@ class Fit:
         streams = {timing: 1 for timing in self.remote if timing.pattern == "uniband" and timing.ranks == 2}
         singles = self.single_messages()
         # Without a stream, only very long messages tell a rate from a delay.
-        longest = {timing: count for timing, count in singles.items() if message_size(timing) >= 2**20}
+        longest = {timing: count for timing, count in singles.items() if message_size(timing) >= 2**19}
         for size in SIZES[1:] if streams or longest else ():  # below this a limit would have no effect
             self.model.values["flow", size] = max(self.model.get("wire", size), self.model.line_time(size)) * rails
         self.curve("flow", streams or longest)
@@ -194,8 +201,7 @@ class Fit:
         ]
         shortest = min((timing.size for timing in rings), default=0)
         evidence = {timing: timing.ranks - 1 for timing in rings if timing.size <= 4 * shortest}
-        if len(self.underrated(evidence)) == len(evidence):
-            self.one("registration", evidence)
+        self.one_if_underrated("registration", evidence)
 
     def blocks(self) -> None:
         """A transposition of tiny blocks that beats the direct one is Bruck's, which handles each block often."""
@@ -220,10 +226,9 @@ class Fit:
         self.larger_between_hosts()
         self.registration()
         self.crowded_cable()
-        if "wire" in self.model.fitted:
-            self.larger_between_hosts()
         self.blocks()
         self.reductions()
+        self.larger_between_hosts()  # again, now that the cable and the reductions take their part
 
 
 def most_ranks(evidence: Evidence, ranks: Callable[[Timing], int] = lambda timing: timing.ranks) -> Evidence:

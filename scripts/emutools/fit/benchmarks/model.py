@@ -107,7 +107,7 @@ class Model:
     def tables(self) -> str:
         hardware = self.hardware
         lines = ["", "[hosts]", f"slots = {hardware.cores}", *hardware.hosts.splitlines()]
-        for name in ("reduce", "shared_buffer"):
+        for name in ("copy", "reduce", "shared_buffer"):
             if per_byte := self.get(name):
                 lines.append(f'{name}_bandwidth = "{rate(1 / per_byte)}"')
         latencies = {name: time(value) for (name, _), value in self.values.items()}
