@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 PLATFORMS = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PLATFORMS.parent / "scripts"))
@@ -25,6 +26,8 @@ from emutools.fit.platform_file import rate
 from emutools.output import toml_comment, toml_string
 
 SHARE_OF_PEAK = 0.8  # assumed for dgemm; the UK machines reach 0.7 to 0.87
+SENDERS_COSTS = (0, 0.3e-6, 0.6e-6, 1e-6, 1.5e-6)
+WIDE_JOB = 32  # hosts; every such job spanned several groups
 WITHIN_HOST = ("local_overhead", "local_latency", "local_isend", "local_copy", "local_crowded", "copies")
 INFERRED = "# platforms/recipes/current.py inferred these from IMB. Collectives that were not timed follow MPICH.\n"
 # The rules that were inferred for a machine, and ship under another name.
@@ -78,19 +81,30 @@ def inherit(model: Model, relative: Model, wanted: Callable[[str], bool]) -> Non
     model.values |= {key: value * scales.get(key[0], 1) for key, value in relative.values.items() if wanted(key[0])}
 
 
-def fit_distance(fit: Fit) -> None:
-    """A ring is mostly between neighbours, while the other algorithms send between groups at most steps."""
-    trees = [each for each in fit.remote if each.placement and per_host(each) == 1 and not ring_steps(each)]
-    short = [each for each in trees if each.size <= 8 * TINY and each.pattern != "bcast" and fit.is_connected(each)]
-    fit.one(
-        "group", {each: math.log2(each.ranks) for each in short if each.hosts >= 32 and "neigh" not in each.algorithm}
-    )
+def fit_without_pingpong(fit: Fit) -> None:
+    """A ring is mostly between neighbours, and gives only the sum of a latency and the overheads. Trees send between
+    groups at most steps, and the ranks' skew after a barrier shows which part of that sum is the sender's."""
+    short = [each for each in fit.remote if per_host(each) == 1 and not ring_steps(each) and each.size <= 2 * TINY]
+    short = [each for each in short if each.algorithm != "neighbor_exchange"]
+    wide = [each for each in short if each.pattern != "bcast" and each.hosts >= WIDE_JOB and fit.is_connected(each)]
+    outcomes = []
+    for cost in SENDERS_COSTS if short else ():
+        fit.model.values["isend", 0] = cost
+        for _ in range(2):
+            fit.smallest_between_hosts()
+            fit.one("group", {each: math.log2(each.ranks) for each in wide})
+        predicted = fit.emulator.predict(fit.model.platform(), short)
+        outcomes.append((median(abs(math.log(predicted[each] / each.seconds)) for each in short), dict(fit.model.values)))
+    if outcomes:
+        fit.model.values = min(outcomes, key=lambda outcome: outcome[0])[1]
 
 
 def fit_neighbours_on_host(fit: Fit) -> None:
     """Where nothing was timed within one host, most steps of a ring through fuller hosts still are."""
     rings = [each for each in fit.remote if each.placement and per_host(each) > 1 and ring_steps(each)]
-    fit.one("local_overhead", {each: 2 * ring_steps(each) for each in rings if each.size <= 2 * TINY}, least=1e-8)
+    if rings:
+        fit.model.values["local_isend", 0] = 0
+    fit.one("local_overhead", {each: 2 * ring_steps(each) for each in rings if each.size <= 2 * TINY}, least=0.1e-6)
 
 
 def as_cray_chooses(timing: Timing) -> Timing:
@@ -148,9 +162,7 @@ def fit_machine(
     is_cray = machine.rules == "cray-mpich"
     fit = Fit(model, list(map(as_cray_chooses, results.timings)) if is_cray else results.timings, emulator)
     if "$group" in latencies:
-        for _ in range(2):
-            fit.smallest_between_hosts()
-            fit_distance(fit)
+        fit_without_pingpong(fit)
     fit.all_costs()
     fit_neighbours_on_host(fit)
     fit_copies(fit)

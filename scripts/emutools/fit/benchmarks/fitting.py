@@ -13,8 +13,9 @@ from emutools.fit.benchmarks.results import Timing
 TINY = SIZES[0]
 LEAST_LINEAR = 64 * 1024  # from this block on, every library gathers round a ring and transposes directly
 LEAST_REDUCED = 64 * 1024
+LEAST_STREAMED = 512 * 1024  # the time of so long a message is mostly that of its bytes
 MOST_MESSAGES = 300_000  # in a timing that the fit emulates
-WHOLE_AT_EACH_STEP = (("reduce", "binomial"), ("allreduce", "recursive_doubling"))
+WHOLE_AT_EACH_STEP = (("reduce", "binomial"), ("allreduce", "recursive_doubling"), ("bcast", "binary"), ("bcast", "binomial_near_first"))
 USUAL_RENDEZVOUS = {"remote": 16384, "local": 8192}
 MOST_OVERHEAD = 0.3  # of the smallest transfer, at each end
 STANDS_OUT = 1.3  # a ring of hosts is that much slower than one host only if the cable holds it back
@@ -131,7 +132,7 @@ class Fit:
         def steps_of(timing: Timing) -> int:
             if timing.algorithm == "neighbor_exchange":
                 return timing.ranks // 2
-            is_tree = (timing.pattern, timing.algorithm) in WHOLE_AT_EACH_STEP and TINY < timing.size < LEAST_REDUCED
+            is_tree = (timing.pattern, timing.algorithm) in WHOLE_AT_EACH_STEP and 2 * TINY < timing.size < LEAST_STREAMED
             return 1 if timing.pattern == "pingpong" else (timing.ranks - 1).bit_length() if is_tree else ring_steps(timing)
 
         steps = {timing: steps_of(timing) for timing in self.remote}
@@ -176,7 +177,7 @@ class Fit:
         streams = {timing: 1 for timing in self.remote if timing.pattern == "uniband" and timing.ranks == 2}
         singles = self.single_messages()
         # Without a stream, only very long messages tell a rate from a delay.
-        longest = {timing: count for timing, count in singles.items() if message_size(timing) >= 2**19}
+        longest = {timing: count for timing, count in singles.items() if message_size(timing) >= LEAST_STREAMED}
         for size in SIZES[1:] if streams or longest else ():  # below this a limit would have no effect
             self.model.values["flow", size] = max(self.model.get("wire", size), self.model.line_time(size)) * rails
         self.curve("flow", streams or longest)
