@@ -89,7 +89,7 @@ manual = custom_target(
 )
 
 # For the tests that run `meson install --no-rebuild`.
-installed = [emurun, shim, emucalib, replay_tools, manual]
+installed = [emurun, shim, emucalib, emubench, replay_tools, manual]
 
 # Warnings are errors for those who work on emurun, and must not stop a user who has a newer compiler.
 meson.add_dist_script('sh', '-c', 'sed -i s/werror=true/werror=false/ "$MESON_DIST_ROOT/meson.build"')

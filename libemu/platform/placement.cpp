@@ -75,11 +75,11 @@ HostId spacing_for(const Platform& platform, int ranks) {
   return std::clamp<HostId>(platform.hosts / needed, 1, platform.host_spacing);
 }
 
-void connect_on_demand_if_large(NetworkSpec& network, std::span<const HostId> hosts) {
+void choose_transport(NetworkSpec& network, std::span<const HostId> hosts) {
   const ConnectionSpec& connection = network.connection;
-  if (connection.latency_factor == 0 ||
-      std::ssize(std::unordered_set(hosts.begin(), hosts.end())) <= connection.hosts_above)
-    return;
+  if (connection.latency_factor == 0) return;
+  const auto used = std::ssize(std::unordered_set(hosts.begin(), hosts.end()));
+  if (used < connection.least_hosts || used > connection.most_hosts) return;
   for (MessageSegment& segment : network.remote.segments) segment.latency_factor += connection.latency_factor;
 }
 
@@ -115,7 +115,7 @@ std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& 
     hosts.insert(hosts.begin() + named.first_rank, own.begin(), own.end());
   }
   if (platform.hosts == 0) platform.hosts = std::ranges::max(hosts) + 1;
-  connect_on_demand_if_large(platform.network, hosts);
+  choose_transport(platform.network, hosts);
   return hosts;
 }
 

@@ -43,9 +43,10 @@ struct RegistrationSpec {
   int buffers = 0;
 };
 
-// A large job cannot keep a connection to every peer, so each message first makes one.
+// A library picks its transport by the size of the job. With some, each message first makes a connection.
 struct ConnectionSpec {
-  HostId hosts_above = 0;
+  HostId least_hosts = 0;
+  HostId most_hosts = 0;
   double latency_factor = 0;  // added to that of every segment
 };
 

@@ -189,9 +189,13 @@ RegistrationSpec read_registration(const Value& table) {
 }
 
 ConnectionSpec read_connection(const Value& table) {
-  table.allow_keys({"hosts_above", "latency_factor"});
-  return {static_cast<HostId>(table.require("hosts_above", "hosts_above = 64").integer(1, kMostHosts)),
-          table.require("latency_factor", "latency_factor = 2").factor()};
+  table.allow_keys({"least_hosts", "most_hosts", "latency_factor"});
+  ConnectionSpec connection{.most_hosts = kMostHosts};
+  connection.least_hosts = table.require("least_hosts", "least_hosts = 65").integer(1, kMostHosts);
+  if (const Value* most = table.find("most_hosts"))
+    connection.most_hosts = most->integer(connection.least_hosts, kMostHosts);
+  connection.latency_factor = table.require("latency_factor", "latency_factor = 2").factor();
+  return connection;
 }
 
 void read_remote_messages(const Value& table, NetworkSpec& network) {

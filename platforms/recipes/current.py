@@ -69,7 +69,7 @@ def hardware_of(machine: Machine, results: Results) -> Hardware:
         processor.cache_mebibytes * MEBIBYTE,
         results.memory_bandwidth or math.inf,
         machine.rules,
-        machine.connected_hosts,
+        machine.connecting,
     )
 
 
@@ -94,7 +94,9 @@ def fit_without_pingpong(fit: Fit) -> None:
             fit.smallest_between_hosts()
             fit.one("group", {each: math.log2(each.ranks) for each in wide})
         predicted = fit.emulator.predict(fit.model.platform(), short)
-        outcomes.append((median(abs(math.log(predicted[each] / each.seconds)) for each in short), dict(fit.model.values)))
+        outcomes.append(
+            (median(abs(math.log(predicted[each] / each.seconds)) for each in short), dict(fit.model.values))
+        )
     if outcomes:
         fit.model.values = min(outcomes, key=lambda outcome: outcome[0])[1]
 

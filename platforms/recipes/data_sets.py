@@ -77,6 +77,14 @@ def pingpong(hosts: int, size: int, seconds: float) -> Timing:
     return Timing("pingpong", hosts, 2, size, seconds)
 
 
+def informed_platform(system: str, timing: Timing) -> bool:
+    """The errors on these rows showed a wrong choice, which was mended: where Leonardo's slow transport ends, and which
+    allgathers Cray MPICH takes. No cost is fitted to them, but they are counted apart."""
+    if system == "leonardo":
+        return timing.hosts >= 512
+    return system == "lumi" and "allgather" in timing.pattern and not timing.algorithm
+
+
 def named_algorithms(data: Path, system: str, number_hosts: Callable[[Iterable[Row]], list[int]]) -> DataSet:
     result = DataSet()
     for row in rows(data / "pico/collectives.csv", system=system):
@@ -94,7 +102,7 @@ def named_algorithms(data: Path, system: str, number_hosts: Callable[[Iterable[R
             # Larger reductions also pay for fresh pages of their temporaries, which the model lacks.
             result.add(timing, total <= (JUDGED_BUFFERS[-1] if "reduce" in pattern else LARGEST_CALIBRATING_BUFFER))
         elif total in JUDGED_BUFFERS:
-            result.add(timing, False, "collectives")
+            result.add(timing, False, "collectives" + " (not blind)" * informed_platform(system, timing))
     return result
 
 
@@ -177,7 +185,9 @@ def aws(data: Path) -> DataSet:
     for row in rows(data / "cloud/osu_point_to_point.csv", cluster="32", **wanted):
         size, figure = int(row["size_bytes"]), float(row["median"])
         is_latency = row["quantity"] == "latency_us"
-        result.add(pingpong(2, size, figure / 1e6) if is_latency else Timing("uniband", 2, 2, size, size / figure / 1e6), True)
+        result.add(
+            pingpong(2, size, figure / 1e6) if is_latency else Timing("uniband", 2, 2, size, size / figure / 1e6), True
+        )
     for row in rows(data / "cloud/osu_allreduce.csv", **wanted):
         result.add(timing_of(row, "allreduce", row["avg_us"]), row["nodes"] == "32", "OSU's allreduce")
 

@@ -52,7 +52,7 @@ class Machine:
     relative: str = ""
     host_relative: str = ""  # for messages within a host, if that is another
     spacing: int = 1
-    connected_hosts: int = 0
+    connecting: range = range(0)
     rendezvous: tuple[int, int] | None = None  # between hosts, and within one
     is_shipped: bool = True
 
@@ -202,7 +202,8 @@ MACHINES = {
         relative="csd3-ib",
         host_relative="peta4",
         spacing=17,
-        connected_hosts=64,
+        # Jobs of 128 to 256 nodes were slow in this way, and those of 64 or 512 were not.
+        connecting=range(65, 361),
         rendezvous=(16384, 8192),
     ),
     "marenostrum5": Machine(
@@ -218,7 +219,6 @@ MACHINES = {
         rules="openmpi",
         relative="leonardo",
         spacing=7,
-        connected_hosts=64,
     ),
     "lumi": Machine(
         "LUMI-G at CSC: 2,978 nodes of 64 cores on Slingshot 11, under Cray MPICH 8.1",

@@ -120,6 +120,7 @@ python_tests = {
   'mistakes': {},
   'mpich_judging': {'env': {'PYTHONPATH': '@0@/tests:@0@/scripts'.format(meson.project_source_root())}},
   'newer_mistakes': {'needs': ['newer_mistakes']},
+  'protocol_costs': {},
   'variability': {},
 }
 

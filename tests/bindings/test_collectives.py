@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BUILD
+from support import BUILD, ROOT
 from support.runs import EMURUN
 
 AWKWARD, ONE_CALL = (BUILD / "tests" / name for name in ("awkward", "one_call"))
@@ -64,8 +64,16 @@ class Results(Runs):
                 for collective, algorithm in (choice.split("=") for choice in choices):
                     self.assertTrue(any(f"{name}:".startswith(f"{algorithm}:") for name in ran[collective]))
 
-    def test_both_sets_of_rules_give_right_results(self):
-        for rules, ranks_per_host in itertools.product(["mpich", "openmpi"], [1, 4]):
+    def test_two_levels_give_right_results_when_a_hosts_ranks_are_apart(self):
+        (self.folder / "hosts").write_text("node-0:2\nnode-1:1\nnode-2:3\nnode-3:1\nnode-4:1\n")
+        for name in ("two_level", "two_level_gather_bcast"):
+            forced = (f"--coll={collective}={name}" for collective in ("allgather", "allgatherv"))
+            options = ("--set", "hosts.slots=12", "--hostfile", "hosts")
+            self.assertIn(name, self.summary(27, *options, *forced, AWKWARD, "--emulated")["collectives"]["allgatherv"])
+
+    def test_every_set_of_rules_gives_right_results(self):
+        shipped = [path.stem for path in (ROOT / "platforms/collectives").glob("*.toml")]
+        for rules, ranks_per_host in itertools.product(shipped, [1, 4]):
             self.summary(27, "-ppn", ranks_per_host, f"--coll=rules={rules}", AWKWARD, "--emulated")
 
     def test_folded_buffers_are_not_duplicated(self):
@@ -79,6 +87,7 @@ class Results(Runs):
             "reduce=binary",
             "bcast=two_level",
             "allgather=gather_bcast",
+            "allgather=two_level",
             "reduce_scatter=butterfly",
         ]:
             call = (ONE_CALL, choice.split("=")[0], block, 1)
@@ -122,6 +131,8 @@ COSTS = [
     ("allgather=ring", 7, B, 6 * t(B)),
     ("allgather=neighbor_exchange", 12, B, t(B) + 5 * t(2 * B)),
     ("allgather=gather_bcast", 7, B, 6 * t(B) + 3 * t(7 * B)),
+    ("allgather=two_level", 7, B, t(B) + t(2 * B) + t(3 * B)),
+    ("allgather=two_level_gather_bcast", 8, B, DOUBLING + 3 * t(8 * B)),
     *(
         (f"{collective}={algorithm}", ranks, B, cost)
         for collective in ["alltoall", "alltoallv"]
@@ -174,6 +185,7 @@ TWO_LEVEL_COSTS = [
     ("reduce=two_level", 5, 2 * local(8) + 3 * t(8) + t(8)),
     ("reduce=two_level_root_host", 4, 2 * local(8) + 3 * t(8) + 2 * local(8)),
     ("allreduce=two_level", 0, 2 * local(8) + 3 * t(8) + 2 * local(8)),
+    ("allgather=two_level", 0, local(8) + local(16) + t(32) + t(64) + t(128) + 2 * local(256)),
 ]
 
 

@@ -19,6 +19,7 @@ python_tests = {
   'input_cases': {},
   'input_forms': {},
   'input_limits': {},
+  'known_errors': {},
   'launcher': {'needs': ['mock-shim'], 'suite': 'unit'},
   'machines': {},
   'mpiexec': {},

@@ -10,6 +10,7 @@ import hashlib
 import pickle
 import shutil
 import sys
+import tomllib
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -43,6 +44,10 @@ def without_errors(platform):
 def emulate(name, run, timings):
     platform = platform_of(name)
     costs = [line for line in without_errors(platform).splitlines() if not line.startswith("#")]
+    # Rules that do not ship are beside their platform.
+    rules = tomllib.loads("\n".join(costs))["collectives"]["rules"]
+    rule_file = platform.parent / rules if "/" in rules else ROOT / f"platforms/collectives/{rules}.toml"
+    costs.append(tomllib.loads(rule_file.read_text(encoding="utf-8")))
     sizes = sorted({timing.size for timing in timings})
     kept = STORE / hashlib.sha256(repr((costs, run, sizes)).encode()).hexdigest()[:20]
     if not kept.exists():

@@ -12,6 +12,8 @@ from emutools.errors import InputError
 from emutools.fit.benchmarks.judging import Comparison
 from emutools.fit.benchmarks.results import Timing
 
+MOST_HOSTS_SHARED_EXACTLY = 64  # in a transposition, which would otherwise take hours
+
 
 @dataclass(frozen=True)
 class Run:
@@ -66,14 +68,16 @@ class Emulator:
         if not self.emubench.exists():
             raise InputError(f"cannot find emubench, which is built with {emurun}. Build or install all of emurun.")
 
-    def emulate(self, platform: Path | str, run: Run, sizes: Iterable[int], *options: str) -> Outcome:
+    def emulate(self, platform: Path | str, run: Run, sizes: Iterable[int]) -> Outcome:
         ordered = sorted(set(sizes))
         with tempfile.TemporaryDirectory() as folder:
             summary, hostfile = Path(folder) / "summary.json", Path(folder) / "hosts"
-            command = [self.emurun, "-np", str(run.ranks), "-ppn", str(-(-run.ranks // run.hosts)), *options]
+            command = [self.emurun, "-np", str(run.ranks), "-ppn", str(-(-run.ranks // run.hosts))]
             command += ["--platform", str(platform), "--compute", "ignore", "--summary", str(summary)]
             if run.algorithm:
                 command += ["--coll", f"{run.pattern}={run.algorithm}"]
+            if run.pattern.startswith("alltoall") and run.hosts > MOST_HOSTS_SHARED_EXACTLY:
+                command += ["--batch-sharing", "2%"]
             if run.placement:
                 hostfile.write_text("".join(f"node-{host}\n" for host in run.placement))
                 command += ["--hostfile", str(hostfile)]

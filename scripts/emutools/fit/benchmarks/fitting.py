@@ -15,7 +15,12 @@ LEAST_LINEAR = 64 * 1024  # from this block on, every library gathers round a ri
 LEAST_REDUCED = 64 * 1024
 LEAST_STREAMED = 512 * 1024  # the time of so long a message is mostly that of its bytes
 MOST_MESSAGES = 300_000  # in a timing that the fit emulates
-WHOLE_AT_EACH_STEP = (("reduce", "binomial"), ("allreduce", "recursive_doubling"), ("bcast", "binary"), ("bcast", "binomial_near_first"))
+WHOLE_AT_EACH_STEP = (
+    ("reduce", "binomial"),
+    ("allreduce", "recursive_doubling"),
+    ("bcast", "binary"),
+    ("bcast", "binomial_near_first"),
+)
 USUAL_RENDEZVOUS = {"remote": 16384, "local": 8192}
 MOST_OVERHEAD = 0.3  # of the smallest transfer, at each end
 STANDS_OUT = 1.3  # a ring of hosts is that much slower than one host only if the cable holds it back
@@ -132,25 +137,36 @@ class Fit:
         def steps_of(timing: Timing) -> int:
             if timing.algorithm == "neighbor_exchange":
                 return timing.ranks // 2
-            is_tree = (timing.pattern, timing.algorithm) in WHOLE_AT_EACH_STEP and 2 * TINY < timing.size < LEAST_STREAMED
-            return 1 if timing.pattern == "pingpong" else (timing.ranks - 1).bit_length() if is_tree else ring_steps(timing)
+            is_tree = (
+                timing.pattern,
+                timing.algorithm,
+            ) in WHOLE_AT_EACH_STEP and 2 * TINY < timing.size < LEAST_STREAMED
+            return (
+                1
+                if timing.pattern == "pingpong"
+                else (timing.ranks - 1).bit_length()
+                if is_tree
+                else ring_steps(timing)
+            )
 
         steps = {timing: steps_of(timing) for timing in self.remote}
         return {timing: count for timing, count in steps.items() if count and per_host(timing) == 1}
 
     def is_connected(self, timing: Timing) -> bool:
-        return not 0 < self.model.hardware.connected_hosts < timing.hosts
+        return timing.hosts not in self.model.hardware.connecting
 
     def smallest_between_hosts(self) -> None:
         model = self.model
-        streams = [each for each in self.remote if is_stream(each) and each.ranks == 2 and each.size <= TINY]
-        if gaps := [timing.seconds for timing in streams if timing.pattern == "uniband"]:
-            model.values["overhead", 0] = median(gaps)
-            model.fitted.add("overhead")
-        if smallest := smallest_transfer(self.remote):
-            model.values["overhead", 0] = min(model.get("overhead"), MOST_OVERHEAD * smallest)
+        streams = {
+            each: 1 for each in self.remote if each.pattern == "uniband" and each.ranks == 2 and each.size <= TINY
+        }
         tiny = {each: count for each, count in self.single_messages().items() if message_size(each) <= 2 * TINY}
-        self.one("cable", {each: 2 * count for each, count in tiny.items() if self.is_connected(each)}, least=1e-8)
+        # A stream waits out a latency after each window, so the two are found in turns.
+        for _ in range(2 if streams else 1):
+            self.one("overhead", streams, least=1e-8)
+            if smallest := smallest_transfer(self.remote):
+                model.values["overhead", 0] = min(model.get("overhead"), MOST_OVERHEAD * smallest)
+            self.one("cable", {each: 2 * count for each, count in tiny.items() if self.is_connected(each)}, least=1e-8)
         self.one("connection", {each: count for each, count in tiny.items() if not self.is_connected(each)})
         rings = {timing: 1.0 for timing in self.remote if timing.pattern == "sendrecv" and timing.size <= TINY}
         self.one_if_underrated("isend", rings)

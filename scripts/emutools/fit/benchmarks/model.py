@@ -39,7 +39,7 @@ class Hardware:
     cache: float = math.inf  # of a host; infinite if its memory sets no limit
     memory_bandwidth: float = math.inf
     rules: str = ""
-    connected_hosts: int = 0  # the largest job that keeps all its connections, if there is one
+    connecting: range = range(0)  # the hosts of the jobs in which each message first makes a connection
 
 
 @dataclass
@@ -99,9 +99,9 @@ class Model:
         lines = []
         if cost := self.get("registration"):
             lines.append(f'registration = {{ time = "{time(cost)}", buffers = {REGISTERED_BUFFERS} }}')
-        if cost := self.get("connection"):
-            limit, factor = self.hardware.connected_hosts, cost / (2 * self.get("cable"))
-            lines.append(f"connection = {{ hosts_above = {limit}, latency_factor = {factor:.3g} }}")
+        if (cost := self.get("connection")) and (jobs := self.hardware.connecting):
+            hosts = f"least_hosts = {jobs[0]}, most_hosts = {jobs[-1]}"
+            lines.append(f"connection = {{ {hosts}, latency_factor = {cost / (2 * self.get('cable')):.3g} }}")
         return lines
 
     def tables(self) -> str:

@@ -132,6 +132,7 @@ def gather_figures(results: Results, findings: Sequence[Findings]) -> None:
         if not runs:
             continue
         most, _, fullest = max(runs, key=lambda run: run[0])
+        results.cores = max(results.cores, most)
         setattr(results, figure, median(value for cores, value, _ in runs if cores == most))
         if 1 < most < (ranks := fullest.output.ranks_per_host or 0):
             results.remarks.append(

@@ -37,6 +37,7 @@ class Results:
     memory_bandwidth: float | None = None  # on all the cores of a host together
     lone_dgemm: float | None = None  # operations a second of one rank, with the others idle
     full_dgemm: float | None = None  # of each rank, while all compute
+    cores: int = 1  # the most that any of those figures kept busy
     files: list[Path] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)  # a sentence for each file: what it gives, and what it cannot
     remarks: list[str] = field(default_factory=list)

@@ -96,7 +96,7 @@ def doubts_of(timings: Sequence[Timing], comparisons: Sequence[Comparison]) -> l
 
 def fit_site(results: Results, most_ranks_per_host: int, rules: str, emulator: Emulator) -> Site:
     calibrating, judging = divide(results.timings)
-    cores = max([most_ranks_per_host, *map(per_host, results.timings)])
+    cores = max([most_ranks_per_host, results.cores, *map(per_host, results.timings)])
     model = first_guess(hardware_of(replace(results, timings=calibrating), cores, rules), calibrating)
     Fit(model, calibrating, emulator).all_costs()
     lists = "" if rules else infer_rules(model, calibrating, emulator)
