@@ -6,7 +6,7 @@ import pickle
 from pathlib import Path
 
 from current import PLATFORMS
-from emutools.fit.benchmarks.model import LEAST_COPIED, Model
+from emutools.fit.benchmarks.model import LEAST_COPIED, SIZES, Model
 
 MARK = "# platforms/recipes/generic.py wrote the rest.\n"
 # Each platform, with the machines that lend it their costs between hosts and within one.
@@ -20,6 +20,8 @@ class SoftwareCosts(Model):
 
     def remote_segment(self, size: int) -> dict[str, float]:
         costs = super().remote_segment(min(size, LARGEST_DELAYED))
+        # A delay that longer messages do not have is a quirk of the lender.
+        costs["delay"] = min(self.get("delay", each) for each in SIZES if min(size, LARGEST_DELAYED) <= each <= LARGEST_DELAYED)
         return {key: cost for key, cost in costs.items() if "bandwidth" not in key}
 
     def local_segment(self, size: int) -> dict[str, float]:
