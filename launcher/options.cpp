@@ -153,7 +153,7 @@ void declare_options(CLI::App& app, Settings& settings) {
            settings.collectives = choices;
            return true;
          },
-         "Force an algorithm, as in alltoallv=ring:4, or pick rules=mpich|openmpi|FILE; may be repeated")
+         "Force an algorithm, as in alltoallv=ring:4, or pick rules=NAME|FILE; may be repeated")
       ->type_name("NAME=ALGORITHM[:K]")
       ->take_all();
   option("--profile", "auto|none|NAME|FILE", "How to speed up a known application (default: auto)",
@@ -234,7 +234,7 @@ void declare_questions(CLI::App& app) {
   app.add_option_function<std::string>(
          "--show-rules", [](Text source) { answer(mpi::rules_text(source)); },
          "Print a set of rules for collectives and exit")
-      ->type_name("mpich|openmpi");
+      ->type_name("NAME");
 }
 
 [[noreturn]] void unknown_option(const CLI::App& app, Text name) {
