@@ -10,8 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-PLATFORMS = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(PLATFORMS.parent / "scripts"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 from data_sets import archer2_between_switches
 from descriptions import MACHINES, MEBIBYTE, Machine
@@ -25,6 +24,7 @@ from emutools.fit.benchmarks.rules import infer_rules, rule_file
 from emutools.fit.platform_file import rate
 from emutools.output import toml_comment, toml_string
 
+PLATFORMS = Path(__file__).resolve().parents[1]
 SHARE_OF_PEAK = 0.8  # assumed for dgemm; the UK machines reach 0.7 to 0.87
 SENDERS_COSTS = (0, 0.3e-6, 0.6e-6, 1e-6, 1.5e-6)
 WIDE_JOB = 32  # hosts; every such job spanned several groups

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import data_sets
 from data_sets import DataSet, Row
@@ -16,7 +17,7 @@ MEBIBYTE = 2**20
 
 @dataclass(frozen=True)
 class Processor:
-    """All the sockets of a host. Without STREAM of its own, its memory is the maker's peak times a like machine's share."""
+    """All the sockets of a host. Without a STREAM, its memory is the maker's peak times a like machine's share."""
 
     cores: int
     sockets: int
@@ -105,10 +106,9 @@ ARCHER2_LEVELS = (Level(8, 736, 8 * 100 * GIGABIT, "$switch"), Level(16, 46, 64 
 ARIES_LEVELS = (Level(4, 1248, 4 * 10e9, "0.1 us"), Level(96, 13, 96 * 10e9, "0.2 us"))
 
 
-def uk(system: str, library: str, processor: Processor, bandwidth: float, variant: str = "", **more: object) -> Machine:
+def uk(system: str, library: str, processor: Processor, bandwidth: float, variant: str = "", **more: Any) -> Machine:
     timings = partial(data_sets.uk_machine, system=system, library=library, cores=processor.cores, hpcc_variant=variant)
-    fields = {"description": f"{system} under {library}", "is_shipped": False} | more
-    return Machine(sources=UK, timings=timings, processor=processor, bandwidth=bandwidth, **fields)  # type: ignore[arg-type]
+    return replace(Machine(f"{system} under {library}", UK, timings, processor, bandwidth, is_shipped=False), **more)
 
 
 def archer2(transport: str) -> Machine:
@@ -207,7 +207,7 @@ MACHINES = {
         rendezvous=(16384, 8192),
     ),
     "marenostrum5": Machine(
-        "The accelerated partition of BSC's MareNostrum 5: 1,120 nodes of 80 cores on NDR InfiniBand, under Open MPI 4.1",
+        "BSC's MareNostrum 5, ACC partition: 1,120 nodes of 80 cores on NDR InfiniBand, under Open MPI 4.1",
         PICO,
         partial(
             data_sets.named_algorithms, system="marenostrum5", number_hosts=numbered_by_switch(marenostrum_rack, 32)

@@ -19,9 +19,10 @@ class SoftwareCosts(Model):
     """Has no rates of its own, so that it suits any cable that the user sets."""
 
     def remote_segment(self, size: int) -> dict[str, float]:
-        costs = super().remote_segment(min(size, LARGEST_DELAYED))
+        size = min(size, LARGEST_DELAYED)
         # A delay that longer messages do not have is a quirk of the lender.
-        costs["delay"] = min(self.get("delay", each) for each in SIZES if min(size, LARGEST_DELAYED) <= each <= LARGEST_DELAYED)
+        delay = min(self.get("delay", each) for each in SIZES if size <= each <= LARGEST_DELAYED)
+        costs = super().remote_segment(size) | {"delay": delay}
         return {key: cost for key, cost in costs.items() if "bandwidth" not in key}
 
     def local_segment(self, size: int) -> dict[str, float]:

@@ -1,4 +1,4 @@
-// One-sided times against arithmetic, on three hosts of the default platform, with computation ignored.
+// One-sided times against arithmetic, on three hosts of the nominal platform, with computation ignored.
 #include <unistd.h>
 
 #include "tests/support/check.h"

@@ -4,6 +4,7 @@ import math
 import tomllib
 
 from printed_benchmarks import PINGPONG, hpcc, imb, imb_table, osu, stream
+
 from support import BUILD, ROOT
 from support.runs import EMURUN, TestInFolder, emurun, run
 

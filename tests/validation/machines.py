@@ -16,14 +16,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean, median
 
-ROOT = Path(__file__).resolve().parents[2]
-sys.path[:0] = [str(ROOT / folder) for folder in ("tests", "scripts", "platforms/recipes")]
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "platforms/recipes"))
 
+from current import fit_machines
 from descriptions import MACHINES
 from emutools.fit.benchmarks.emulation import Emulator, by_run
 from emutools.fit.benchmarks.judging import draw, errors_table, percentile
-from current import fit_machines
-from support import BUILD
+
+from support import BUILD, ROOT
 from support.runs import EMURUN
 
 STORE = BUILD / "machines/runs"

@@ -91,7 +91,7 @@ class Emulator:
         return Outcome(mean, longest, largest)
 
     def predict(self, platform_text: str, timings: Iterable[Timing]) -> dict[Timing, float]:
-        predictions = {}
+        predictions: dict[Timing, float] = {}
         with tempfile.NamedTemporaryFile("w", suffix=".toml", encoding="utf-8") as platform:
             platform.write(platform_text)
             platform.flush()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import median
 
 from emutools.fit.benchmarks.adjusting import Evidence, adjust_curve, adjust_one, fill_curve, message_size
-from emutools.fit.benchmarks.emulation import Emulator
+from emutools.fit.benchmarks.emulation import Emulator, by_run
 from emutools.fit.benchmarks.model import REGISTERED_BUFFERS, SIZES, Hardware, Model, size_class
 from emutools.fit.benchmarks.results import Timing
 
@@ -222,7 +222,14 @@ class Fit:
 
     def blocks(self) -> None:
         """A transposition of tiny blocks that beats the direct one is Bruck's, which handles each block often."""
-        tiny = [each for each in self.local + self.remote if each.pattern == "alltoall" and each.size in (2, 4)]
+        tiny = []
+        short = [each for each in self.local + self.remote if each.pattern == "alltoall" and each.size <= 2 * TINY]
+        for job in by_run(short).values():
+            # A library may take a poor algorithm for the very smallest.
+            fastest = min(job, key=lambda each: each.seconds)
+            tiny += [each for each in job if each.size in (2, 4) and each.seconds < STANDS_OUT * fastest.seconds] or [
+                fastest
+            ]
         direct = self.emulator.predict(self.model.platform(), (replace(each, algorithm="pairwise") for each in tiny))
         brucks = [replace(each, algorithm="bruck") for each, time in direct.items() if STANDS_OUT * each.seconds < time]
         self.one("block", {timing: timing.ranks * (2 + math.log2(timing.ranks)) for timing in brucks})

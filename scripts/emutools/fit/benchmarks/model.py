@@ -9,7 +9,7 @@ from emutools.fit.platform_file import rate, time
 from emutools.output import toml_string
 
 # Costs are kept for these sizes. Each stands for those within a third of it, and the ends for all beyond.
-SIZES = tuple(2**power for power in range(5, 24))
+SIZES = tuple(1 << power for power in range(5, 24))
 LEAST_COPIED = 1024  # what a smaller message adds within a host is a fixed time
 HANDSHAKE = 3  # crossings of the route in a rendezvous: announcement, answer and data
 REGISTERED_BUFFERS = 100
@@ -20,7 +20,7 @@ Key = tuple[str, int]
 
 
 def size_class(size: float) -> int:
-    return min(max(2 ** math.floor(math.log2(max(size, 1) / 0.75)), SIZES[0]), SIZES[-1])
+    return min(max(1 << math.floor(math.log2(max(size, 1) / 0.75)), SIZES[0]), SIZES[-1])
 
 
 def start_of(size: int) -> int:

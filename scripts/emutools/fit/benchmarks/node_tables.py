@@ -4,6 +4,7 @@ from emutools.fit.benchmarks.results import Results
 from emutools.fit.node import NOTICEABLE_BOOST
 from emutools.fit.platform_file import rate, time
 
+ASSUMED = "dtrsm runs at half the rate of dgemm, and the others at that of one core's triad"
 BYTES_OF_NUMBER = 8
 # The numbers that each routine reads or writes, for each unit of its term.
 STREAMING_KERNELS = {
@@ -31,7 +32,7 @@ def host_keys(results: Results) -> str:
 def kernels_table(results: Results) -> str:
     if not (flop_rate := results.full_dgemm or results.lone_dgemm):
         return ""
-    lines = ["", "[kernels]  # assumed: dtrsm runs at half the rate of dgemm, and the others at that of one core's triad"]
+    lines = ["", f"[kernels]  # assumed: {ASSUMED}"]
     lines += [f'{name} = [{{ per_mnk = "{time(2 / flop_rate)}" }}]' for name in ("dgemm", "dtrsm")]
     if results.core_bandwidth:
         for name, (term, numbers) in STREAMING_KERNELS.items():
