@@ -221,7 +221,7 @@ void declare_questions(CLI::App& app) {
   const auto list = [] {
     for (const ShippedPlatform& shipped : shipped_platforms())
       std::puts(
-          format("{:<16}{}", shipped.name, load_platform(std::string(shipped.name)).description).c_str());
+          format("{:<20}  {}", shipped.name, load_platform(std::string(shipped.name)).description).c_str());
     throw CLI::Success();
   };
   const auto show = [](Text source) { answer(platform_text(source)); };

@@ -28,7 +28,7 @@ PLATFORMS = Path(__file__).resolve().parents[1]
 SHARE_OF_PEAK = 0.8  # assumed for dgemm; the UK machines reach 0.7 to 0.87
 SENDERS_COSTS = (0, 0.3e-6, 0.6e-6, 1e-6, 1.5e-6)
 WIDE_JOB = 32  # hosts; every such job spanned several groups
-WITHIN_HOST = ("local_overhead", "local_latency", "local_isend", "local_copy", "local_crowded", "copies")
+WITHIN_HOST = ("local_overhead", "local_latency", "local_isend", "local_copy", "local_crowded", "copies", "block")
 INFERRED = "# platforms/recipes/current.py inferred these from IMB. Collectives that were not timed follow MPICH.\n"
 # The rules that were inferred for a machine, and ship under another name.
 SHIPPED_RULES = {"cirrus": ("intel-mpi", "The defaults of Intel MPI 18, as their times on Cirrus suggest")}

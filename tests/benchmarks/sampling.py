@@ -21,7 +21,7 @@ MIN_SPEEDUP = 10
 
 def emulate(name, hpl_input, *options):
     with tempfile.TemporaryDirectory() as folder:
-        run = hpl.emulate(hpl.xhpl(), hpl_input, *options, folder=folder, timeout=3600)
+        run = hpl.emulate(hpl.xhpl(), hpl_input, "--platform", "nominal", *options, folder=folder, timeout=3600)
     # HPL prints its rate with more digits than its time.
     [result], [size] = hpl.results(run.stdout), hpl_input.sizes
     seconds = (2 / 3 * size**3 + 3 / 2 * size**2) / (result.gflops * 1e9)

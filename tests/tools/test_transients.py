@@ -4,7 +4,7 @@ from support import BUILD
 from support.runs import TestInFolder, emurun, mpiexec
 
 TRANSIENTS = BUILD / "examples/transients"
-FREE_NETWORK = ("--set", "network.latency=1ps", "--set", "network.bandwidth=1000 TB/s")
+FREE_NETWORK = ("--platform", "nominal", "--set", "network.latency=1ps", "--set", "network.bandwidth=1000 TB/s")
 
 
 class Transients(TestInFolder):

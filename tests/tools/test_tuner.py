@@ -12,6 +12,7 @@ base = "default"
 hosts.slots = 2
 kernels.dgemm = [{ per_mnk = "2 ps", per_mn = "0.1 ns" }]
 """
+NOMINAL = ("--platform", "nominal")
 ONE_CHOICE = ("--nb", 64, "--grid", "2x2", "--bcast", 1, "--depth", 0, "--swap", 0)
 
 
@@ -34,8 +35,8 @@ class Tuner(TestInFolder):
         for broadcast, depth in ((5, 0), (0, 0), (1, 1)):
             with self.subTest(broadcast=broadcast, depth=depth):
                 hpl_input = hpl.Input((16_000,), (32,), ((3, 4),), broadcasts=(broadcast,), depths=(depth,))
-                [whole] = hpl.results(hpl.emulate(hpl.xhpl(), hpl_input, folder=self.folder).stdout)
-                header, row = self.emutune("--screen", "HPL.dat").stdout.splitlines()
+                [whole] = hpl.results(hpl.emulate(hpl.xhpl(), hpl_input, *NOMINAL, folder=self.folder).stdout)
+                header, row = self.emutune(*NOMINAL, "--screen", "HPL.dat").stdout.splitlines()
                 *settings, gflops, _ = row.split()
                 self.assertEqual(settings, ["16000", "32", "3", "4", str(broadcast), str(depth), "0"])
                 self.assertLess(len(row), header.index("full"))

@@ -133,7 +133,7 @@ def broadcasts(options):
     """Reports the screening's error for every broadcast and depth. There is no target for it."""
     for depth in (0, 1):
         for platform, order, block in (
-            ("default", 50_000, 64),
+            ("nominal", 50_000, 64),
             ("dahu-2019-10", 40_000, 64),
             ("stampede", 80_000, 128),
         ):
