@@ -18,7 +18,10 @@ constexpr std::size_t kFewestToJudge = 5;
 constexpr double kSameWork = 1.04;     // the same code takes this much longer now and then, on a quiet core
 constexpr double kTightSpread = 1.12;  // of the quiet bursts of a class that always does the same
 constexpr double kQuietContention = 0.05;
-constexpr double kMostSlowdown = 1.65;  // that a neighbour on the core causes unseen
+constexpr double kMostSlowdown = 1.65;        // that a neighbour on the core causes unseen
+constexpr double kMostSlowdownWhenCold = 20;  // as if each load from a cache came from memory
+constexpr double kMostTakenOffSharply = 0.25;
+constexpr double kScatterOfCold = 3;  // one burst may lose so much more to it than the others do
 constexpr double kLongestStall = 2e6;
 constexpr double kLongestStallUnderContention =
     12e6;  // a busy hypervisor can take most of the core for so long
@@ -285,7 +288,8 @@ class BurstClass::History {
     RankHistory& own = ranks_[burst.rank];
     if (sensitivity.is_known()) noise.add_slope(sensitivity.slope(), burst.length);
     const double deflated = burst.length / slowdown(burst.contention, noise);
-    const bool is_quiet = !burst.is_cold && sensitivity.is_quiet(burst.contention);
+    const bool is_blurred = burst.is_cold || burst.taken_off > kMostTakenOffSharply * burst.length;
+    const bool is_quiet = !is_blurred && sensitivity.is_quiet(burst.contention);
     ++count_;
     ++own.visits;
     is_mostly_short = short_count > 4 * count_;
@@ -296,7 +300,7 @@ class BurstClass::History {
     const double expected = is_mostly_short
                                 ? short_mean
                                 : std::min(expect(own, burst, deflated, is_quiet), most_by_kin(deflated));
-    if (!burst.is_cold && !is_mostly_short) sensitivity.add(burst);
+    if (!is_blurred && !is_mostly_short) sensitivity.add(burst);
     if (is_quiet && !is_mostly_short) {
       all.add(deflated);
       kin_.add(deflated);
@@ -306,7 +310,8 @@ class BurstClass::History {
     }
     // Noise never shortens a burst.
     if (burst.length * kSameWork < expected) return deflated;
-    if (deflated <= kSameWork * expected || burst.is_cold) return expected;
+    if (deflated <= kSameWork * expected + kScatterOfCold * burst.taken_off) return expected;
+    if (burst.is_cold && deflated <= kMostSlowdownWhenCold * expected + kLongestInterrupt) return expected;
     if (const double work =
             excesses_.work_in(burst.length, deflated, expected, is_quiet, time_of_class, own.visits);
         work > 0)

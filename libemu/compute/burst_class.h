@@ -16,7 +16,8 @@ struct Burst {
   int rank = 0;
   double length = 0;
   double contention = 0;  // from 0 to 1: how much of the time something else seemed to share the host's core
-  bool is_cold = false;   // other ranks have emptied the caches
+  bool is_cold = false;   // other ranks have emptied the caches, at an unknown cost
+  double taken_off = 0;   // from the length, where that cost is known on average
 };
 
 // What all classes know of the host together.

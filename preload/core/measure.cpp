@@ -8,12 +8,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ctime>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 
 #include "libemu/base/format.h"
 #include "libemu/compute/burst_class.h"
+#include "libemu/compute/cold_penalty.h"
 #include "preload/core/adopted_threads.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
@@ -44,7 +47,7 @@ struct BurstSoFar {
   int probes = 0;
   double gigahertz = 0;  // these two are sums over the probes
   double contention = 0;
-  bool is_cold = false;
+  Caches caches = Caches::Warm;
 };
 
 struct CachedClass {
@@ -71,6 +74,7 @@ auto& classes = *new std::unordered_map<std::uint64_t, BurstClass>;
 auto& first_of_kin = *new std::unordered_map<std::uint64_t, const BurstClass*>;
 std::array<CachedClass, 256> recent_classes;
 auto& last_class_from = *new std::unordered_map<std::uint32_t, const BurstClass*>;
+auto& cold_penalties = *new std::unordered_map<std::uint64_t, ColdPenalty>;
 double measured_in_all = 0;
 double waited_for_quiet = 0;
 
@@ -156,6 +160,21 @@ BurstClass& class_between(std::uint32_t start, std::uint32_t end, bool is_long) 
   return *cached.bursts;
 }
 
+// What cold caches have added to a burst or a piece of that length, if that is known.
+std::optional<double> penalty_in(double length, Caches caches, std::uint32_t start, std::uint32_t end) {
+  if (caches == Caches::Warm) return 0;
+  if (caches == Caches::Neglected) return std::nullopt;
+  ColdPenalty& penalty = cold_penalties[std::uint64_t{start} << 32 | end];
+  if (caches == Caches::WarmSample) {
+    penalty.add_warm(length);
+    return 0;
+  }
+  if (caches == Caches::ColdSample) penalty.add_cold(length);
+  const std::optional<double> added = penalty.in(length);
+  if (added) warming::penalty = warming::penalty.value_or(0) + *added;
+  return added;
+}
+
 void doubt_restless_host() {
   constexpr double kLongEnoughToTell = 1e8;
   if (measured_in_all > kLongEnoughToTell && !host.has_been_steady())
@@ -207,7 +226,7 @@ Seconds simulated_time(double host_nanoseconds) {
 
 void detail::start_burst() {
   if (!host.is_quiet()) wait_for_quiet_core(current_actor().call_site);
-  if (warming::is_due) burst.is_cold = !warming::warm(current_actor().call_site);
+  if (warming::is_due) burst.caches = warming::warm(current_actor().call_site);
   if (traffic_hooks) traffic_hooks->begin_burst();
   restart_burst();
   burst_began = piece_start;
@@ -224,25 +243,27 @@ void detail::charge_burst(const void* caller) {
     if (threads > 1) on_host = now - burst_began;
   }
   if (traffic_hooks) traffic_hooks->end_burst(now);
-  const bool is_long = elapsed >= kLongBurst / 2;
   count_last_probe();
   if (elapsed >= kLongBurst) {
     probe_host();
     count_last_probe();
   }
-  const BurstSoFar ended = std::exchange(burst, {.is_cold = burst.is_cold});
+  const BurstSoFar ended = std::exchange(burst, {.caches = burst.caches});
   warming::computed += elapsed;
 
   mpi::Actor& actor = current_actor();
   const std::uint32_t site = site_of(caller, actor, __builtin_frame_address(0));
   const std::uint32_t start = std::exchange(actor.call_site, site);
   double work = at_steady_clock(static_cast<double>(elapsed) - reading_cost, ended.gigahertz / ended.probes);
+  const std::optional<double> penalty = penalty_in(work, ended.caches, start, site);
+  work -= penalty.value_or(0);
+  const bool is_long = work >= kLongBurst / 2.0;
   BurstClass& kind = class_between(start, site, is_long);
   if (running_stopwatches == 0) {
     if (is_long) measured_in_all += work;
     // Each thread has a history of its own.
     const auto worker = static_cast<int>(actor.owner + (actor.number << kBitsOfRank));
-    const Burst timed{worker, work, ended.contention / ended.probes, ended.is_cold};
+    const Burst timed{worker, work, ended.contention / ended.probes, !penalty, penalty.value_or(0)};
     work = kind.work_in(timed, noise);
   }
   const double traffic =
@@ -250,7 +271,7 @@ void detail::charge_burst(const void* caller) {
   Seconds due = simulated_time_of_steady(work) - ended.charged;
   // A thread may have been spinning until the time that its pieces took it to, so those stand.
   if (threads_are_actors && ended.paused_at > 0) [[unlikely]]
-    due = simulated_time(static_cast<double>(elapsed - ended.paused_at));
+    due = simulated_time(static_cast<double>(elapsed - ended.paused_at) - penalty.value_or(0));
   if (due > 0)
     detail::charge_measured(
         {due, std::max(traffic - ended.traffic_charged, 0.0), threads, Work::Kind::Timed});
@@ -279,16 +300,18 @@ Nanoseconds burst_age() { return burst.length + read_host_clock() - piece_start;
 void pause_burst(void (*let_others_run)()) {
   detail::side = detail::Side::Emulator;
   const Nanoseconds now = read_host_clock();
-  const Nanoseconds piece = end_piece(now);
+  Nanoseconds piece = end_piece(now);
   {
     const EmulatorScope scope;
     const double traffic = traffic_hooks ? traffic_hooks->end_piece(now, piece) : 0;
     probe_within_burst();
-    const auto last = last_class_from.find(current_actor().call_site);
+    warming::computed += piece;
+    const std::uint32_t site = current_actor().call_site;
+    piece -= std::llround(penalty_in(static_cast<double>(piece), burst.caches, site, ~site).value_or(0));
+    const auto last = last_class_from.find(site);
     const double slowdown =
         last == last_class_from.end() ? 1 : last->second->slowdown(host.contention(), noise);
     const Seconds time = simulated_time(static_cast<double>(piece) / slowdown);
-    warming::computed += piece;
     BurstSoFar paused = std::exchange(burst, {});
     paused.paused_at = paused.length += piece;
     paused.charged += time;
@@ -296,7 +319,7 @@ void pause_burst(void (*let_others_run)()) {
     detail::charge_measured({time, traffic, 1, Work::Kind::Timed});
     let_others_run();
     burst = paused;
-    if (warming::is_due) warming::warm(~current_actor().call_site);
+    if (warming::is_due) burst.caches = warming::warm(~site);
     if (traffic_hooks) traffic_hooks->begin_burst();
   }
   detail::restart_burst();

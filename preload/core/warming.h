@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,22 +15,33 @@
 namespace emu::shim {
 
 // `variables` gives the running rank's.
-void start_warming(std::span<const std::span<std::byte>> (*variables)(), bool loads_mpi_late);
+void start_warming(std::span<const std::span<std::byte>> (*variables)());
 
 // Of the running rank, on the simulator's thread.
 void note_allocation(const void* block, std::size_t size);
 void note_release(const void* block, std::size_t size);
+
+// In which state a rank finds them for one turn, which lasts until it next waits.
+enum class Caches : std::uint8_t {
+  Warm,
+  Cold,
+  // These two are drawn alike, and show what the cold costs.
+  ColdSample,
+  WarmSample,
+  Neglected,  // cold, where turns are too short to compare
+};
 
 namespace warming {
 
 // The running rank has been switched in since its code last ran.
 inline bool is_due = false;
 
-// Returns false if it left the caches cold although that may matter.
-bool warm(std::uint32_t call_site);
+// Warms them, if that is worth its cost.
+Caches warm(std::uint32_t call_site);
 
-// What the rank has computed since then.
+// What the rank has computed since then, and the part of that which cold caches are known to have added.
 inline Nanoseconds computed = 0;
+inline std::optional<double> penalty;
 
 }  // namespace warming
 

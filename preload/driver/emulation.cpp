@@ -151,9 +151,8 @@ Privatization give_ranks_their_variables(mpi::Job& job, Privatization wanted) {
 
 void measure_in_company() {
   if (settings().compute != ComputeMode::Measure) return;
-  const bool loads_mpi_late = !process_needs_mpi();
-  start_warming(variables_of_rank, loads_mpi_late);
-  if (loads_mpi_late) watch_for_cold_ranks();
+  start_warming(variables_of_rank);
+  if (!process_needs_mpi()) watch_for_cold_ranks();
   // A debugger would stop at every signal.
   if (!under_debugger()) allow_preemption();
 }

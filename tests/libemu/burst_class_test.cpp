@@ -125,3 +125,27 @@ TEST_CASE("a loop's own few instructions cost nothing, and short work its warm t
   CHECK(of_empty == 0);
   CHECK(of_brief == Approx(300 * 10'000));
 }
+
+TEST_CASE("cold caches do not explain a burst that is a thousand times as long as the others") {
+  const double usual = GENERATE(300.0, 20e3);
+  HostNoise noise;
+  BurstClass bursts;
+  for (int turn = 0; turn < 1000; ++turn) bursts.work_in({turn % 10, usual}, noise);
+  CHECK(bursts.work_in({0, 3 * usual, 0, true}, noise) == Approx(usual));
+  CHECK(bursts.work_in({0, 50e6, 0, true}, noise) == Approx(50e6));
+}
+
+TEST_CASE("the scatter of what cold caches cost does not become imbalance") {
+  constexpr double kWork = 10e3, kPenalty = 15e3;
+  std::mt19937_64 random(1);
+  std::lognormal_distribution<double> scatter(0, 0.3);
+  HostNoise noise;
+  BurstClass bursts;
+  for (int rank = 0; rank < 32; ++rank) bursts.work_in({rank, kWork}, noise);
+  double longest = 0;
+  for (int rank = 32; rank < kRanks; ++rank) {
+    const Burst cold{rank, kWork + kPenalty * (scatter(random) - 1), 0, false, kPenalty};
+    longest = std::max(longest, bursts.work_in(rank % 16 == 0 ? Burst{rank, kWork} : cold, noise));
+  }
+  CHECK(longest / kWork == kRight);
+}

@@ -13,7 +13,7 @@ unit_tests = {
   'engine': {'sources': ['engine_test.cpp']},
   'platform': {'sources': ['platform_test.cpp', 'sampler_test.cpp']},
   'net': {'sources': ['network_test.cpp', 'naive_sharing.cpp', 'topology_test.cpp']},
-  'bursts': {'sources': ['burst_class_test.cpp']},
+  'bursts': {'sources': ['burst_class_test.cpp', 'cold_penalty_test.cpp']},
   'nodes': {'sources': ['node_test.cpp']},
   'folding': {'sources': ['folding_test.cpp']},
   'mpi': {'sources': ['timing_test.cpp', 'progress_test.cpp']},
