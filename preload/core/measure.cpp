@@ -257,7 +257,7 @@ void detail::charge_burst(const void* caller) {
   double work = at_steady_clock(static_cast<double>(elapsed) - reading_cost, ended.gigahertz / ended.probes);
   const std::optional<double> penalty = penalty_in(work, ended.caches, start, site);
   work -= penalty.value_or(0);
-  const bool is_long = work >= kLongBurst / 2.0;
+  const bool is_long = static_cast<double>(elapsed) - penalty.value_or(0) >= kLongBurst / 2.0;
   BurstClass& kind = class_between(start, site, is_long);
   if (running_stopwatches == 0) {
     if (is_long) measured_in_all += work;
