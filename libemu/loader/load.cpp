@@ -166,7 +166,9 @@ ResolvedPlatform resolve_platform(const std::string& source, std::span<const std
   if (is_real_machine && platform.node.cores == 0) platform.node.cores = platform.slots_per_host;
   if (platform.name.empty()) platform.name = fs::path(source).stem().string();
   apply_model(platform.network, model);
-  if (!assignments.empty() || model != NetworkModel::Hybrid) platform.errors.clear();
+  // Applications are checked with the cores' speed set for each.
+  const auto sets_speed = [](const std::string& text) { return text.starts_with("hosts.relative_speed"); };
+  if (!std::ranges::all_of(assignments, sets_speed) || model != NetworkModel::Hybrid) platform.errors.clear();
   keep_assigned(file);
   return {std::move(platform), std::move(file), unit_flop_rate};
 }

@@ -65,6 +65,9 @@ class KnownErrors(TestInFolder):
             self.assertNotIn("median error", result.stderr)
             self.assertEqual(result.summary["platform"]["errors"], [])
 
+    def test_setting_the_cores_speed_keeps_them(self):
+        self.assertIn(SAID, self.run_on(PLATFORM, options=("--set", "hosts.relative_speed=2")).stderr)
+
     def test_mistakes_are_named(self):
         for right, wrong, complaint in [
             ("[8, 16]", "[16, 8]", r"mine.toml:11: errors.*ranks: this is no range"),

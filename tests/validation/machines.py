@@ -20,6 +20,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "platforms/recipes"))
 
+import dahu
+import stackhpc_applications
 from current import fit_machines
 from descriptions import MACHINES
 from emutools.fit.benchmarks.emulation import Emulator, by_run
@@ -99,7 +101,7 @@ def main():
     parser.add_argument("--part", action="append", choices=PARTS, help="may be repeated; all by default")
     parser.add_argument("--machine", action="append", choices=MACHINES, help="of the collectives; may be repeated")
     parser.add_argument("--jobs", type=int, default=1, help="runs of collectives at once")
-    parser.add_argument("--afresh", action="store_true", help="forget the runs of collectives that were kept")
+    parser.add_argument("--afresh", action="store_true", help="forget the runs that were kept")
     parser.add_argument(
         "--write", action="store_true", help="put the errors into the platforms, and redraw the manual's plot"
     )
@@ -118,7 +120,10 @@ def main():
         missing = [name for name in names if not platform_of(name).exists()]
         fit_machines(missing, options.data, Emulator(str(EMURUN)), BUILD / "machines", BUILD / "machines")
         judged |= collectives(options.data, names, options.jobs)
-    # PARTS
+    if "applications" in parts:
+        judged |= stackhpc_applications.comparisons(options.data, options.afresh)
+    if "hpl" in parts:
+        judged |= dahu.comparisons(options.data, options.afresh)
 
     print("| Machine | Workload | Runs | Ranks | Median | Mean | 90th percentile | Bias |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
