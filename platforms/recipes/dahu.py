@@ -3,8 +3,9 @@
 
 import argparse
 import csv
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import fmean
 
@@ -26,11 +27,16 @@ COLUMNS = {"constant": "s", "per_mnk": "s_per_mnk", "per_mn": "s_per_mn", "per_m
 SIZE_TERMS = {"1": "constant", "n": "per_n", "m*n": "per_mn", "m1*n": "per_mn"}
 # Routines that were not timed take the cost of one that walks memory in the same way.
 STAND_INS = {
+    "dcopy": "dscal",
+    "dswap": "dscal",
+    "dger": "dgemv",
     "HPL_dlaswp05T": "HPL_dlaswp01T",
     "HPL_dlaswp06T": "HPL_dlaswp04T",
     "HPL_dlaswp10N": "HPL_dlaswp03T",
     "HPL_dlocswpT": "HPL_dlaswp04T",
 }
+OVERHEATED = range(12, 16)  # the hosts whose cooling failed until November 2019
+OCTOBER, JANUARY = ("2019-10-19", "2019-10-29"), ("2020-01-01", "2020-01-31")
 
 COMMON = """\
 # Grid'5000's dahu cluster, in Grenoble, under Open MPI 2.0.2 and OpenBLAS 0.3.1. All measurements are Tom Cornebize's
@@ -155,14 +161,26 @@ def rule(kernel: str, mean: Terms, deviation: Terms, place: Iterable[str] = ()) 
     return ["", f"[[kernels.{kernel}]]", *place, *written(mean), f"deviation = {{ {', '.join(written(deviation))} }}"]
 
 
-def minor_kernels(data: Path) -> list[str]:
+def place_of(cpu: Cpu) -> list[str]:
+    return [f"hosts = [{cpu[0]}]", f"socket = {cpu[1]}"]
+
+
+def minor_kernels(data: Path, paces: dict[Cpu, float], throttling: dict[Cpu, float]) -> list[str]:
+    """These were timed for the cluster as a whole, but HPL waits for its slowest CPU.
+
+    dtrsm runs dgemm's inner loop, so it takes each CPU's pace: the time of its dgemm over that of a typical one.
+    The others draw too little power to tell sound CPUs apart, and are slowed only where heat throttles the clock.
+    """
     rows = {row["kernel"]: row for row in read(data / "other_kernels.csv")}
     lines = ["", "# Timed within a run of HPL in January 2019, not one that docs/explanation/accuracy.md predicts."]
+    lines.append("# A rule for one CPU is scaled by the calibrations of its dgemm.")
     for kernel, source in {**{name: name for name in rows}, **STAND_INS}.items():
         row = rows[source]
         term = "per_mnk" if kernel == "dtrsm" else SIZE_TERMS[row["size_term"]]
-        note = [] if source == kernel else [f"# assumed: as {source}"]
-        lines += rule(kernel, {term: float(row["mean_s_per_unit"])}, {term: float(row["sd_s_per_unit"])}, note)
+        mean, deviation = {term: float(row["mean_s_per_unit"])}, {term: float(row["sd_s_per_unit"])}
+        for cpu, factor in sorted((paces if kernel == "dtrsm" else throttling).items()):
+            lines += rule(kernel, scaled(mean, factor), scaled(deviation, factor), place_of(cpu))
+        lines += rule(kernel, mean, deviation, [] if source == kernel else [f"# assumed: as {source}"])
     return lines
 
 
@@ -187,9 +205,9 @@ def november_polynomials(data: Path, earlier: dict[Cpu, Terms]) -> dict[Cpu, Ter
     return {cpu: average(fits[cpu]) | {key: earlier[cpu][key] for key in ("mean_s", "sd_s")} for cpu in fits}
 
 
-def seconds_per_cube(model: Terms, side: int = 2048) -> float:
-    squares = model["mean_s_per_mn"] + model["mean_s_per_mk"] + model["mean_s_per_nk"]
-    return model["mean_s_per_mnk"] * side**3 + squares * side**2
+def seconds_per_cube(model: Terms, kind: str = "mean", side: int = 2048) -> float:
+    squares = model[f"{kind}_s_per_mn"] + model[f"{kind}_s_per_mk"] + model[f"{kind}_s_per_nk"]
+    return model[f"{kind}_s_per_mnk"] * side**3 + squares * side**2
 
 
 def scaled(model: Terms, factor: float) -> Terms:
@@ -202,17 +220,40 @@ def dgemm_rules(models: dict[Cpu, Terms]) -> list[str]:
         return rule("dgemm", mean, deviation, place)
 
     lines = []
-    for (host, socket), model in sorted(models.items()):
-        lines += rule_of(model, [f"hosts = [{host}]", f"socket = {socket}"])
+    for cpu, model in sorted(models.items()):
+        lines += rule_of(model, place_of(cpu))
     return lines + rule_of(average(models.values()), ["# any added host: the mean"])
 
 
-def daily_slopes(data: Path, first_day: str, last_day: str) -> dict[Cpu, float]:
-    slopes = defaultdict(list)
+def daily(data: Path, days: tuple[str, str], value_of: Callable[[Row], float]) -> dict[Cpu, float]:
+    """Each CPU's mean of a value, over its daily calibrations from the first day to the last."""
+    values = defaultdict(list)
     for row in read(data / "dgemm_linear_daily.csv"):
-        if first_day <= row["date"] <= last_day:
-            slopes[cpu_of(row)].append(float(row["mean_s_per_mnk"]))
-    return {cpu: fmean(values) for cpu, values in slopes.items()}
+        if days[0] <= row["date"] <= days[1]:
+            values[cpu_of(row)].append(value_of(row))
+    return {cpu: fmean(listed) for cpu, listed in values.items()}
+
+
+def daily_slopes(data: Path, days: tuple[str, str]) -> dict[Cpu, float]:
+    return daily(data, days, lambda row: float(row["mean_s_per_mnk"]))
+
+
+def with_scatter_of_heat(data: Path, days: tuple[str, str], models: dict[Cpu, Terms]) -> dict[Cpu, Terms]:
+    """An overheated CPU scatters like a sound one, plus what its daily calibrations show beyond theirs.
+
+    Its own polynomial misses up to two thirds of that scatter in October, and would keep the rest after the repair.
+    The daily deviations cannot be taken whole, since they include the misfit of a line that ignores a call's shape.
+    """
+    variances = daily(data, days, lambda row: (float(row["sd_s_per_mnk"]) / float(row["mean_s_per_mnk"])) ** 2)
+    sound = [cpu for cpu in models if cpu[0] not in OVERHEATED]
+    usual, usual_variance = average(models[cpu] for cpu in sound), fmean(variances[cpu] for cpu in sound)
+    usual_deviation = seconds_per_cube(usual, "sd")
+    result = dict(models)
+    for cpu in models.keys() - sound:
+        added = math.sqrt(max(variances[cpu] - usual_variance, 0)) * seconds_per_cube(models[cpu])
+        factor = math.hypot(usual_deviation, added) / usual_deviation
+        result[cpu] = models[cpu] | {f"sd_{end}": usual[f"sd_{end}"] * factor for end in COLUMNS.values()}
+    return result
 
 
 def variation(description: str, method: str) -> list[str]:
@@ -229,11 +270,18 @@ def main() -> None:
 
     rows = read(data / "dgemm_polynomial_per_cpu.csv")
     october = {cpu_of(row): model_of(row) for row in rows if row["calibration"] == "2019-10"}
-    before, after = daily_slopes(data, "2019-10-19", "2019-10-29"), daily_slopes(data, "2020-01-01", "2020-01-31")
+    before, after = daily_slopes(data, OCTOBER), daily_slopes(data, JANUARY)
     january = {cpu: scaled(model, after[cpu] / before[cpu]) for cpu, model in october.items()}
+    october, january = with_scatter_of_heat(data, OCTOBER, october), with_scatter_of_heat(data, JANUARY, january)
     measured = november_polynomials(data, october)
     drift = fmean(seconds_per_cube(model) / seconds_per_cube(january[cpu]) for cpu, model in measured.items())
     june = {cpu: scaled(model, drift) for cpu, model in january.items()} | measured
+    throttling = {cpu: before[cpu] / after[cpu] for cpu in october if cpu[0] in OVERHEATED}
+    typical = seconds_per_cube(average(january.values()))
+
+    def kernels(dgemm: dict[Cpu, Terms], throttling: dict[Cpu, float]) -> list[str]:
+        paces = {cpu: seconds_per_cube(model) / typical for cpu, model in dgemm.items()}
+        return [*minor_kernels(data, paces, throttling), *dgemm_rules(dgemm)]
 
     files = {
         "dahu-2019-10": [
@@ -241,22 +289,21 @@ def main() -> None:
             *call_costs(data),
             *segments(data, "remote"),
             *segments(data, "loopback"),
-            *minor_kernels(data),
-            *dgemm_rules(october),
+            *kernels(october, throttling),
         ],
         "dahu-2020-01": [
             *variation(
                 "Grid'5000's dahu in January 2020, with the cooling repaired",
                 "Each CPU's dgemm of October 2019, scaled by how its daily calibrations changed from then to January.",
             ),
-            *dgemm_rules(january),
+            *kernels(january, {}),
         ],
         "dahu-2020-06": [
             *variation(
                 "Grid'5000's dahu in June 2020, after a change of BIOS",
                 "Eight nodes were measured in November 2020. The others are assumed to have changed alike.",
             ),
-            *dgemm_rules(june),
+            *kernels(june, {}),
         ],
     }
     for name, lines in files.items():
