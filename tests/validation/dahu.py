@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Predicts real runs of HPL on Grid'5000's dahu, and plots the predictions against the measurements.
 
-Each finished run is kept under the build folder, for as long as the emulator stays the same; so an interrupted
+The platforms are read from platforms/, so a change of their recipe needs no build. Each finished run is kept under the
+build folder, for as long as the emulator, the platform's values and HPL's input stay the same; so an interrupted
 validation goes on where it stopped.
 """
 
@@ -9,8 +10,10 @@ import argparse
 import csv
 import hashlib
 import json
+import re
 import sys
 import tempfile
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +22,12 @@ from statistics import fmean
 from matplotlib.figure import Figure
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
+
+from emutools.tune.hpl_input import Candidate
 
 from support import BUILD, ROOT, hpl
+from support.runs import emurun
 
 LARGEST_ERROR = 0.10
 # Campaign: its title, and the target for its mean error.
@@ -36,6 +43,8 @@ SEEN = {
     *((250_000, 128, p, 2, 1, 0) for p in (2, 4, 20, 60)),
     *((n, 128, 32, 2, 1, 0) for n in (100_000, 150_000)),
 }
+# The keys of a platform that only describe it.
+REMARKS = {"description", "calibrated", "notices", "errors"}
 
 
 @dataclass
@@ -49,6 +58,16 @@ class Case:
 
     def __str__(self) -> str:
         return "N={n} NB={nb} {p}x{q} BCAST={bcast} DEPTH={depth} SWAP={swap}".format(**self.settings)
+
+    @property
+    def platform(self) -> str:
+        return "dahu-" + self.campaign.split("_")[1]
+
+    @property
+    def hpl_input(self) -> Candidate:
+        """With the values that were fixed in the script that launched the real runs."""
+        fixed = {"pmap": 0, "nbmin": 2, "ndiv": 2, "l1": 0, "u": 0, "equil": 1, "align": 8}
+        return Candidate(**self.settings, **fixed, swap_threshold=self.settings["nb"])
 
     @property
     def was_seen(self) -> bool:
@@ -72,31 +91,42 @@ def read_cases(data: Path) -> list[Case]:
     return cases
 
 
+def platform_texts(name: str) -> dict[str, str]:
+    """The platform's file and those of its bases, by name."""
+    text = (ROOT / f"platforms/{name}.toml").read_text(encoding="utf-8")
+    base = tomllib.loads(text).get("base")
+    return {name: text} | (platform_texts(base) if base else {})
+
+
 def emulate(case: Case) -> dict[str, float]:
-    s = case.settings
-    hpl_input = hpl.Input(
-        sizes=(s["n"],),
-        blocks=(s["nb"],),
-        grids=((s["p"], s["q"]),),
-        column_major=False,
-        panel_factorizations=(s["pfact"],),
-        recursive_factorizations=(s["rfact"],),
-        broadcasts=(s["bcast"],),
-        depths=(s["depth"],),
-        swap=s["swap"],
-        swap_threshold=s["nb"],
-        transposed_l1=True,
-        transposed_u=True,
-        equilibrate=True,
-    )
-    options = ["--platform", "dahu-" + case.campaign.split("_")[1], "-ppn", 32]
     with tempfile.TemporaryDirectory() as folder:
-        run = hpl.emulate(hpl.xhpl(), hpl_input, *options, folder=folder, timeout=3600)
+        for name, text in platform_texts(case.platform).items():
+            # A bare name would be the copy that was built into the emulator.
+            Path(folder, f"{name}.toml").write_text(re.sub(r'(?m)^base = "(.*)"', r'base = "\1.toml"', text), "utf-8")
+        Path(folder, "HPL.dat").write_text(case.hpl_input.text())
+        options = ["--platform", f"{case.platform}.toml", "-ppn", 32]
+        run = emurun(case.hpl_input.ranks, *options, hpl.xhpl(), folder=folder, timeout=3600)
     return {"predicted": hpl.results(run.stdout)[0].seconds, "cpu_seconds": run.summary["cpu_seconds"]}
 
 
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def store_of_this_build() -> Path:
+    return BUILD / "dahu" / digest((BUILD / "preload/libemu-preload.so").read_bytes())
+
+
+def kept_in(store: Path, case: Case) -> Path:
+    platforms = map(tomllib.loads, platform_texts(case.platform).values())
+    values = [{key: value for key, value in platform.items() if key not in REMARKS} for platform in platforms]
+    inputs = json.dumps([values, case.hpl_input.text()], sort_keys=True)
+    return store / f"{case.campaign} {case} {digest(inputs.encode())}.json"
+
+
 def predict(case: Case, store: Path) -> None:
-    kept = store / f"{case.campaign} {case}.json"
+    store.mkdir(parents=True, exist_ok=True)
+    kept = kept_in(store, case)
     if not kept.exists():
         partial = kept.with_suffix(".partial")
         partial.write_text(json.dumps(emulate(case)))
@@ -105,6 +135,14 @@ def predict(case: Case, store: Path) -> None:
     case.predicted, case.cpu_seconds = result["predicted"], result["cpu_seconds"]
     times = f"{case.predicted:.1f} s against {case.measured:.1f}"
     print(f"{case}: {times}, {case.error:+.1%}, in {case.cpu_seconds:.0f} s of CPU", flush=True)
+
+
+def comparisons(data: Path, store: Path | None = None) -> list[tuple[str, str, int, float, float]]:
+    """The machine, workload, ranks, and predicted and measured seconds of each run that informed nothing."""
+    cases = [case for case in read_cases(data) if not case.was_seen]
+    for case in cases:
+        predict(case, store or store_of_this_build())
+    return [(case.platform, "HPL", case.hpl_input.ranks, case.predicted, case.measured) for case in cases]
 
 
 def judge(title: str, target: float, cases: list[Case]) -> bool:
@@ -138,14 +176,13 @@ def main() -> bool:
     parser.add_argument("data", type=Path, help="the folder of measurements, which has dahu/ in it")
     parser.add_argument("--campaign", action="append", choices=CAMPAIGNS, help="may be repeated; all by default")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
+    parser.add_argument("--store", type=Path, help="keep runs here, and trust those that any build left here")
     parser.add_argument("--plot", type=Path, default=ROOT / "docs/plots/dahu.png")
     options = parser.parse_args()
     if not (options.data / "dahu/hpl_summary.csv").is_file():
         parser.error(f"{options.data} has no dahu/hpl_summary.csv; name the folder of measurements")
 
-    # The shim holds the platforms too.
-    store = BUILD / "dahu" / hashlib.sha256((BUILD / "preload/libemu-preload.so").read_bytes()).hexdigest()[:12]
-    store.mkdir(parents=True, exist_ok=True)
+    store = options.store or store_of_this_build()
     chosen = options.campaign or list(CAMPAIGNS)
     cases = [case for case in read_cases(options.data) if case.campaign in chosen]
     hpl.xhpl()
