@@ -2,8 +2,8 @@
 """Predicts real runs of HPL on Grid'5000's dahu, and plots the predictions against the measurements.
 
 The platforms are read from platforms/, so a change of their recipe needs no build. Each finished run is kept under the
-build folder, for as long as the emulator, the platform's values and HPL's input stay the same; so an interrupted
-validation goes on where it stopped.
+build folder, for as long as the platform's values and HPL's input stay the same; so an interrupted validation goes on
+where it stopped. After a change of the emulator's models, give --afresh.
 """
 
 import argparse
@@ -29,6 +29,7 @@ from emutools.tune.hpl_input import Candidate
 from support import BUILD, ROOT, hpl
 from support.runs import emurun
 
+STORE = BUILD / "dahu"
 LARGEST_ERROR = 0.10
 # Campaign: its title, and the target for its mean error.
 CAMPAIGNS = {
@@ -113,35 +114,32 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
-def store_of_this_build() -> Path:
-    return BUILD / "dahu" / digest((BUILD / "preload/libemu-preload.so").read_bytes())
-
-
-def kept_in(store: Path, case: Case) -> Path:
+def kept_run(case: Case) -> Path:
     platforms = map(tomllib.loads, platform_texts(case.platform).values())
     values = [{key: value for key, value in platform.items() if key not in REMARKS} for platform in platforms]
     inputs = json.dumps([values, case.hpl_input.text()], sort_keys=True)
-    return store / f"{case.campaign} {case} {digest(inputs.encode())}.json"
+    return STORE / f"{case.campaign} {case} {digest(inputs.encode())}.json"
 
 
-def predict(case: Case, store: Path) -> None:
-    store.mkdir(parents=True, exist_ok=True)
-    kept = kept_in(store, case)
-    if not kept.exists():
+def predict(case: Case, afresh: bool) -> None:
+    STORE.mkdir(parents=True, exist_ok=True)
+    kept, build = kept_run(case), digest((BUILD / "preload/libemu-preload.so").read_bytes())
+    if afresh or not kept.exists():
         partial = kept.with_suffix(".partial")
-        partial.write_text(json.dumps(emulate(case)))
+        partial.write_text(json.dumps(emulate(case) | {"build": build}))
         partial.rename(kept)
     result = json.loads(kept.read_text())
     case.predicted, case.cpu_seconds = result["predicted"], result["cpu_seconds"]
     times = f"{case.predicted:.1f} s against {case.measured:.1f}"
-    print(f"{case}: {times}, {case.error:+.1%}, in {case.cpu_seconds:.0f} s of CPU", flush=True)
+    origin = "" if result["build"] == build else " (kept from another build; --afresh repeats it)"
+    print(f"{case}: {times}, {case.error:+.1%}, in {case.cpu_seconds:.0f} s of CPU{origin}", flush=True)
 
 
-def comparisons(data: Path, store: Path | None = None) -> list[tuple[str, str, int, float, float]]:
+def comparisons(data: Path, afresh: bool = False) -> list[tuple[str, str, int, float, float]]:
     """The machine, workload, ranks, and predicted and measured seconds of each run that informed nothing."""
     cases = [case for case in read_cases(data) if not case.was_seen]
     for case in cases:
-        predict(case, store or store_of_this_build())
+        predict(case, afresh)
     return [(case.platform, "HPL", case.hpl_input.ranks, case.predicted, case.measured) for case in cases]
 
 
@@ -176,18 +174,17 @@ def main() -> bool:
     parser.add_argument("data", type=Path, help="the folder of measurements, which has dahu/ in it")
     parser.add_argument("--campaign", action="append", choices=CAMPAIGNS, help="may be repeated; all by default")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
-    parser.add_argument("--store", type=Path, help="keep runs here, and trust those that any build left here")
+    parser.add_argument("--afresh", action="store_true", help="repeat the runs that were kept")
     parser.add_argument("--plot", type=Path, default=ROOT / "docs/plots/dahu.png")
     options = parser.parse_args()
     if not (options.data / "dahu/hpl_summary.csv").is_file():
         parser.error(f"{options.data} has no dahu/hpl_summary.csv; name the folder of measurements")
 
-    store = options.store or store_of_this_build()
     chosen = options.campaign or list(CAMPAIGNS)
     cases = [case for case in read_cases(options.data) if case.campaign in chosen]
     hpl.xhpl()
     with ThreadPoolExecutor(options.jobs) as pool:
-        list(pool.map(lambda case: predict(case, store), cases))
+        list(pool.map(lambda case: predict(case, options.afresh), cases))
 
     by_campaign = {name: [case for case in cases if case.campaign == name] for name in chosen}
     plot({CAMPAIGNS[name][0]: members for name, members in by_campaign.items()}, options.plot)
