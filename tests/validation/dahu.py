@@ -14,6 +14,7 @@ import re
 import sys
 import tempfile
 import tomllib
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,10 @@ from statistics import fmean
 from matplotlib.figure import Figure
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
+
+from emutools.fit.benchmarks.judging import Comparison
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 from emutools.tune.hpl_input import Candidate
@@ -56,6 +61,7 @@ class Case:
     simgrid: float | None
     predicted: float = 0
     cpu_seconds: float = 0
+    largest_message: int = 0
 
     def __str__(self) -> str:
         return "N={n} NB={nb} {p}x{q} BCAST={bcast} DEPTH={depth} SWAP={swap}".format(**self.settings)
@@ -107,7 +113,8 @@ def emulate(case: Case) -> dict[str, float]:
         Path(folder, "HPL.dat").write_text(case.hpl_input.text())
         options = ["--platform", f"{case.platform}.toml", "-ppn", 32]
         run = emurun(case.hpl_input.ranks, *options, hpl.xhpl(), folder=folder, timeout=3600)
-    return {"predicted": hpl.results(run.stdout)[0].seconds, "cpu_seconds": run.summary["cpu_seconds"]}
+    kept = {key: run.summary[key] for key in ("cpu_seconds", "largest_message_bytes")}
+    return kept | {"predicted": hpl.results(run.stdout)[0].seconds}
 
 
 def digest(content: bytes) -> str:
@@ -130,17 +137,21 @@ def predict(case: Case, afresh: bool) -> None:
         partial.rename(kept)
     result = json.loads(kept.read_text())
     case.predicted, case.cpu_seconds = result["predicted"], result["cpu_seconds"]
+    case.largest_message = result["largest_message_bytes"]
     times = f"{case.predicted:.1f} s against {case.measured:.1f}"
     origin = "" if result["build"] == build else " (kept from another build; --afresh repeats it)"
     print(f"{case}: {times}, {case.error:+.1%}, in {case.cpu_seconds:.0f} s of CPU{origin}", flush=True)
 
 
-def comparisons(data: Path, afresh: bool = False) -> list[tuple[str, str, int, float, float]]:
-    """The machine, workload, ranks, and predicted and measured seconds of each run that informed nothing."""
-    cases = [case for case in read_cases(data) if not case.was_seen]
-    for case in cases:
-        predict(case, afresh)
-    return [(case.platform, "HPL", case.hpl_input.ranks, case.predicted, case.measured) for case in cases]
+def comparisons(data: Path, afresh: bool = False) -> dict[tuple[str, str], list[Comparison]]:
+    """The runs that informed nothing, by their platform and their workload."""
+    judged = defaultdict(list)
+    for case in read_cases(data):
+        if not case.was_seen:
+            predict(case, afresh)
+            extent = case.hpl_input.ranks, 32, case.largest_message
+            judged[case.platform, "HPL"].append(Comparison("HPL", *extent, case.predicted, case.measured))
+    return dict(sorted(judged.items()))
 
 
 def judge(title: str, target: float, cases: list[Case]) -> bool:
