@@ -25,7 +25,7 @@ from emutools.fit.platform_file import rate
 from emutools.output import toml_comment, toml_string
 
 PLATFORMS = Path(__file__).resolve().parents[1]
-SHARE_OF_PEAK = 0.8  # assumed for dgemm; the UK machines reach 0.7 to 0.87
+SHARE_OF_PEAK = 0.8  # assumed for dgemm; the UK machines reach 0.7 to 0.8
 SENDERS_COSTS = (0, 0.3e-6, 0.6e-6, 1e-6, 1.5e-6)
 WIDE_JOB = 32  # hosts; every such job spanned several groups
 WITHIN_HOST = ("local_overhead", "local_latency", "local_isend", "local_copy", "local_crowded", "copies", "block")
@@ -178,7 +178,11 @@ def fit_machine(
 
 def platform_text(machine: Machine, model: Model, results: Results, notes: list[str]) -> str:
     origin = f"{machine.sources} platforms/recipes/current.py fitted this file to the timings that calibrate it."
-    notes = [origin, "The node and the topology are as published; uplinks, and the clock, are partly assumed.", *notes]
+    notes = [
+        origin,
+        "The node and the network follow public descriptions. Switches, uplinks and the clock are partly assumed.",
+        *notes,
+    ]
     lines = [line for note in notes for line in toml_comment(note)]
     lines += ["format = 1", f"description = {toml_string(machine.description)}", "calibrated = true"]
     return "\n".join(lines) + "\n" + model.tables() + kernels_table(results)

@@ -26,9 +26,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 from emutools.fit.benchmarks.judging import Comparison
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
-
 from emutools.tune.hpl_input import Candidate
 
 from support import BUILD, ROOT, hpl
