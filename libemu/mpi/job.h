@@ -14,7 +14,7 @@
 #include "libemu/mpi/comm.h"
 #include "libemu/mpi/flow_control.h"
 #include "libemu/mpi/observer.h"
-#include "libemu/mpi/p2p/registration.h"
+#include "libemu/mpi/registration.h"
 #include "libemu/net/network.h"
 
 namespace emu::mpi {

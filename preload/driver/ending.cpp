@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <ranges>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -34,9 +33,8 @@ void count_results(const mpi::Job& job, Results& results) {
   results.spawned_ranks = job.size() - settings().ranks;
   results.messages = job.traffic.messages;
   results.bytes = job.traffic.bytes;
-  results.extent = {job.size(),
-                    std::ranges::max(job.processes() | std::views::transform(&mpi::Process::slot)) + 1,
-                    job.traffic.largest};
+  const int last_slot = std::ranges::max_element(job.processes(), {}, &mpi::Process::slot)->slot;
+  results.extent = {job.size(), last_slot + 1, job.traffic.largest};
   results.message_digest = job.traffic.digest;
   results.collectives = job.selection->calls();
   results.events = job.engine.counters().events;

@@ -21,7 +21,9 @@ PROFILE = ("--profile", "scalapack")
 
 
 def cholesky(ranks, order, block, *options, folder):
-    run = emurun(ranks, "--platform", "nominal", *options, BUILD / "examples/cholesky", order, block, folder=folder, timeout=3000)
+    run = emurun(
+        ranks, "--platform", "nominal", *options, BUILD / "examples/cholesky", order, block, folder=folder, timeout=3000
+    )
     seconds = float(re.search(r"info=0 .*seconds=(\S+)", run.stdout)[1])
     cost = f"{run.summary['cpu_seconds']:.1f} s of CPU, {run.summary['peak_memory_bytes'] / 1e6:.0f} MB"
     print(f"{' '.join(options) or 'full'}: predicts {seconds:.4g} s with {run.summary['messages']:,} messages; {cost}")

@@ -18,7 +18,7 @@ from statistics import fmean, median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "platforms/recipes"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "platforms/recipes"))  # last, as it has a dahu.py too
 
 import dahu
 import stackhpc_applications

@@ -59,8 +59,9 @@ def draw(panels: Mapping[str, Sequence[Comparison]]) -> bytes:
             points = [(each.measured, each.predicted) for each in comparisons if each.label == label]
             axes.loglog(*zip(*points, strict=True), ".", markersize=4, markeredgewidth=0, label=label)
         axes.set(xlim=ends, ylim=ends)
-        axes.set_title(f"{title}: {percentile(comparisons, 50):.0%}", fontsize=10)
+        axes.set_title(f"{title}: {percentile(comparisons, 50):.0%}", fontsize=8)
         axes.tick_params(labelsize=7)
+        axes.minorticks_off()
         axes.legend(fontsize=6, loc="upper left", frameon=False, markerscale=2, handletextpad=0)
     figure.supxlabel("measured (s); the band is within 20%")
     figure.supylabel("predicted (s)")

@@ -57,6 +57,10 @@ def rules_for(pattern: str, condition: str, timings: Sequence[Timing], model: Mo
     for trial, seconds in emulator.predict(model.platform(), trials).items():
         errors[trial.size][trial.algorithm].append(abs(math.log(max(seconds, 1e-9) / trial.seconds)))
     path = cheapest_path({size: {name: fmean(errors[size][name]) for name in names} for size in errors}, last)
+    if pattern == "alltoall":
+        # Where one job sends the very smallest blocks directly, a larger one cannot afford to.
+        logarithmic = max((size for size, name in path.items() if name == "bruck"), default=0)
+        path = {size: "bruck" if size <= logarithmic else name for size, name in path.items()}
     if last:
         path[2 * max(path)] = last
 
