@@ -15,7 +15,7 @@ emucalib = executable(
 )
 
 emubench = executable(
-  'emubench', 'emubench.c',
+  'emubench', 'bench/emubench.c',
   include_directories: '../include',
   dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
   install: true,

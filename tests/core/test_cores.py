@@ -64,7 +64,7 @@ class Gyrokinetic(TestInFolder):
         phases = list(dict.fromkeys(stage["phase"] for stage in stages))
         self.assertEqual(phases, ["charge", "poisson", "field", "smooth", "push", "shift"])
         work = 2 * sum(float(stage["seconds"]) for stage in stages)
-        instant = ["--set", "network.latency=1ns", "--set", "network.bandwidth=1000 TB/s"]
+        instant = ["--platform", "nominal", "--set", "network.latency=1ns", "--set", "network.bandwidth=1000 TB/s"]
         instant += ["--set", "hosts.copy_bandwidth=unlimited", "--set", "hosts.reduce_bandwidth=unlimited"]
         self.assert_within(1e-3, self.seconds(4, *instant), work)
         self.assert_within(1e-3, self.seconds(4, *instant, arguments=["--nonblocking"]), work)

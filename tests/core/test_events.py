@@ -36,7 +36,8 @@ class Events(TestInFolder):
         self.assert_costs(runs, messages=5 * 64 * 63, waits=5 * 64 * 63)
 
     def test_a_burst_waits_once_for_all_its_messages(self):
-        runs = self.runs(64, "alltoall", 5, "--coll", "alltoall=burst")
+        # Where each send takes time, they arrive one by one.
+        runs = self.runs(64, "alltoall", 5, "--coll", "alltoall=burst", "--platform", "nominal")
         self.assert_costs(runs, messages=5 * 64 * 63, waits=5 * 64)
 
     def test_hpl_waits_at_most_at_each_end_of_a_message(self):

@@ -36,7 +36,7 @@ def errors_table(workload: str, comparisons: Sequence[Comparison]) -> str:
 
     lines = ["", "[[errors]]", f"workload = {toml_string(workload)}", f"runs = {len(comparisons)}"]
     for key, percent in (("median", 50), ("ninetieth", 90)):
-        lines.append(f"{key} = {max(percentile(comparisons, percent), LEAST_ERROR):.3g}")
+        lines.append(f"{key} = {max(percentile(comparisons, percent), LEAST_ERROR):.4f}")
     lines.append(f"ranks = {ends([each.ranks for each in comparisons])}")
     lines.append(f"ranks_per_host = {ends([each.ranks_per_host for each in comparisons])}")
     # Each run also sends the empty messages of its barriers.
