@@ -128,7 +128,8 @@ void keep_smallest_live(std::vector<Extent>& blocks) {
   // The last record of an address is the one that holds.
   std::ranges::reverse(blocks);
   std::ranges::stable_sort(blocks, {}, kByAddress);
-  blocks.erase(std::ranges::unique(blocks, {}, kByAddress).begin(), blocks.end());
+  const auto same_address = [](const Extent& one, const Extent& other) { return one.begin == other.begin; };
+  blocks.erase(std::unique(blocks.begin(), blocks.end(), same_address), blocks.end());
   std::erase_if(blocks, [](const Extent& block) { return block.size() == 0; });
   if (blocks.size() <= kMostExtents) return;
   std::ranges::nth_element(blocks, blocks.begin() + kMostExtents, {}, kBySize);

@@ -93,7 +93,12 @@ void scale_in_parallel() {
   const int one = 1, count = 1'000'000'000;
   double factor = 3;
 #pragma omp parallel num_threads(4)
-  dscal_(&count, &factor, &factor, &one);
+  {
+    // The first call makes the threads take turns, from wherever the host's scheduler has left them.
+    dscal_(&one, &factor, &factor, &one);
+#pragma omp barrier
+    dscal_(&count, &factor, &factor, &one);
+  }
 }
 
 // Each rank has the library's variable to itself, and each thread its thread-local one.
