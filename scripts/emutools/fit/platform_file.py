@@ -34,6 +34,14 @@ def error_lines(cluster: Cluster) -> list[str]:
     return lines + [f"{name}: {kernel.error or 'too few shapes to tell'}" for name, kernel in cluster.kernels.items()]
 
 
+def commented_sections(sections: dict[str, list[str]]) -> list[str]:
+    lines = []
+    for title, entries in sections.items():
+        if entries:
+            lines += toml_comment(title) + [line for entry in entries for line in toml_comment(entry, "  ")]
+    return lines
+
+
 def preamble(cluster: Cluster, measurements: Measurements) -> list[str]:
     hosts = ", ".join(dict.fromkeys(row.text("host") for row in measurements.ranks))
     facts = {"date": "not recorded", "hosts": hosts or "not recorded"} | measurements.run
@@ -55,10 +63,7 @@ def preamble(cluster: Cluster, measurements: Measurements) -> list[str]:
         "Remarks:": measurements.remarks,
         "Not calibrated, because:": cluster.doubts,
     }
-    lines = []
-    for title, entries in sections.items():
-        if entries:
-            lines += toml_comment(title) + [line for entry in entries for line in toml_comment(entry, "  ")]
+    lines = commented_sections(sections)
     description = "Fitted by emufit" + (
         f" to measurements of {measurements.run['date']}" if "date" in measurements.run else ""
     )

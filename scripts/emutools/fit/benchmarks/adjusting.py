@@ -38,10 +38,6 @@ def adjust(model: Model, emulator: Emulator, evidence: Mapping[Key, Evidence], l
                 del pending[key]
 
 
-def adjust_one(model: Model, emulator: Emulator, name: str, evidence: Evidence, least: float = 0) -> None:
-    adjust(model, emulator, {(name, 0): evidence}, {(name, 0): least})
-
-
 def adjust_curve(model: Model, emulator: Emulator, name: str, evidence: Evidence) -> list[int]:
     """Returns the sizes that were timed. The smallest is left to the fixed costs."""
     by_key: dict[Key, dict[Timing, float]] = defaultdict(dict)

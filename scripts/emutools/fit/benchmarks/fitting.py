@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import median
 
-from emutools.fit.benchmarks.adjusting import Evidence, adjust_curve, adjust_one, fill_curve, message_size
+from emutools.fit.benchmarks.adjusting import Evidence, adjust, adjust_curve, fill_curve, message_size
 from emutools.fit.benchmarks.emulation import Emulator, by_run
 from emutools.fit.benchmarks.model import REGISTERED_BUFFERS, SIZES, Hardware, Model, size_class
 from emutools.fit.benchmarks.results import Timing
@@ -79,7 +79,7 @@ class Fit:
         self.remote = [timing for timing in timings if timing.hosts > 1 and is_affordable(timing)]
 
     def one(self, name: str, evidence: Evidence, least: float = 0) -> None:
-        adjust_one(self.model, self.emulator, name, evidence, least)
+        adjust(self.model, self.emulator, {(name, 0): evidence}, {(name, 0): least})
 
     def curve(self, name: str, evidence: Evidence, per_byte: bool = True, threshold: int = 0) -> None:
         fill_curve(self.model, name, adjust_curve(self.model, self.emulator, name, evidence), per_byte, threshold)
@@ -137,17 +137,11 @@ class Fit:
         def steps_of(timing: Timing) -> int:
             if timing.algorithm == "neighbor_exchange":
                 return timing.ranks // 2
-            is_tree = (
-                timing.pattern,
-                timing.algorithm,
-            ) in WHOLE_AT_EACH_STEP and 2 * TINY < timing.size < LEAST_STREAMED
-            return (
-                1
-                if timing.pattern == "pingpong"
-                else (timing.ranks - 1).bit_length()
-                if is_tree
-                else ring_steps(timing)
-            )
+            if timing.pattern == "pingpong":
+                return 1
+            if (timing.pattern, timing.algorithm) in WHOLE_AT_EACH_STEP and 2 * TINY < timing.size < LEAST_STREAMED:
+                return (timing.ranks - 1).bit_length()
+            return ring_steps(timing)
 
         steps = {timing: steps_of(timing) for timing in self.remote}
         return {timing: count for timing, count in steps.items() if count and per_host(timing) == 1}

@@ -13,7 +13,8 @@ from emutools.fit.benchmarks.node_tables import host_keys, kernels_table
 from emutools.fit.benchmarks.results import COLLECTIVES, Results, Timing
 from emutools.fit.benchmarks.rules import infer_rules, rule_file
 from emutools.fit.cluster import LEAST_LARGEST
-from emutools.output import toml_comment, toml_string
+from emutools.fit.platform_file import commented_sections
+from emutools.output import toml_string
 
 MADE_UP_BANDWIDTH = 12.5e9
 USUAL_CACHE_OF_CORE = 2 << 20  # as a platform assumes
@@ -125,10 +126,7 @@ def site_text(site: Site, results: Results) -> str:
         "Remarks:": results.remarks,
         "Not calibrated, because:": site.doubts,
     }
-    lines = []
-    for title, entries in sections.items():
-        if entries:
-            lines += toml_comment(title) + [line for entry in entries for line in toml_comment(entry, "  ")]
+    lines = commented_sections(sections)
     lines += ["format = 1", f"description = {toml_string('Fitted by emufit to the output of benchmarks')}"]
     lines.append(f"calibrated = {'false' if site.doubts else 'true'}")
     errors = errors_table("collectives", site.comparisons) if site.comparisons else ""
