@@ -77,10 +77,14 @@ HostId spacing_for(const Platform& platform, int ranks) {
 
 void choose_transport(NetworkSpec& network, std::span<const HostId> hosts) {
   const ConnectionSpec& connection = network.connection;
-  if (connection.latency_factor == 0) return;
+  if (connection.most_hosts == 0) return;
   const auto used = std::ssize(std::unordered_set(hosts.begin(), hosts.end()));
   if (used < connection.least_hosts || used > connection.most_hosts) return;
-  for (MessageSegment& segment : network.remote.segments) segment.latency_factor += connection.latency_factor;
+  for (MessageSegment& segment : network.remote.segments) {
+    segment.send.fixed += connection.send;
+    segment.isend.fixed += connection.send;
+    segment.delay += connection.delay;
+  }
 }
 
 std::vector<HostId> fill_in_order(const Platform& platform, int ranks) {

@@ -47,7 +47,9 @@ struct RegistrationSpec {
 struct ConnectionSpec {
   HostId least_hosts = 0;
   HostId most_hosts = 0;
-  double latency_factor = 0;  // added to that of every segment
+  // Both are added to those of every segment.
+  Seconds send = 0;
+  Seconds delay = 0;
 };
 
 struct MessageSpec {

@@ -189,12 +189,13 @@ RegistrationSpec read_registration(const Value& table) {
 }
 
 ConnectionSpec read_connection(const Value& table) {
-  table.allow_keys({"least_hosts", "most_hosts", "latency_factor"});
+  table.allow_keys({"least_hosts", "most_hosts", "send", "delay"});
   ConnectionSpec connection{.most_hosts = kMostHosts};
   connection.least_hosts = table.require("least_hosts", "least_hosts = 65").integer(1, kMostHosts);
   if (const Value* most = table.find("most_hosts"))
     connection.most_hosts = most->integer(connection.least_hosts, kMostHosts);
-  connection.latency_factor = table.require("latency_factor", "latency_factor = 2").factor();
+  connection.delay = table.require("delay", "delay = \"2 us\"").time(Range::NotNegative);
+  if (const Value* send = table.find("send")) connection.send = send->time(Range::NotNegative);
   return connection;
 }
 

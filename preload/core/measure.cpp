@@ -364,6 +364,16 @@ void leave_out_of_burst(Nanoseconds duration) {
   piece_start = std::min(piece_start + duration, read_host_clock());
 }
 
+void limit_time_in_heap(Nanoseconds began, Nanoseconds most) {
+  const Nanoseconds now = read_host_clock();
+  const auto reading = static_cast<Nanoseconds>(reading_cost);
+  // A signal may have begun a new piece meanwhile.
+  Nanoseconds excess = std::max<Nanoseconds>(now - std::max(began, piece_start) - reading - most, 0);
+  // If the host ran something else in that time, it must not be left out twice.
+  if (excess >= kLongBurst) excess = std::max(excess, off_cpu_since_last_check(now));
+  piece_start = std::min(piece_start + excess + 2 * reading, now + reading);
+}
+
 void start_measuring() {
   std::array<Nanoseconds, 512> empty_bursts{};
   for (Nanoseconds& length : empty_bursts) {

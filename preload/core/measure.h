@@ -40,6 +40,10 @@ bool measures_traffic();
 Nanoseconds cpu_time_of_thread();
 void leave_out_of_burst(Nanoseconds duration);
 
+// The heap has just served the running rank, from that reading of the host's clock on. All ranks share it, so
+// it searches far longer than the rank's own would: no more than `most` is charged.
+void limit_time_in_heap(Nanoseconds began, Nanoseconds most);
+
 // Of the main thread, which calls these from the application's side once there are other threads.
 Nanoseconds burst_so_far();
 void lengthen_burst(Nanoseconds time, bool has_waited = true);

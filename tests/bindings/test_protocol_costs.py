@@ -32,9 +32,12 @@ class ProtocolCosts(TestInFolder):
         self.assertAlmostEqual(self.seconds(4, "bcast", 1000, delay, options=flat), 7 + remote(3000))
 
     def test_only_a_job_on_so_many_hosts_connects_for_each_message(self):
-        connection = "messages.remote.connection={least_hosts = 5, most_hosts = 6, latency_factor = 1.5}"
+        connection = "messages.remote.connection={least_hosts = 5, most_hosts = 6, send = '4 s', delay = '3 s'}"
         self.assertAlmostEqual(self.seconds(4, "pingpong", 1000, connection), remote(1000))
-        self.assertAlmostEqual(self.seconds(5, "pingpong", 1000, connection), remote(1000) + 1.5 * 2)
+        self.assertAlmostEqual(self.seconds(5, "pingpong", 1000, connection), 4 + 3 + remote(1000))
+        # The root connects to its four peers in turn, and the last message then has the cable to itself.
+        flat = ("--coll", "bcast=linear")
+        self.assertAlmostEqual(self.seconds(5, "bcast", 1000, connection, options=flat), 4 * 4 + 3 + remote(1000))
         self.assertAlmostEqual(self.seconds(7, "pingpong", 1000, connection), remote(1000))
         self.assertAlmostEqual(
             self.seconds(5, "pingpong", 1000, connection, options=("--network", "fluid")), remote(1000)

@@ -16,6 +16,7 @@
 #include "libemu/base/pages.h"
 #include "libemu/memory/backing.h"
 #include "preload/core/interposing.h"
+#include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/owned_memory.h"
 #include "preload/core/run.h"
@@ -29,6 +30,8 @@ namespace emu::shim {
 namespace {
 
 constexpr std::size_t kNever = SIZE_MAX;
+constexpr std::size_t kLargestSmall = 1024;  // glibc keeps those at hand, by their sizes
+constexpr std::size_t kLargestFromHeap = 32 << 20;  // where glibc's own rising threshold for mmap() ends
 
 struct Request {
   std::size_t size;
@@ -64,6 +67,22 @@ class Bookkeeping {
  private:
   detail::Side outer_ = std::exchange(detail::side, detail::Side::Emulator);
   int error_ = errno;
+};
+
+// Brackets a search of the heap, which is charged no more than it would take in a process of one rank.
+class HeapSearch {
+ public:
+  explicit HeapSearch(bool is_one)
+      : began_(detail::measuring && is_one && in_application() ? read_host_clock() : 0) {}
+  ~HeapSearch() {
+    if (began_ != 0) limit_time_in_heap(began_, kLongest);
+  }
+  HeapSearch(const HeapSearch&) = delete;
+  HeapSearch& operator=(const HeapSearch&) = delete;
+
+ private:
+  static constexpr Nanoseconds kLongest = 150;
+  Nanoseconds began_;
 };
 
 template <typename Call>
@@ -144,6 +163,8 @@ bool is_in_shared_object(const void* caller) {
 [[gnu::always_inline]] inline void* allocate_for_rank(const Request& request) {
   if (needs_attention(request)) [[unlikely]]
     return allocate_with_attention(request, [request] { return from_heap(request); });
+  // Clearing a block that is not small, or mapping one, is real work.
+  const HeapSearch search(request.size < (request.zeroed ? kLargestSmall : kLargestFromHeap));
   return counted(from_heap(request), request.size);
 }
 
@@ -179,10 +200,13 @@ bool is_in_shared_object(const void* caller) {
 }
 
 [[gnu::always_inline]] inline void release(void* block) {
+  const bool folded = is_folded(block);
+  const std::size_t size = block && !folded && detail::measuring ? size_in_heap(block) : 0;
+  const HeapSearch search(size > kLargestSmall && size < kLargestFromHeap);
   if (census::may_have(block) || observer.released) [[unlikely]]
     forget(block);
-  if (is_folded(block)) return release_folded(block);
-  if (block && detail::measuring && may_touch_records()) note_release(block, size_in_heap(block));
+  if (folded) return release_folded(block);
+  if (size != 0 && may_touch_records()) note_release(block, size);
   in_heap([&] {
     __libc_free(block);
     return nullptr;
@@ -230,7 +254,6 @@ std::size_t product(std::size_t count, std::size_t size) {
 
 // Otherwise a rank would pay for faulting in what another has just given back to the kernel.
 void keep_freed_pages() {
-  constexpr int kLargestFromHeap = 32 << 20;  // where glibc's own rising threshold ends
   mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
 }

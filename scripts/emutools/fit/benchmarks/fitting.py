@@ -21,6 +21,7 @@ WHOLE_AT_EACH_STEP = (
     ("bcast", "binary"),
     ("bcast", "binomial_near_first"),
 )
+WIDE_TREES = ("binomial_near_first", "knomial")
 USUAL_RENDEZVOUS = {"remote": 16384, "local": 8192}
 MOST_OVERHEAD = 0.3  # of the smallest transfer, at each end
 STANDS_OUT = 1.3  # a ring of hosts is that much slower than one host only if the cable holds it back
@@ -161,9 +162,22 @@ class Fit:
             if smallest := smallest_transfer(self.remote):
                 model.values["overhead", 0] = min(model.get("overhead"), MOST_OVERHEAD * smallest)
             self.one("cable", {each: 2 * count for each, count in tiny.items() if self.is_connected(each)}, least=1e-8)
-        self.one("connection", {each: count for each, count in tiny.items() if not self.is_connected(each)})
+        self.connections({each: count for each, count in tiny.items() if not self.is_connected(each)})
         rings = {timing: 1.0 for timing in self.remote if timing.pattern == "sendrecv" and timing.size <= TINY}
         self.one_if_underrated("isend", rings)
+
+    def connections(self, chains: Evidence) -> None:
+        """Chains of messages show a connection's whole cost. A root with many children shows its sender's part."""
+        fans = {
+            each: (each.ranks - 1).bit_length()
+            for each in self.remote
+            if each.pattern == "bcast" and each.algorithm in WIDE_TREES and each.size <= 16 * TINY
+            if not self.is_connected(each)
+        }
+        self.one("connection", chains)
+        if chains and fans:
+            self.one("connection_send", fans)
+            self.one("connection", chains)
 
     def crowded_cable(self) -> None:
         def crossings(timing: Timing) -> int:

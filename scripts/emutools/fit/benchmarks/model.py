@@ -101,7 +101,8 @@ class Model:
             lines.append(f'registration = {{ time = "{time(cost)}", buffers = {REGISTERED_BUFFERS} }}')
         if (cost := self.get("connection")) and (jobs := self.hardware.connecting):
             hosts = f"least_hosts = {jobs[0]}, most_hosts = {jobs[-1]}"
-            lines.append(f"connection = {{ {hosts}, latency_factor = {cost / (2 * self.get('cable')):.3g} }}")
+            costs = f'send = "{time(self.get("connection_send"))}", delay = "{time(cost)}"'
+            lines.append(f"connection = {{ {hosts}, {costs} }}")
         return lines
 
     def tables(self) -> str:
