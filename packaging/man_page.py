@@ -9,6 +9,7 @@ SUMMARIES = {
     "emucalib": "measure a cluster's network and kernels",
     "emufit": "fit a platform to measurements of a cluster",
     "emucheck": "check a profile against a real run",
+    "emuscale": "predict a run that is too large to emulate",
     "emusweep": "run emurun over a grid of settings",
     "emutune": "find the best HPL.dat for a platform",
     "emureport": "turn a trace into one HTML page",

@@ -17,7 +17,7 @@ commands = {
 
 scripts = meson.project_source_root() / 'scripts'
 data_from_bin = run_command(relative_path, own_data, bindir, check: true).stdout()
-foreach script : ['emufit', 'emucheck', 'emureport', 'emusweep', 'emutune', 'build-hpl', 'huge-pages']
+foreach script : ['emufit', 'emucheck', 'emureport', 'emuscale', 'emusweep', 'emutune', 'build-hpl', 'huge-pages']
   name = script.startswith('emu') ? script : 'emurun-' + script
   configure_file(
     input: scripts / script,
@@ -32,7 +32,7 @@ foreach script : ['emufit', 'emucheck', 'emureport', 'emusweep', 'emutune', 'bui
 endforeach
 
 caches = ['__pycache__']
-foreach tool : ['fit', 'fit/benchmarks', 'check', 'report', 'sweep', 'tune']
+foreach tool : ['fit', 'fit/benchmarks', 'check', 'report', 'scale', 'sweep', 'tune']
   caches += tool / '__pycache__'
 endforeach
 install_subdir(scripts / 'emutools', install_dir: own_data, exclude_directories: caches)

@@ -31,7 +31,7 @@ endforeach
 emureplay = executable(
   'emureplay',
   'play/collectives.c', 'play/constructors.c', 'play/fields.c', 'play/main.c', 'play/reader.c',
-  'play/recording.c', 'play/simgrid.c',
+  'play/recording.c', 'play/script.c', 'play/simgrid.c',
   link_args: ['-Wl,-z,now', '-Wl,-z,relro'],
   export_dynamic: true,
   kwargs: replay_options,

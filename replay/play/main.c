@@ -51,15 +51,25 @@ int main(int argc, char** argv) {
     fprintf(stderr, "emureplay runs only under emurun.\n%s\n", kUsage);
     return 2;
   }
-  if (argc != 2) refuse("emureplay takes one trace, and emurun's options come before its name.\n%s", kUsage);
+  if (argc == 2 && strcmp(argv[1], "--seat") == 0) {
+    describe_seat();
+    return 0;
+  }
+  const bool is_script = argc == 3 && strcmp(argv[1], "--script") == 0;
+  if (argc != 2 && !is_script)
+    refuse("emureplay takes one trace, and emurun's options come before its name.\n%s", kUsage);
   struct stat status;
-  if (stat(argv[1], &status) != 0) refuse("cannot read %s: %s.\n%s", argv[1], strerror(errno), kUsage);
+  if (stat(argv[argc - 1], &status) != 0)
+    refuse("cannot read %s: %s.\n%s", argv[argc - 1], strerror(errno), kUsage);
 
   MPI_Init(NULL, NULL);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   // emurun only holds buffered sends to this size.
   MPI_Buffer_attach_c(outgoing_buffer(0), 2 * MOST_BYTES);
-  S_ISDIR(status.st_mode) ? play_recording(argv[1]) : play_simgrid(argv[1]);
+  if (is_script)
+    play_script(argv[2]);
+  else
+    S_ISDIR(status.st_mode) ? play_recording(argv[1]) : play_simgrid(argv[1]);
   return 0;
 }

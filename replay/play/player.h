@@ -21,6 +21,11 @@ void check(const struct reader* reader, int result);
 
 void play_recording(const char* folder);
 void play_simgrid(const char* path);
+void play_script(const char* folder);
+void describe_seat(void);
+
+// Any but `finalize` and `end`.
+void play_recorded(struct reader* reader, const char* verb);
 
 // collectives.c. Both formats are read into this.
 // clang-format off

@@ -152,6 +152,10 @@ const char* required_word(struct reader* reader, const char* what) {
 int64_t as_integer(const struct reader* reader, const char* text, const char* what, int64_t least,
                    int64_t most) {
   char* end = NULL;
+  if (*text == '$' && reader->values) {
+    const int64_t index = strtoll(text + 1, &end, 10);
+    if (index >= 0 && index < reader->value_count) return reader->values[index];
+  }
   const int64_t number = strtoll(text, &end, 10);
   if (end == text || *end || number < least || number > most)
     refuse_line(reader, "the %s is '%s', and must be a whole number from %" PRId64 " to %" PRId64 ".", what,

@@ -13,6 +13,8 @@ struct reader {
   int64_t line;
   int next, filled;
   bool started;
+  const int64_t* values;  // for which $0, $1... stand
+  int value_count;
   char word[kLongestWord + 1];  // the last one read
   char buffer[kReaderBuffer];
 };

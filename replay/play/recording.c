@@ -159,7 +159,7 @@ static const struct {
     ACTION(mrecv),    ACTION(imrecv), ACTION(peek),   ACTION(start),     ACTION(free),
 };
 
-static void play_action(struct reader* reader, const char* verb) {
+void play_recorded(struct reader* reader, const char* verb) {
   for (size_t i = 0; i < sizeof kActions / sizeof *kActions; ++i) {
     if (strcmp(verb, kActions[i].verb) != 0) continue;
     kActions[i].play(reader);
@@ -247,7 +247,7 @@ void play_recording(const char* folder) {
     if (strcmp(verb, "finalize") == 0)
       finalized = MPI_Finalize() == MPI_SUCCESS;
     else
-      play_action(reader, verb);
+      play_recorded(reader, verb);
     expect_end_of_line(reader);
   }
   refuse_line(reader, "a trace must close with the lines 'finalize' and 'end'.");

@@ -20,7 +20,7 @@ static const double kCheckInterval = 2e-5;
 
 struct clock {
   struct emu_reading now, mark;
-  double work, sleep;  // since the last action
+  double work, sleep, surcharge, traffic;  // since the last action
   bool polling;
   double held_back, last_poll;
 
@@ -69,6 +69,8 @@ void start_clock(struct clock* zeroed) {
     stop_clock();
     state->sleep = state->now.slept;
     state->work = positive(state->now.elapsed - state->now.slept);
+    state->surcharge = state->now.surcharge;
+    state->traffic = state->now.traffic;
   } else {
     state->thread = pthread_self();
     state->origin = (time_t)read_seconds(CLOCK_MONOTONIC, 0) - 1;
@@ -87,6 +89,8 @@ void before_call(const char* function) {
   stop_clock();
   const double slept = positive(state->now.slept - state->mark.slept);
   const double busy = positive(state->now.elapsed - state->mark.elapsed - slept);
+  state->surcharge += state->now.surcharge - state->mark.surcharge;
+  state->traffic += state->now.traffic - state->mark.traffic;
   state->mark = state->now;
   if (!state->polling) {
     state->work += busy;
@@ -138,8 +142,13 @@ void put_time_since_last_action(void) {
   // Below this lies the rounding of the subtractions above.
   const double noise = 1e-15 * state->now.elapsed;
   const double sleep = state->sleep + state->held_back;
-  if (state->work > noise) put_duration("compute", state->work * (emulator ? emulator->relative_speed() : 1));
-  if (sleep > noise) put_duration("sleep", sleep);
-  state->work = state->sleep = state->held_back = 0;
+  const double speed = emulator ? emulator->relative_speed() : 1;
+  if (writes_lesson) {
+    put_lesson_prefix(positive(state->work - state->surcharge) * speed, state->traffic, positive(sleep));
+  } else {
+    if (state->work > noise) put_duration("compute", state->work * speed);
+    if (sleep > noise) put_duration("sleep", sleep);
+  }
+  state->work = state->sleep = state->held_back = state->surcharge = state->traffic = 0;
   state->polling = false;
 }

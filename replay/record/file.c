@@ -18,6 +18,7 @@ enum { kEmulatedMemory = 8 << 10, kRealMemory = 1 << 20, kShortestRun = 3, kMicr
 static const char kLastLine[] = "end\n";
 
 const struct emu_replay_calls* emulator;
+bool writes_lesson;
 
 struct file {
   char* path;
@@ -136,6 +137,23 @@ void put_duration(const char* verb, double seconds) {
   put_text(text);
 }
 
+void put_lesson_prefix(double work, double traffic, double sleep) {
+  const struct emu_call_site site = emulator->call_site();
+  const int64_t number = (int64_t)(site.number >> 16);
+  if (site.description) {
+    put_text("=");
+    put_number(number);
+    put_word(site.description);
+    put_text("\n");
+  }
+  put_text("@");
+  put_number((int64_t)(work * 1e9 + 0.5));  // NOLINT(bugprone-incorrect-roundings): it is not negative
+  put_number((int64_t)traffic);
+  put_number((int64_t)(sleep * 1e9));
+  put_number(number);
+  put_text(" ");
+}
+
 // Runs are shortened, or an all-to-all among N ranks would take N squared numbers.
 void put_list(int length, int64_t (*item)(const void* source, int index), const void* source) {
   put_number(length);
@@ -156,7 +174,7 @@ static int64_t int_at(const void* items, int index) { return ((const int*)items)
 void put_ints(int length, const int* items) { put_list(length, int_at, items); }
 
 static void put_header(void) {
-  put_text(EMU_TRACE_MAGIC);
+  put_text(writes_lesson ? EMU_LESSON_MAGIC : EMU_TRACE_MAGIC);
   put_number(EMU_TRACE_VERSION);
   put_word("rank");
   put_number(file->rank);
@@ -238,6 +256,7 @@ static int start_recording(int result) {
   emulator = find_emulator();
   struct emu_reading ignored;
   if (emulator) emulator->stop_clock(&ignored);
+  writes_lesson = emulator && getenv(EMU_LESSON_VARIABLE);
   const char* folder = emulator ? emulator->record_folder() : getenv(EMU_RECORD_VARIABLE);
   if (!folder || !*folder)
     stop_recording(

@@ -24,6 +24,7 @@
 
 // Null under a real MPI.
 extern const struct emu_replay_calls* emulator;
+extern bool writes_lesson;
 
 #define PASS(call)                \
   do {                            \
@@ -53,6 +54,7 @@ void put_number(int64_t number);
 void put_rank(int rank);
 void put_tag(int tag);
 void put_duration(const char* verb, double seconds);
+void put_lesson_prefix(double work, double traffic, double sleep);
 void put_list(int length, int64_t (*item)(const void* source, int index), const void* source);
 void put_ints(int length, const int* items);
 int64_t position_in_file(void);

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from emutools.errors import InputError
@@ -72,3 +73,32 @@ def read_command_line(emurun: str, words: Sequence[str]) -> CommandLine:
         [as_text(word) for word in report["command"]],
         [Path(as_text(path)) for path in report["inputs"]],
     )
+
+
+def take_own_options(
+    words: Sequence[str], valued: Sequence[str], flags: Sequence[str]
+) -> tuple[str, dict[str, list[str]], list[str]]:
+    """For a tool whose options stand among emurun's: the emurun to use, their values, and the other words.
+
+    Those after the program's name are the program's.
+    """
+    own: dict[str, list[str]] = {name: [] for name in ("--emurun", *valued, *flags)}
+    given = [
+        word.partition("=")[2] or next_word
+        for word, next_word in pairwise([*words, ""])
+        if word.partition("=")[0] == "--emurun"
+    ]
+    rest = list(words)
+    while (at := next((at for at, word in enumerate(rest) if word.partition("=")[0] in own), None)) is not None:
+        name, equals, value = rest[at].partition("=")
+        reader = search_emurun(next(reversed(own["--emurun"]), None)) or find_emurun(next(iter(given), None))
+        if "--" in rest[:at] or (at > 0 and read_command_line(reader, rest[:at]).command):
+            break
+        is_apart = not equals and name not in flags
+        value = "".join(rest[at + 1 : at + 2]) if is_apart else value
+        # The arguments of a small problem may be none, or start with dashes.
+        if name not in (*flags, "--small") and (not value or value.startswith("--")):
+            raise InputError(f"{name} has no value. Write {name} {'PATH' if name == '--emurun' else 'and its value'}.")
+        own[name].append(value)
+        del rest[at : at + 1 + is_apart]
+    return find_emurun(next(reversed(own["--emurun"]), None)), own, rest

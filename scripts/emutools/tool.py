@@ -30,7 +30,7 @@ def run_tool(name: str) -> NoReturn:
         if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
             signal.signal(ending, unwind)
     # A stored result is reused if its command is the same, so the command must say everything.
-    if os.environ.pop("EMURUN_OPTIONS", "") and name in ("check", "sweep", "tune"):
+    if os.environ.pop("EMURUN_OPTIONS", "") and name in ("check", "scale", "sweep", "tune"):
         print(f"emu{name}: EMURUN_OPTIONS does not apply. Give its options on the command line.", file=sys.stderr)
     if sys.version_info < OLDEST_PYTHON:
         refuse_python(name, f"{sys.executable} is older than {'.'.join(map(str, OLDEST_PYTHON))}. Upgrade it")

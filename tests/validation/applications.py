@@ -37,8 +37,8 @@ def hpcg(programs):
 
 
 def lammps():
-    """Debian's own build is linked with Open MPI."""
-    command = "make -C src -j2 mpi CC=mpicxx.mpich LINK=mpicxx.mpich CCFLAGS='-O2 -std=c++11'"
+    """Debian's own build is linked with Open MPI, and lacks ReaxFF."""
+    command = "make -C src yes-reaxff && make -C src -j2 mpi CC=mpicxx.mpich LINK=mpicxx.mpich CCFLAGS='-O2 -std=c++11'"
 
     def tarball():
         return run([ROOT / "scripts/fetch-debian-source", "lammps"], ROOT, timeout=1800).stdout.strip()

@@ -90,8 +90,11 @@ void guard_inputs(std::vector<ReplacedFile> files, const std::string& ticket) {
 }
 
 void check_opened_file(int descriptor) {
-  if (!input_guard || input_guard->files.empty() || descriptor < 0) return;
+  if (!input_guard || descriptor < 0) return;
   const int programs_errno = errno;
+  if (on_opened_file) on_opened_file(descriptor);
+  errno = programs_errno;
+  if (input_guard->files.empty()) return;
   struct stat status {};
   const ReplacedFile* file =
       syscall(SYS_fstat, descriptor, &status) == 0 ? find_replaced(input_guard->files, status) : nullptr;

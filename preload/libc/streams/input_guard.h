@@ -19,6 +19,9 @@ void guard_inputs(std::vector<ReplacedFile> files, const std::string& ticket);
 // The descriptor may be negative. It preserves errno.
 void check_opened_file(int descriptor);
 
+// If it is set, that call tells it of each descriptor.
+inline void (*on_opened_file)(int descriptor) = nullptr;
+
 // Before a rank starts a child; and once a child that it has waited for since then has ended.
 void watch_reads_of_children();
 void check_reads_of_child();

@@ -2,14 +2,19 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <unordered_map>
+
 #include "include/emu.h"
 #include "launcher/settings.h"
 #include "libemu/base/error.h"
+#include "libemu/base/format.h"
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/image/loops/idle_calls.h"
+#include "preload/image/stacks/call_sites.h"
 #include "preload/libc/time/rank_time.h"
 #include "preload/observers/offline/recording.h"
 #include "replay/emulator.h"
@@ -26,18 +31,51 @@ void stop_clock(emu_reading* now) {
   IdleCall::trust_caller();
   const EmulatorScope scope;
   detail::measuring = false;
-  *now = {current_actor().clock, time_slept()};
+  detail::update_duties();
+  const Nodes::Account account = job().nodes.account_of(current_rank());
+  *now = {current_actor().clock, time_slept(), account.surcharge, account.traffic};
+}
+
+emu_call_site call_site() {
+  const EmulatorScope scope;
+  static auto& numbers = *new std::unordered_map<std::size_t, std::uint64_t>;
+  const CallSite& site = current_call_site();
+  if (const auto known = numbers.find(site.index); known != numbers.end()) return {known->second, nullptr};
+  CallSite own;
+  std::string places;
+  for (const CodeLocation* frame : site.frames) {
+    if (frame->file.starts_with("libemu-record")) continue;
+    own.frames.push_back(frame);
+    places += format("{}+{} ", frame->file, frame->offset);
+  }
+  static std::string& description = *new std::string;
+  description = own.frames.empty() ? "unknown code" : own.describe();
+  std::ranges::replace(description, '\n', ' ');
+  return {numbers[site.index] = std::hash<std::string>()(places), description.c_str()};
+}
+
+emu_seat seat() {
+  const double cache = job().nodes.cache_of(current_rank());
+  const bool has_cache = cache < kInfinity;
+  return {platform().core ? platform().core->overall() : 0, has_cache ? cache : 0,
+          has_cache ? static_cast<double>(platform().node.cache) : 0};
 }
 
 void restart_clock() {
   const IdleCall call;
+  const EmulatorScope scope;  // whose end starts the burst
   detail::measuring = settings().compute == ComputeMode::Measure;
-  if (detail::measuring) detail::start_burst();
+  detail::update_duties();
 }
 
 void compute(double work) {
   const EmulatorScope scope;
   charge({work / relative_speed()});
+}
+
+void compute_as_measured(double work, double traffic) {
+  const EmulatorScope scope;
+  charge({work / relative_speed(), traffic, 1, Work::Kind::Timed});
 }
 
 // SimGrid's platforms give each host a flop rate. Ours have that of a large dgemm.
@@ -76,7 +114,10 @@ EMU_EXPORT const struct emu_replay_calls emu_replay_calls = {
     .relative_speed = relative_speed,
     .stop_clock = stop_clock,
     .restart_clock = restart_clock,
+    .call_site = call_site,
+    .seat = seat,
     .compute = compute,
+    .compute_as_measured = compute_as_measured,
     .compute_flops = compute_flops,
     .sleep = sleep_for,
     .notice = say,

@@ -13,6 +13,7 @@
 #include "libemu/base/format.h"
 #include "libemu/base/inputs.h"
 #include "preload/core/run.h"
+#include "preload/observers/offline/lesson_sources.h"
 #include "replay/emulator.h"
 
 namespace emu::shim {
@@ -38,6 +39,7 @@ void remove_files() {
 void start_recording() {
   unfinished = settings().record + "/" EMU_UNFINISHED_FOLDER;
   process = syscall(SYS_getpid);
+  watch_lesson_sources();
   if (mkdir(unfinished.c_str(), 0777) == 0) return;
   if (errno != EEXIST) complain(unfinished);
   remove_files();
@@ -59,6 +61,7 @@ void keep_recording() {
     if (errno != ENOENT) complain(file);
     unlink(file.c_str());  // the rank never reached MPI_Init
   }
+  write_lesson_sources();
   discard_recording();
 }
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from emutools.check import report
 from emutools.check.blame import Rule, harmful_rules, profile_text, read_rules
 from emutools.check.case import Case, Run
-from emutools.emurun import OUTPUT_OPTIONS, find_emurun, read_command_line, search_emurun
+from emutools.emurun import OUTPUT_OPTIONS, read_command_line, take_own_options
 from emutools.errors import InputError
 from emutools.inputs import note_inputs
 from emutools.output import refuse_inputs
@@ -86,27 +86,14 @@ def check(case: Case, profile: str) -> bool:
     return False
 
 
-def take_emurun(words: Sequence[str]) -> tuple[str, list[str]]:
-    """The emurun to use, and the other words. A --emurun after the program's name is the program's."""
-    named, rest = None, list(words)
-    while (at := next((at for at, word in enumerate(rest) if word.partition("=")[0] == "--emurun"), None)) is not None:
-        _, equals, value = rest[at].partition("=")
-        value = value if equals else "".join(rest[at + 1 : at + 2])
-        reader = search_emurun(named) or find_emurun(value)
-        if "--" in rest[:at] or (at > 0 and read_command_line(reader, rest[:at]).command):
-            break
-        if not value or value.startswith("--"):
-            raise InputError("--emurun has no value. Write --emurun PATH.")
-        named = value
-        del rest[at : at + (1 if equals else 2)]
-    return find_emurun(named), rest
-
-
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     try:
         # The usage must not need an emurun.
-        emurun, words = ("", words) if words and words[0] in ("-h", "--help") else take_emurun(words)
+        wants_help = words and words[0] in ("-h", "--help")
+        emurun, own, words = (
+            ("", {}, words) if wants_help else take_own_options(words, ["--tolerance"], ["--sizes-vary"])
+        )
         if not emurun or (line := read_command_line(emurun, words)).value_of("--help") is not None:
             print(__doc__, end="")
             return 0

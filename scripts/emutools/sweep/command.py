@@ -18,7 +18,7 @@ from emutools.output import one_line, write_whole
 from emutools.sweep import metrics
 from emutools.sweep.axes import Setting, grid, read_axes
 from emutools.sweep.manifest import claimed
-from emutools.sweep.plan import Plan
+from emutools.sweep.plan import Plan, read_templates
 from emutools.sweep.running import Point, Result, Runner, locked, run_points
 
 USAGE = "emusweep --np LIST --out DIR [options] -- [emurun options] program [arguments]"
@@ -49,16 +49,6 @@ def make_parser() -> argparse.ArgumentParser:
     repeated("--sbatch", value="OPTION", text="pass it to sbatch, as in --sbatch=--time=30; implies --slurm")
     parser.add_argument("--emurun", metavar="PATH", help="the emurun to use")
     return parser
-
-
-def read_templates(texts: Sequence[str]) -> dict[str, str]:
-    templates = {}
-    for text in texts:
-        name, source = (Path(text).name, text) if os.path.isfile(text) or "=" not in text else text.split("=", 1)
-        if name in ("", ".", "..") or "/" in name or name in templates:
-            raise InputError(f"--template {text}: each copy needs a plain name of its own. Write NAME=FILE.")
-        templates[name] = source
-    return templates
 
 
 def make_runner(given: argparse.Namespace) -> Runner:

@@ -6,7 +6,6 @@ to each entry of the current one, and a copy of the small files that are known t
 """
 
 import functools
-import math
 import os
 import re
 import shutil
@@ -16,12 +15,12 @@ from pathlib import Path
 
 from emutools.emurun import OUTPUT_OPTIONS, Option, read_command_line
 from emutools.errors import InputError
+from emutools.placeholders import fill, grid_values, used_names
 from emutools.sweep.axes import Axis, Setting, describe
 from emutools.sweep.point import Point
 from emutools.sweep.running import identity
 
 LARGEST_COPY = 1 << 20
-PLACEHOLDER = re.compile(rb"(?<!\$)\{([\w.-]+)\}")  # ${name} is a shell's
 
 
 def check_options(options: Sequence[Option], axes: Sequence[Axis]) -> None:
@@ -39,15 +38,14 @@ def check_options(options: Sequence[Option], axes: Sequence[Axis]) -> None:
             raise InputError(f"{name} {value} is also an axis of the sweep. Give it before -- or after, not both.")
 
 
-def placeholders(setting: Setting) -> dict[str, str]:
-    ranks = int(setting["ranks"])
-    rows = next(few for few in range(math.isqrt(min(ranks, 1 << 32)), 0, -1) if ranks % few == 0)
-    return {**setting, "np": str(ranks), "p": str(rows), "q": str(ranks // rows)}
-
-
-def fill(text: bytes, values: Mapping[str, str]) -> bytes:
-    """On bytes, so that a template keeps its encoding and its line ends. Other braces stay as they are."""
-    return PLACEHOLDER.sub(lambda found: os.fsencode(values.get(found[1].decode(), found[0])), text)
+def read_templates(texts: Sequence[str]) -> dict[str, str]:
+    templates = {}
+    for text in texts:
+        name, source = (Path(text).name, text) if os.path.isfile(text) or "=" not in text else text.split("=", 1)
+        if name in ("", ".", "..") or "/" in name or name in templates:
+            raise InputError(f"--template {text}: each copy needs a plain name of its own. Write NAME=FILE.")
+        templates[name] = source
+    return templates
 
 
 def anchored(word: str) -> str:
@@ -81,6 +79,7 @@ class Plan:
     inputs: Sequence[str]
     stdin: str | None
     out: Path
+    target: int | None = None  # the ranks of the run for which the points stand, if they are smaller
 
     def texts(self) -> Iterator[bytes]:
         yield from map(os.fsencode, [*(option.value for option in self.options), *self.command])
@@ -93,7 +92,7 @@ class Plan:
         for name in [*self.inputs, *self.templates.values(), *filter(None, [self.stdin])]:
             if not os.path.isfile(name):
                 raise InputError(f"{name} is not a file. Check the path.")
-        used = {name.decode() for text in self.texts() for name in PLACEHOLDER.findall(text)}
+        used = used_names(self.texts())
         for axis in self.axes:
             if not axis.option and axis.column not in used:
                 raise InputError(
@@ -115,22 +114,29 @@ class Plan:
                     return word[:start] + ("./" if "/" in word[start:] else "") + name
         return anchored(word)
 
+    def values(self, setting: Setting, ranks: int, target: int) -> dict[str, str]:
+        """A --value may take a name such as x for itself."""
+        seed = {option.name: option.value for option in self.options}.get("--seed", "0")
+        return {"seed": seed, **grid_values(ranks), **grid_values(target, "target_"), **setting, "ranks": str(ranks)}
+
+    def fill(self, text: bytes, setting: Setting) -> bytes:
+        ranks = int(setting["ranks"])
+        target = self.target or ranks
+        return fill(text, self.values(setting, ranks, target), self.values(setting, target, target))
+
     def point(self, setting: Setting) -> tuple[Point, list[Path]]:
         """Also the files that only the program's arguments name, which may turn out to be outputs."""
-        values = {"seed": {option.name: option.value for option in self.options}.get("--seed", "0")} | placeholders(
-            setting
-        )
 
         def word(text: str) -> str:
-            return os.fsdecode(fill(os.fsencode(text), values))
+            return os.fsdecode(self.fill(os.fsencode(text), setting))
 
         options = [str(replace(option, value=self.local_name(word(option.value)))) for option in self.options]
         options += [anchored(axis.option + setting[axis.column]) for axis in self.axes if axis.option]
         # The default, spelt out so that a later --seed 0-4 finds this point done.
         options += [] if any(option.startswith("--seed=") for option in options) else ["--seed=0"]
         arguments = [self.local_name(word(text)) for text in self.command[1:]]
-        files = {name: fill(content_of(source), values) for name, source in self.templates.items()}
-        stdin = fill(content_of(self.stdin), values) if self.stdin else b""
+        files = {name: self.fill(content_of(source), setting) for name, source in self.templates.items()}
+        stdin = self.fill(content_of(self.stdin), setting) if self.stdin else b""
         point = Point(self.out, options, [self.program(word(self.command[0])), *arguments], files, stdin=stdin)
 
         watched = set(map(Path, self.inputs))

@@ -29,6 +29,8 @@ from emutools.output import one_line, write_whole
 FORMAT = 1
 WARNING_SEPARATOR = " | "  # within a cell of a table
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+# Or a run would go on for hours after a kill -9 of the tool that started it.
+WITHIN_THIS_PROCESS = ("setpriv", "--pdeathsig=KILL", "--")
 
 
 @dataclass(frozen=True)
@@ -177,8 +179,7 @@ def execute(folder: Path, stop: threading.Event) -> Result | None:
     summary.unlink(missing_ok=True)  # Slurm may run a task again
     links = link_surroundings(order, folder / "work")
     source = folder / "stdin" if (folder / "stdin").exists() else Path(os.devnull)
-    # Without setpriv, a run would go on for hours after a kill -9 of its sweep.
-    command = ["setpriv", "--pdeathsig=KILL", "--", order["emurun"], *order["options"], f"--summary={summary}", "--"]
+    command = [*WITHIN_THIS_PROCESS, order["emurun"], *order["options"], f"--summary={summary}", "--"]
     with source.open("rb") as stdin, (folder / "stdout").open("wb") as stdout, (folder / "stderr").open("wb") as stderr:
         process = subprocess.Popen(
             command + order["command"], cwd=folder / "work", stdin=stdin, stdout=stdout, stderr=stderr, process_group=0
