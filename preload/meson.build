@@ -7,7 +7,7 @@ shim_units = {
     'image/loaded_objects.cpp',
     'image/privatization/copied_images.cpp', 'image/privatization/initialization.cpp',
     'image/privatization/loader_calls.cpp', 'image/privatization/loader_errors.cpp', 'image/privatization/privatization.cpp',
-    'image/privatization/relocations.cpp', 'image/privatization/swapped_memory.cpp',
+    'image/privatization/relocations.cpp', 'image/privatization/shared_pages.cpp', 'image/privatization/swapped_memory.cpp',
     'image/stacks/backtrace.cpp', 'image/stacks/call_sites.cpp', 'image/stacks/call_stack.cpp',
     'image/stacks/source_lines.cpp', 'image/stacks/stack_walker.cpp',
     'driver/emulation.cpp',
@@ -18,7 +18,7 @@ shim_units = {
   ),
   'libc': files(
     'libc/memory/allocation.cpp', 'libc/memory/census.cpp', 'libc/memory/own_allocation.cpp',
-    'libc/memory/shortage.cpp',
+    'libc/memory/shortage.cpp', 'libc/memory/start_up_heap.cpp',
     'libc/streams/descriptors.cpp', 'libc/streams/input_guard.cpp', 'libc/streams/lines.cpp',
     'libc/streams/repeated.cpp', 'libc/streams/stdio_state.cpp', 'libc/streams/streams.cpp',
     'libc/process/children.cpp', 'libc/process/environment.cpp', 'libc/process/exec.cpp',

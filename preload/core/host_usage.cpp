@@ -53,8 +53,9 @@ Bytes current_memory() {
 
 Bytes peak_memory() {
   // The kernel's own high-water mark catches memory that came and went between two of our samples. But it
-  // would count each place where the folded block was mapped for a while.
-  const Bytes since_released = backing().ever_covered() ? 0 : read_status("VmHWM:") - read_status("VmRSS:");
+  // would count each place where the folded block, or a shared one, was mapped for a while.
+  const Bytes since_released =
+      backing().ever_covered() || heap_has_shared_pages ? 0 : read_status("VmHWM:") - read_status("VmRSS:");
   const Bytes now = current_memory();
   return std::max(peak, now + since_released);
 }

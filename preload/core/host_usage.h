@@ -14,4 +14,6 @@ Bytes current_memory();
 
 Bytes peak_memory();
 
+inline bool heap_has_shared_pages = false;
+
 }  // namespace emu::shim

@@ -33,6 +33,7 @@
 #include "preload/image/stacks/stack_walker.h"
 #include "preload/libc/memory/allocation.h"
 #include "preload/libc/memory/shortage.h"
+#include "preload/libc/memory/start_up_heap.h"
 #include "preload/libc/process/exit_handlers.h"
 #include "preload/libc/process/outside_signals.h"
 #include "preload/libc/process/process.h"
@@ -182,7 +183,9 @@ void live_as_rank(Fiber&) {
   errno = 0;
   const ApplicationScope scope;
   enter_surroundings();
+  begin_start_up();
   run_constructors({arguments, count});
+  end_start_up();
   const auto main = reinterpret_cast<MainFunction>(address_for_rank(reinterpret_cast<void*>(program.main)));
   exit_rank(main(static_cast<int>(count), arguments, environ));
 }

@@ -15,6 +15,7 @@ programs = {
   'any_abi': {},
   'any-abi-cxx': {'sources': ['any_abi.cpp']},
   'unwinding': {'sources': ['unwinding.cpp']},
+  'tables': {'sources': ['tables.cpp']},
   'ring-small': {'sources': ['ring.c'], 'flags': '-DVARIABLES=1024'},
   'ring-large': {'sources': ['ring.c'], 'flags': '-DVARIABLES=(64<<20)'},
 }

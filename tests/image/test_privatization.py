@@ -27,6 +27,20 @@ class Variables(TestEachWay):
         self.assertRegex(result.stderr, r"not position-independent\.\nUse --privatize mmap")
 
 
+class UnchangedPages(TestEachWay):
+    def test_tables_that_no_rank_changes_are_stored_once(self):
+        for way, compute in (("mmap", "ignore"), ("mmap", "measure"), ("dlopen", "ignore")):
+            with self.subTest(way=way, compute=compute):
+                result = emurun(64, "--privatize", way, "--compute", compute, HERE / "tables", folder=self.folder)
+                self.assertEqual(result.stdout, "right\n" * 64)
+                # With any of the three tables of 4 MiB in every rank, it would be more.
+                self.assertLess(result.summary["peak_memory_bytes"], 64 * (4 << 20))
+
+    def test_a_rank_keeps_its_changes_after_protecting_a_page(self):
+        result = emurun(4, "--privatize", "mmap", HERE / "tables", "protect", folder=self.folder)
+        self.assertEqual(result.stdout, "right\n" * 4)
+
+
 class Choice(TestEachWay):
     def chosen(self, ranks, program):
         return emurun(ranks, HERE / program, folder=self.folder).summary["settings"]["privatize"]

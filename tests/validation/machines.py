@@ -108,8 +108,9 @@ def main():
     options = parser.parse_args()
     if not (options.data / "pico").is_dir():
         parser.error(f"{options.data} has no pico/; name the folder of measurements")
-    if options.write and (options.part or options.machine):
-        parser.error("--write needs the whole validation, or the platforms would lose some of their errors")
+    # HPL has platforms and a plot of its own.
+    if options.write and (options.machine or not {"collectives", "applications"} <= set(options.part or PARTS)):
+        parser.error("--write needs all the collectives and the applications, or platforms would lose some errors")
 
     if options.afresh:
         shutil.rmtree(STORE, ignore_errors=True)
@@ -130,7 +131,7 @@ def main():
     for (machine, workload), comparisons in judged.items():
         print(table_row(machine, workload, comparisons))
     plot = ROOT / "docs/plots/machines.png" if options.write else BUILD / "machines/machines.png"
-    plot.write_bytes(draw({", ".join(key): comparisons for key, comparisons in judged.items()}))
+    plot.write_bytes(draw({", ".join(key): comparisons for key, comparisons in judged.items() if key[1] != "HPL"}))
     print(f"Wrote {plot}", file=sys.stderr)
     if options.write:
         write_errors(judged)

@@ -9,13 +9,14 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <set>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/base/pages.h"
 #include "preload/image/privatization/loader_calls.h"
 #include "preload/image/privatization/relocations.h"
-#include "preload/image/privatization/swapped_memory.h"
+#include "preload/image/privatization/shared_pages.h"
 
 namespace emu::shim {
 namespace {
@@ -114,8 +115,7 @@ std::string CopiedImages::shortage(std::span<const LoadedObject* const> objects,
   std::int64_t mappings = 0;
   for (const Image& image : images_) mappings += 2 * std::ssize(code_of(*image.object)) * ranks_;
   for (const LoadedObject* object : objects) mappings += 2 * std::ssize(code_of(*object)) * ranks_;
-  std::int64_t limit = 0;
-  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
+  const std::int64_t limit = most_mappings();
   if (static_cast<double>(mappings) > share_of_mappings * static_cast<double>(limit))
     return format("the copies would take {} mappings, and vm.max_map_count is {}", mappings, limit);
   return {};
@@ -151,6 +151,7 @@ void CopiedImages::add(std::span<const LoadedObject* const> objects) {
   for (Image& image : std::span(images_).subspan(first)) {
     map_code(image);
     plan(image);
+    share_pages(image);
   }
 }
 
@@ -194,6 +195,26 @@ void CopiedImages::plan(Image& image) const {
     if (first != *place) image.moves.push_back({place, first, target ? target->size : 0});
     if (target && !std::ranges::count(image.targets, target)) image.targets.push_back(target);
   }
+}
+
+// Pages with pointers differ from rank to rank, but tables of numbers and texts need no copy.
+void CopiedImages::share_pages(Image& image) const {
+  std::set<std::uintptr_t> with_pointers;
+  for (const Move& move : image.moves)
+    with_pointers.insert(reinterpret_cast<std::uintptr_t>(move.place) & -kPageBytes);
+  if (image.pages.size() < with_pointers.size() + kFewestSharedPages) return;
+  const std::byte* first = image.pages.front();
+  const std::size_t size = image.pages.back() + kPageBytes - first;
+  const auto begin = reinterpret_cast<std::uintptr_t>(first);
+  const auto lies_within = [&](const Code& code) { return code.begin < begin + size && code.end > begin; };
+  if (std::ranges::any_of(code_of(*image.object), lies_within)) return;
+  std::vector<InitialPage> pages;
+  for (const std::byte* page : image.pages) pages.push_back({static_cast<std::size_t>(page - first), page});
+  std::byte* views = shared_views(pages, size, ranks_);
+  if (!views) return;
+  for (int rank = 0; rank < ranks_; ++rank)
+    move_view(views + rank * size, size, reinterpret_cast<void*>(image.in_copy(rank, begin)));
+  image.pages.clear();
 }
 
 void CopiedImages::make_copy(Image& image, int rank) {

@@ -61,7 +61,7 @@ class CopiedImages {
     std::uintptr_t copies;
     std::vector<std::span<std::byte>> variables;
     std::vector<bool> is_made;            // by rank
-    std::vector<const std::byte*> pages;  // those that can be written, and are not blank
+    std::vector<const std::byte*> pages;  // those to copy: they can be written, and are not blank
     std::vector<Move> moves;
     std::vector<Image*> targets;  // where those lead
 
@@ -73,6 +73,7 @@ class CopiedImages {
   Image* image_at(std::uintptr_t original) const;
   void map_code(const Image& image) const;
   void plan(Image& image) const;
+  void share_pages(Image& image) const;
   static void make_copy(Image& image, int rank);
 
   int ranks_;

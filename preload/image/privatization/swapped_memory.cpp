@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
@@ -13,6 +12,7 @@
 #include "libemu/base/pages.h"
 #include "libemu/base/prefetch.h"
 #include "preload/core/sides.h"
+#include "preload/image/privatization/shared_pages.h"
 
 namespace emu::shim {
 namespace {
@@ -29,12 +29,21 @@ bool holds(std::span<std::byte> memory, const std::byte* address) {
   return static_cast<std::size_t>(address - memory.data()) < memory.size();
 }
 
-}  // namespace
-
-bool is_blank_page(const std::byte* page) {
-  static constexpr std::array<std::byte, kPageBytes> kZeros{};
-  return std::memcmp(page, kZeros.data(), kPageBytes) == 0;
+// The page tables move along, or the rank's code would fault at each page that it touches.
+bool move_pages(std::byte* from, std::size_t size, std::byte* to) {
+  return mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to) != MAP_FAILED;
 }
+
+// Kernels before 5.13 cannot, except for anonymous memory that is private.
+bool can_move_pages() {
+  void* mapping = mmap(nullptr, 2 * kPageBytes, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  auto* pages = static_cast<std::byte*>(mapping);
+  const bool can = mapping != MAP_FAILED && move_pages(pages, kPageBytes, pages + kPageBytes);
+  munmap(mapping, 2 * kPageBytes);
+  return can;
+}
+
+}  // namespace
 
 class SwappedMemory::CopiedRegion {
  public:
@@ -183,6 +192,15 @@ class SwappedMemory::MappedRegion {
   }
 
   void add_ranks(int ranks) {
+    std::vector<InitialPage> pages;
+    for (const auto& [page, contents] : initial_pages_) pages.push_back({page, contents.data()});
+    std::byte* views = can_move_pages() ? shared_views(pages, memory.size(), ranks) : nullptr;
+    is_view_.resize(is_view_.size() + ranks, views != nullptr);
+    if (!views) return add_copies(ranks);
+    for (int rank = 0; rank < ranks; ++rank) copies_.push_back(views + rank * memory.size());
+  }
+
+  void add_copies(int ranks) {
     void* mapping = mmap(nullptr, memory.size() * ranks, PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
@@ -197,12 +215,17 @@ class SwappedMemory::MappedRegion {
     }
   }
 
-  // The page tables move along, or the rank's code would fault at each page that it touches. Kernels before
-  // 5.13 refuse that; with an old size of 0 they map the same pages a second time.
-  void leave(int rank) const { move_pages(memory.data(), copy_of(rank)); }
+  // A view's changed pages exist only where they are mapped. They cannot move if the program has divided the
+  // mapping, as with mprotect().
+  void leave(int rank) const {
+    const bool has_moved = moves_pages(rank) && move_pages(memory.data(), memory.size(), copy_of(rank));
+    if (!has_moved && is_view_[rank]) std::memcpy(copy_of(rank), memory.data(), memory.size());
+  }
 
   void enter(int rank, OnRefusal on_refusal) const {
-    if (move_pages(copy_of(rank), memory.data())) return;
+    if (moves_pages(rank) && move_pages(copy_of(rank), memory.size(), memory.data())) return;
+    if (is_view_[rank]) on_refusal(memory.size());
+    // With an old size of 0, the same pages are mapped a second time.
     void* mapping = mremap(copy_of(rank), 0, memory.size(), MREMAP_MAYMOVE | MREMAP_FIXED, memory.data());
     if (mapping == MAP_FAILED && errno == ENOMEM) on_refusal(memory.size());
     EMU_ASSERT(mapping != MAP_FAILED);
@@ -232,15 +255,12 @@ class SwappedMemory::MappedRegion {
   const std::span<std::byte> memory;
 
  private:
-  bool move_pages(std::byte* from, std::byte* to) const {
-    constexpr int kFlags = MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP;
-    return (detail::measuring || is_busy_) &&
-           mremap(from, memory.size(), memory.size(), kFlags, to) != MAP_FAILED;
-  }
+  bool moves_pages(int rank) const { return detail::measuring || is_busy_ || is_view_[rank]; }
 
   std::byte* copy_of(int rank) const { return copies_[rank]; }
 
   std::vector<std::byte*> copies_;
+  std::vector<bool> is_view_;  // of shared pages, and not a whole copy
   std::vector<std::pair<std::size_t, std::vector<std::byte>>> initial_pages_;  // those that are not blank
   std::byte* for_child_ = nullptr;
   // Arrays start blank. What does not, like the objects of an interpreter, is used all over at every turn.

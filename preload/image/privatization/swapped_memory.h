@@ -3,7 +3,7 @@
 // Small regions are copied, and most of the copying is avoided. They are cut into chunks, and ranks whose
 // chunks are equal share one stored version; so a switch compares the region with what was put there, keeps
 // the chunks that changed, and brings in only those in which the next rank differs. Large regions are mapped
-// from a sparse file instead, which costs the same whatever their size.
+// instead, which costs the same whatever their size; pages that no rank has changed are stored once.
 #pragma once
 
 #include <cstddef>
@@ -14,9 +14,6 @@
 #include "libemu/memory/address_spaces.h"
 
 namespace emu::shim {
-
-// A page of zeros need not be copied into fresh memory, where it then takes no room.
-bool is_blank_page(const std::byte* page);
 
 class SwappedMemory final : public Overlay {
  public:

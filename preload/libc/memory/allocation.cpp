@@ -25,12 +25,13 @@
 #include "preload/libc/memory/census.h"
 #include "preload/libc/memory/glibc_heap.h"
 #include "preload/libc/memory/shortage.h"
+#include "preload/libc/memory/start_up_heap.h"
 
 namespace emu::shim {
 namespace {
 
 constexpr std::size_t kNever = SIZE_MAX;
-constexpr std::size_t kLargestSmall = 1024;  // glibc keeps those at hand, by their sizes
+constexpr std::size_t kLargestSmall = 1024;         // glibc keeps those at hand, by their sizes
 constexpr std::size_t kLargestFromHeap = 32 << 20;  // where glibc's own rising threshold for mmap() ends
 
 struct Request {
@@ -160,9 +161,20 @@ bool is_in_shared_object(const void* caller) {
          !is_in_shared_object(request.caller);
 }
 
+[[gnu::noinline]] void* allocate_in_start_up(const Request& request) {
+  static_assert(detail::kSmallestStartUpBlock >= census::kInterval, "or its release would go unnoticed");
+  void* block = from_heap({request.size, request.caller, std::max(request.alignment, kPageBytes)});
+  if (!counted(block, request.size)) return nullptr;
+  const Bookkeeping scope;
+  note_start_up_block(block, request.size, request.zeroed);
+  return block;
+}
+
 [[gnu::always_inline]] inline void* allocate_for_rank(const Request& request) {
   if (needs_attention(request)) [[unlikely]]
     return allocate_with_attention(request, [request] { return from_heap(request); });
+  if (may_be_start_up_block(request.size)) [[unlikely]]
+    return allocate_in_start_up(request);
   // Clearing a block that is not small, or mapping one, is real work.
   const HeapSearch search(request.size < (request.zeroed ? kLargestSmall : kLargestFromHeap));
   return counted(from_heap(request), request.size);
@@ -185,6 +197,7 @@ bool is_in_shared_object(const void* caller) {
   if (!block || !may_touch_records()) return;
   const Bookkeeping scope;
   census::remove(block);
+  forget_start_up_block(block);
   if (observer.released) observer.released(block);
 }
 

@@ -79,6 +79,14 @@ std::string describe(const std::vector<Holding>& holdings) {
   return text;
 }
 
+// emuscale itself emulates up to so many ranks.
+std::string scaling_remedy() {
+  constexpr int kMostRanksToLearnFrom = 64;
+  if (rank_count() <= kMostRanksToLearnFrom) return "";
+  return "\nTo predict this run from a few ranks, with no profile, give the same command to emuscale, and "
+         "the arguments of a small problem with --small.";
+}
+
 std::string sites_and_remedy(Bytes Holding::*measure, Bytes in_all) {
   const std::vector<Holding> holdings = largest_holdings(measure);
   Bytes threshold = INT64_MAX;
@@ -93,12 +101,12 @@ std::string sites_and_remedy(Bytes Holding::*measure, Bytes in_all) {
   if (foldable == 0 || foldable < in_all / 4)
     return describe(holdings) +
            "\nFolding would not help: most of it is in small blocks, variables, stacks or messages. Use "
-           "fewer "
-           "ranks, a smaller problem or a smaller --stack-size.";
+           "fewer ranks, a smaller problem or a smaller --stack-size." +
+           scaling_remedy();
   return format(
       "{}\nIf their contents do not steer the program, fold them with --fold-above {}. To choose site by "
-      "site, run a small case with --advise FILE.",
-      describe(holdings), as_option(threshold));
+      "site, run a small case with --advise FILE.{}",
+      describe(holdings), as_option(threshold), scaling_remedy());
 }
 
 void make_room_for_report() {

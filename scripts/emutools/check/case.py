@@ -47,10 +47,22 @@ class Run:
     def succeeded(self) -> bool:
         return self.status == 0 and self.summary is not None and self.summary.outcome == "finished"
 
-    def sends_the_same_as(self, other: "Run") -> bool:
-        return bool(
-            self.succeeded and self.summary and other.summary and self.summary.messages == other.summary.messages
-        )
+
+@dataclass(frozen=True)
+class Limits:
+    """What a profile may change."""
+
+    tolerance: float  # of the time; and of the bytes, if sizes vary
+    sizes_vary: bool
+
+    def is_near(self, value: float, real: float) -> bool:
+        return abs(value - real) <= self.tolerance * real
+
+    def same_messages(self, run: Run, real: Run) -> bool:
+        if not (run.succeeded and run.summary and real.summary):
+            return False
+        sent, wanted = run.summary.messages, real.summary.messages
+        return sent == wanted or self.sizes_vary and sent.count == wanted.count and self.is_near(sent.size, wanted.size)
 
 
 def read_summary(path: Path) -> Summary:

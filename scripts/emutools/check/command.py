@@ -1,26 +1,34 @@
-"""Usage: emucheck --profile NAME|FILE [--emurun PATH] -np N [options of emurun] program [arguments]
+"""Usage: emucheck --profile NAME|FILE -np N [options of emurun] program [arguments]
 
-Runs a small case for real and with the profile, and tells whether the messages stayed the same and how far the
-predicted time moved. If they did not, it runs the case once more for each rule, to find those at fault.
+Runs a small case for real and with the profile, and tells whether the messages and the predicted time stayed the same.
+If the messages did not, it runs the case once more for each rule, to find those at fault.
 
 --fold-above, --kernels, --sample and --save-kernels go with the profile; other options apply to every run.
-The status is 0 if the messages are the same, 1 if they differ or the profiled run fails, and 2 if there is no verdict.
+The status is 0 if the profile passes, 1 if it does not, and 2 if there is no verdict.
+
+Options:
+  --tolerance PERCENT  how far the predicted time may move (default: 10%)
+  --sizes-vary         accept as many messages with other sizes, if their sum is within the tolerance
+  --emurun PATH        the emurun to use
 """
 
+import math
 import os
+import re
 import stat
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import median
 
 from emutools.check import report
 from emutools.check.blame import Rule, harmful_rules, profile_text, read_rules
-from emutools.check.case import Case, Run
+from emutools.check.case import Case, Limits, Run
 from emutools.emurun import OUTPUT_OPTIONS, read_command_line, take_own_options
 from emutools.errors import InputError
 from emutools.inputs import note_inputs
-from emutools.output import refuse_inputs
+from emutools.output import NUMBER, refuse_inputs
 
 SHORTCUTS = ("--fold-above", "--kernels", "--sample", "--save-kernels")
 REFUSED = {
@@ -35,13 +43,13 @@ def patience_after(real: Run) -> float:
     return 10 + 5 * real.wall_seconds
 
 
-def find_cause(case: Case, profile: str, real: Run) -> str:
+def find_cause(case: Case, profile: str, real: Run, limits: Limits) -> str:
     def passes(rules: Sequence[Rule]) -> bool:
         trial = case.scratch / "trial.toml"
         trial.write_text(profile_text(rules), encoding="utf-8")
-        return case.run_with(str(trial), patience_after(real)).sends_the_same_as(real)
+        return limits.same_messages(case.run_with(str(trial), patience_after(real)), real)
 
-    if not case.run_for_real().sends_the_same_as(real):
+    if not limits.same_messages(case.run_for_real(), real):
         return (
             "But two real runs differ as well, so the profile may be innocent. Fix the program's seed, keep it from "
             "reading what an earlier run wrote, and try --compute ignore if its messages depend on timing."
@@ -54,7 +62,34 @@ def find_cause(case: Case, profile: str, real: Run) -> str:
     return report.blame(harmful_rules(rules, passes))
 
 
-def check(case: Case, profile: str) -> bool:
+def median_times(case: Case, profile: str, real: Run, profiled: Run) -> tuple[float, float]:
+    """Of three pairs, since one disturbed measurement must not fail a profile."""
+    pairs = [(real, profiled), *((case.run_for_real(), case.run_with(profile, patience_after(real))) for _ in range(2))]
+    real_time, profiled_time = (
+        median(run.summary.simulated_seconds for run in runs if run.succeeded and run.summary)
+        for runs in zip(*pairs, strict=True)
+    )
+    return real_time, profiled_time
+
+
+def check_time(case: Case, profile: str, real: Run, profiled: Run, limits: Limits) -> bool:
+    assert real.summary and profiled.summary
+    messages = report.likeness(real.summary, profiled.summary)
+    before, after = real.summary.simulated_seconds, profiled.summary.simulated_seconds
+    if not limits.is_near(after, before):
+        print("The times differ, so each run is made twice more.", flush=True)
+        before, after = median_times(case, profile, real, profiled)
+    if not limits.is_near(after, before):
+        print(f"FAILED: {messages}, but the time differs. {report.time_moved(before, after)}")
+        print(report.time_remedy(limits.tolerance))
+        return False
+    print(f"PASSED: {messages}. {report.time_moved(before, after)}")
+    if profiled.summary.results_are_real:
+        print("But nothing was folded or skipped, so this case does not test the profile. Try a larger one.")
+    return True
+
+
+def check(case: Case, profile: str, limits: Limits) -> bool:
     real = case.run_for_real()
     if not real.succeeded or not real.summary:
         raise InputError(
@@ -75,15 +110,21 @@ def check(case: Case, profile: str) -> bool:
             print("Its messages were the same, so it may only have found its results wrong. Turn its own check off.")
     else:
         print(report.table(real.summary, profiled.summary))
-        if profiled.sends_the_same_as(real):
-            print("PASSED: the messages are the same.", report.time_moved(real.summary, profiled.summary))
-            if profiled.summary.results_are_real:
-                print("But nothing was folded or skipped, so this case does not test the profile. Try a larger one.")
-            return True
+        if limits.same_messages(profiled, real):
+            return check_time(case, profile, real, profiled, limits)
         print(f"FAILED: {report.difference(real.summary, profiled.summary)}.")
     sys.stdout.flush()
-    print(find_cause(case, profile, real))
+    print(find_cause(case, profile, real, limits))
     return False
+
+
+def read_limits(own: Mapping[str, Sequence[str]]) -> Limits:
+    text = own["--tolerance"][-1] if own["--tolerance"] else "10%"
+    found = re.fullmatch(rf"({NUMBER}) ?(%?)", text)
+    # A bare 0.2 may mean 20% or 0.2%.
+    if not found or not math.isfinite(number := float(found[1])) or not found[2] and 0 < number < 1:
+        raise InputError(f"cannot use --tolerance {text}. Write a percentage, as in 20%.")
+    return Limits(number / 100, bool(own["--sizes-vary"]))
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -107,10 +148,11 @@ def main(words: Sequence[str] | None = None) -> int:
         refuse_inputs([*outputs, *(file for folder in outputs for file in folder.glob("rank-*.txt"))])
         if sys.stdin and stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode):
             print("emucheck: a pipe cannot be read twice, so the program gets no input. Use < FILE.", file=sys.stderr)
+        limits = read_limits(own)
         common = [str(option) for option in line.options if option.name not in (*SHORTCUTS, "--profile")]
         shortcuts = [str(option) for option in line.options if option.name in SHORTCUTS]
         with tempfile.TemporaryDirectory(prefix="emucheck-") as scratch:
-            return 0 if check(Case(emurun, common, shortcuts, line.command, Path(scratch)), profile) else 1
+            return 0 if check(Case(emurun, common, shortcuts, line.command, Path(scratch)), profile, limits) else 1
     except InputError as error:
         print(f"emucheck: {error}", file=sys.stderr)
     except OSError as error:

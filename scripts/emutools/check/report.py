@@ -3,8 +3,6 @@
 from emutools.check.blame import Rule
 from emutools.check.case import Run, Summary
 
-# Measured computation varies by a few percent from run to run.
-NOTABLE_MOVE = 0.1
 LINES_SHOWN = 8
 
 REMEDIES = {
@@ -66,18 +64,24 @@ def difference(real: Summary, profiled: Summary) -> str:
     return "the totals agree, but the profile changes who sends how much to whom"
 
 
-def time_moved(real: Summary, profiled: Summary) -> str:
-    if real.simulated_seconds == 0:
-        return f"The predicted time went from 0 to {profiled.simulated_seconds:.4g} s."
-    move = profiled.simulated_seconds / real.simulated_seconds - 1
-    text = f"The predicted time moved by {move:+.1%}."
-    if abs(move) > NOTABLE_MOVE:
-        text += (
-            "\nThat is a lot. Repeat the check on a quiet host. If it stays, give `work` to a sampled function whose "
-            "calls differ, or correct the costs. If garbage changes how long it takes, [[replace]] it, at the time "
-            "that --advise lists."
-        )
-    return text
+def likeness(real: Summary, profiled: Summary) -> str:
+    if real.messages == profiled.messages:
+        return "the messages are the same"
+    return f"the messages are as many, and their bytes moved by {profiled.messages.size / max(real.messages.size, 1) - 1:+.1%}"
+
+
+def time_moved(before: float, after: float) -> str:
+    if before == 0:
+        return f"The predicted time went from 0 to {after:.4g} s."
+    return f"The predicted time moved by {after / before - 1:+.1%}."
+
+
+def time_remedy(tolerance: float) -> str:
+    return (
+        f"That is beyond the --tolerance of {100 * tolerance:g}%. Repeat the check on a quiet host. If it stays, give "
+        "`work` to a sampled function whose calls differ, or correct the costs. If garbage changes how long it takes, "
+        "[[replace]] it, at the time that --advise lists. emuscale needs no profile."
+    )
 
 
 def blame(rules: list[Rule]) -> str:

@@ -99,7 +99,7 @@ def scale(words: Sequence[str]) -> None:
     request = read_request(emurun, own, line)
     for plan in (request.small, request.real):
         point, named = plan.point(request.setting(request.ranks))
-        note_inputs([point.command[0], *point.watched, *named, *plan.templates.values(), *filter(None, [plan.stdin])])
+        note_inputs([point.command[0], *point.watched, *named, *plan.sources()])
     refuse_outputs(request)
     if not request.real.stdin and sys.stdin and stat.S_ISREG((given := os.fstat(0)).st_mode) and given.st_size:
         raise InputError("the runs cannot share this standard input. Name the file with --stdin.")

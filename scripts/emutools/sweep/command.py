@@ -10,16 +10,18 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from emutools.emurun import find_emurun, read_command_line
+from emutools.emurun import CommandLine, find_emurun, read_command_line
 from emutools.errors import InputError
 from emutools.output import one_line, write_whole
 from emutools.sweep import metrics
-from emutools.sweep.axes import Setting, grid, read_axes
+from emutools.sweep.axes import Axis, Setting, grid, read_axes
 from emutools.sweep.manifest import claimed
 from emutools.sweep.plan import Plan, read_templates
 from emutools.sweep.running import Point, Result, Runner, locked, run_points
+from emutools.sweep.scaled import ScaledPlan, find_emuscale
 
 USAGE = "emusweep --np LIST --out DIR [options] -- [emurun options] program [arguments]"
 SECONDS_BETWEEN_TABLES = 5
@@ -42,6 +44,12 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--stdin", metavar="FILE", help="a template for the program's standard input")
     repeated("--input", value="FILE", text="another file that the program reads, to refuse stale results")
     repeated("--sequential", value="[AXIS=VALUE,...:]TIME", text="the true sequential work (default: one rank's time)")
+    parser.add_argument(
+        "--small", metavar="ARGUMENTS", help="predict each point with emuscale, from this small problem"
+    )
+    repeated("--small-template", value="[NAME=]FILE", text="the same, for a small problem that is in a file")
+    parser.add_argument("--small-stdin", metavar="FILE", help="the same, for one on the standard input")
+    parser.add_argument("--learn-np", metavar="FEW,MORE", help="the numbers of ranks that emuscale learns from")
     parser.add_argument("--jobs", "-j", type=int, metavar="N", help="points at once (default: all cores, if safe)")
     parser.add_argument("--timeout", metavar="TIME", help="give up on a point after this much of the host's time")
     parser.add_argument("--retry-failed", action="store_true", help="run the points that failed before again")
@@ -63,6 +71,17 @@ def make_runner(given: argparse.Namespace) -> Runner:
     timeout = metrics.read_time("--timeout", given.timeout) if given.timeout else None
     sbatch = given.sbatch if given.slurm or given.sbatch else None
     return Runner(find_emurun(given.emurun), given.jobs, sbatch, timeout, given.retry_failed)
+
+
+def make_plan(given: argparse.Namespace, emurun: str, axes: Sequence[Axis], line: CommandLine, out: Path) -> Plan:
+    parts = (emurun, axes, line.options, line.command, read_templates(given.template), given.input, given.stdin, out)
+    if given.small is None and not given.small_template and not given.small_stdin:
+        if given.learn_np:
+            raise InputError("--learn-np is for points that emuscale predicts. Give a small problem with --small.")
+        return Plan(*parts)
+    passed = {"--small": given.small, "--learn-np": given.learn_np}
+    words = [f"{name}={value}" for name, value in passed.items() if value is not None]
+    return ScaledPlan(*parts, None, words, read_templates(given.small_template), given.small_stdin)
 
 
 class Tables:
@@ -117,7 +136,12 @@ def conclude(tables: Tables, runner: Runner) -> int:
 def sweep(words: Sequence[str]) -> int:
     parser = make_parser()
     divide = words.index("--") if "--" in words else len(words)
-    given, unknown = parser.parse_known_args(words[:divide])
+    own = list(words[:divide])
+    # argparse would take its value for an option.
+    while "--small" in own[:-1]:
+        at = own.index("--small")
+        own[at : at + 2] = [f"--small={own[at + 1]}"]
+    given, unknown = parser.parse_known_args(own)
     if unknown:
         raise InputError(f"{unknown[0]} is not an option of emusweep. Put emurun's options and the program after --.")
     if not given.np or not given.out:
@@ -126,9 +150,10 @@ def sweep(words: Sequence[str]) -> int:
     runner = make_runner(given)
     line = read_command_line(runner.emurun, words[divide + 1 :])
     out = Path(given.out).absolute()
-    templates = read_templates(given.template)
-    plan = Plan(runner.emurun, axes, line.options, line.command, templates, given.input, given.stdin, out)
+    plan = make_plan(given, runner.emurun, axes, line, out)
     plan.check()
+    if isinstance(plan, ScaledPlan):
+        runner = replace(runner, emurun=find_emuscale())
     sequential = [metrics.read_sequential(text, axes) for text in given.sequential]
     settings = grid(axes)
     planned = [plan.point(setting) for setting in settings]
@@ -138,7 +163,7 @@ def sweep(words: Sequence[str]) -> int:
         runner.say("the points do not get this standard input. If the program reads it, use --stdin FILE.")
     with (
         locked(out),
-        claimed(plan, points, (file for _, files in planned for file in files), runner.emurun, runner.say),
+        claimed(plan, points, (file for _, files in planned for file in files), plan.emurun, runner.say),
     ):
         try:
             run_points(points, runner, tables.add)

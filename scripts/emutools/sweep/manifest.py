@@ -20,7 +20,7 @@ START_OVER = "Use another --out, or delete that folder to start over."
 def command_line(plan: Plan) -> str:
     words = [f"--template={name}={source}" for name, source in sorted(plan.templates.items())]
     words += [f"--stdin={plan.stdin}"] if plan.stdin else []
-    return shlex.join([*words, "--", *map(str, plan.options), *plan.command])
+    return shlex.join([*words, *plan.own_options(), "--", *map(str, plan.options), *plan.command])
 
 
 def digests(paths: Iterable[Path]) -> dict[str, str]:
@@ -43,7 +43,7 @@ def claimed(
         raise InputError(
             f"{plan.out} holds a different sweep: {before['command']}, run from {before['folder']}. {START_OVER}"
         )
-    sources = [Path(name) for name in [*plan.templates.values(), *filter(None, [plan.stdin])]]
+    sources = [Path(name) for name in plan.sources()]
     used = [file for point in points for file in (Path(point.command[0]), *point.watched)]
     arguments = set(arguments)
     note_inputs({*sources, *used, *arguments})

@@ -81,15 +81,23 @@ class Plan:
     out: Path
     target: int | None = None  # the ranks of the run for which the points stand, if they are smaller
 
+    def sources(self) -> list[str]:
+        """The files whose placeholders are filled."""
+        return [*self.templates.values(), *filter(None, [self.stdin])]
+
+    def own_options(self) -> list[str]:
+        """Others of the sweep that all its points depend on."""
+        return []
+
     def texts(self) -> Iterator[bytes]:
-        yield from map(os.fsencode, [*(option.value for option in self.options), *self.command])
-        yield from map(content_of, [*self.templates.values(), *filter(None, [self.stdin])])
+        yield from map(os.fsencode, [*(option.value for option in self.options), *self.command, *self.own_options()])
+        yield from map(content_of, self.sources())
 
     def check(self) -> None:
         if not self.command:
             raise InputError("no program is named. Write emusweep --np 1,4,16 --out DIR -- [emurun options] program.")
         check_options(self.options, self.axes)
-        for name in [*self.inputs, *self.templates.values(), *filter(None, [self.stdin])]:
+        for name in [*self.inputs, *self.sources()]:
             if not os.path.isfile(name):
                 raise InputError(f"{name} is not a file. Check the path.")
         used = used_names(self.texts())

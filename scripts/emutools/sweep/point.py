@@ -123,8 +123,8 @@ def last_words(folder: Path) -> str:
         lines = [line for line in last_lines(folder / name) if line.strip() and not any(r in line for r in routine)]
         if lines:
             # emurun's own reports start with the cause, and may go on for many lines.
-            ours = [number for number, line in enumerate(lines) if line.startswith("emurun: ")]
-            start = max(0, ours[-1] - 1) if ours else max(0, len(lines) - 3)
+            ours = [number for number, line in enumerate(lines) if line.startswith(("emurun: ", "emuscale: "))]
+            start = max(0, ours[-1] - lines[ours[-1]].startswith("emurun")) if ours else max(0, len(lines) - 3)
             return one_line(" ".join(lines[start : start + 4]))[:400]
     return ""
 
