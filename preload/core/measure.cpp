@@ -211,6 +211,8 @@ double relative_speed() {
                                  : platform().group_of(current_process().host).relative_speed;
 }
 
+double speed_of_real_core() { return host.usual_speed().overall(); }
+
 Seconds simulated_time(double host_nanoseconds) {
   if (seconds_per_steady_nanosecond == 0) return 1e-9 * host_nanoseconds / relative_speed();
   return simulated_time_of_steady(at_steady_clock(host_nanoseconds, host.gigahertz()));

@@ -71,6 +71,12 @@ inline int running_stopwatches = 0;
 // The speed of the current rank's simulated core, over that of the platform's usual one.
 double relative_speed();
 
+// Of this machine, as a platform states that of its cores. Only once something has been measured.
+double speed_of_real_core();
+
+// Whether the program has asked for time that depends on the platform, as for flops or a sampled block.
+inline bool has_asked_for_scaled_time = false;
+
 // On the current rank's simulated core.
 Seconds simulated_time(double host_nanoseconds);
 

@@ -34,6 +34,7 @@ void count_watches(int change) {
 }  // namespace
 
 void Stopwatch::start() {
+  has_asked_for_scaled_time = true;
   count_watches(1);
   started_at_ = current_actor().clock;
   account_ = job().nodes.account_of(current_rank());

@@ -1,4 +1,4 @@
-// [[replace]] and [[sample]]: what happens in place of a function's calls.
+// [[replace]], [[sample]] and [[amend]]: what happens in place of a function's calls.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -45,7 +45,7 @@ Seconds kernel_cost(std::string_view kernel, KernelShape shape) {
 
 class CallRule {
  public:
-  CallRule(const Value& source, Skipping skipping);
+  CallRule(const Value& source, Handling handling);
 
   void attach(const Value& name, std::vector<Function> callers, bool& used) {
     callers_ = std::move(callers);
@@ -61,15 +61,23 @@ class CallRule {
     Expression value;
   };
 
+  struct Answers {
+    std::uint64_t result = 0;
+    std::vector<std::pair<void*, std::uint64_t>> outputs;
+  };
+
   void parse_result(const Value& table, const Vocabulary& vocabulary);
   void parse_outputs(const Value& table, const Vocabulary& vocabulary);
   void* locate(std::size_t argument, const InterceptedCall& call) const;
   Variables variables_of(const InterceptedCall& call) const;
   double amount_of(const InterceptedCall& call) const;
+  Answers answers_to(const InterceptedCall& call) const;
+  void give(const Answers& answers, InterceptedCall& call) const;
   void skip(InterceptedCall& call, const Work& cost);
+  void amend(InterceptedCall& call);
   void sample(InterceptedCall& call);
 
-  Skipping skipping_;
+  Handling handling_;
   const Value* name_ = nullptr;
   std::vector<Function> callers_;  // any, if empty
   bool* used_ = nullptr;
@@ -84,14 +92,17 @@ class CallRule {
   bool announced_ = false;
 };
 
-CallRule::CallRule(const Value& source, Skipping skipping) : skipping_(skipping) {
-  const bool replaces = skipping == Skipping::Replace;
-  source.allow_keys(
-      {"function", "caller", "optional", "arguments", replaces ? "cost" : "work", "returns", "sets"});
+CallRule::CallRule(const Value& source, Handling handling) : handling_(handling) {
+  const bool replaces = handling == Handling::Replace;
+  if (handling == Handling::Amend)
+    source.allow_keys({"function", "caller", "optional", "arguments", "returns", "sets"});
+  else
+    source.allow_keys(
+        {"function", "caller", "optional", "arguments", replaces ? "cost" : "work", "returns", "sets"});
   if (const Value* list = source.find("arguments")) arguments_ = parse_arguments(*list);
   types_.resize(arguments_.size());
 
-  Vocabulary vocabulary{.kernel_cost = kernel_cost};
+  Vocabulary vocabulary{.kernel_cost = kernel_cost, .seed = platform().seed};
   for (const Argument& argument : arguments_) vocabulary.variables.push_back(argument.name);
   vocabulary.check_use = [&](std::size_t i) {
     types_[i] = &scalar_type(arguments_[i].type, *arguments_[i].source);
@@ -158,21 +169,28 @@ double CallRule::amount_of(const InterceptedCall& call) const {
              amount, name_->text(), current_rank()));
 }
 
+// Every expression sees the arguments as they came.
+CallRule::Answers CallRule::answers_to(const InterceptedCall& call) const {
+  const Variables variables = variables_of(call);
+  Answers answers{.result = result_ ? result_type_->bits_of(result_(variables)) : 0};
+  for (const Output& output : outputs_)
+    answers.outputs.emplace_back(locate(output.argument, call),
+                                 types_[output.argument]->bits_of(output.value(variables)));
+  return answers;
+}
+
+void CallRule::give(const Answers& answers, InterceptedCall& call) const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i)
+    std::memcpy(answers.outputs[i].first, &answers.outputs[i].second, types_[outputs_[i].argument]->size);
+  if (result_)
+    result_type_->kind == ScalarType::Kind::Floating ? call.return_floating(answers.result)
+                                                     : call.return_integer(answers.result);
+}
+
 void CallRule::skip(InterceptedCall& call, const Work& cost) {
   if (!std::exchange(announced_, true))
     results_no_longer_real(format("calls of {} are skipped", name_->text()));
-  // Every expression sees the arguments as they came.
-  const Variables variables = variables_of(call);
-  const std::uint64_t result = result_ ? result_type_->bits_of(result_(variables)) : 0;
-  std::vector<std::uint64_t> values;
-  values.reserve(outputs_.size());
-  for (const Output& output : outputs_)
-    values.push_back(types_[output.argument]->bits_of(output.value(variables)));
-  for (std::size_t i = 0; i < outputs_.size(); ++i)
-    std::memcpy(locate(outputs_[i].argument, call), &values[i], types_[outputs_[i].argument]->size);
-  if (result_)
-    result_type_->kind == ScalarType::Kind::Floating ? call.return_floating(result)
-                                                     : call.return_integer(result);
+  give(answers_to(call), call);
   const ObservedKernel observed(name_->text());
   charge(cost);
 }
@@ -186,6 +204,16 @@ auto in_emulator(Step step) {
   } catch (const InputError& error) {
     fail(kStatusBadInput, error.what());
   }
+}
+
+void CallRule::amend(InterceptedCall& call) {
+  const Answers answers = in_emulator([&] {
+    if (!std::exchange(announced_, true))
+      results_no_longer_real(format("the answers of {} are replaced", name_->text()));
+    return answers_to(call);
+  });
+  call.run_original(stack_words(call));
+  give(answers, call);
 }
 
 void CallRule::sample(InterceptedCall& call) {
@@ -238,7 +266,8 @@ void CallRule::operator()(InterceptedCall& call) {
     return;
   }
   *used_ = true;
-  if (skipping_ == Skipping::Sample) return sample(call);
+  if (handling_ == Handling::Sample) return sample(call);
+  if (handling_ == Handling::Amend) return amend(call);
   in_emulator([&] { skip(call, {amount_of(call)}); });
 }
 
@@ -258,21 +287,21 @@ void check_first_rule(const Value& name, const Function& entry) {
 }
 
 // The calls of a BLAS routine come to emurun's own, and may never reach the library.
-std::optional<Function> own_routine(const NamedFunction& function, const Function& entry, Skipping skipping) {
+std::optional<Function> own_routine(const NamedFunction& function, const Function& entry, Handling handling) {
   const LoadedObject& shim = *object_at(reinterpret_cast<const void*>(&kernel_cost));
   if (function.object->path.empty() || !shim.contains(dlsym(RTLD_DEFAULT, entry.name.c_str())))
     return std::nullopt;
   if (function.object->soname.starts_with("libc.so") || function.object->is_private)
     function.name->fail(format("emurun itself stands in for {}. Name a function that calls it.", entry.name));
-  if (skipping == Skipping::Sample)
+  if (handling == Handling::Sample)
     function.name->fail("BLAS routines are sampled by kernels = \"sample\" in [defaults]. Use that instead.");
   return Executable(shim.path, shim.base).function(entry.name);
 }
 
 }  // namespace
 
-void add_call_rule(const Value& source, Skipping skipping, const FunctionNames& names, Settings& settings) {
-  CallRule rule(source, skipping);
+void add_call_rule(const Value& source, Handling handling, const FunctionNames& names, Settings& settings) {
+  CallRule rule(source, handling);
   const std::vector<NamedFunction> functions = names.of_rule(source);
   std::vector<Function> callers;
   if (source.find("caller"))
@@ -283,13 +312,13 @@ void add_call_rule(const Value& source, Skipping skipping, const FunctionNames& 
   for (const NamedFunction& function : functions) {
     const Function entry = sole_entry(function);
     check_first_rule(*function.name, entry);
-    const std::optional<Function> own = own_routine(function, entry, skipping);
+    const std::optional<Function> own = own_routine(function, entry, handling);
     if (function.object->is_private) forgo_copies(function, settings);
     rule.attach(*function.name, callers,
                 watch_use(source, *function.name,
                           "It was not called, or the compiler inlined it: then name its caller."));
     // The emulator may itself call a library that ranks share.
-    const bool keep = skipping == Skipping::Sample || !callers.empty() || !function.object->is_private;
+    const bool keep = handling != Handling::Replace || !callers.empty() || !function.object->is_private;
     try {
       intercept(own.value_or(entry), keep ? Original::Kept : Original::Lost, rule);
     } catch (const InputError& cause) {

@@ -2,11 +2,13 @@
 #include "preload/profiles/expression.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <optional>
 
 #include "libemu/base/format.h"
+#include "libemu/base/random.h"
 #include "libemu/platform/spelling.h"
 #include "libemu/platform/units.h"
 
@@ -199,7 +201,7 @@ class Parser {
   }
 
   Term call(std::string_view name) {
-    std::vector<std::string_view> known = {"min", "max", "if"};
+    std::vector<std::string_view> known = {"min", "max", "if", "draw"};
     for (const auto& [function, apply] : kFunctions) {
       known.push_back(function);
       if (name == function)
@@ -211,6 +213,10 @@ class Parser {
       return {name == "min" ? combine(std::fmin, of[0], of[1]) : combine(std::fmax, of[0], of[1]),
               common_unit(of[0], of[1])};
     }
+    if (name == "draw")
+      return {[key = plain(arguments(name, 1)[0]).value, seed = vocabulary_.seed](const Variables& in) {
+        return Random(seed, std::bit_cast<std::uint64_t>(key(in))).uniform();
+      }};
     if (name == "if") {
       const std::vector<Term> of = arguments(name, 3);
       return {[of](const Variables& in) { return of[of[0].value(in) != 0 ? 1 : 2].value(in); },

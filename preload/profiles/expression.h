@@ -22,6 +22,7 @@ struct Vocabulary {
   std::function<void(std::size_t)> check_use;
   std::vector<std::string_view> kernels;
   std::function<Seconds(std::string_view, KernelShape)> kernel_cost;
+  std::uint64_t seed = 0;
 };
 
 enum class Unit { None, Time };

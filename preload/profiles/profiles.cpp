@@ -54,7 +54,7 @@ void apply_defaults(const Value& table, Settings& settings) {
 void apply_document(const Value& root, Settings& settings) {
   constexpr int kFormat = 1;
   root.require_format(kFormat);
-  root.allow_keys({"format", "description", "defaults", "fold", "replace", "sample"});
+  root.allow_keys({"format", "description", "defaults", "fold", "replace", "sample", "amend"});
   const Value* description = root.find("description");
   const std::string purpose = description ? ": " + description->text() : "";
   if (const Value* defaults = root.find("defaults")) apply_defaults(*defaults, settings);
@@ -65,9 +65,11 @@ void apply_document(const Value& root, Settings& settings) {
     return list ? list->tables() : std::vector<const Value*>{};
   };
   for (const Value* rule : rules("fold")) add_fold_rule(*rule, names);
-  for (const Value* rule : rules("replace")) add_call_rule(*rule, Skipping::Replace, names, settings);
-  for (const Value* rule : rules("sample")) add_call_rule(*rule, Skipping::Sample, names, settings);
-  if (uses.empty() && (root.find("fold") || root.find("replace") || root.find("sample")))
+  for (const Value* rule : rules("replace")) add_call_rule(*rule, Handling::Replace, names, settings);
+  for (const Value* rule : rules("sample")) add_call_rule(*rule, Handling::Sample, names, settings);
+  for (const Value* rule : rules("amend")) add_call_rule(*rule, Handling::Amend, names, settings);
+  if (uses.empty() &&
+      (root.find("fold") || root.find("replace") || root.find("sample") || root.find("amend")))
     throw InputError(
         format("the profile {} does not fit: the program has none of its functions.\n"
                "Leave out --profile, or keep the program's symbols (no strip, no -s).",

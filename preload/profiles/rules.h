@@ -9,10 +9,10 @@ struct Settings;
 
 namespace emu::shim {
 
-enum class Skipping { Replace, Sample };
+enum class Handling { Replace, Sample, Amend };
 
 void add_fold_rule(const Value& rule, const FunctionNames& names);
-void add_call_rule(const Value& rule, Skipping skipping, const FunctionNames& names, Settings& settings);
+void add_call_rule(const Value& rule, Handling handling, const FunctionNames& names, Settings& settings);
 
 // Unless the flag is set by the end of the run, or the rule is optional, a notice then says why it may not
 // be.

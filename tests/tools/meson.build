@@ -2,6 +2,7 @@ programs = {
   'amdahl': {},
   'loopback-only': {'sources': ['loopback_only.c'], 'type': 'shared_module'},
   'no_messages': {},
+  'scalable': {},
 }
 
 python_tests = {
@@ -14,6 +15,7 @@ python_tests = {
   'recovery': {'suite': 'calib'},
   'report_page': {},
   'report_reading': {},
+  'emuscale': {'apart': ['Following', 'Tiling', 'LongRuns'], 'timeout': 900},
   'emusweep': {},
   'slurm': {},
   'transients': {},

@@ -168,6 +168,7 @@ KernelModel model_of_flops() {
 ModelledKernel* flop_kernel = nullptr;
 
 void charge_flops(double flops) {
+  has_asked_for_scaled_time = true;
   if (!flop_kernel) {
     flop_kernel = new ModelledKernel("flops");
     flop_kernel->use(*new KernelModel(model_of_flops()));

@@ -12,6 +12,7 @@
 
 #include "libemu/base/format.h"
 #include "libemu/base/whole_file.h"
+#include "preload/core/measure.h"
 #include "preload/core/run.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/libc/streams/input_guard.h"
@@ -46,6 +47,8 @@ void write_lesson_sources() {
   std::string text;
   for (const std::string& path : sources) text += path + '\0';
   write_whole_file(settings().record + "/sources", text);
+  const double speed = settings().compute == ComputeMode::Measure ? speed_of_real_core() : 0;
+  write_whole_file(settings().record + "/timing", format("{} {:d}\n", speed, has_asked_for_scaled_time));
 }
 
 }  // namespace emu::shim

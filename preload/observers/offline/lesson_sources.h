@@ -1,4 +1,5 @@
-// Lists the files that a run has read, so that emuscale can tell when what it learnt from the run is stale.
+// Notes what a run has depended on, so that emuscale can tell where its lesson holds: the files that it has
+// read, and the speed of the core that timed it.
 #pragma once
 
 namespace emu::shim {

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 # Skipping a function may be what makes a buffer safe to fold, so functions come first.
-KINDS = ("replace", "sample", "fold")
+KINDS = ("replace", "sample", "amend", "fold")
 
 
 @dataclass(frozen=True)

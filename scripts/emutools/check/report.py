@@ -10,6 +10,7 @@ REMEDIES = {
     "or keep those bytes with `private`.",
     "sample": "The program needs what that function computes. Remove the rule, name a function that it calls "
     "instead, or give its results with `returns` and `sets`.",
+    "amend": "Those answers steer the program elsewhere than its own do. Correct them, or remove the rule.",
     "defaults": "It applies to the whole program. Remove it, and write rules for the functions that are safe.",
 }
 REMEDIES["replace"] = REMEDIES["sample"]
@@ -67,7 +68,8 @@ def difference(real: Summary, profiled: Summary) -> str:
 def likeness(real: Summary, profiled: Summary) -> str:
     if real.messages == profiled.messages:
         return "the messages are the same"
-    return f"the messages are as many, and their bytes moved by {profiled.messages.size / max(real.messages.size, 1) - 1:+.1%}"
+    move = profiled.messages.size / max(real.messages.size, 1) - 1
+    return f"the messages are as many, and their bytes moved by {move:+.1%}"
 
 
 def time_moved(before: float, after: float) -> str:

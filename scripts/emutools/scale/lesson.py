@@ -88,7 +88,8 @@ class Lesson:
                 f"{self.folder.parents[1]} to make that run again."
             )
         numbers: dict[str, int] = {}
-        order, times, cancelled = [], [], []
+        order: list[int] = []
+        times: list[str] = []
         for line in lines:
             if line[:1] == "@":
                 _, work, traffic, sleep, action = line.split(" ", 4)
@@ -99,10 +100,10 @@ class Lesson:
         calls = []
         for action in numbers:
             site, verb, *fields = action.split()
-            cancelled.append(verb.startswith("#"))
-            calls.append(Call(int(site), "sleep", ("0",)) if cancelled[-1] else Call(int(site), verb, tuple(fields)))
+            is_cancelled = verb.startswith("#")
+            calls.append(Call(int(site), "sleep", ("0",)) if is_cancelled else Call(int(site), verb, tuple(fields)))
             self.verbs.setdefault(int(site), calls[-1].verb)
-        return Stream(calls, np.array(order, np.int64), np.array(list(map(int, times)), float).reshape(-1, 3))
+        return Stream(calls, np.array(order, np.int64), np.array(list(map(int, times)), np.float64).reshape(-1, 3))
 
     def each_stream(self) -> Iterator[Stream]:
         """A root often makes a collective call at another place than the other ranks. All get its site here."""

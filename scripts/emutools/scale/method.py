@@ -93,7 +93,7 @@ class Study:
         check_small_problem(small.lesson, self.few.lesson)
         self.middle = first_accepted(runs, request.real, middle_sizes(small.ranks), cost.seconds)
         # One of them may have been timed for another platform.
-        speed = self.few.core_speed / self.middle.core_speed if self.middle.core_speed else 1
+        speed = 1 / self.few.timing.speed_on(self.middle.timing.seat)
         if shares_shrink(self.few.lesson, self.middle.lesson, speed):
             raise FixedProblem
         self.growth: Growth = growth_with_ranks(self.few.lesson, self.middle.lesson, speed)
@@ -153,7 +153,7 @@ class Study:
         if (kept := read_json(path)).get("teacher") == teacher:
             return dict(kept["check"])
         player = replace(self.runs.player, options=middle.options)
-        predicted = player.play(model.script_for(middle.ranks, few), few.core_speed, math.inf).seconds
+        predicted = player.play(model.script_for(middle.ranks, few), few.timing, math.inf).seconds
         emulated = middle.summary["simulated_seconds"]
         check = {
             "ranks": middle.ranks,
@@ -181,5 +181,5 @@ class Study:
         say(f"playing {self.target:,} ranks")
         outputs = self.request.filled(self.request.outputs)
         most_messages = math.inf if outputs or self.request.every_step else MOST_MESSAGES
-        played = self.runs.player.play(script, self.middle.core_speed, most_messages, outputs, aloud=True)
+        played = self.runs.player.play(script, self.middle.timing, most_messages, outputs, aloud=True)
         return Prediction(model.name, played, (self.few, self.middle), check)

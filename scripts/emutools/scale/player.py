@@ -33,6 +33,20 @@ class Seat:
 
 
 @dataclass(frozen=True)
+class Timing:
+    """How a lesson's work was timed."""
+
+    seat: Seat
+    real_core_speed: float  # 0 if nothing was measured
+
+    def speed_on(self, seat: Seat) -> float:
+        """What divides the lesson's work for a script, which emureplay divides by the relative speed again."""
+        if not self.real_core_speed:
+            return self.seat.relative_speed / seat.relative_speed
+        return (seat.core_speed or self.real_core_speed) / (self.seat.core_speed or self.real_core_speed)
+
+
+@dataclass(frozen=True)
 class Played:
     summary: Mapping[str, Any]  # of the steps that were played
     seconds: float  # of all the steps
@@ -55,8 +69,10 @@ class Player:
         emureplay = in_build if in_build.exists() else launcher.with_name("emureplay")
         return [*WITHIN_THIS_PROCESS, self.emurun, f"-np={ranks}", *self.options, *options, "--", str(emureplay)]
 
-    def seat(self, ranks: int) -> Seat:
-        ended = subprocess.run([*self.command(ranks), "--seat"], stdin=subprocess.DEVNULL, capture_output=True)
+    def seat(self, ranks: int, *options: str) -> Seat:
+        ended = subprocess.run(
+            [*self.command(ranks, *options), "--seat"], stdin=subprocess.DEVNULL, capture_output=True
+        )
         if ended.returncode != 0:
             raise InputError(ended.stderr.decode(errors="replace").rpartition("emurun: ")[2])
         return Seat(*map(float, ended.stdout.split()[-4:]))
@@ -80,12 +96,11 @@ class Player:
         return process.returncode, said, (folder / "laps").read_text()
 
     def play(
-        self, script: Script, core_speed: float, most_messages: float, outputs: Sequence[str] = (), aloud: bool = False
+        self, script: Script, timing: Timing, most_messages: float, outputs: Sequence[str] = (), aloud: bool = False
     ) -> Played:
-        """`core_speed` is that of the cores on which the script's work was timed."""
         ranks = len(script.cast)
         seat = self.seat(ranks)
-        speed = seat.core_speed / core_speed if core_speed else 1
+        speed = timing.speed_on(seat)
         steps = Steps.of(script, speed * seat.relative_speed)
         sample = Sample.within(steps, most_messages)
         played = sample.played

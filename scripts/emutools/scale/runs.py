@@ -1,12 +1,11 @@
 """Makes the real runs that emuscale learns from, and keeps each in a folder for as long as it holds.
 
-Besides what a sweep's point has, the folder holds the lesson in work/, and learnt.json: the speed of the simulated
-cores, and the files that the run has read.
+Besides what a sweep's point has, the folder holds the lesson in work/, and learnt.json: the simulated machine, and
+the files that the run has read.
 """
 
 import contextlib
 import fcntl
-import math
 import os
 import re
 import sys
@@ -14,22 +13,26 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from emutools.errors import InputError
 from emutools.inputs import note_inputs
 from emutools.output import one_line
 from emutools.scale.lesson import Lesson
-from emutools.scale.player import Player, Seat
+from emutools.scale.player import Player, Seat, Timing
 from emutools.scale.request import OF_MACHINE, Request
-from emutools.sweep.plan import Plan
+from emutools.sweep.plan import Plan, read_through
 from emutools.sweep.point import Point, Result, execute, prepare, read_json, recorded, stamp, write_json
 from emutools.sweep.running import Runner, digest, emurun_files, identity, order_for
 
 LESSON = "emuscale-lesson"
 SECONDS_BETWEEN_LINES = 20
+# On a platform whose memory has no limit, these let traffic be measured all the same, for other platforms.
+AMPLE_MEMORY = ("--set=hosts.memory_bandwidth=1e18", "--set=hosts.cache=64MiB")
+USUAL_CACHE_OF_RANK = 2 << 20
 # They differ from one login, shell or batch job to the next, and steer no program.
 PASSING_VARIABLES = re.compile(
     r"_|SHLVL|(OLD)?PWD|(COLOR)?TERM.*|COLUMNS|LINES|DISPLAY|WINDOW.*|STY|HOSTNAME|TMPDIR|ENVIRONMENT|EMURUN_LESSON"
@@ -58,12 +61,19 @@ class Run:
     folder: Path
     ranks: int
     summary: Mapping[str, Any]
-    core_speed: float
+    timing: Timing
     options: Sequence[str]  # with which emureplay would run on the same machine
 
     @cached_property
     def lesson(self) -> Lesson:
         return Lesson(self.folder / "work" / LESSON, self.ranks)
+
+    def has_traffic_for(self, seat: Seat) -> bool:
+        """Two shares of the caches give much the same if they are alike, or if both are small beside the data."""
+        if not (seat.cache_of_rank and self.timing.real_core_speed):
+            return True
+        smaller, larger = sorted((seat.cache_of_rank, self.timing.seat.cache_of_rank))
+        return bool(larger <= 2 * smaller or 8 * larger <= self.summary["peak_memory_bytes"] / self.ranks)
 
     def lesson_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.lesson.folder.iterdir())
@@ -96,7 +106,7 @@ def execute_with_progress(folder: Path, what: str, expected: float) -> Result:
 def sources_of(folder: Path) -> dict[str, list[int]]:
     """Those in the current folder have their names from there, as the program would find them in another."""
     names = os.fsdecode((folder / "work" / LESSON / "sources").read_bytes()).split("\0")
-    outside = (folder.resolve(), "/proc", "/sys", "/dev")
+    outside = (str(folder.resolve()), "/proc", "/sys", "/dev")
     paths = [path for path in map(Path, names) if path.is_file() and not any(map(path.is_relative_to, outside))]
     here = Path.cwd()
     return {str(path.relative_to(here) if path.is_relative_to(here) else path): stamp(path) for path in paths}
@@ -113,32 +123,33 @@ class Runs:
 
     def like_seat(self, ranks: int) -> list[str]:
         """Few ranks may not fill a host. Each must still have the share of the caches that it has among many."""
-        seat: Seat = self.player.seat(ranks)
-        if seat.cache_of_rank == self.seat.cache_of_rank or not (seat.cache_of_rank and self.seat.cache_of_rank):
+        if "--compute=ignore" in map(str, self.request.real.options):
             return []
-        return [f"--set=hosts.cache={round(seat.cache_of_host * self.seat.cache_of_rank / seat.cache_of_rank)}"]
+        options = [] if self.seat.cache_of_rank else [*AMPLE_MEMORY]
+        seat, wanted = self.player.seat(ranks, *options), self.seat.cache_of_rank or USUAL_CACHE_OF_RANK
+        if seat.cache_of_rank in (0, wanted):
+            return options
+        return [*options, f"--set=hosts.cache={round(seat.cache_of_host * wanted / seat.cache_of_rank)}"]
 
-    def name_of(self, point: Point, ranks: int) -> str:
-        """Two shares of the caches give much the same traffic if they are within a factor of two."""
+    def name_of(self, point: Point) -> tuple[str, str]:
+        """Of the problem, and of the simulated machine."""
         options = [option for option in point.options if option.partition("=")[0] not in OF_MACHINE]
-        seat = self.seat.cache_of_rank and round(math.log2(self.seat.cache_of_rank)), bool(self.seat.core_speed)
         code = [*emurun_files(self.request.real.emurun), Path(point.command[0])]
         environment = sorted(item for item in os.environ.items() if not PASSING_VARIABLES.fullmatch(item[0]))
-        facts = [str(ranks), repr(seat), repr(environment), *map(digest, code)]
-        return identity(replace(point, options=options), *facts)[:12]
+        problem = identity(replace(point, options=options), repr(environment), *map(digest, code))
+        platform_files = (file for option in self.machine for file in read_through(self.request.real.emurun, option))
+        return problem[:12], identity(point, repr(self.seat), *map(digest, platform_files))[:8]
 
-    def machine_key(self, point: Point) -> list[str]:
-        return [*self.machine, *map(digest, point.watched)]
-
-    def kept(self, folder: Path, ranks: int, point: Point, is_portable: bool) -> Run | None:
+    def kept(self, folder: Path, ranks: int, is_same_machine: bool) -> Run | None:
         result, learnt = recorded(folder), read_json(folder / "learnt.json")
         if not (result and learnt) or any(stamp(Path(name)) != then for name, then in learnt["sources"].items()):
             return None
-        # The costs of skipped code are those of one platform.
-        if not (is_portable and result.summary["results_are_real"]) and learnt["machine"] != self.machine_key(point):
+        timing = Timing(Seat(*learnt["seat"]), learnt["real_core_speed"])
+        run = Run(folder, ranks, result.summary, timing, learnt["options"])
+        if not (is_same_machine or learnt["is_portable"] and run.has_traffic_for(self.seat)):
             return None
         note_inputs(learnt["sources"], "file")
-        return Run(folder, ranks, result.summary, learnt["core_speed"], learnt["options"])
+        return run
 
     def execute(self, point: Point, what: str, expected: float) -> Result:
         prepare(point, order_for(point, Runner(self.request.real.emurun)))
@@ -154,26 +165,40 @@ class Runs:
         # Only its calls are wanted. They may depend on which ranks share a host.
         is_largest = ranks == self.request.ranks
         point = replace(point, options=[*point.options, *["--compute=ignore"] * is_largest])
-        folder = self.folder / f"{kind}-np{ranks}-{self.name_of(point, ranks)}"
-        with held(folder):
-            if run := self.kept(folder, ranks, point, not is_largest):
+        problem, machine = self.name_of(point)
+        stem = f"{kind}-np{ranks}-{problem}"
+        own = self.folder / f"{stem}-{machine}"
+        with held(self.folder / stem):
+            folders = [own, *([] if is_largest else sorted(self.folder.glob(f"{stem}-*")))]
+            if run := next(filter(None, (self.kept(folder, ranks, folder == own) for folder in folders)), None):
                 say(f"{what}: learnt before")
             else:
                 say(what + (f": about {duration(expected)}" if expected >= 5 else ""))
-                run = self.learn(replace(point, folder=folder), ranks, what, expected)
+                self.learn(replace(point, folder=own), ranks, what, expected)
+                run = self.kept(own, ranks, True)
+        if not run:
+            raise InputError(f"a file that {what} reads keeps changing. Copy it to where nothing writes to it.")
         self.made.append(run)
         return run
 
-    def learn(self, point: Point, ranks: int, what: str, expected: float) -> Run:
-        cache = self.like_seat(ranks)
-        options = [*point.options, *cache, f"-np={ranks}", f"--record={LESSON}", "-genv=EMURUN_LESSON=1"]
-        result = self.execute(replace(point, options=options), what, expected)
-        sources = sources_of(point.folder)
-        note_inputs(sources, "file")
-        run = Run(point.folder, ranks, result.summary, self.seat.core_speed, [*self.player.options, *cache])
-        learnt = {"machine": self.machine_key(point), "core_speed": run.core_speed, "options": run.options}
-        write_json(point.folder / "learnt.json", learnt | {"sources": sources})
-        return run
+    def learn(self, point: Point, ranks: int, what: str, expected: float) -> None:
+        memory = self.like_seat(ranks)
+        options = [*point.options, *memory, f"-np={ranks}", f"--record={LESSON}", "-genv=EMURUN_LESSON=1"]
+        summary = self.execute(replace(point, options=options), what, expected).summary
+        real_core_speed, asks_for_scaled_time = map(
+            float, (point.folder / "work" / LESSON / "timing").read_text().split()
+        )
+        # The costs of skipped code are those of one platform.
+        settings = [summary["settings"][key] for key in ("compute", "kernels", "profile")]
+        states_seconds = settings == ["ignore", "run", "none"] and not asks_for_scaled_time
+        learnt = {
+            "seat": astuple(self.player.seat(ranks, *memory)),
+            "real_core_speed": real_core_speed,
+            "is_portable": summary["results_are_real"] or states_seconds,
+            "options": [*self.player.options, *memory],
+            "sources": sources_of(point.folder),
+        }
+        write_json(point.folder / "learnt.json", learnt)
 
     def emulate_whole(self) -> Result:
         request = self.request
