@@ -30,16 +30,18 @@ inline std::string_view stand_in_for(std::string_view soname) {
   return soname == kOpenMpiFortranLibrary ? kOpenMpiFortranLibrary : mpi_library_like(soname);
 }
 
+inline constexpr std::string_view kRecorderPrefix = "libemu-record";
+
 // The file of the recorder for programs of that library; empty if there is none.
 inline std::string_view recorder_for(std::string_view library) {
   if (library == kOpenMpiLibrary) return "libemu-record-openmpi.so";
+  if (library == kStandardLibrary) return "libemu-record-standard.so";
   return library == kMpichLibrary ? "libemu-record.so" : "";
 }
 
 inline constexpr const char* kNoRecorder =
-    "there is no recorder for this program. It must be linked with MPICH, or with Open MPI if that was "
-    "installed "
-    "when emurun was built.";
+    "there is no recorder for this program. Install Open MPI's headers and build emurun again if it uses "
+    "that library; or, if it loads MPI late, unset EMURUN_LOADS_MPI.";
 
 // These import every function, whether or not the program uses it.
 inline bool is_language_binding(std::string_view soname) {

@@ -56,7 +56,8 @@ shim_units = {
   ),
   'seldom-run': files(
     'observers/trace/tracing.cpp',
-    'observers/offline/lesson_sources.cpp', 'observers/offline/offline.cpp', 'observers/offline/recording.cpp',
+    'observers/offline/lesson_sources.cpp', 'observers/offline/offline.cpp',
+    'observers/offline/recorded_calls.cpp', 'observers/offline/recording.cpp',
     'observers/advice/advice.cpp', 'observers/advice/memory_use.cpp', 'observers/advice/mpi_callers.cpp',
     'observers/advice/rule_names.cpp', 'observers/advice/time_use.cpp',
     'observers/diagnosis/crashes.cpp', 'observers/diagnosis/deadlock.cpp', 'observers/diagnosis/debugger.cpp',

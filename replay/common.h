@@ -2,8 +2,13 @@
 #pragma once
 
 #include <dlfcn.h>
-#include <mpi.h>
 #include <stddef.h>
+
+#ifdef FOR_STANDARD_ABI
+#include "standard_mpi.h"
+#else
+#include <mpi.h>
+#endif
 
 #include "replay/emulator.h"
 

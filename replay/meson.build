@@ -15,14 +15,17 @@ if open_mpi.found()
   }
 endif
 
+recorder_sources = files(
+  'record/clock.c', 'record/collectives.c', 'record/communicators.c', 'record/file.c', 'record/messages.c',
+  'record/refusals.c', 'record/requests.c',
+)
+# Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
+recorder_link_args = ['-Wl,-z,now', '-Wl,-z,relro']
 recorders = []
 foreach name, options : recorder_options
   recorders += shared_module(
-    name,
-    'record/clock.c', 'record/collectives.c', 'record/communicators.c', 'record/file.c', 'record/messages.c',
-    'record/refusals.c', 'record/requests.c',
-    # Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
-    link_args: ['-Wl,-z,now', '-Wl,-z,relro'],
+    name, recorder_sources,
+    link_args: recorder_link_args,
     install_dir: get_option('libdir') / 'emurun/libraries',
     kwargs: options,
   )

@@ -24,6 +24,7 @@
 #include "preload/core/messages.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/image/stand_ins.h"
+#include "preload/libc/process/restart.h"
 
 namespace emu::shim {
 namespace {
@@ -67,8 +68,10 @@ std::string more_to_preload(const std::string& folder) {
 
 std::string recorder_in(const std::string& folder) {
   std::vector<LoadedObject> objects = scan_loaded_objects();
-  for (const LoadedObject* object : dependencies_of_executable(objects))
-    if (std::string path = format("{}/{}", folder, recorder_for(mpi_library_like(object->soname)));
+  std::vector<std::string_view> sonames = {library_before_restart()};
+  for (const LoadedObject* object : dependencies_of_executable(objects)) sonames.push_back(object->soname);
+  for (const std::string_view soname : sonames)
+    if (std::string path = format("{}/{}", folder, recorder_for(mpi_library_like(soname)));
         std::filesystem::is_regular_file(path))
       return path;
   throw InputError(format("--record: {}", kNoRecorder));

@@ -192,8 +192,8 @@ static void put_header(void) {
   put_text("\n");
 }
 
-// A profiling tool that comes before the recorder passes its calls straight to PMPI_. Any such tool has some
-// of these.
+// A profiling tool that comes before the recorder passes its calls straight to PMPI_, and only emurun can
+// lead those to us. Any such tool has some of these.
 static void refuse_other_tools(void) {
   static const char* const kCommonest[] = {"MPI_Send",     "MPI_Recv",     "MPI_Isend",     "MPI_Irecv",
                                            "MPI_Sendrecv", "MPI_Wait",     "MPI_Waitall",   "MPI_Barrier",
@@ -272,7 +272,7 @@ static int start_recording(int result) {
   create_file(folder);
   put_header();
   flush();
-  if (file->rank == 0) refuse_other_tools();
+  if (file->rank == 0 && !emulator) refuse_other_tools();
   start_clock((struct clock*)memory);
   return leave_call();
 }

@@ -128,11 +128,22 @@ class Tools(Building):
         open_mpiexec(5, BUILD / "emurecord", "real", program, folder=self.folder)
         self.assertEqual(self.prediction(*EXACT, BUILD / "replay/emureplay", "real")[:3], replayed[0][:3])
 
-    def test_what_would_pass_the_recorder_by_is_refused(self):
+    def test_every_language_and_abi_is_recorded_whole(self):
+        programs = [
+            ([f"mpifort.{library}"], HERE / "any_abi.F90", flag)
+            for library in ("mpich", "openmpi")
+            for flag in ("-DMODULE", "-DF08")
+        ]
+        programs.append((compilers()["standard"], ROOT / "tests/bindings/split_and_reduce.c", "-lm"))
+        for program in programs:
+            with self.subTest(program=program):
+                recorded = self.prediction(*EXACT, "--record", "trace", self.build(*program))
+                self.assertEqual(self.prediction(*EXACT, BUILD / "replay/emureplay", "trace"), recorded)
+
+    def test_a_real_run_refuses_what_would_pass_the_recorder_by(self):
         fortran = self.build(["mpifort.openmpi"], HERE / "any_abi.F90", "-DMODULE")
-        self.assertIn("from Fortran", self.emulate("--record", "trace", fortran, status=1).stderr)
-        standard = self.build(compilers()["standard"], HERE / "ranks.c")
-        self.assertIn("no recorder", self.emulate("--record", "trace", standard, status=2).stderr)
+        refused = open_mpiexec(1, BUILD / "emurecord", "trace", fortran, folder=self.folder, status=1)
+        self.assertIn("from Fortran", refused.stderr)
 
     def test_emucalib_builds(self):
         sources = sorted((ROOT / "calib").glob("*.c"))

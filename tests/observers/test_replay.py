@@ -185,14 +185,17 @@ class Refused(Replaying):
         for family, name in [("window", "MPI_Win_create"), ("file", "MPI_File_open")]:
             self.assertIn(name, self.emulate(4, "--record", "trace", CALLS, family, status=1).stderr)
 
-    def test_programs_that_would_bypass_the_recorder(self):
+    def test_programs_that_would_bypass_the_recorder_in_a_real_run(self):
         tool = "int MPI_Barrier(MPI_Comm comm) { return PMPI_Barrier(comm); }"
         main = "int main() { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); return MPI_Finalize(); }"
         (self.folder / "profiled.c").write_text(f"#include <mpi.h>\n{tool}\n{main}\n")
         (self.folder / "modern.f90").write_text("use mpi_f08\ncall MPI_Init()\ncall MPI_Finalize()\nend\n")
         for compiler, source, cause in [("mpicc", "profiled.c", "MPI_Barrier"), ("mpifort", "modern.f90", "mpi_f08")]:
             run([f"{compiler}.mpich", source], self.folder)
-            self.assertIn(cause, self.emulate(2, "--record", "trace", "./a.out", status=1).stderr)
+            refused = mpiexec(1, BUILD / "emurecord", "real", "./a.out", folder=self.folder, status=1)
+            self.assertIn(cause, refused.stderr)
+            emulated = self.emulate(2, "--compute", "ignore", "--record", "trace", "./a.out")
+            self.assert_same(self.replay(2), emulated, 0)
 
     def test_shared_cores_are_for_the_replay(self):
         shared = ("--ranks-per-core", 2, "--set", "hosts.slots=1")

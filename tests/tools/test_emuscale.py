@@ -103,13 +103,12 @@ class Following(ScaleTest):
 
 
 class Tiling(ScaleTest):
-    """The lessons of so many steps are too long for the small problem to be run on all the ranks."""
-
     def test_a_grid_needs_no_run_on_all_the_ranks(self):
+        # The lessons of so many steps are too long for such a run to count as cheap.
         for pattern, ranks in (("grid", 336), ("torus", 343)):
             with self.subTest(pattern):
-                words = ("--compute", "ignore", "--network", "loggps", SCALABLE, pattern, 20, 400)
-                summary = self.scale(ranks, f"{pattern} 4 400", *words).summary
+                words = ("--compute", "ignore", "--network", "loggps", SCALABLE, pattern, 20, 1200)
+                summary = self.scale(ranks, f"{pattern} 4 1200", *words).summary
                 self.assertEqual(summary["scale"]["method"], "tiled")
                 self.assertLessEqual(max(int(line.split()[0]) for line in self.starts()), 64)
                 self.assert_alike(summary, self.whole(ranks, *words))

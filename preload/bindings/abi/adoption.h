@@ -6,8 +6,6 @@
 
 #include "preload/bindings/mpi/abi.h"
 
-extern "C" [[gnu::visibility("default")]] const emu::shim::Abi* emu_announced_abi;
-
 namespace emu::shim {
 
 // Called in the emulator, before any rank has initialized MPI.

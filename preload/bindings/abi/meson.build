@@ -13,6 +13,8 @@ mpi_prototypes = custom_target(
   command: [cpp.cmd_array(), '-E', '-P', '-w', '-I' + mpich.get_variable('includedir'), '@INPUT@', '-o', '@OUTPUT@'],
 )
 
+generate_standard_header = [mpi_generator, files('generate_header.py')]
+
 mpi_entries = custom_target(
   'mpi-entries',
   input: mpi_prototypes,

@@ -45,6 +45,22 @@ stand_ins += shared_module(
   kwargs: stand_in_options,
 )
 
+# No package has a header for the standard ABI, so its recorder is built here, with one of ours.
+stand_ins += shared_module(
+  'emu-record-standard', recorder_sources,
+  custom_target(
+    input: mpi_prototypes,
+    output: 'standard_mpi.h',
+    command: [generate_standard_header, '@INPUT@', '@OUTPUT@'],
+    depend_files: mpi_generator_inputs,
+  ),
+  c_args: ['-D_GNU_SOURCE', '-DFOR_STANDARD_ABI'],
+  gnu_symbol_visibility: 'hidden',
+  link_args: [recorder_link_args, stand_ins[2].full_path()],
+  link_depends: stand_ins[2],
+  kwargs: stand_in_options,
+)
+
 stand_ins += shared_module('emu-intel', 'intel.c', link_args: ['-Wl,-z,now', '-Wl,-z,relro'], kwargs: stand_in_options)
 
 # MPICH's own build and its relatives use other names than Debian does. Each of these empty libraries bears one

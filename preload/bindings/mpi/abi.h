@@ -73,3 +73,5 @@ inline bool abi_is_known() { return detail::program_abi != nullptr; }
 inline const Abi& program_abi() { return *detail::program_abi; }
 
 }  // namespace emu::shim
+
+extern "C" [[gnu::visibility("default")]] const emu::shim::Abi* emu_announced_abi;

@@ -1,5 +1,8 @@
 #include "preload/bindings/mpi/stops.h"
 
+#include <dlfcn.h>
+
+#include "preload/bindings/mpi/abi.h"
 #include "preload/core/adopted_threads.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
@@ -39,7 +42,9 @@ void stop_outside_rank(const char* function) {
                                 "thread support forbids.\n"
                                 "Ask MPI_Init_thread for MPI_THREAD_SERIALIZED or MPI_THREAD_MULTIPLE.",
                                 current_rank(), function));
-  restart_as_ranks(function);
+  Dl_info library{.dli_fname = ""};
+  if (emu_announced_abi) dladdr(emu_announced_abi, &library);
+  restart_as_ranks(function, library.dli_fname);
 }
 
 void stop_unsupported(const char* function) {

@@ -50,6 +50,11 @@ std::size_t bytes_of_variables(std::span<const LoadedObject* const> objects) {
   return bytes;
 }
 
+void announce_privatizing(std::span<const LoadedObject* const> objects) {
+  if (!before_privatizing) return;
+  for (const LoadedObject* object : objects) before_privatizing(*object);
+}
+
 [[noreturn]] void refuse_copies(const std::string& obstacle) {
   throw InputError(format("the privatization dlopen cannot be used: {}.\nUse --privatize mmap.", obstacle));
 }
@@ -167,6 +172,7 @@ Privatization privatize(const PrivatizationRequest& request, AddressSpaces& spac
   std::vector<const LoadedObject*> objects;
   for (const LoadedObject& object : loaded_objects())
     if (object.is_private) objects.push_back(&object);
+  announce_privatizing(objects);
 
   swapped = new SwappedMemory(request.ranks, request.on_refusal);
   spaces.set_overlay(swapped);
@@ -195,6 +201,7 @@ Privatization privatize(const PrivatizationRequest& request, AddressSpaces& spac
 
 void privatize_more(std::span<const LoadedObject* const> objects, bool are_bound) {
   if (objects.empty()) return;
+  announce_privatizing(objects);
   if (static bool prepared = false; can_copy_more && !is_start_copied && !std::exchange(prepared, true))
     for (const LoadedObject& object : loaded_objects())
       if (object.is_private && !object.opened_later) prepare_for_copies(object, read_relocations(object));

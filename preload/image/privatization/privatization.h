@@ -18,6 +18,9 @@ struct PrivatizationRequest {
   void (*on_refusal)(std::size_t size);
 };
 
+// If it is set, it may change each private object before the ranks get their own.
+inline void (*before_privatizing)(const LoadedObject&) = nullptr;
+
 // For the objects loaded at start-up. Returns the mechanism in use; throws InputError if the one asked for
 // cannot work.
 Privatization privatize(const PrivatizationRequest& request, AddressSpaces& spaces);

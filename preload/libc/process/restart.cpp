@@ -29,6 +29,7 @@ namespace {
 constexpr const char* kNamingVariable = "EMURUN_LOADS_MPI";
 // A descriptor of a file in memory: Transferred::printed, and then the input.
 constexpr const char* kRestartVariable = "EMURUN_RESTARTED";
+constexpr const char* kLibraryVariable = "EMURUN_RESTARTED_FOR";
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -92,7 +93,7 @@ class Beginning {
   }
 
   // Throws InputError.
-  [[noreturn]] void start_again(const Transferred& transferred) {
+  [[noreturn]] void start_again(const Transferred& transferred, std::string_view library) {
     for (const int descriptor : inheritable_descriptors())
       if (!std::ranges::count(descriptors_, descriptor)) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
     const itimerval never{};
@@ -105,6 +106,7 @@ class Beginning {
 
     const int file = memfd_create("emurun-restart", 0);
     environment_.push_back(format("{}={}", kRestartVariable, file));
+    environment_.push_back(format("{}={}", kLibraryVariable, last_part(library)));
     if (write_all(file, &transferred.printed, sizeof transferred.printed) &&
         write_all(file, transferred.input.data(), transferred.input.size()) &&
         (folder_.empty() || chdir(folder_.c_str()) == 0)) {
@@ -162,11 +164,17 @@ void prepare_for_restart(char** arguments, const std::string& ticket) {
   errno = programs_errno;
 }
 
+std::string_view library_before_restart() {
+  const char* soname = std::getenv(kLibraryVariable);
+  return soname ? soname : "";
+}
+
 void finish_restart() {
   const char* variable = std::getenv(kRestartVariable);
   if (!variable) return;
   const int file = std::atoi(variable);
   unsetenv(kRestartVariable);
+  unsetenv(kLibraryVariable);
   Transferred transferred;
   constexpr auto kHead = static_cast<off_t>(sizeof transferred.printed);
   transferred.input.resize(std::max(lseek(file, 0, SEEK_END), kHead) - kHead);
@@ -177,7 +185,7 @@ void finish_restart() {
   repeat_in_first_rank(std::move(transferred));
 }
 
-void restart_as_ranks(const char* function) {
+void restart_as_ranks(const char* function, std::string_view library) {
   // The first thread to come here ends the others.
   if (static std::atomic_flag begun; begun.test_and_set())
     while (true) pause();
@@ -205,7 +213,7 @@ void restart_as_ranks(const char* function) {
           format("warning: {} was taken for a wrapper until it called {}, and now starts again as ranks. It "
                  "has {}. That is not undone, and so happens once more than under mpiexec. {}",
                  name, function, in_words(undone.lasting), remedy));
-    beginning->start_again(undone.transferred);
+    beginning->start_again(undone.transferred, library);
   } catch (const InputError& cause) {
     fail(kStatusBadInput, format("{} calls {}, but cannot start again as ranks: {}.\n{}", name, function,
                                  cause.what(), remedy));

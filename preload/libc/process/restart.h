@@ -4,6 +4,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace emu::shim {
 
@@ -16,7 +17,10 @@ void prepare_for_restart(char** arguments, const std::string& ticket);
 // For one that is, before the ranks start. Throws InputError.
 void finish_restart();
 
-// For a call of that function in a process that is not emulated.
-[[noreturn]] void restart_as_ranks(const char* function);
+// The SONAME of the MPI library that the process had called, until finish_restart(); otherwise empty.
+std::string_view library_before_restart();
+
+// For a call of that function, of the library at that path, in a process that is not emulated.
+[[noreturn]] void restart_as_ranks(const char* function, std::string_view library);
 
 }  // namespace emu::shim

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "include/emu.h"
+#include "launcher/mpi_libraries.h"
 #include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -16,6 +17,7 @@
 #include "preload/image/loops/idle_calls.h"
 #include "preload/image/stacks/call_sites.h"
 #include "preload/libc/time/rank_time.h"
+#include "preload/observers/offline/recorded_calls.h"
 #include "preload/observers/offline/recording.h"
 #include "replay/emulator.h"
 
@@ -44,7 +46,7 @@ emu_call_site call_site() {
   CallSite own;
   std::string places;
   for (const CodeLocation* frame : site.frames) {
-    if (frame->file.starts_with("libemu-record")) continue;
+    if (frame->file.starts_with(kRecorderPrefix)) continue;
     own.frames.push_back(frame);
     places += format("{}+{} ", frame->file, frame->offset);
   }
@@ -98,6 +100,7 @@ void stop(int status, const char* message) {
 
 void prepare_replay(Settings& settings, std::optional<double> unit_flop_rate) {
   unit_rate = unit_flop_rate;
+  if (!settings.record.empty()) lead_calls_to_recorder();
   if (!dlsym(RTLD_DEFAULT, "emu_is_replay")) {
     dlerror();  // the failure is not the program's to find
     return;

@@ -96,9 +96,9 @@ def powers_of_ranks(few: Lesson, more: Lesson, strict: bool) -> Powers:
         if strict and lawless.any():
             at = int(lawless.argmax())
             raise Mismatch(
-                f"the size at {few.describe(site)} goes from {before[at]:,.0f} on {few.ranks} ranks to {after[at]:,.0f} "
-                f"on {more.ranks}, by no simple law. Keep each rank's share of the problem the same, with "
-                "placeholders such as {20*x}; or choose other numbers of ranks with --learn-np."
+                f"the size at {few.describe(site)} goes from {before[at]:,.0f} on {few.ranks} ranks to "
+                f"{after[at]:,.0f} on {more.ranks}, by no simple law. Keep each rank's share of the problem the same, "
+                "with placeholders such as {20*x}; or choose other numbers of ranks with --learn-np."
             )
         if found.any():
             powers[site] = found
@@ -148,8 +148,8 @@ def sites_of_growing_work(few: Lesson, more: Lesson, speed: float) -> frozenset[
         if step < LIKE_WORK**3 or not step**0.8 < after / max(before, 1) < step**1.2:
             raise Mismatch(
                 f"the work before {more.describe(site)} goes from {before / 1e6:.3g} ms on {few.ranks} ranks to "
-                f"{after / 1e6:.3g} ms on {more.ranks}, which shows no simple law. Keep each rank's share of the problem "
-                "the same, or learn from numbers of ranks that are further apart, with --learn-np. If this machine was "
+                f"{after / 1e6:.3g} ms on {more.ranks}, by no simple law. Keep each rank's share of the problem the "
+                "same, or learn from numbers of ranks that are further apart, with --learn-np. If this machine was "
                 f"busy, delete {more.folder.parents[2]} and try again."
             )
         sites.add(site)

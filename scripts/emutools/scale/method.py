@@ -10,7 +10,7 @@ from emutools.scale.following import Teacher, follow
 from emutools.scale.lesson import Mismatch
 from emutools.scale.likeness import Growth, check_small_problem, growth_with_ranks, shares_shrink, work_shrinks
 from emutools.scale.player import Played
-from emutools.scale.runs import Failure, Run, Runs, duration, say
+from emutools.scale.runs import Failure, Run, Runs, duration, say, size
 from emutools.scale.script import Script
 from emutools.scale.sizing import Cost, first_accepted
 from emutools.scale.tiling import check_counts, find_layout, tile
@@ -20,6 +20,7 @@ from emutools.sweep.point import read_json, write_json
 CHEAP_SECONDS = 60
 CHEAP_LESSON_BYTES = 200e6
 UNEVEN_GRID = 60  # 5 x 4 x 3 shows the order of the axes
+PLAYER_BYTES = 100e3  # for each rank
 MOST_MESSAGES = 10e6
 LARGEST_CHECK_ERROR = 0.5
 
@@ -72,12 +73,16 @@ class Study:
 
     def announce(self, few: int, middle: int) -> None:
         seconds = few * self.small_cost.seconds + (few + middle) * self.real_cost.seconds
+        small, target = self.small_cost, self.target
         say(
-            f"the plan: both problems on {few} ranks, and the real one on {middle} as a check, which takes about "
-            f"{duration(seconds)} and {middle * self.real_cost.memory / 1e9:.1f} GB. Then, if it must be, the small one "
-            f"on {self.target:,} ranks, in about {duration(self.target * self.small_cost.seconds)} and "
-            f"{self.target * self.small_cost.memory / 1e9:.1f} GB. Last, their messages are played, in up to a few minutes."
+            f"the plan: both problems on {few} ranks, and the real one on {middle} as a check. That takes about "
+            f"{duration(seconds)} and {size(middle * self.real_cost.memory)}."
         )
+        say(
+            f"then, unless its ranks form a grid, the small problem on {target:,} ranks: about "
+            f"{duration(target * small.seconds)} and {size(target * small.memory)}."
+        )
+        say(f"last, the messages of {target:,} ranks: up to a few minutes, and {size(target * PLAYER_BYTES)}.")
 
     def learn(self) -> None:
         runs, request, cost = self.runs, self.request, self.real_cost
@@ -138,8 +143,8 @@ class Study:
             except Mismatch as obstacle:
                 if not fits:
                     raise Mismatch(
-                        f"{obstacle}, so the small problem must run on all {self.target:,} ranks. That needs about "
-                        f"{self.target * self.small_cost.memory / 1e9:.0f} GB. Make it smaller, or use a larger machine."
+                        f"{obstacle}, so the small problem must run on all the ranks. That needs about "
+                        f"{size(self.target * self.small_cost.memory)}. Make it smaller, or use a larger machine."
                     ) from None
                 say(f"{obstacle}, so the small problem must run on all the ranks.")
         model = self.following()
@@ -169,8 +174,8 @@ class Study:
         model, script = self.model_and_script()
         check = self.check(model)
         found = (
-            f"predicted from {self.few.ranks} ranks, the run on {check['ranks']} takes {check['predicted_seconds']:.4g} s; "
-            f"emulated whole, it takes {check['emulated_seconds']:.4g} s."
+            f"predicted from {self.few.ranks} ranks, the run on {check['ranks']} takes "
+            f"{check['predicted_seconds']:.4g} s; emulated whole, it takes {check['emulated_seconds']:.4g} s."
         )
         if abs(check["error"]) > LARGEST_CHECK_ERROR:
             raise Mismatch(

@@ -45,7 +45,11 @@ def say(text: str) -> None:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    return f"{max(seconds, 1):.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def size(memory: float) -> str:
+    return f"{max(memory / 1e9, 0.1):.1f} GB"
 
 
 class Failure(Exception):
@@ -54,6 +58,8 @@ class Failure(Exception):
     def __init__(self, what: str, result: Result) -> None:
         super().__init__(f"{what} did not finish: {result.cause} Its output is in {result.folder}.")
         self.lacks_memory = result.outcome == "killed" or "out of memory" in result.cause
+        # emurun has refused it, as it would any other number of ranks.
+        self.is_final = self.lacks_memory or result.outcome == "refused"
 
 
 @dataclass

@@ -50,7 +50,7 @@ def first_accepted(runs: Runs, plan: Plan, sizes: Iterable[int], seconds_each: f
             return runs.run(plan, ranks, ranks * seconds_each)
         except Failure as failure:
             failures.append(failure)
-            if failure.lacks_memory:
+            if failure.is_final:
                 raise
     raise failures[0]
 

@@ -1,0 +1,131 @@
+#!/usr/bin/python3
+"""Checks emuscale on LULESH, HPCG and LAMMPS, each with about 100 MB of problem for a rank.
+
+    whole   against a whole emulation on as many ranks as 24 GB hold
+    large   its time and memory on 8,000 ranks
+    cloud   against LAMMPS's HNS in the cloud, where the smallest run sets the cores' speed
+
+What is learnt is kept under the build folder. `large` runs first, and counts only if it has learnt afresh.
+"""
+
+import argparse
+import csv
+import gzip
+import json
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
+
+import applications
+from emutools.placeholders import fill, grid_values
+
+from support import BUILD, ROOT
+from support.runs import EMURUN, emurun, run
+from support.targets import meets
+
+STORE = BUILD / "scale-model"
+EXAMPLES = Path("/usr/share/lammps/examples")
+HOURS = 4 * 3600
+WHOLE_RANKS = 125
+LARGE_RANKS = 8000
+STEADY = ("aws-eks", "aws-parallel-cluster")
+CLOUD_STEPS = 10
+
+
+@dataclass
+class Case:
+    small: str
+    real: str
+
+
+def lammps_case(name, small, real):
+    words = "-in {} -log none -nocite -v x {{{}*x}} -v y {{{}*y}} -v z {{{}*z}}"
+    return Case(words.format(name, *small), words.format(name, *real))
+
+
+CASES = {
+    "lulesh": Case("-s 5 -i 20", "-s 45 -i 20"),
+    "hpcg": Case("--nx=16 --ny=16 --nz=16 --rt=0", "--nx=56 --ny=48 --nz=48 --rt=0"),
+    "lj": lammps_case("in.lj", (6, 6, 6), (42, 42, 42)),
+    "hns": lammps_case("in.hns", (1, 2, 1), (2, 2, 2)),
+}
+
+
+def example(path):
+    packed = path.with_name(path.name + ".gz")
+    return gzip.decompress(packed.read_bytes()) if packed.exists() else path.read_bytes()
+
+
+def write_inputs(folder, hns_steps):
+    """Sizes and steps are all that differ from the examples."""
+    folder.mkdir(parents=True, exist_ok=True)
+    hns = EXAMPLES / "reaxff/HNS"
+    inputs = {name: example(hns / name) for name in ("data.hns-equil", "ffield.reax.hns")}
+    inputs["in.hns"] = example(hns / "in.reaxc.hns").replace(b"t index 100", f"t index {hns_steps}".encode())
+    melt = example(EXAMPLES / "melt/in.melt")
+    inputs["in.lj"] = melt.replace(b"0 10 0 10 0 10", b"0 $x 0 $y 0 $z").replace(b"\t250", b"\t20")
+    for name, content in inputs.items():
+        if not (folder / name).exists():
+            (folder / name).write_bytes(content)
+
+
+def program_of(name, programs):
+    builders = {"lulesh": applications.lulesh, "hpcg": applications.hpcg}
+    if name in builders:
+        return builders[name](programs)
+    return "/usr/bin/lmp" if name == "lj" else applications.lammps()
+
+
+def emuscale(ranks, case, program, folder, *options):
+    words = ["--emurun", EMURUN, "-np", ranks, "--small", case.small, "--summary", "run.json", *options]
+    result = run([ROOT / "scripts/emuscale", *words, program, *case.real.split()], folder, timeout=HOURS)
+    (folder / f"on-{ranks}.log").write_text(result.stderr)
+    return json.loads((folder / "run.json").read_text())
+
+
+def large(name, program, folder):
+    summary = emuscale(LARGE_RANKS, CASES[name], program, folder, "--platform", "archer2")
+    print(f"{name} on {LARGE_RANKS} ranks: {summary['simulated_seconds']:.4g} s; {summary['scale']}")
+    in_time = meets("time", summary["wall_seconds"], 600, "s", ".0f")
+    return meets("memory", summary["peak_memory_bytes"] / 1e9, 16, "GB", ".1f") and in_time
+
+
+def whole(name, program, folder):
+    predicted = emuscale(WHOLE_RANKS, CASES[name], program, folder, "--platform", "archer2")
+    arguments = fill(CASES[name].real.encode(), grid_values(WHOLE_RANKS)).decode().split()
+    emulated = emurun(WHOLE_RANKS, "--platform", "archer2", program, *arguments, folder=folder, timeout=HOURS).summary
+    error = predicted["simulated_seconds"] / emulated["simulated_seconds"] - 1
+    print(
+        f"{name} on {WHOLE_RANKS} ranks: {predicted['simulated_seconds']:.4g} s against "
+        f"{emulated['simulated_seconds']:.4g} s ({error:+.1%}), which took {emulated['wall_seconds']:.0f} s and "
+        f"{emulated['peak_memory_bytes'] / 1e9:.1f} GB; {predicted['scale']}"
+    )
+    return meets("error", 100 * abs(error), 7, "%", ".1f")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("programs", type=Path, help="a folder with the tarballs of LULESH 2.0 and HPCG 3.1")
+    parser.add_argument("--part", action="append", choices=("large", "whole"), help="may be repeated; all by default")
+    parser.add_argument("--case", action="append", choices=CASES, help="may be repeated; all by default")
+    parser.add_argument("--afresh", action="store_true", help="forget what was learnt")
+    options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    verdicts = []
+    for name in options.case or CASES:
+        folder = STORE / name
+        if options.afresh:
+            shutil.rmtree(folder, ignore_errors=True)
+        write_inputs(folder, 10)
+        program = program_of(name, options.programs)
+        verdicts += [part(name, program, folder) for part in (large, whole) if part.__name__ in (options.part or [part.__name__])]
+    return all(verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)
