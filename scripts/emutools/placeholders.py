@@ -85,18 +85,29 @@ def value_of(text: str, values: Mapping[str, str]) -> str | None:
         ) from None
 
 
-def fill(text: bytes, values: Mapping[str, str], at_target: Mapping[str, str] | None = None) -> bytes:
-    """On bytes, so that a template keeps its encoding and its line ends. Other braces stay as they are.
+def standing_for(text: str, values: Mapping[str, str], at_target: Mapping[str, str]) -> tuple[str | None, float]:
+    """Its value in a run that stands for a larger one, and the share by which that was rounded."""
+    here, there = value_of(text, values), value_of(text, at_target)
+    if not here or not there or here == there:
+        return here, 0
+    # As with {360/x}, this is one rank's share of a fixed problem.
+    if float(there) < float(here):
+        return there, 0
+    if not there.isdigit() or here.isdigit():
+        return here, 0
+    whole = max(1, round(float(here)))
+    return str(whole), abs(1 - float(here) / whole)
 
-    `at_target` are the values of a larger run, for which this one stands. A number that is lower there, such as
-    {360/x}, is one rank's share of a fixed problem, and so keeps that value.
-    """
+
+def rounded_placeholders(text: bytes, values: Mapping[str, str], at_target: Mapping[str, str]) -> dict[str, float]:
+    return {found: standing_for(found, values, at_target)[1] for found in map(bytes.decode, PLACEHOLDER.findall(text))}
+
+
+def fill(text: bytes, values: Mapping[str, str], at_target: Mapping[str, str] | None = None) -> bytes:
+    """On bytes, so that a template keeps its encoding and its line ends. Other braces stay as they are."""
 
     def filled(found: re.Match[bytes]) -> bytes:
-        value = value_of(found[1].decode(), values)
-        there = value_of(found[1].decode(), at_target or values)
-        if value and there and value != there and float(there) < float(value):
-            value = there
+        value, _ = standing_for(found[1].decode(), values, at_target or values)
         return found[0] if value is None else os.fsencode(value)
 
     return PLACEHOLDER.sub(filled, text)

@@ -90,6 +90,12 @@ class Following(ScaleTest):
         self.assertRegex(result.stderr, r"(?s)the plan: .* GB.*on 27 ranks.*finished after .*the check on 64 ranks")
         run([ROOT / "scripts/emureport", "trace.json", "-o", "report.html"], self.folder)
 
+    def test_the_times_of_barriers_set_a_part_of_the_run_apart(self):
+        scale = self.scale(125, "converging 2 3", *EXACT, SCALABLE, "converging", 2, 3).summary["scale"]
+        two_steps = self.whole(125, *EXACT, SCALABLE, "converging", 2, 2)["simulated_seconds"]
+        self.assertEqual(len(scale["barrier_seconds"]), 6)
+        self.assertTrue(scale["barrier_seconds"][3] < two_steps < scale["barrier_seconds"][4], scale)
+
     def test_python_needs_no_symbols(self):
         (self.folder / "ring.py").write_text(RING)
         words = (*EXACT, "/usr/bin/python3", "ring.py", 100_000)
@@ -133,6 +139,10 @@ class Problems(ScaleTest):
             self.scale(216, "whole {4*x} 3", *EXACT, SCALABLE, "whole", "{240*x/target_x}", 3).summary, whole
         )
         self.assertEqual({line.split()[1] for line in self.starts()}, {"4", "40"})
+
+    def test_a_share_that_few_ranks_cannot_have_is_refused(self):
+        result = self.scale(343, "whole {4*x} 3", *EXACT, SCALABLE, "whole", "{80*x/target_x}", 3, status=2)
+        self.assertIn("{80*x/target_x} is no whole number on 27 ranks", result.stderr)
 
     def test_a_problem_of_fixed_size_is_not_taken_for_one_that_grows(self):
         result = self.scale(216, "whole 24 3", *EXACT, SCALABLE, "whole", 240, 3)

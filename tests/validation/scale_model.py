@@ -1,22 +1,18 @@
 #!/usr/bin/python3
 """Checks emuscale on LULESH, HPCG and LAMMPS, each with about 100 MB of problem for a rank.
 
-    whole   against a whole emulation on as many ranks as 24 GB hold
-    large   its time and memory on 8,000 ranks
-    cloud   against LAMMPS's HNS in the cloud, where the smallest run sets the cores' speed
+    large   its time and memory on 8,000 ranks, which count only if it learns afresh
+    whole   its error against a whole emulation, on as many ranks as a machine of 24 GB holds
 
-What is learnt is kept under the build folder. `large` runs first, and counts only if it has learnt afresh.
+What is learnt is kept under the build folder.
 """
 
 import argparse
-import csv
-import gzip
 import json
 import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
@@ -33,8 +29,6 @@ EXAMPLES = Path("/usr/share/lammps/examples")
 HOURS = 4 * 3600
 WHOLE_RANKS = 125
 LARGE_RANKS = 8000
-STEADY = ("aws-eks", "aws-parallel-cluster")
-CLOUD_STEPS = 10
 
 
 @dataclass
@@ -56,18 +50,13 @@ CASES = {
 }
 
 
-def example(path):
-    packed = path.with_name(path.name + ".gz")
-    return gzip.decompress(packed.read_bytes()) if packed.exists() else path.read_bytes()
-
-
-def write_inputs(folder, hns_steps):
+def write_inputs(folder):
     """Sizes and steps are all that differ from the examples."""
     folder.mkdir(parents=True, exist_ok=True)
     hns = EXAMPLES / "reaxff/HNS"
-    inputs = {name: example(hns / name) for name in ("data.hns-equil", "ffield.reax.hns")}
-    inputs["in.hns"] = example(hns / "in.reaxc.hns").replace(b"t index 100", f"t index {hns_steps}".encode())
-    melt = example(EXAMPLES / "melt/in.melt")
+    inputs = {name: (hns / name).read_bytes() for name in ("data.hns-equil", "ffield.reax.hns")}
+    inputs["in.hns"] = (hns / "in.reaxc.hns").read_bytes().replace(b"t index 100", b"t index 10")
+    melt = (EXAMPLES / "melt/in.melt").read_bytes()
     inputs["in.lj"] = melt.replace(b"0 10 0 10 0 10", b"0 $x 0 $y 0 $z").replace(b"\t250", b"\t20")
     for name, content in inputs.items():
         if not (folder / name).exists():
@@ -108,10 +97,13 @@ def whole(name, program, folder):
     return meets("error", 100 * abs(error), 7, "%", ".1f")
 
 
+PARTS = {"large": large, "whole": whole}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("programs", type=Path, help="a folder with the tarballs of LULESH 2.0 and HPCG 3.1")
-    parser.add_argument("--part", action="append", choices=("large", "whole"), help="may be repeated; all by default")
+    parser.add_argument("--part", action="append", choices=PARTS, help="may be repeated; all by default")
     parser.add_argument("--case", action="append", choices=CASES, help="may be repeated; all by default")
     parser.add_argument("--afresh", action="store_true", help="forget what was learnt")
     options = parser.parse_args()
@@ -121,9 +113,9 @@ def main():
         folder = STORE / name
         if options.afresh:
             shutil.rmtree(folder, ignore_errors=True)
-        write_inputs(folder, 10)
+        write_inputs(folder)
         program = program_of(name, options.programs)
-        verdicts += [part(name, program, folder) for part in (large, whole) if part.__name__ in (options.part or [part.__name__])]
+        verdicts += [PARTS[part](name, program, folder) for part in options.part or PARTS]
     return all(verdicts)
 
 

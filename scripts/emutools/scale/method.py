@@ -1,10 +1,11 @@
 """The runs that lead to a prediction, in their order. docs/explanation/scaling.md gives the reasons."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from emutools.errors import InputError
 from emutools.scale import sizing
 from emutools.scale.following import Teacher, follow
 from emutools.scale.lesson import Mismatch
@@ -84,12 +85,20 @@ class Study:
         )
         say(f"last, the messages of {target:,} ranks: up to a few minutes, and {size(target * PLAYER_BYTES)}.")
 
+    def even(self, sizes: Sequence[int]) -> list[int]:
+        if found := [ranks for ranks in sizes if not self.request.uneven_placeholder(ranks)]:
+            return found
+        raise InputError(
+            f"{{{self.request.uneven_placeholder(sizes[0])}}} is no whole number on {sizes[0]} ranks. Name two numbers "
+            "of ranks on which it is with --learn-np, or take a problem that the ranks divide evenly."
+        )
+
     def learn(self) -> None:
         runs, request, cost = self.runs, self.request, self.real_cost
-        few_sizes = request.learn_from[:1] or sizing.few_sizes(cost)
+        few_sizes = self.even(request.learn_from[:1] or sizing.few_sizes(cost))
 
         def middle_sizes(few: int) -> list[int]:
-            return [*request.learn_from[1:]] or sizing.middle_sizes(few, cost, self.target)
+            return self.even(request.learn_from[1:] or sizing.middle_sizes(few, cost, self.target))
 
         self.announce(few_sizes[0], middle_sizes(few_sizes[0])[0])
         small = first_accepted(runs, request.small, few_sizes, self.small_cost.seconds)

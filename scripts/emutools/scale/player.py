@@ -54,6 +54,7 @@ class Played:
     steps: int
     steps_played: int
     share_played: float  # of the messages
+    barriers: Sequence[float]  # when each that ends a step is left
     known_errors: str  # what emurun's closing line says of the platform
 
 
@@ -115,10 +116,15 @@ class Player:
             raise Mismatch(f"the calls that were learnt do not fit each other on {ranks} ranks. {cause}")
         if status != 0:
             raise InputError(f"the run on {ranks} ranks ended with status {status}. {'' if aloud else said[-1]}")
-        seconds = summary["simulated_seconds"]
-        left_out = spread = 0.0
+        ends = [*(float(line.split()[-1]) for line in laps.splitlines()), summary["simulated_seconds"]]
+        seconds, spread = ends[-1], 0.0
         if len(played) < len(steps.work):
-            left_out, spread = sample.left_out([*(float(line.split()[-1]) for line in laps.splitlines()), seconds])
+            durations, spread = sample.all_durations(ends)
+            ends = durations.cumsum().tolist()
+            seconds = ends[-1]
+        first = script.parts[script.cast[0][0]]
+        closing = (first.calls[first.order[end]].verb for end in steps.ends[script.cast[0][0]])
+        barriers = [end for end, verb in zip(ends[:-1], closing, strict=False) if verb == "barrier"]
         share = steps.messages[played].sum() / steps.messages.sum() if steps.messages.any() else 1
         known_errors = "".join(found[1] for line in said if (found := CLOSING_LINE.match(line)))
-        return Played(summary, seconds + left_out, spread, len(steps.work), len(played), share, known_errors)
+        return Played(summary, seconds, spread, len(steps.work), len(played), share, barriers, known_errors)

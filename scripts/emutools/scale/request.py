@@ -8,6 +8,7 @@ from pathlib import Path
 
 from emutools.emurun import CommandLine, Option
 from emutools.errors import InputError
+from emutools.placeholders import rounded_placeholders
 from emutools.sweep.axes import Setting, whole_numbers
 from emutools.sweep.plan import Plan, read_templates
 
@@ -16,6 +17,7 @@ VALUED = (
     *("--value", "--learn-np", "--learnt"),
 )
 FLAGS = ("--every-step",)
+MOST_ROUNDING = 0.005
 DEFAULT_FOLDER = "emuscale-learnt"
 
 # Of the large run alone.
@@ -50,6 +52,12 @@ class Request:
     def filled(self, options: Sequence[Option]) -> list[str]:
         texts = (os.fsencode(str(option)) for option in options)
         return [os.fsdecode(self.real.fill(text, self.setting(self.ranks))) for text in texts]
+
+    def uneven_placeholder(self, ranks: int) -> str | None:
+        """One that must be rounded so much on so many ranks that their shares would not be the real ones."""
+        values, at_target = (self.real.values(self.setting(each), each, self.ranks) for each in (ranks, self.ranks))
+        rounded = rounded_placeholders(b" ".join([*self.real.texts(), *self.small.texts()]), values, at_target)
+        return next((text for text, share in rounded.items() if share > MOST_ROUNDING), None)
 
     def playing_options(self) -> list[str]:
         return self.filled([option for option in self.real.options if option.name not in OF_PROGRAM])

@@ -118,15 +118,16 @@ class Sample:
         is_played[self.played] = True
         return [np.repeat(is_played, np.diff(ends, prepend=-1)) for ends in self.steps.ends]
 
-    def left_out(self, laps: Sequence[float]) -> tuple[float, float]:
-        """The seconds of the steps that were not played, and their standard error. `laps` are when the others ended."""
+    def all_durations(self, laps: Sequence[float]) -> tuple[Amounts, float]:
+        """The seconds of every step, and the standard error of their sum. `laps` are when the played ones ended."""
         # What a step takes beyond its work. The groups are narrow, so that is the same for all of a group.
-        beyond = dict(zip(self.played, np.diff(laps, prepend=0) - self.steps.work[self.played], strict=True))
-        seconds = squares = 0.0
+        beyond = np.zeros(len(self.steps.work))
+        beyond[self.played] = np.diff(laps, prepend=0) - self.steps.work[self.played]
+        squares = 0.0
         for kind in self.groups:
             middles = [int(group[len(group) // 2]) for group in kind]
-            scatter = variance(beyond[step] for step in middles) if len(kind) > 1 else 0
+            scatter = variance(beyond[middles].tolist()) if len(kind) > 1 else 0
             for group, middle in zip(kind, middles, strict=True):
-                seconds += self.steps.work[group].sum() - self.steps.work[middle] + (len(group) - 1) * beyond[middle]
+                beyond[group] = beyond[middle]
                 squares += scatter * len(group) * (len(group) - 1)
-        return float(seconds), math.sqrt(squares)
+        return self.steps.work + beyond, math.sqrt(squares)

@@ -77,6 +77,7 @@ def summary_of(prediction: Prediction, command: Sequence[str], runs: Sequence[Ru
             "steps": played.steps,
             "steps_played": played.steps_played,
             "spread_seconds": played.spread,
+            "barrier_seconds": played.barriers,
         },
     }
 
