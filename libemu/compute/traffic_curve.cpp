@@ -8,6 +8,7 @@ namespace {
 
 constexpr double kWatch = TrafficCurve::kSteps * TrafficCurve::kStep;
 constexpr double kMostWatchesKept = 40;
+constexpr double kLeastScale = 0.25;
 
 }  // namespace
 
@@ -23,6 +24,8 @@ void TrafficCurve::add(const Look& look, double weight) {
 }
 
 void TrafficCurve::absorb(const TrafficCurve& burst, double scale) {
+  // Such a burst was mostly the host's noise. Its traffic in so little time would be any rate at all.
+  if (scale < kLeastScale) return;
   const double kept = std::min(1.0, kMostWatchesKept * kWatch / std::max(length_, 1.0));
   const double weight = burst.length_ / burst.sum(0, kSteps).length;
   for (int i = 0; i < kSteps; ++i) {

@@ -56,6 +56,14 @@ TrafficCurve sweeping(double bytes) {
 
 }  // namespace
 
+TEST_CASE("a burst that is charged next to nothing does not raise the rate of traffic") {
+  TrafficCurve curve;
+  curve.absorb(sweeping(1e9), 1e-9);
+  CHECK(curve.rate_beyond(1e6) == 0);
+  curve.absorb(sweeping(1e9), 1);
+  CHECK(curve.rate_beyond(1e6) == near(10));
+}
+
 TEST_CASE("work that together fits the memory is not slowed") {
   CHECK(ends_of({{0, 1, 80}, {0, 2, 20}}) == std::vector<Seconds>{1, 2});
 }

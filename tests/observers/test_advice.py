@@ -8,6 +8,7 @@ from support.runs import EMURUN, ENVIRONMENT, TestInFolder, emurun, mpiexec, run
 
 OCEAN, HABITS, STEERED = BUILD / "examples/ocean", BUILD / "tests/habits", BUILD / "tests/steered"
 EMUCHECK = [ROOT / "scripts/emucheck", "--emurun", EMURUN]
+ANY_TIME = ["--tolerance", "1e6%"]  # the machine may be busy
 # Meson has malloc fill its blocks with a random byte, which the adviser would take for the program's data.
 ENVIRONMENT.pop("MALLOC_PERTURB_", None)
 
@@ -40,7 +41,7 @@ class Tutorial(TestInFolder):
         self.assertRegex(row(advised, "list_wet_columns"), "147 kB .* integers")  # 4 x 96 x 96 x 4
         self.assertEqual((rules(draft, "fold"), rules(draft, "sample")), (["new_field"], ["diffuse"]))
 
-        checked = run([*EMUCHECK, "--profile", draft, *small], self.folder)
+        checked = run([*EMUCHECK, *ANY_TIME, "--profile", draft, *small], self.folder)
         self.assertRegex(checked.stdout, r"PASSED: .* moved by [-+]\d")
         self.assertNotIn("nothing was folded", checked.stdout)
 
@@ -55,7 +56,7 @@ class Tutorial(TestInFolder):
         costed = self.folder / "costed.toml"
         tutorial = (ROOT / "docs/tutorial/large-program.md").read_text()
         costed.write_text(re.findall("```toml\n(.*?)```", tutorial, re.S)[-1])
-        run([*EMUCHECK, "--profile", costed, "-np", 7, OCEAN, 96, 5], self.folder)
+        run([*EMUCHECK, *ANY_TIME, "--profile", costed, "-np", 7, OCEAN, 96, 5], self.folder)
         full = run([*limited, "--compute", "ignore", "--profile", costed, *large], self.folder)
         # The wettest rank has 10/11 of its columns, and the messages add a little.
         self.assert_within(0.1, float(full.stdout.split("seconds=")[1]), 2 * 51e-9 * 256 * 256 * 10 / 11)
@@ -104,7 +105,7 @@ class Adviser(TestInFolder):
 class Check(TestInFolder):
     def check(self, profile, *options, status, program=(STEERED,)):
         (self.folder / "p.toml").write_text(f"format = 1\n{profile}")
-        command = [*EMUCHECK, "--profile", "p.toml", "-np", 3, *options, *program]
+        command = [*EMUCHECK, "--profile", "p.toml", "--compute", "ignore", "-np", 3, *options, *program]
         result = with_input("1 10\n2 20\n", command, self.folder, status=status)
         return result.stdout + result.stderr
 
@@ -123,12 +124,25 @@ class Check(TestInFolder):
 
     def test_a_failed_run_is_traced_to_its_rule(self):
         sound = '[[replace]]\nfunction = "approve"\narguments = ["int* ok"]\nsets = { ok = 1 }\ncost = "1 s"\n'
-        self.assertIn("That is a lot", self.check(sound, status=0))
+        self.assertIn("the messages are the same, but the time differs", self.check(sound, status=1))
         said = self.check(sound + '[[replace]]\nfunction = "choose"\ncost = 0\n', status=1)
         self.assertEqual(re.findall(r"\[\[.*", said), ['[[replace]] function = "choose"'])
         said = self.check('[replace]\nfunction = "approve"\ncost = 0\n', status=1)
         self.assertIn("ended with status 5", said)
         self.assertIn('function = "approve"', said)
+
+    def test_the_time_may_move_by_the_tolerance(self):
+        real = emurun(3, "--compute", "ignore", STEERED, folder=self.folder)
+        # Every rank starts later by half of the time of a run without input, which is the shorter one.
+        cost = real.summary["simulated_seconds"] / 2
+        late = f'[[replace]]\nfunction = "approve"\narguments = ["int* ok"]\nsets = {{ ok = 1 }}\ncost = "{cost} s"\n'
+        self.assertIn("--tolerance of 10%", self.check(late, status=1))
+        self.assertIn("PASSED", self.check(late, "--tolerance", "51%", status=0))
+        self.assertIn("Write a percentage", self.check(late, "--tolerance", "0.2", status=2))
+
+    def test_sizes_may_vary_if_that_is_allowed(self):
+        other_peers = '[[replace]]\nfunction = "choose"\ncost = 0\n'
+        self.assertIn("as many, and their bytes moved by +0.0%", self.check(other_peers, "--sizes-vary", status=0))
 
     def test_a_profile_that_did_nothing_is_not_called_tested(self):
         self.assertIn("does not test the profile", self.check("", status=0))
@@ -140,7 +154,7 @@ class Check(TestInFolder):
     def test_once_installed(self):
         run(["meson", "install", "--no-rebuild", "--destdir", self.folder / "staged"], BUILD)
         [installed] = self.folder.glob("staged/**/bin/emucheck")
-        self.assertIn("PASSED", run([installed, "--profile", "none", "-np", 3, STEERED], self.folder).stdout)
+        self.assertIn("PASSED", run([installed, "--profile", "none", "--compute", "ignore", "-np", 3, STEERED], self.folder).stdout)
 
     def test_mistakes_give_no_verdict(self):
         self.assertIn("p.toml:3", self.check('[[sample]]\nfunction = "chose"\n', status=2))

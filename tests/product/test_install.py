@@ -70,6 +70,10 @@ class Installed(unittest.TestCase):
         self.do("emureport", "trace.json")
         self.assertIn("MPI_Barrier", (self.folder / "trace.html").read_text())
 
+    def test_emuscale_finds_the_player_and_the_recorder(self):
+        scaled = self.do("emuscale", "-np", 9, "--learn-np", "2,4", "--small", "", "--compute", "ignore", "./ranks")
+        self.assertIn("the check on 4 ranks is off by +0.0%", scaled.stderr.replace("-0.0%", "+0.0%"))
+
     def test_a_tool_names_the_library_that_it_lacks(self):
         # -S leaves out the folders of all installed packages.
         result = self.do("/usr/bin/python3", "-S", self.bin / "emufit", "--help", status=2)

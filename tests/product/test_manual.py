@@ -56,6 +56,8 @@ class Reference(TestInFolder):
             BUILD / "calib/emucalib": "how-to/calibrate",
             ROOT / "scripts/emufit": "how-to/calibrate",
             ROOT / "scripts/emureport": "how-to/trace",
+            ROOT / "scripts/emucheck": "how-to/shrink",
+            ROOT / "scripts/emuscale": "how-to/scale",
             ROOT / "scripts/emusweep": "how-to/sweep",
             ROOT / "scripts/emutune": "how-to/tune-hpl",
         }

@@ -104,9 +104,8 @@ def loop_seconds(ranks, grid, options):
     learning = ("--learn-np", "27,36", "--platform", TWIN)
     summary = emuscale(ranks, case_for(grid), applications.lammps(), STORE, *learning, *options)
     scale = summary["scale"]
-    print(
-        f"{ranks} ranks: {summary['wall_seconds']:.0f} s; check {scale['check']['error']:+.1%}; spread {scale['spread_seconds'] / summary['simulated_seconds']:.1%}"
-    )
+    spread = scale["spread_seconds"] / summary["simulated_seconds"]
+    print(f"{ranks} ranks took {summary['wall_seconds']:.0f} s; check {scale['check']['error']:+.1%}, spread {spread:.1%}")
     # Each `run` has a barrier before its steps and one after them. One more ends the program.
     barriers = scale["barrier_seconds"][-5:]
     first, steady = barriers[1] - barriers[0], barriers[3] - barriers[2]

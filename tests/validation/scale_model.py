@@ -27,7 +27,7 @@ from support.targets import meets
 STORE = BUILD / "scale-model"
 EXAMPLES = Path("/usr/share/lammps/examples")
 HOURS = 4 * 3600
-WHOLE_RANKS = 125
+WHOLE_RANKS = {"lulesh": 512, "hpcg": 150, "lj": 150, "hns": 125}
 LARGE_RANKS = 8000
 
 
@@ -85,12 +85,13 @@ def large(name, program, folder):
 
 
 def whole(name, program, folder):
-    predicted = emuscale(WHOLE_RANKS, CASES[name], program, folder, "--platform", "archer2")
-    arguments = fill(CASES[name].real.encode(), grid_values(WHOLE_RANKS)).decode().split()
-    emulated = emurun(WHOLE_RANKS, "--platform", "archer2", program, *arguments, folder=folder, timeout=HOURS).summary
+    ranks = WHOLE_RANKS[name]
+    predicted = emuscale(ranks, CASES[name], program, folder, "--platform", "archer2")
+    arguments = fill(CASES[name].real.encode(), grid_values(ranks)).decode().split()
+    emulated = emurun(ranks, "--platform", "archer2", program, *arguments, folder=folder, timeout=HOURS).summary
     error = predicted["simulated_seconds"] / emulated["simulated_seconds"] - 1
     print(
-        f"{name} on {WHOLE_RANKS} ranks: {predicted['simulated_seconds']:.4g} s against "
+        f"{name} on {ranks} ranks: {predicted['simulated_seconds']:.4g} s against "
         f"{emulated['simulated_seconds']:.4g} s ({error:+.1%}), which took {emulated['wall_seconds']:.0f} s and "
         f"{emulated['peak_memory_bytes'] / 1e9:.1f} GB; {predicted['scale']}"
     )
