@@ -145,7 +145,7 @@ void declare_options(CLI::App& app, Settings& settings) {
         {{"hybrid", NetworkModel::Hybrid}, {"fluid", NetworkModel::Fluid}, {"loggps", NetworkModel::LogGps}});
   });
   option("--batch-sharing", "FRACTION",
-         "Approximate: let resharing lag by this fraction of a transfer's time",
+         "Let resharing lag by this fraction of a transfer's time; 0 is exact (default: exact unless slow)",
          [&](Text text) { settings.batch_sharing = fraction(text); });
   app.add_option(
          "--coll",

@@ -55,7 +55,7 @@ Json options_to_json(const Settings& settings) {
   json["set"] = Json::array();
   for (const std::string& assignment : settings.assignments) json["set"].push_back(bytes_to_json(assignment));
   json["network"] = settings.network;
-  json["batch-sharing"] = settings.batch_sharing;
+  json["batch-sharing"] = optional_to_json(settings.batch_sharing);
   json["coll"] = Json::array();
   for (const std::string& choice : settings.collectives) json["coll"].push_back(bytes_to_json(choice));
   json["ppn"] = optional_to_json(settings.placement.ranks_per_host);

@@ -27,7 +27,7 @@ struct Settings {
   std::string platform = "default";  // a shipped name, or an absolute path
   std::vector<std::string> assignments;
   NetworkModel network = NetworkModel::Hybrid;
-  double batch_sharing = 0;
+  std::optional<double> batch_sharing;
   std::vector<std::string> collectives;  // the values of --coll
   Placement placement;
   std::string profile = "auto";

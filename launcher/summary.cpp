@@ -95,6 +95,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   // As text, since many readers of JSON round large integers.
   json["message_digest"] = format("{:016x}", results.message_digest);
   json["collectives"] = results.collectives;
+  json["batched_messages"] = results.batched_messages;
   json["events"] = results.events;
   json["switches"] = results.switches;
   json["cpu_seconds"] = results.cpu_seconds;

@@ -20,6 +20,7 @@ struct Results {
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
   RunExtent extent;
+  std::uint64_t batched_messages = 0;  // whose sharing was approximated
   std::uint64_t events = 0;
   std::uint64_t switches = 0;
   Seconds cpu_seconds = 0;

@@ -25,14 +25,16 @@ libemu_units = {
   'net': files(
     'net/batch_carrier.cpp', 'net/bundle_carrier.cpp', 'net/cabinets.cpp', 'net/dragonfly.cpp', 'net/fat_tree.cpp',
     'net/flat.cpp', 'net/flow_carrier.cpp', 'net/flow_table.cpp', 'net/funnels.cpp', 'net/graph.cpp',
-    'net/max_min.cpp', 'net/network.cpp', 'net/paths.cpp', 'net/route.cpp', 'net/topology.cpp', 'net/torus.cpp',
+    'net/max_min.cpp', 'net/network.cpp', 'net/paths.cpp', 'net/route.cpp', 'net/sharing_choice.cpp',
+    'net/topology.cpp', 'net/torus.cpp',
   ),
   'messages': files(
     'mpi/comm.cpp', 'mpi/group.cpp', 'mpi/idling.cpp', 'mpi/job.cpp', 'mpi/layout.cpp', 'mpi/polling.cpp',
     'mpi/progress.cpp',
     'mpi/datatype/arrays.cpp', 'mpi/datatype/buffer.cpp', 'mpi/datatype/datatype.cpp', 'mpi/datatype/external32.cpp',
     'mpi/datatype/op.cpp', 'mpi/datatype/own_work.cpp', 'mpi/datatype/payload.cpp',
-    'mpi/p2p/background.cpp', 'mpi/p2p/long_queue.cpp', 'mpi/p2p/messages.cpp', 'mpi/p2p/request.cpp',
+    'mpi/p2p/background.cpp', 'mpi/p2p/backlog.cpp', 'mpi/p2p/long_queue.cpp', 'mpi/p2p/messages.cpp',
+    'mpi/p2p/request.cpp', 'mpi/p2p/request_set.cpp', 'mpi/p2p/schedule.cpp',
     'mpi/coll/algorithms/algorithms.cpp',
     'mpi/coll/agenda.cpp', 'mpi/coll/catalogue.cpp', 'mpi/coll/collective.cpp', 'mpi/coll/rules.cpp',
     'mpi/coll/selection.cpp', 'mpi/coll/variables.cpp',

@@ -50,7 +50,7 @@ shim_units = {
   'profiles': files(
     'profiles/hpl/binary.cpp', 'profiles/hpl/broadcast.cpp', 'profiles/hpl/driver.cpp', 'profiles/hpl/hpl.cpp',
     'profiles/hpl/memory.cpp', 'profiles/hpl/pivots.cpp', 'profiles/hpl/sampled.cpp', 'profiles/hpl/skipped.cpp',
-    'profiles/hpl/steps.cpp',
+    'profiles/hpl/long_broadcast.cpp', 'profiles/hpl/schedules.cpp', 'profiles/hpl/search.cpp', 'profiles/hpl/steps.cpp',
     'profiles/calls.cpp', 'profiles/expression.cpp', 'profiles/folds.cpp', 'profiles/names.cpp',
     'profiles/profiles.cpp', 'profiles/signature.cpp',
   ),

@@ -28,6 +28,13 @@ class Pool {
     return index / kBatch < batches_.size() ? &batches_[index / kBatch][index % kBatch] : nullptr;
   }
 
+  std::int64_t in_use() const { return std::ssize(batches_) * kBatch - std::ssize(free_); }
+
+  // Those that are not in use too.
+  void for_each(auto visit) const {
+    for (std::uint32_t index = 0; T* object = find(index); ++index) visit(*object);
+  }
+
  private:
   static constexpr std::uint32_t kBatch = 256;
 

@@ -44,6 +44,8 @@ class Nodes {
       perform_on_seat(work);
   }
 
+  bool may_block(const Work& work) const { return work.traffic > 0 && work.kind != Work::Kind::Contended; }
+
   // Even work of no length may then be delayed.
   bool interrupts() const { return spec_.noise.interruption > 0; }
 

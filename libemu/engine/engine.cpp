@@ -13,11 +13,12 @@ namespace {
 // Fibers woken in greater numbers at once are prefetched as they come up to run, or they would evict each
 // other.
 constexpr std::size_t kLongRun = 32;
-constexpr std::uint64_t kSwitchesPerHeartbeat = 4096;
+constexpr std::uint64_t kTurnsPerHeartbeat = 4096;
 
 // The saved registers, our own frames, and the innermost ones of the program.
 constexpr int kLiveStackLines = 10;
 constexpr int kScannedWords = 48;
+constexpr int kProxyLines = 3;
 
 // Whatever a fiber is about to use, its innermost frames point to. It reads between their variables too.
 [[gnu::no_sanitize_address]] void prefetch_pointees(const Fiber& fiber) {
@@ -113,8 +114,18 @@ Engine::Outcome Engine::run(Seconds horizon) {
   return running_[next_to_run_++];
 }
 
+[[gnu::always_inline]] inline bool Engine::leave_to_proxy(Fiber& fiber) {
+  fiber.clock = std::max(fiber.clock, now());
+  current_ = &fiber;
+  acts_by_proxy_ = true;
+  fiber.suspended = fiber.proxy->act(*fiber.proxy);
+  acts_by_proxy_ = false;
+  current_ = nullptr;
+  return fiber.suspended;
+}
+
 [[gnu::always_inline]] inline SavedContext Engine::resume(Fiber& fiber) {
-  if (++counters_.switches % kSwitchesPerHeartbeat == 0 && hooks_.heartbeat) hooks_.heartbeat();
+  ++counters_.switches;
   if (hooks_.before_resume) hooks_.before_resume(fiber);
   fiber.clock = std::max(fiber.clock, now());
   current_ = &fiber;
@@ -128,7 +139,10 @@ SavedContext Engine::choose_context(void* engine) noexcept {
       --self.unfinished_fibers_;
       if (last->on_finish) last->on_finish(*last);
     }
-    if (Fiber* next = self.next_fiber()) return self.resume(*next);
+    while (Fiber* next = self.next_fiber()) {
+      if (++self.turns_ % kTurnsPerHeartbeat == 0 && self.hooks_.heartbeat) self.hooks_.heartbeat();
+      if (!next->proxy || !self.leave_to_proxy(*next)) return self.resume(*next);
+    }
   } catch (...) {
     self.failure_ = std::current_exception();
   }
@@ -140,12 +154,14 @@ void Engine::prefetch_fiber(const Fiber& fiber, int depth) const {
 }
 
 void Engine::prefetch_stack_and_owner(const Fiber& fiber, int depth) const {
-  if (depth == 0) return prefetch<2>(&fiber);
+  if (depth == 0) return prefetch<3>(&fiber);
+  if (fiber.proxy) return depth == 1 ? prefetch<kProxyLines>(fiber.proxy) : void();
   depth == 1 ? prefetch<kLiveStackLines>(fiber.context) : prefetch_pointees(fiber);
   if (hooks_.prefetch_owner) hooks_.prefetch_owner(fiber.owner, depth - 1);
 }
 
 [[gnu::always_inline]] inline void Engine::block() {
+  EMU_ASSERT(!acts_by_proxy_);
   // Fibers share a thread, hence one errno. Each would otherwise wake up with that of the last one to run.
   const int saved_errno = *errno_;
   current_->suspended = true;
@@ -177,6 +193,13 @@ template <typename Wait>
 
 void Engine::suspend() {
   current_->shares_cores ? off_core([this] { block(); }) : block();
+}
+
+void Engine::suspend_behind(Proxy& proxy) {
+  current_->proxy = &proxy;
+  block();
+  current_->proxy = nullptr;
+  advance(0);  // in case the proxy has passed the horizon
 }
 
 void Engine::suspend_on_core() { block(); }

@@ -23,6 +23,11 @@ namespace emu {
 class Engine;
 class SharedCores;
 
+// Takes a suspended fiber's turns, on the engine's stack and without its owner's memory. It must not block.
+struct Proxy {
+  bool (*act)(Proxy&) = nullptr;  // false if the fiber itself is to go on now
+};
+
 struct Fiber {
   Seconds clock = 0;
   SavedContext context = nullptr;
@@ -30,6 +35,7 @@ struct Fiber {
   bool suspended = false;
   bool finished = false;
   bool shares_cores = false;  // otherwise it has a core to itself, or needs none
+  Proxy* proxy = nullptr;
   Event alarm;
   Engine* engine = nullptr;
   void (*body)(Fiber&) = nullptr;
@@ -48,7 +54,7 @@ class Engine {
   // All run on the engine's own stack.
   struct Hooks {
     void (*before_resume)(Fiber&) = nullptr;
-    void (*heartbeat)() = nullptr;                           // every few thousand switches
+    void (*heartbeat)() = nullptr;                           // every few thousand turns
     void (*prefetch_owner)(int owner, int depth) = nullptr;  // depths 0 and 1, ahead of before_resume
   };
 
@@ -95,9 +101,11 @@ class Engine {
 
   void advance(Seconds duration) {
     current_->clock += duration;
-    if (current_->clock > horizon_) [[unlikely]]
+    if (is_beyond_horizon() && !acts_by_proxy_) [[unlikely]]
       catch_up();
   }
+  bool is_beyond_horizon() const { return current_->clock > horizon_; }
+  bool acts_by_proxy() const { return acts_by_proxy_; }
 
   // Lets time pass with no work to do. This and the next two leave a shared core to others meanwhile.
   void rest(Seconds duration);
@@ -107,6 +115,9 @@ class Engine {
 
   // Returns when somebody calls wake(), or else when the world reaches `deadline`.
   void suspend_until(Seconds deadline);
+
+  // As suspend(), but each wake() goes to the proxy, until that gives way. Not for a fiber that shares cores.
+  void suspend_behind(Proxy& proxy);
 
   // As suspend(), for a fiber that is at work meanwhile, and so keeps its core.
   void suspend_on_core();
@@ -125,6 +136,7 @@ class Engine {
   static SavedContext choose_context(void* engine) noexcept;
   Fiber* next_fiber();
   void prefetch_stack_and_owner(const Fiber& fiber, int depth) const;
+  bool leave_to_proxy(Fiber& fiber);
   SavedContext resume(Fiber& fiber);
   void block();
   void block_until(Seconds deadline);
@@ -135,6 +147,8 @@ class Engine {
   Fiber* current_ = nullptr;
   SavedContext caller_ = nullptr;  // of run(), below which the engine has its own stack
   Seconds horizon_ = kInfinity;
+  bool acts_by_proxy_ = false;
+  std::uint64_t turns_ = 0;
   int* errno_ = nullptr;
   Hooks hooks_;
   SharedCores* cores_ = nullptr;

@@ -5,6 +5,7 @@
 // collective runs on another, and so may each thread that the rank has started.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -30,6 +31,9 @@ struct Probe {
 
 // Its fiber's `owner` is its rank.
 struct Actor : Fiber {
+  // After a wait in the library.
+  void note_waking() { progressed_at = clock = std::max(clock, helped_until); }
+
   const Call* last_call = &kNoCall;  // for reports
   bool polling = false;
   bool dozing = false;
@@ -38,6 +42,7 @@ struct Actor : Fiber {
   std::uint32_t clock_reads = 0;  // wraps around
   Seconds progressed_at = 0;      // when it last waited or polled
   Seconds helped_until = 0;       // of a main actor: its helpers need the core until then
+  std::uint64_t digest = 0;       // of its own messages, as in Job::Traffic
   Seconds poll_began = 0;         // its last one
   Seconds poll_ended = 0;
   Actor* next_poller = nullptr;  // of the same rank

@@ -19,12 +19,16 @@
 
 namespace emu::mpi {
 
+class Backlog;
 class Selection;
 
 enum class Stage : char { Starting, Initialized, Finalized };
 
 // A rank. Those that are spawned are numbered on from the others, whatever their place in their own world.
 struct alignas(64) Process {
+  // A sender that is never made to wait would fill the host's memory with messages from the future.
+  static constexpr int kMostSendsAhead = 256;
+
   int rank = 0;
   HostId host = 0;
   std::int32_t sends_ahead = 0;         // since the world last caught up with it
@@ -121,7 +125,7 @@ class Job {
     if (self.is_helper) [[unlikely]]
       return await_as_helper(self);
     engine.suspend();
-    self.progressed_at = self.clock = std::max(self.clock, self.helped_until);
+    self.note_waking();
   }
 
   // Lets the rank's helpers do what they can at this time, which takes the rank's core.
@@ -142,6 +146,7 @@ class Job {
   const Platform& platform;
   bool spins_on_memory = false;  // some rank has been seen to
   int helpers = 0;
+  Backlog* backlog = nullptr;  // of the running actor, if it keeps one
   bool synchronous_sends = false;  // the program's standard sends wait for their receives
   Traffic traffic;
   Registrations registrations;

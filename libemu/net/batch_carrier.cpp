@@ -25,10 +25,7 @@ class BatchCarrier final : public Carrier {
   }
 
   void carry(const Shipment& shipment) override {
-    Passage& passage = passages_.acquire();
-    passage.carrier = this;
-    passage.transfer = shipment.transfer;
-    passage.bytes = shipment.bytes;
+    Passage& passage = passage_for(shipment);
     const Paths::Path path = paths_.find(shipment.from, shipment.to, passage.route);
     if (observer_) [[unlikely]]
       observer_->routed(shipment, passage.route, path.latency, paths_);
@@ -37,14 +34,35 @@ class BatchCarrier final : public Carrier {
     engine_.schedule(passage, shipment.end_of_latency(path.latency, engine_.now()));
   }
 
+  void hand_over() override {
+    for (std::uint32_t row = 0; row < progress_.size(); ++row) {
+      const Progress& flow = progress_[row];
+      if (!flow.passage) continue;
+      flow.passage->rest.bytes = std::max(0.0, flow.end - engine_.now()) * flow.rate;
+      engine_.cancel(*flow.passage);
+      pass_on(*flow.passage);
+    }
+    progress_.clear();
+    table_.clear();
+    start_batch();
+  }
+
+  void adopt(const Shipment& rest, const Route& route, double weight) override {
+    Passage& passage = passage_for(rest);
+    passage.route.assign(route);
+    passage.weight = weight;
+    begin_flow(passage);
+  }
+
+  std::int64_t flows() const override { return static_cast<std::int64_t>(table_.flows()); }
+
  private:
   // Its event is first the end of the latency, then the end of the flow if that comes before the next
   // solution.
   struct Passage : Event {
     BatchCarrier* carrier = nullptr;
-    Transfer* transfer = nullptr;
+    Shipment rest;  // as it was when the flow began
     std::uint32_t row = 0;
-    double bytes = 0;
     double weight = 1;
     Route route;
   };
@@ -68,7 +86,20 @@ class BatchCarrier final : public Carrier {
     (passage.carrier->*Step)(passage);
   }
 
+  Passage& passage_for(const Shipment& shipment) {
+    Passage& passage = passages_.acquire();
+    passage.carrier = this;
+    passage.rest = shipment;
+    return passage;
+  }
+
+  void pass_on(Passage& passage) {
+    fabric_.in_charge->adopt(passage.rest, passage.route, passage.weight);
+    passages_.release(passage);
+  }
+
   void begin_flow(Passage& passage) {
+    if (!is_in_charge()) return pass_on(passage);
     passage.fire = fire<&BatchCarrier::end_flow>;
     table_.add(passage.route, passage.weight);
     progress_.push_back({&passage, engine_.now(), 0, 0, false});
@@ -80,7 +111,8 @@ class BatchCarrier final : public Carrier {
     progress_[passage.row].passage = nullptr;
     note_change();
     paths_.release(passage.route);
-    Transfer& transfer = *passage.transfer;
+    ++fabric_.batched_transfers;
+    Transfer& transfer = *passage.rest.transfer;
     passages_.release(passage);
     transfer.on_arrival(transfer);
   }
@@ -92,6 +124,7 @@ class BatchCarrier final : public Carrier {
   }
 
   void reshare() override {
+    if (changes_ == 0) return;  // it has handed its flows over since
     if (overdue_ || static_cast<double>(changes_) >= lag_ * static_cast<double>(table_.flows()))
       return solve();
     if (!deadline_.pending()) engine_.schedule(deadline_, first_change_ + patience_);
@@ -99,7 +132,7 @@ class BatchCarrier final : public Carrier {
     for (; first_without_rate_ < progress_.size(); ++first_without_rate_) {
       Progress& flow = progress_[first_without_rate_];
       flow.rate = table_.rate(first_without_rate_);
-      flow.end = flow.began + flow.passage->bytes / flow.rate;
+      flow.end = flow.began + flow.passage->rest.bytes / flow.rate;
       schedule_if_before(first_without_rate_, first_change_ + patience_);
     }
   }
@@ -116,7 +149,7 @@ class BatchCarrier final : public Carrier {
       if (!flow.passage) continue;
       const BytesPerSecond rate = table_.rate(kept);
       if (row >= first_estimated_)
-        flow.end = flow.began + flow.passage->bytes / rate;
+        flow.end = flow.began + flow.passage->rest.bytes / rate;
       else if (rate != flow.rate)
         flow.end = changed + (flow.end - changed) * (flow.rate / rate);
       flow.rate = rate;
@@ -125,16 +158,20 @@ class BatchCarrier final : public Carrier {
       progress_[kept++] = flow;
     }
     progress_.resize(kept);
-    first_estimated_ = first_without_rate_ = kept;
-    changes_ = 0;
-    delays_ = 0;
-    overdue_ = false;
-    engine_.cancel(deadline_);
+    start_batch();
 
     // The first of these flows to end is a change, so another solution comes before any other could end.
     patience_ = kept == 0 ? 0 : lag_ * durations / static_cast<double>(kept);
     for (std::uint32_t row = 0; row < kept; ++row)
       schedule_if_before(row, std::max(earliest, now) + patience_);
+  }
+
+  void start_batch() {
+    first_estimated_ = first_without_rate_ = progress_.size();
+    changes_ = 0;
+    delays_ = 0;
+    overdue_ = false;
+    engine_.cancel(deadline_);
   }
 
   void schedule_if_before(std::uint32_t row, Seconds horizon) {
@@ -149,7 +186,7 @@ class BatchCarrier final : public Carrier {
   }
 
   static void prefetch_arrival(const Event& event, int depth) {
-    prefetch_transfer(*static_cast<const Passage&>(event).transfer, depth);
+    prefetch_transfer(*static_cast<const Passage&>(event).rest.transfer, depth);
   }
 
   const double lag_;

@@ -26,12 +26,33 @@ class BundleCarrier final : public Carrier {
     approach.shipment = shipment;
     approach.fire = [](Event& event) {
       auto& approach = static_cast<Approach&>(event);
-      approach.carrier->join(approach.shipment);
+      approach.carrier->end_latency(approach.shipment);
       approach.carrier->approaches_.release(approach);
     };
     engine_.schedule(approach,
                      shipment.end_of_latency(paths_.latency(shipment.from, shipment.to), engine_.now()));
   }
+
+  void hand_over() override {
+    bundles_.for_each([&](Bundle& bundle) {
+      if (bundle.members.empty()) return;
+      bundle.advance_to(engine_.now());
+      for (const Member& member : bundle.members)
+        fabric_.in_charge->adopt({member.transfer, bundle.from, bundle.to, std::max(0.0, member.done_at - bundle.odometer)},
+                                 bundle.route, bundle.member_weight);
+      bundle.members.clear();
+      engine_.cancel(bundle);
+      close(bundle);
+    });
+    solver_.solve();
+  }
+
+  void adopt(const Shipment& rest, const Route& route, double /*weight*/) override {
+    paths_.release(route);
+    join(rest);
+  }
+
+  std::int64_t flows() const override { return bundles_.in_use(); }
 
  private:
   static constexpr std::size_t kLongestRow = 64;
@@ -72,18 +93,25 @@ class BundleCarrier final : public Carrier {
   // Pairs of hosts may collide here. One then gets a second bundle, which is slower and just as right.
   Bundle*& entry(HostId from, HostId to) { return directory_[from * row_ + (to & (row_ - 1))]; }
 
-  void join(const Shipment& shipment) {
+  void end_latency(const Shipment& shipment) {
+    if (!is_in_charge()) [[unlikely]] {
+      return fabric_.in_charge->carry(shipment);  // with no latency left
+    }
+    const Bundle& bundle = join(shipment);
+    if (observer_) [[unlikely]]
+      observer_->routed(shipment, bundle.route, paths_.latency(shipment.from, shipment.to), paths_);
+  }
+
+  Bundle& join(const Shipment& shipment) {
     Bundle*& listed = entry(shipment.from, shipment.to);
     const bool exists = listed && listed->to == shipment.to;
     Bundle& bundle = exists ? *listed : open_bundle(shipment.from, shipment.to);
     if (!exists && !paths_.is_private(bundle.route)) listed = &bundle;
-    if (observer_) [[unlikely]]
-      observer_->routed(shipment, bundle.route, paths_.latency(shipment.from, shipment.to), paths_);
-
     bundle.advance_to(engine_.now());
     bundle.members.push_back({bundle.odometer + shipment.bytes, ++joined_, shipment.transfer});
     std::ranges::push_heap(bundle.members, std::greater());
     exists ? reweigh(bundle) : follow_rate(bundle, solver_.add(bundle));
+    return bundle;
   }
 
   Bundle& open_bundle(HostId from, HostId to) {
@@ -127,13 +155,14 @@ class BundleCarrier final : public Carrier {
       members.pop_back();
       transfer.on_arrival(transfer);  // what it starts joins in an event of its own
     }
-    members.empty() ? close(bundle) : reweigh(bundle);
+    if (!members.empty()) return reweigh(bundle);
+    paths_.release(bundle.route);
+    close(bundle);
   }
 
   void close(Bundle& bundle) {
     solver_.remove(bundle);
     if (solver_.needs_solving()) request_resharing();
-    paths_.release(bundle.route);
     if (Bundle*& listed = entry(bundle.from, bundle.to); listed == &bundle) listed = nullptr;
     bundles_.release(bundle);
   }

@@ -1,8 +1,10 @@
 // A carrier takes transfers across shared links. There are three, which differ in how they follow the rates:
 // flow by flow, in bundles, and in batches. The first two give the same times; the last approximates them.
+// One at a time is in charge of all the flows.
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 
 #include "libemu/engine/engine.h"
@@ -24,6 +26,8 @@ struct Shipment {
   }
 };
 
+class Carrier;
+
 // What all carriers work with.
 struct Fabric {
   Fabric(Engine& engine, const Platform& platform) : engine(engine), paths(platform, solver) {}
@@ -32,17 +36,22 @@ struct Fabric {
   MaxMin solver;
   Paths paths;
   NetworkObserver* observer = nullptr;
+  Carrier* in_charge = nullptr;
+  std::function<void()> after_resharing;  // may put another in charge
+  std::uint64_t batched_transfers = 0;
 };
 
 class Carrier {
  public:
   explicit Carrier(Fabric& fabric)
-      : engine_(fabric.engine), solver_(fabric.solver), paths_(fabric.paths), observer_(fabric.observer) {
+      : fabric_(fabric), engine_(fabric.engine), solver_(fabric.solver), paths_(fabric.paths), observer_(fabric.observer) {
     resharing_.carrier = this;
     resharing_.fire = [](Event& event) {
       auto& resharing = static_cast<Resharing&>(event);
       resharing.requested = false;
-      resharing.carrier->reshare();
+      Carrier& carrier = *resharing.carrier;
+      carrier.reshare();
+      if (carrier.is_in_charge() && carrier.fabric_.after_resharing) carrier.fabric_.after_resharing();
     };
   }
   Carrier(const Carrier&) = delete;  // pending events point to it
@@ -52,7 +61,17 @@ class Carrier {
   // The shipment has some bytes.
   virtual void carry(const Shipment& shipment) = 0;
 
+  // Just after resharing: gives its flows to the one that is now in charge. Those in their latency follow later.
+  virtual void hand_over() = 0;
+
+  // Takes a flow that has the bytes of `rest` left, and the route that it holds.
+  virtual void adopt(const Shipment& rest, const Route& route, double weight) = 0;
+
+  virtual std::int64_t flows() const = 0;
+
  protected:
+  bool is_in_charge() const { return fabric_.in_charge == this; }
+
   // Has reshare() called once, when everything else of this instant has happened.
   void request_resharing() {
     if (resharing_.requested) return;
@@ -61,6 +80,7 @@ class Carrier {
   }
   virtual void reshare() = 0;
 
+  Fabric& fabric_;
   Engine& engine_;
   MaxMin& solver_;
   Paths& paths_;

@@ -24,6 +24,31 @@ class FlowCarrier final : public Carrier {
     engine_.schedule(passage, shipment.end_of_latency(path.latency, engine_.now()));
   }
 
+  void hand_over() override {
+    funnels_.dissolve();
+    solve();
+    passages_.for_each([&](Passage& passage) {
+      if (!passage.pending() || passage.fire != fire<&FlowCarrier::end_flow>) return;
+      passage.bytes_left -= passage.rate() * (engine_.now() - passage.updated);
+      engine_.cancel(passage);
+      solver_.remove(passage);
+      pass_on(passage);
+    });
+    solver_.solve();
+  }
+
+  void adopt(const Shipment& rest, const Route& route, double weight) override {
+    Passage& passage = passages_.acquire();
+    passage.carrier = this;
+    passage.transfer = rest.transfer;
+    passage.bytes_left = rest.bytes;
+    passage.route.assign(route);
+    passage.weight = weight;
+    begin_flow(passage);
+  }
+
+  std::int64_t flows() const override { return passages_.in_use(); }
+
  private:
   // Its event is first the end of the latency, then the end of the flow.
   struct alignas(64) Passage : Event, Flow {
@@ -40,7 +65,14 @@ class FlowCarrier final : public Carrier {
     (passage.carrier->*Step)(passage);
   }
 
+  [[gnu::noinline]] void pass_on(Passage& passage) {
+    fabric_.in_charge->adopt({.transfer = passage.transfer, .bytes = std::max(0.0, passage.bytes_left)}, passage.route, passage.weight);
+    passages_.release(passage);
+  }
+
   void begin_flow(Passage& passage) {
+    if (!is_in_charge()) [[unlikely]]
+      return pass_on(passage);
     if (funnels_.exist() && funnels_.make_way_for(passage)) [[unlikely]]
       request_resharing();
     join_solver(passage);

@@ -54,6 +54,15 @@ void FlowTable::remove(std::uint32_t row) {
   --flows_;
 }
 
+void FlowTable::clear() {
+  for (const Link& link : links_) places_[link.id] = 0;
+  links_.clear();
+  spare_places_.clear();
+  rows_.clear();
+  hops_.clear();
+  flows_ = 0;
+}
+
 void FlowTable::estimate_from(std::uint32_t first_row) {
   const std::span<Row> newcomers = std::span(rows_).subspan(first_row);
   for (Row& flow : newcomers) {

@@ -27,6 +27,7 @@ class FlowTable {
   // Returns the flow's row, which is the last.
   std::uint32_t add(const Route& route, double weight);
   void remove(std::uint32_t row);
+  void clear();
 
   BytesPerSecond rate(std::uint32_t row) const { return rows_[row].rate; }
   std::size_t flows() const { return flows_; }

@@ -55,15 +55,24 @@ Flow& Funnels::take_out(Tenant tenant) {
   return flow;
 }
 
+void Funnels::evict(Tenant tenant) {
+  note_change(*tenant.funnel);
+  const double distance = std::max(0.0, tenant.member->first.first - tenant.funnel->odometer);
+  Flow& member = take_out(tenant);
+  exits_.evict(member, distance * member.weight);
+}
+
+void Funnels::dissolve() {
+  for (const auto& [link, funnel] : by_link_)
+    while (!funnel->members.empty()) evict({funnel, funnel->members.begin()});
+}
+
 bool Funnels::make_way_for(const Flow& flow) {
   bool displaced = false;
   for (const Hop& hop : flow.route.hops()) {
     const Tenant tenant = hop.link < tenants_.size() ? tenants_[hop.link] : Tenant{};
     if (!tenant.funnel) continue;
-    note_change(*tenant.funnel);
-    const double distance = std::max(0.0, tenant.member->first.first - tenant.funnel->odometer);
-    Flow& member = take_out(tenant);
-    exits_.evict(member, distance * member.weight);
+    evict(tenant);
     displaced = true;
   }
   return displaced;

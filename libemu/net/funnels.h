@@ -39,12 +39,15 @@ class Funnels {
   // The flow must have suited since the last solution, and must have left the solver.
   void admit(Flow& flow, double bytes_left);
 
+  // Evicts every member.
+  void dissolve();
+
   // The two steps around MaxMin::solve(). The second is false for a flow that is no funnel.
   void tell_solver();
   bool follow_rate(const Flow& flow);
 
  private:
-  static constexpr std::size_t kFewestFlows = 128;
+  static constexpr std::size_t kFewestFlows = 8;
 
   // The reading of the odometer at which a member is done, and its turn among equals.
   using Finish = std::pair<double, std::uint64_t>;
@@ -72,6 +75,7 @@ class Funnels {
   Funnel& funnel_at(LinkId link);
   void note_change(Funnel& funnel);
   Flow& take_out(Tenant tenant);
+  void evict(Tenant tenant);
   void schedule_end(Funnel& funnel);
   void end_earliest(Funnel& funnel);
 

@@ -9,8 +9,14 @@
 #include "libemu/compute/nodes.h"
 #include "libemu/net/carrier.h"
 #include "libemu/net/endpoints.h"
+#include "libemu/net/sharing_choice.h"
 
 namespace emu {
+
+static bool has_shared_hosts(const Platform& platform) {
+  return platform.slots_per_host > 1 ||
+         std::ranges::any_of(platform.host_groups, [](const HostGroup& group) { return group.slots > 1; });
+}
 
 // Times by itself the transfers that share nothing, and hands the others to a carrier.
 class Traffic {
@@ -21,20 +27,13 @@ class Traffic {
         nodes_(nodes),
         noise_(platform.seed, kMessageNoiseStream),
         hosts_(platform.hosts),
-        spec_(platform.network) {
-    const bool hosts_have_several_ranks =
-        platform.slots_per_host > 1 ||
-        std::ranges::any_of(platform.host_groups, [](const HostGroup& group) { return group.slots > 1; });
+        spec_(platform.network),
+        sharing_(fabric, platform, has_shared_hosts(platform) && !fabric.paths.is_adaptive()) {
+    const bool hosts_have_several_ranks = has_shared_hosts(platform);
     // A lone rank is held by its own overheads, and has only its own rail.
     if (!hosts_have_several_ranks) spec_.rails = 1;
     if (hosts_have_several_ranks && spec_.contention) card_gap_ = 1 / (spec_.message_rate * spec_.rails);
     ends_limit_all_ = card_gap_ > 0 || spec_.rails > 1;
-    if (spec_.batching > 0)
-      carrier_ = make_batch_carrier(fabric, spec_.batching);
-    else if (hosts_have_several_ranks && !fabric.paths.is_adaptive())
-      carrier_ = make_bundle_carrier(fabric, hosts_);
-    else
-      carrier_ = make_flow_carrier(fabric);
   }
 
   [[gnu::always_inline]] void start(const Departure& departure, Bytes header) {
@@ -227,7 +226,7 @@ class Traffic {
       // Its sender has run ahead, and the route depends on the traffic at the time.
       postpone<&Traffic::depart>(shipment, shipment.start);
     } else {
-      carrier_->carry(shipment);
+      sharing_.carry(shipment);
     }
   }
 
@@ -255,7 +254,7 @@ class Traffic {
                                shipment.end_of_latency(latency, fabric.engine.now()) + shipment.bytes / rate);
   }
 
-  void depart(const Appointment& due) { carrier_->carry(due.shipment); }
+  void depart(const Appointment& due) { sharing_.carry(due.shipment); }
   void arrive(const Appointment& due) { due.shipment.transfer->on_arrival(*due.shipment.transfer); }
 
   const Network& network_;
@@ -268,7 +267,7 @@ class Traffic {
   Ends<CoreEnd> cores_;
   Ends<CardEnd> cards_;
   Ends<Server> copiers_;  // by host
-  std::unique_ptr<Carrier> carrier_;
+  SharingChoice sharing_;
   Pool<Appointment> appointments_;
   Pool<Throttle> throttles_;
   Route scratch_;
@@ -307,6 +306,8 @@ void Network::start(const Departure& departure) {
 void Network::set_observer(NetworkObserver* observer) { traffic_->fabric.observer = observer; }
 
 void Network::set_load_gauge(std::function<double(HostId)> gauge) { traffic_->load_gauge = std::move(gauge); }
+
+std::uint64_t Network::batched_transfers() const { return traffic_->fabric.batched_transfers; }
 
 const MaxMin::Counters& Network::sharing_counters() const { return traffic_->fabric.solver.counters(); }
 

@@ -81,6 +81,7 @@ class Network {
   void set_observer(NetworkObserver* observer);
 
   bool has_contention() const { return spec_.contention; }
+  std::uint64_t batched_transfers() const;
   const MaxMin::Counters& sharing_counters() const;
 
  private:

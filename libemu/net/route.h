@@ -27,6 +27,11 @@ class Route {
       append_long(link);
   }
 
+  void assign(const Route& other) {
+    clear();
+    for (const Hop& hop : other.hops()) append(hop.link);
+  }
+
   std::span<Hop> hops() { return {size_ <= kShort ? short_.data() : long_->data(), size_}; }
   std::span<const Hop> hops() const { return {size_ <= kShort ? short_.data() : long_->data(), size_}; }
 

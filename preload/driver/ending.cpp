@@ -38,6 +38,7 @@ void count_results(const mpi::Job& job, Results& results) {
   results.message_digest = job.traffic.digest;
   results.collectives = job.selection->calls();
   results.events = job.engine.counters().events;
+  results.batched_messages = job.network.batched_transfers();
   results.switches = job.engine.counters().switches;
   results.peak_memory_bytes = peak_memory();
   results.cpu_seconds = host_cpu_time();

@@ -1,6 +1,6 @@
 // The patterns that speed.py times, from one source for MPICH's mpicc and for SimGrid's smpicc.
 //
-//     workloads pingpong|allreduce|alltoall ROUNDS [BLOCK_BYTES]
+//     workloads pingpong|allreduce|alltoall|waitany|wildcards ROUNDS [BLOCK_BYTES]
 //
 // With no rounds, it only starts and finishes. Rank 0 prints the simulated seconds that the rounds took it.
 // There are no global variables, so that SimGrid can run it without privatization.
@@ -45,6 +45,38 @@ static void alltoall(int ranks, int rounds, int block_bytes) {
   SMPI_SHARED_FREE(received);
 }
 
+// Rank 0 hands each of the others so many tasks, the next when it has the answer to the last.
+static void master(int ranks, int rounds, int by_wildcard) {
+  const int workers = ranks - 1;
+  MPI_Request* requests = malloc(sizeof(MPI_Request) * workers);
+  int* answers = calloc(workers, sizeof(int));
+  for (int worker = 0; worker < workers && rounds > 0; ++worker) {
+    MPI_Irecv(&answers[worker], 1, MPI_INT, by_wildcard ? MPI_ANY_SOURCE : worker + 1, 0, MPI_COMM_WORLD,
+              &requests[worker]);
+    MPI_Send(&rounds, 1, MPI_INT, worker + 1, 0, MPI_COMM_WORLD);
+  }
+  for (long awaited = (long)workers * rounds; awaited > 0; --awaited) {
+    int slot = 0;
+    MPI_Status status;
+    MPI_Waitany(workers, requests, &slot, &status);
+    const int left = answers[slot];
+    if (left == 0) continue;
+    MPI_Irecv(&answers[slot], 1, MPI_INT, by_wildcard ? MPI_ANY_SOURCE : status.MPI_SOURCE, 0, MPI_COMM_WORLD,
+              &requests[slot]);
+    MPI_Send(&left, 1, MPI_INT, status.MPI_SOURCE, 0, MPI_COMM_WORLD);
+  }
+  free(requests);
+  free(answers);
+}
+
+static void worker(int rounds) {
+  for (int left = rounds; left > 0;) {
+    MPI_Recv(&left, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    --left;
+    MPI_Send(&left, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  }
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   int rank = 0;
@@ -61,9 +93,10 @@ int main(int argc, char** argv) {
     allreduce(ranks, rounds);
   } else if (strcmp(pattern, "alltoall") == 0) {
     alltoall(ranks, rounds, argc > 3 ? atoi(argv[3]) : 65536);
+  } else if (strcmp(pattern, "waitany") == 0 || strcmp(pattern, "wildcards") == 0) {
+    rank == 0 ? master(ranks, rounds, strcmp(pattern, "wildcards") == 0) : worker(rounds);
   } else {
-    fputs("usage: workloads pingpong|allreduce|alltoall ROUNDS [BLOCK_BYTES]; pingpong takes two ranks\n",
-          stderr);
+    fputs("usage: workloads PATTERN ROUNDS [BLOCK_BYTES]; pingpong takes two ranks\n", stderr);
     MPI_Abort(MPI_COMM_WORLD, 2);
   }
   if (rank == 0) printf("%.9f\n", MPI_Wtime() - start);

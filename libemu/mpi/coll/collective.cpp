@@ -36,19 +36,14 @@ void Collective::combine(const Op& op, const Buffer& operand, const Buffer& accu
   apply_at_cost(comm.job(), op, operand, accumulator);
 }
 
-void Batch::send(const Buffer& buffer, int to) { requests_.push_back(&call_.start_send(buffer, to)); }
-
-void Batch::receive(const Buffer& buffer, int from) {
-  requests_.push_back(&call_.start_receive(buffer, from));
+bool Collective::is_light(const Buffer& buffer) const {
+  return copying_of(comm.job(), comm.world_rank, buffer.size()).traffic == 0;
 }
 
-void Batch::finish() {
-  Status failed;
-  for (Request* request : requests_)
-    if (const Status status = mpi::finish(call_.comm.job(), *request); status.error != ErrorClass::None)
-      failed = status;
-  requests_.clear();
-  check_length(failed);
+void Batch::exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from) {
+  Request& reception = call.start_receive(incoming, from);
+  await(post_in_exchange(call.address(to), outgoing));
+  await(&reception);
 }
 
 }  // namespace emu::mpi

@@ -2,11 +2,13 @@
 // contend for the network like any others.
 #pragma once
 
+#include <bit>
 #include <span>
-#include <vector>
 
+#include "libemu/mpi/coll/blocks.h"
 #include "libemu/mpi/datatype/op.h"
 #include "libemu/mpi/p2p/messages.h"
+#include "libemu/mpi/p2p/schedule.h"
 
 namespace emu::mpi {
 
@@ -42,6 +44,14 @@ class Collective {
   void handle_blocks(int number);
   void combine(const Op& op, const Buffer& operand, const Buffer& accumulator);
 
+  // Whether work on that buffer can be left to the engine: it stays within the caches, and so waits for nobody.
+  bool is_light(const Buffer& buffer) const;
+  bool is_light(const Buffer& buffer, const Op& op) const { return op.predefined() && is_light(buffer); }
+  // Likewise for sending or receiving it.
+  bool travels_light(const Buffer& buffer) const { return buffer.type->dense || is_light(buffer); }
+  // Blocks that are not regular are looked up in the program's arrays, which may be among its variables.
+  bool travels_light(const Blocks& blocks) const { return blocks.regular() && travels_light(blocks.whole()); }
+
   Comm& comm;
   const int rank;
   const int size;
@@ -50,6 +60,8 @@ class Collective {
   std::uint32_t working_set = 0;  // as in an Address
 
  private:
+  friend class Batch;
+
   Collective(const Collective& whole, std::span<const int> members, int place)
       : comm(whole.comm),
         rank(place),
@@ -73,19 +85,38 @@ inline void check_length(const Status& status) {
 }
 
 // Messages of a collective that are in flight together.
-class Batch {
+class Batch : public Schedule {
  public:
-  explicit Batch(Collective& call) : call_(call) {}
+  explicit Batch(const Collective& call) : Schedule(call.comm.job()), call(call) {}
 
-  void send(const Buffer& buffer, int to);
-  void receive(const Buffer& buffer, int from);
+  void send(const Buffer& buffer, int to) { await(post_send(call.address(to), buffer, SendKind::Standard, false)); }
+  void send_alone(const Buffer& buffer, int to) { await(post_send(call.address(to), buffer)); }
+  void receive(const Buffer& buffer, int from) { await(&call.start_receive(buffer, from)); }
+  void exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from);
 
   // Waits for them all, and leaves the batch empty.
-  void finish();
+  void finish() { check_length(follow()); }
 
- private:
-  Collective& call_;
-  std::vector<Request*> requests_;
+  Collective call;
 };
+
+inline int doublings_to(int size) { return std::bit_width(static_cast<unsigned>(size - 1)); }
+
+struct Rounds {
+  int count;
+  bool is_light;  // as in Collective; otherwise the rank is woken for each
+  int most_sends = 1;
+};
+
+// One batch after another, as a schedule. `post(batch, round)` fills each, and holds by value what it needs.
+void in_rounds(const Collective& call, Rounds rounds, auto post) {
+  if (rounds.count <= 0) return;
+  check_length(follow_rounds<Batch>(call, [rounds, round = 0, post = std::move(post)](Batch& batch) mutable {
+    if (rounds.is_light ? !batch.can_send(rounds.most_sends) : batch.is_in_engine())
+      return Schedule::Posted::NeedsRank;
+    post(batch, round);
+    return ++round < rounds.count ? Schedule::Posted::Round : Schedule::Posted::LastRound;
+  }));
+}
 
 }  // namespace emu::mpi

@@ -47,7 +47,9 @@ inline Buffer make_buffer(AddressSpaces& spaces, int rank, const void* base, Cou
 }
 
 // For messages that are sent for their timing alone.
-inline Buffer hollow_buffer(Bytes size) { return {nullptr, size, &byte_type(), 0, true}; }
+inline Buffer hollow_buffer(Bytes size, const void* address = nullptr) {
+  return {displace(address, 0), size, &byte_type(), 0, true};
+}
 
 // For the emulator's own memory.
 inline Buffer raw_buffer(const void* data, Bytes size) { return {displace(data, 0), size, &byte_type()}; }

@@ -18,7 +18,7 @@ class Op {
   virtual void check(const Datatype& type) const = 0;
 
   // accumulator = operand (op) accumulator, element by element. Both have the same type and count, and are
-  // the running rank's or the emulator's own. Folded bytes are left alone.
+  // the running actor's or the emulator's own. Folded bytes are left alone.
   virtual void apply(AddressSpaces& spaces, const Buffer& operand, const Buffer& accumulator) const = 0;
 };
 

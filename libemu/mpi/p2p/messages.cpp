@@ -42,9 +42,6 @@ static Envelope envelope_of(const Request& receive) { return {receive.status.sou
 
 namespace {
 
-// A sender that is never made to wait would fill the host's memory with messages from the future.
-constexpr int kMostSendsAhead = 256;
-
 Pool<Message>& pool = *new Pool<Message>;
 std::vector<Truncation>& truncations = *new std::vector<Truncation>;
 
@@ -241,7 +238,7 @@ void hold(Request& request, const Buffer& buffer, const Address& address) {
 
 void limit_lead(Job& job, int rank) {
   Process& process = job.process(rank);
-  if (++process.sends_ahead < kMostSendsAhead) return;
+  if (++process.sends_ahead < Process::kMostSendsAhead) return;
   process.sends_ahead = 0;
   job.pause();
 }
@@ -252,14 +249,19 @@ void limit_lead(Job& job, int rank) {
   if (job.registrations.displaces(rank, buffer.base, spec.buffers)) job.engine.advance(spec.time);
 }
 
-// Null if the send is already complete.
+Status status_of(const Message& message) { return {message.size, message.source, message.tag}; }
+
+constexpr Status kFromNobody{0, kNobody, kAnyTag};
+
+}  // namespace
+
 Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool blocking) {
   if (to.peer == kNobody) return nullptr;
   Comm& comm = to.comm;
   Job& job = comm.job();
   Mailbox& mailbox = comm.remote->mailbox(to.channel, to.peer);
   const Bytes size = buffer.size();
-  count_message(job.traffic, comm.world_rank, mailbox.world_rank, size);
+  job.actor().digest += count_message(job.traffic, comm.world_rank, mailbox.world_rank, size);
   job.stir(comm.world_rank);
 
   if (job.synchronous_sends && kind == SendKind::Standard && to.channel == Channel::User) [[unlikely]]
@@ -320,12 +322,6 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   return request;
 }
 
-Status status_of(const Message& message) { return {message.size, message.source, message.tag}; }
-
-constexpr Status kFromNobody{0, kNobody, kAnyTag};
-
-}  // namespace
-
 Request& done_request(const Comm& comm, const Status& status) {
   Request& request = make_request(comm.world_rank);
   request.status = status;
@@ -341,10 +337,12 @@ void send(const Address& to, const Buffer& buffer, SendKind kind) {
   if (Request* request = post_send(to, buffer, kind, true)) finish(to.comm.job(), *request);
 }
 
+Request* post_in_exchange(const Address& to, const Buffer& buffer) {
+  return post_send(to, buffer, SendKind::Standard, !to.comm.job().platform.calls.sendrecv_is_isend);
+}
+
 void send_in_exchange(const Address& to, const Buffer& buffer) {
-  Job& job = to.comm.job();
-  if (Request* request = post_send(to, buffer, SendKind::Standard, !job.platform.calls.sendrecv_is_isend))
-    finish(job, *request);
+  if (Request* request = post_in_exchange(to, buffer)) finish(to.comm.job(), *request);
 }
 
 Request& start_send(const Address& to, const Buffer& buffer, SendKind kind) {

@@ -31,6 +31,10 @@ void send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Sta
 Request& start_send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard);
 // The sending half of an exchange, whose receive is posted already.
 void send_in_exchange(const Address& to, const Buffer& buffer);
+// The first part of those three, without any wait. Null if the send is complete already.
+Request* post_send(const Address& to, const Buffer& buffer, SendKind kind = SendKind::Standard,
+                   bool blocking = true);
+Request* post_in_exchange(const Address& to, const Buffer& buffer);
 // A buffered send. If a standard one would wait, returns a request that completes when that one would.
 Request* send_flushable(const Address& to, const Buffer& buffer, bool blocking);
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "libemu/base/pool.h"
 #include "libemu/mpi/datatype/buffer.h"
@@ -31,8 +30,9 @@ struct alignas(64) Request {
   int owner = 0;  // world rank
   bool live = false;
   bool done = false;
-  bool abandoned = false;    // nobody will wait for it, so it is released on completion
-  bool generalized = false;  // the program completes it
+  bool abandoned = false;        // nobody will wait for it, so it is released on completion
+  bool generalized : 1 = false;  // the program completes it
+  bool is_in_set : 1 = false;    // a RequestSet
   int bindings_object = 0;
   Request* next = nullptr;
 
@@ -58,7 +58,13 @@ inline Request& make_request(int owner) {
   return request;
 }
 
+// For a request that is in a set. The second returns the fiber that waits for that, if any.
+void leave_set(Request& request);
+Fiber* note_done_in_set(Request& request);
+
 [[gnu::always_inline]] inline void release(Request& request) {
+  if (request.is_in_set) [[unlikely]]
+    leave_set(request);
   request.live = false;
   if (request.type) request.type = nullptr;
   if (request.comm) request.comm = nullptr;
@@ -73,8 +79,9 @@ inline Request* find_request(std::uint32_t index, bool even_abandoned = false) {
 
 [[gnu::always_inline]] inline void complete(Job& job, Request& request) {
   request.done = true;
-  if (request.waiter)
-    job.engine.wake(*request.waiter);
+  Fiber* waiter = request.is_in_set ? note_done_in_set(request) : request.waiter;
+  if (waiter)
+    job.engine.wake(*waiter);
   else if (request.abandoned)
     release(request);
   else
@@ -97,8 +104,5 @@ inline Status finish(Job& job, Request& request) {
   release(request);
   return status;
 }
-
-// Blocks until one of them is done. Null entries are skipped; at least one must not be null.
-void wait_for_any(Job& job, std::span<Request* const> requests);
 
 }  // namespace emu::mpi

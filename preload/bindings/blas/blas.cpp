@@ -291,6 +291,8 @@ void patch_static_blas(const Executable& program) {
 
 }  // namespace
 
+BlasKernel& blas_kernel(std::string_view name) { return **std::ranges::find(kernels, name, &BlasKernel::name); }
+
 void install_blas(const Value& assigned) {
   keep_blas_on_one_core();
   after_loading(keep_blas_on_one_core);

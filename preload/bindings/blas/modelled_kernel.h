@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libemu/compute/kernel_costs.h"
+#include "libemu/mpi/p2p/backlog.h"
 #include "preload/core/observer.h"
 #include "preload/core/run.h"
 
@@ -26,7 +27,8 @@ class ModelledKernel {
   void charge(KernelShape shape) {
     if (!has_cost() || shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
     const ObservedKernel observed(name_);
-    shim::charge(ranks_differ_ ? work_for_rank(shape) : Work{model_->cost(shape)});
+    const Work work = ranks_differ_ ? work_for_rank(shape) : Work{model_->cost(shape)};
+    job().backlog ? job().backlog->add(work) : shim::charge(work);
   }
 
   // Of a call on the running rank. Operands that fit its caches are taken to be there.

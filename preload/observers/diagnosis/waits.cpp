@@ -10,6 +10,7 @@
 #include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/p2p/messages.h"
 #include "libemu/mpi/p2p/partitioned.h"
+#include "libemu/mpi/p2p/request_set.h"
 #include "preload/bindings/mpi/handles.h"
 #include "preload/image/stacks/backtrace.h"
 
@@ -19,14 +20,9 @@ namespace {
 using Kind = Wait::Kind;
 using mpi::Channel;
 
-template <typename T, typename Visit>
-void for_each_in(const Pool<T>& pool, Visit visit) {
-  for (std::uint32_t index = 0; T* object = pool.find(index); ++index) visit(*object);
-}
-
 template <typename Visit>
 void for_each_comm(Visit visit) {
-  for_each_in(mpi::comm_pool, [&](mpi::Comm& comm) {
+  mpi::comm_pool.for_each([&](mpi::Comm& comm) {
     if (comm.references > 0) visit(comm);
   });
 }
@@ -76,15 +72,15 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
   enum Relevance : char { None, Unawaited, OtherBackground, AwaitedBackground, Awaited };
   // A non-blocking collective has a request of its own, and a fiber that waits for its messages.
   std::unordered_map<int, const mpi::Request*> awaited_background;
-  for_each_in(mpi::request_pool, [&](const mpi::Request& request) {
-    if (is_pending(request) && !request.comm && request.waiter == &spokesman_of(job.process(request.owner)))
+  mpi::request_pool.for_each([&](const mpi::Request& request) {
+    if (is_pending(request) && !request.comm && waiter_of(request) == &spokesman_of(job.process(request.owner)))
       awaited_background[request.owner] = &request;
   });
 
   Kinds kinds;
   const auto stalls = mpi::Partitioned::stalls();
   std::vector<Relevance> best(waits.size(), None);
-  for_each_in(mpi::request_pool, [&](const mpi::Request& request) {
+  mpi::request_pool.for_each([&](const mpi::Request& request) {
     if (!is_pending(request) || !request.comm || waits[request.owner].kind == Kind::Ended) return;
     Wait& wait = waits[request.owner];
     const mpi::Process& process = job.process(request.owner);
@@ -92,20 +88,20 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
     wait.pending += kind != Kind::Collective;
 
     Relevance relevance = wait.polls ? Unawaited : None;
-    if (request.waiter == &spokesman_of(process)) {
+    if (waiter_of(request) == &spokesman_of(process)) {
       relevance = Awaited;
-    } else if (request.waiter ? static_cast<const mpi::Actor*>(request.waiter)->threads != nullptr
+    } else if (waiter_of(request) ? static_cast<const mpi::Actor*>(waiter_of(request))->threads != nullptr
                               : kind == Kind::Collective) {
       relevance = None;
     } else if (const auto outer = awaited_background.find(request.owner);
-               request.waiter && outer != awaited_background.end() && !outer->second->generalized) {
+               waiter_of(request) && outer != awaited_background.end() && !outer->second->generalized) {
       const mpi::Comm* comm = mpi::find_comm(index_in(outer->second->bindings_object, HandleKind::Comm));
       relevance = &*request.comm == (comm ? comm : &*process.world) ? AwaitedBackground : OtherBackground;
     }
     if (relevance <= best[request.owner]) return;
     best[request.owner] = relevance;
     wait.kind = kind;
-    wait.in_background = request.waiter && request.waiter != &spokesman_of(process);
+    wait.in_background = waiter_of(request) && waiter_of(request) != &spokesman_of(process);
     wait.comm = &*request.comm;
     wait.peer = world_peer(*request.comm, request.status.source);
     wait.tag = request.status.tag;

@@ -6,6 +6,7 @@
 #include "preload/bindings/mpi/polls.h"
 #include "preload/core/messages.h"
 #include "preload/profiles/hpl/parts.h"
+#include "preload/profiles/hpl/schedules.h"
 
 namespace emu::shim::hpl {
 namespace {
@@ -28,6 +29,16 @@ void check_program(const Executable& program) {
         format("the profile hpl does not fit {}, which is the whole of HPC Challenge: its other "
                "benchmarks need real results.\nLeave out --profile, or build HPL on its own.",
                program.path()));
+}
+
+void patch_schedules(const Binary& binary) {
+  for (const auto patch : {patch_search, patch_long_broadcasts}) {
+    try {
+      patch(binary);
+    } catch (const InputError& cause) {
+      notice(format("this HPL takes longer to emulate than others, since {}.", cause.what()));
+    }
+  }
 }
 
 void imply_settings(Settings& settings) {
@@ -60,6 +71,7 @@ void apply(const Executable& program, Settings& settings) {
     patch_skipped(binary);
     trust_polling_loops();
     if (settings.compute == ComputeMode::Ignore) patch_broadcast(binary);
+    if (allows_schedules(settings)) patch_schedules(binary);
   } catch (const InputError& cause) {
     throw InputError(
         format("{} is HPL, but the profile hpl cannot be applied: {}.\n"

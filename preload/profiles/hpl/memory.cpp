@@ -167,7 +167,7 @@ void pdfact(Panel* panel) {
       fail(kStatusFailure, error.what());
     }
   }
-  original_pdfact(panel);
+  factorise(panel, original_pdfact);
   const EmulatorScope scope;
   folding().release(current_rank(), panel->triangle);
   panel->triangle = triangle;

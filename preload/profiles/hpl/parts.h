@@ -10,9 +10,20 @@ namespace emu::shim::hpl {
 
 void patch_broadcast(const Binary& binary);
 void patch_driver(const Binary& binary);
+void patch_long_broadcasts(const Binary& binary);
 void patch_memory(const Binary& binary);
 void patch_pivots(const Binary& binary);
+void patch_search(const Binary& binary);
 void patch_skipped(const Binary& binary);
+
+// The global row that is chosen for a column of a matrix of that order.
+int draw_pivot(int column, int order);
+
+// Calls HPL's factorisation of a panel, on a rank that has a part in it.
+void factorise(Panel* panel, void (*original)(Panel*));
+
+// Whether the panel's broadcast was a schedule, which carries no data.
+bool has_come_without_pivots(const Panel& panel);
 
 // For `--kernels sample`. The first patches a routine that moves rows. The second charges for a search, which
 // it may rehearse on a panel of stand-ins; call it inside an EmulatorScope.

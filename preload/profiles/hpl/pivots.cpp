@@ -32,18 +32,6 @@ constinit ModelledKernel idamax_cost("idamax"), pipid_cost("HPL_pipid"), plindx0
 
 bool is_sampled() { return settings().kernels == KernelMode::Sample; }
 
-int draw_pivot(int column, int order) {
-  return column + static_cast<int>(Random(settings().seed, column).below(order - column));
-}
-
-// What HPL_pdmxswp compares and passes on.
-struct Candidate {
-  double value;
-  double index;  // among the rows searched
-  double global_row;
-  double grid_row;
-};
-
 void (*original_dlocmax)(const Panel*, int, int, int, Candidate*);
 
 void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candidate* best) {
@@ -127,7 +115,8 @@ void pipid(const Panel* panel, int* moves_length, int* moves) {
   const EmulatorScope scope;
   const SwapPlan& plan = plan_for(*panel);
   // The shared plan must not hide a search or a broadcast that went wrong.
-  if (std::memcmp(panel->pivots, plan.pivots.data(), panel->shape().width * sizeof(double)) != 0)
+  if (!has_come_without_pivots(*panel) &&
+      std::memcmp(panel->pivots, plan.pivots.data(), panel->shape().width * sizeof(double)) != 0)
     fail(kStatusFailure,
          "a rank of HPL received other pivots than the profile hpl drew.\n"
          "If this HPL is unmodified, that is a bug in emurun; --profile none avoids it.");
@@ -165,6 +154,10 @@ void plindx10(const Panel* panel, int /*moves_length*/, const int* /*moves*/, in
 }
 
 }  // namespace
+
+int draw_pivot(int column, int order) {
+  return column + static_cast<int>(Random(settings().seed, column).below(order - column));
+}
 
 void patch_pivots(const Binary& binary) {
   const Binary::Callers searchers = {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN",

@@ -41,7 +41,8 @@ struct GridPointer {
 
 // HPL_T_palg
 struct Algorithm {
-  int variants[6];
+  int broadcast;
+  int other_variants[5];
   void* functions[3];
   int swap, swap_threshold, equilibrate;
   int alignment;  // in doubles
@@ -65,6 +66,7 @@ struct Shape {
   int leading_dimension;
   int owner_row, owner_column;  // prow, pcol
   int tag;
+  int lower_dimension, broadcast_length;    // ldl2, len
 };
 
 // HPL_T_panel
@@ -93,6 +95,14 @@ struct Panel {
   void* broadcast_type(int slot) { return &rest[slot * program_abi().handle_bytes]; }
   const Shape& shape() const { return *reinterpret_cast<const Shape*>(&rest[shape_offset()]); }
   static std::size_t shape_offset() { return 3 * program_abi().handle_bytes + program_abi().status_bytes; }
+};
+
+// What HPL_pdmxswp compares and passes on.
+struct Candidate {
+  double value;
+  double index;  // among the rows searched
+  double global_row;
+  double grid_row;
 };
 
 // Rows are dealt to the grid's rows a block at a time, and so are columns.

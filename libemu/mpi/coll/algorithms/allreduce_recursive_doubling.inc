@@ -22,17 +22,22 @@ void allreduce_recursive_doubling(Collective& call, const Buffer& data, const Op
     call.combine(op, incoming, data);
   }
   const int place = paired ? call.rank / 2 : call.rank - excess;
-  for (int bit = 1; bit < active; bit *= 2) {
-    const int other_place = place ^ bit;
-    const int partner = other_place < excess ? 2 * other_place + 1 : other_place + excess;
-    call.exchange(data, partner, incoming, partner);
-    if (partner < call.rank || op.commutative()) {
+  const int stages = doublings_to(active);
+  // Each round combines what the last one has brought.
+  const auto post = [=, &op, incoming = incoming.buffer(), partner = 0](Batch& batch, int round) mutable {
+    Collective& call = batch.call;
+    if (round > 0 && (partner < call.rank || op.commutative())) {
       call.combine(op, incoming, data);
-    } else {
+    } else if (round > 0) {
       call.combine(op, data, incoming);
       call.copy(data, incoming);
     }
-  }
+    if (round == stages) return;
+    const int other_place = place ^ (1 << round);
+    partner = other_place < excess ? 2 * other_place + 1 : other_place + excess;
+    batch.exchange(data, partner, incoming, partner);
+  };
+  in_rounds(call, {stages + 1, call.is_light(data, op)}, post);
   if (paired) call.send(data, call.rank - 1);
 }
 

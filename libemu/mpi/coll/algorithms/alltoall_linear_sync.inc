@@ -1,6 +1,7 @@
 // Cost: about ((p - 1) / k) T(kb). A rank keeps k receives and k sends in flight, and replaces each as soon
 // as it ends, so there are no stages to wait for.
 #include "libemu/mpi/coll/collectives.h"
+#include "libemu/mpi/p2p/request_set.h"
 
 namespace emu::mpi {
 
@@ -16,16 +17,17 @@ void alltoall_linear_sync(Collective& call, const Blocks& outgoing, const Blocks
     const int peer = slot < window ? call.after(++distance) : call.before(++distance);
     return slot < window ? &call.start_receive(incoming[peer], peer) : &call.start_send(outgoing[peer], peer);
   };
-  std::vector<Request*> slots(2 * window);
-  for (int slot = 0; slot < 2 * window; ++slot) slots[slot] = start_next(slot);
+  RequestSet slots;
+  slots.resize(2 * window);
+  for (int slot = 0; slot < 2 * window; ++slot) slots.put(slot, start_next(slot));
 
   Status failed;
   for (int left = 2 * (call.size - 1); left > 0;) {
-    wait_for_any(job, slots);
-    for (int slot = 0; slot < 2 * window; ++slot) {
-      if (!slots[slot] || !slots[slot]->done) continue;
+    slots.wait_for_any(job);
+    slots.vacated.clear();
+    for (int slot = slots.next_done(); slot != RequestSet::kNone; slot = slots.next_done(slot + 1)) {
       if (const Status status = finish(job, *slots[slot]); status.error != ErrorClass::None) failed = status;
-      slots[slot] = start_next(slot);
+      slots.put(slot, start_next(slot));
       --left;
     }
   }

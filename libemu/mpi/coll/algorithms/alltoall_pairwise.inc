@@ -9,17 +9,19 @@ void alltoall_pairwise(Collective& call, const Blocks& outgoing, const Blocks& i
   const int steps = std::max(call.size, call.comm.peers);
   const bool hypercube = !inter && (steps & (steps - 1)) == 0;
   if (!inter) call.copy(incoming[call.rank], outgoing[call.rank]);
-  for (int step = inter ? 0 : 1; step < steps; ++step) {
-    const int to = hypercube ? call.rank ^ step : (call.rank + step) % steps;
-    const int from = hypercube ? to : (call.rank - step + steps) % steps;
-    if (to >= call.comm.peers && from >= call.comm.peers) continue;
-    if (to >= call.comm.peers)
-      call.receive(incoming[from], from);
-    else if (from >= call.comm.peers)
-      call.send(outgoing[to], to);
-    else
-      call.exchange(outgoing[to], to, incoming[from], from);
-  }
+  const int first = inter ? 0 : 1;
+  const Rounds rounds{steps - first, call.travels_light(outgoing) && call.travels_light(incoming)};
+  in_rounds(call, rounds, [=](Batch& batch, int round) {
+    const int rank = batch.call.rank, peers = batch.call.comm.peers, step = first + round;
+    const int to = hypercube ? rank ^ step : (rank + step) % steps;
+    const int from = hypercube ? to : (rank - step + steps) % steps;
+    if (to < peers && from < peers)
+      batch.exchange(outgoing[to], to, incoming[from], from);
+    else if (from < peers)
+      batch.receive(incoming[from], from);
+    else if (to < peers)
+      batch.send_alone(outgoing[to], to);
+  });
 }
 
 }  // namespace emu::mpi

@@ -7,17 +7,18 @@ namespace emu::mpi {
 
 void alltoall_ring(Collective& call, const Blocks& outgoing, const Blocks& incoming, Tuning tuning) {
   call.copy(incoming[call.rank], outgoing[call.rank]);
-  Batch batch(call);
-  for (int first = 1; first < call.size; first += tuning.k) {
-    const int end = std::min(first + tuning.k, call.size);
+  const int k = std::min(tuning.k, call.size);
+  const Rounds stages{(call.size + k - 2) / k, call.travels_light(outgoing) && call.travels_light(incoming), k};
+  in_rounds(call, stages, [k, outgoing, incoming](Batch& batch, int stage) {
+    const Collective& call = batch.call;
+    const int first = 1 + stage * k, end = std::min(first + k, call.size);
     for (int distance = first; distance < end; ++distance)
       if (const Buffer block = incoming[call.before(distance)]; block.size() > 0)
         batch.receive(block, call.before(distance));
     for (int distance = first; distance < end; ++distance)
       if (const Buffer block = outgoing[call.after(distance)]; block.size() > 0)
         batch.send(block, call.after(distance));
-    batch.finish();
-  }
+  });
 }
 
 }  // namespace emu::mpi

@@ -4,9 +4,10 @@
 namespace emu::mpi {
 
 void barrier_dissemination(Collective& call) {
-  const Buffer signal = hollow_buffer(0);
-  for (int distance = 1; distance < call.size; distance *= 2)
-    call.exchange(signal, call.after(distance), signal, call.before(distance));
+  in_rounds(call, {doublings_to(call.size), true}, [](Batch& batch, int round) {
+    const Buffer signal = hollow_buffer(0);
+    batch.exchange(signal, batch.call.after(1 << round), signal, batch.call.before(1 << round));
+  });
 }
 
 }  // namespace emu::mpi

@@ -10,7 +10,10 @@ void barrier_recursive_doubling(Collective& call) {
   if (call.rank >= active) return call.exchange(signal, call.rank - active, signal, call.rank - active);
   const bool has_guest = call.rank + active < call.size;
   if (has_guest) call.receive(signal, call.rank + active);
-  for (int bit = 1; bit < active; bit *= 2) call.exchange(signal, call.rank ^ bit, signal, call.rank ^ bit);
+  in_rounds(call, {doublings_to(active), true}, [signal](Batch& batch, int round) {
+    const int partner = batch.call.rank ^ (1 << round);
+    batch.exchange(signal, partner, signal, partner);
+  });
   if (has_guest) call.send(signal, call.rank + active);
 }
 

@@ -6,21 +6,14 @@
 #include "libemu/mpi/p2p/background.h"
 #include "preload/bindings/mpi/errors.h"
 #include "preload/bindings/mpi/p2p/generalized.h"
-#include "preload/bindings/mpi/p2p/requests.h"
+#include "preload/bindings/mpi/p2p/request_arrays.h"
 #include "preload/bindings/mpi/polls.h"
 #include "preload/core/per_rank.h"
 
 namespace emu::shim {
 namespace {
 
-using Requests = std::vector<mpi::Request*>;
 using Failure = std::unique_ptr<mpi::Error>;
-
-Requests requests_of(int count, ArrayView auto handles) {
-  Requests requests(checked_count(count));
-  for (int i = 0; i < count; ++i) requests[i] = request_of(required(handles)[i]);
-  return requests;
-}
 
 bool is_done(const mpi::Request* request) { return request && request->done; }
 bool is_pending(const mpi::Request* request) { return request && !request->done; }
@@ -103,48 +96,67 @@ void Waitall(int count, ArrayView auto handles, StatusView auto statuses) {
       statuses);
 }
 
+// Looks at an array once, and leaves its requests to any thread that waits for them.
+template <typename Handles>
+struct Glance {
+  int next_done(int from = 0) const {
+    for (int place = from; place < count; ++place)
+      if (is_done(request_of(required(handles)[place]))) return place;
+    return mpi::RequestSet::kNone;
+  }
+  bool has_pending() const {
+    for (int place = 0; place < count; ++place)
+      if (is_pending(request_of(handles[place]))) return true;
+    return false;
+  }
+
+  Count count;
+  Handles handles;
+};
+
+auto glance_at(int count, ArrayView auto handles) { return Glance<decltype(handles)>{checked_count(count), handles}; }
+
 // These four are false if some requests are pending and none is done.
-bool find_first_done(const Requests& requests, int* index) {
-  const auto done = std::ranges::find_if(requests, is_done);
-  required(index) = done == requests.end() ? kUndefined : static_cast<int>(done - requests.begin());
-  return done != requests.end() || std::ranges::none_of(requests, is_pending);
+bool find_first_done(const auto& requests, int* index) {
+  const int place = requests.next_done();
+  required(index) = place == mpi::RequestSet::kNone ? kUndefined : place;
+  return place != mpi::RequestSet::kNone || !requests.has_pending();
 }
 
-bool find_all_done(const Requests& requests, int* count, int* indices) {
+bool find_all_done(const auto& requests, int* count, int* indices) {
   required(count) = 0;
-  for (std::size_t i = 0; i < requests.size(); ++i)
-    if (is_done(requests[i])) (&required(indices))[(*count)++] = static_cast<int>(i);
-  if (*count == 0 && std::ranges::none_of(requests, is_pending)) *count = kUndefined;
+  for (int place = requests.next_done(); place != mpi::RequestSet::kNone; place = requests.next_done(place + 1))
+    (&required(indices))[(*count)++] = place;
+  if (*count == 0 && !requests.has_pending()) *count = kUndefined;
   return *count != 0;
 }
 
-bool retire_first_done(const Requests& requests, ArrayView auto handles, int* index, StatusView auto status) {
-  if (!find_first_done(requests, index)) return false;
+bool retire_first_done(const RequestArray& requests, ArrayView auto handles, int* index, StatusView auto status) {
+  if (!find_first_done(*requests, index)) return false;
   RequestHandle none = kRequestNull;
   Wait(*index != kUndefined ? handles.variable_at(*index).get() : &none, status);
   return true;
 }
 
-bool retire_all_done(const Requests& requests, ArrayView auto handles, int* count, int* indices,
+bool retire_all_done(const RequestArray& requests, ArrayView auto handles, int* count, int* indices,
                      StatusView auto statuses) {
-  if (!find_all_done(requests, count, indices)) return false;
+  if (!find_all_done(*requests, count, indices)) return false;
   retire_each(
       *count, [&](int i) { return handles.variable_at(indices[i]); }, statuses);
   return true;
 }
 
-Requests await_any(int count, ArrayView auto handles) {
-  Requests requests = requests_of(count, handles);
-  if (std::ranges::any_of(requests, is_pending)) mpi::wait_for_any(job(), requests);
+const RequestArray& with_one_done(const RequestArray& requests) {
+  if (requests->has_pending()) requests->wait_for_any(job());
   return requests;
 }
 
 void Waitany(int count, ArrayView auto handles, int* index, StatusView auto status) {
-  retire_first_done(await_any(count, handles), handles, index, status);
+  retire_first_done(with_one_done({count, handles}), handles, index, status);
 }
 
 void Waitsome(int count, ArrayView auto handles, int* done_count, int* indices, StatusView auto statuses) {
-  retire_all_done(await_any(count, handles), handles, done_count, indices, statuses);
+  retire_all_done(with_one_done({count, handles}), handles, done_count, indices, statuses);
 }
 
 void begin_test() { job().before_poll(platform().calls.test); }
@@ -175,13 +187,13 @@ void Testall(int count, ArrayView auto handles, int* flag, StatusView auto statu
 void Testany(int count, ArrayView auto handles, int* index, int* flag, StatusView auto status) {
   begin_test();
   required(flag) = true;  // also if the request has failed
-  *flag = retire_first_done(requests_of(count, handles), handles, index, status);
+  *flag = retire_first_done({count, handles}, handles, index, status);
   if (!*flag) after_fruitless_poll();
 }
 
 void Testsome(int count, ArrayView auto handles, int* done_count, int* indices, StatusView auto statuses) {
   begin_test();
-  const bool found = retire_all_done(requests_of(count, handles), handles, done_count, indices, statuses);
+  const bool found = retire_all_done({count, handles}, handles, done_count, indices, statuses);
   if (!found) after_fruitless_poll();
 }
 
@@ -202,7 +214,7 @@ void Request_get_status_all(int count, ArrayView auto handles, int* flag, Status
 void Request_get_status_any(int count, ArrayView auto handles, int* index, int* flag,
                             StatusView auto status) {
   begin_test();
-  required(flag) = find_first_done(requests_of(count, handles), index);
+  required(flag) = find_first_done(glance_at(count, handles), index);
   if (!*flag) return after_fruitless_poll();
   if (const Failure failure = inspect(*index == kUndefined ? kRequestNull : handles[*index], status))
     throw mpi::Error(*failure);
@@ -211,7 +223,7 @@ void Request_get_status_any(int count, ArrayView auto handles, int* index, int* 
 void Request_get_status_some(int count, ArrayView auto handles, int* done_count, int* indices,
                              StatusView auto statuses) {
   begin_test();
-  if (!find_all_done(requests_of(count, handles), done_count, indices)) return after_fruitless_poll();
+  if (!find_all_done(glance_at(count, handles), done_count, indices)) return after_fruitless_poll();
   fill_each(*done_count, statuses, [&](int i) { return inspect(handles[indices[i]], statuses[i]); });
 }
 
