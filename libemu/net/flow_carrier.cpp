@@ -1,4 +1,7 @@
 // Each transfer is a flow of the solver, with an event for its end that moves whenever its rate changes.
+//
+// Most flows meet no other. So one whose links are idle takes them at once, while it is still in its latency,
+// and needs no event for its beginning. If another begins there first, it steps back and gets that event.
 #include "libemu/base/pool.h"
 #include "libemu/net/carrier.h"
 #include "libemu/net/funnels.h"
@@ -19,9 +22,10 @@ class FlowCarrier final : public Carrier {
     if (observer_) [[unlikely]]
       observer_->routed(shipment, passage.route, path.latency, paths_);
     passage.weight = path.weight;
-    passage.fire = fire<&FlowCarrier::begin_flow>;
-    solver_.prefetch_links(passage, 0);
-    engine_.schedule(passage, shipment.end_of_latency(path.latency, engine_.now()));
+    passage.updated = shipment.end_of_latency(path.latency, engine_.now());
+    if (funnels_.exist() || !solver_.add_if_alone(passage)) return await_beginning(passage);
+    passage.fire = fire<&FlowCarrier::end_flow>;
+    schedule_end(passage);
   }
 
   void hand_over() override {
@@ -29,9 +33,10 @@ class FlowCarrier final : public Carrier {
     solve();
     passages_.for_each([&](Passage& passage) {
       if (!passage.pending() || passage.fire != fire<&FlowCarrier::end_flow>) return;
+      solver_.remove(passage);
+      if (is_early(passage)) return await_beginning(passage);
       passage.bytes_left -= passage.rate() * (engine_.now() - passage.updated);
       engine_.cancel(passage);
-      solver_.remove(passage);
       pass_on(passage);
     });
     solver_.solve();
@@ -70,6 +75,25 @@ class FlowCarrier final : public Carrier {
     passages_.release(passage);
   }
 
+  bool is_early(const Passage& passage) const { return passage.updated > engine_.now(); }
+
+  void await_beginning(Passage& passage) {
+    passage.fire = fire<&FlowCarrier::begin_flow>;
+    engine_.schedule(passage, passage.updated, [](const Event& event, int depth) {
+      const auto& passage = static_cast<const Passage&>(event);
+      if (depth <= 3) passage.carrier->solver_.prefetch_links(passage, depth - 1);
+    });
+  }
+
+  void displace_early_flows(const Passage& passage) {
+    for (const Hop& hop : passage.route.hops()) {
+      Flow* other = solver_.sole_flow_on(hop.link);
+      if (!other || funnels_.is_one(*other) || !is_early(static_cast<Passage&>(*other))) continue;
+      solver_.remove(*other);
+      await_beginning(static_cast<Passage&>(*other));
+    }
+  }
+
   void begin_flow(Passage& passage) {
     if (!is_in_charge()) [[unlikely]]
       return pass_on(passage);
@@ -79,6 +103,7 @@ class FlowCarrier final : public Carrier {
   }
 
   void join_solver(Passage& passage) {
+    displace_early_flows(passage);
     passage.updated = engine_.now();
     passage.fire = fire<&FlowCarrier::end_flow>;
     if (solver_.add(passage))
@@ -128,7 +153,10 @@ class FlowCarrier final : public Carrier {
     suited_.clear();
     if (funnels_.exist()) funnels_.tell_solver();
     for (const auto& [flow, old_rate] : solver_.solve()) {
-      if (funnels_.exist() && funnels_.follow_rate(*flow)) continue;
+      if (funnels_.is_one(*flow)) {
+        funnels_.follow_rate(*flow);
+        continue;
+      }
       auto& passage = static_cast<Passage&>(*flow);
       passage.bytes_left = std::max(0.0, passage.bytes_left - old_rate * (now - passage.updated));
       passage.updated = now;

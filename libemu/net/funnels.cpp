@@ -97,12 +97,10 @@ void Funnels::tell_solver() {
   changed_.clear();
 }
 
-bool Funnels::follow_rate(const Flow& flow) {
+bool Funnels::is_listed(const Flow& flow) const {
   if (flow.route.hops().size() != 1) return false;
   const auto found = by_link_.find(flow.route.hops().front().link);
-  if (found == by_link_.end() || found->second != &flow) return false;
-  schedule_end(*found->second);
-  return true;
+  return found != by_link_.end() && found->second == &flow;
 }
 
 void Funnels::schedule_end(Funnel& funnel) {

@@ -42,9 +42,11 @@ class Funnels {
   // Evicts every member.
   void dissolve();
 
-  // The two steps around MaxMin::solve(). The second is false for a flow that is no funnel.
+  bool is_one(const Flow& flow) const { return exist() && is_listed(flow); }
+
+  // The two steps around MaxMin::solve().
   void tell_solver();
-  bool follow_rate(const Flow& flow);
+  void follow_rate(Flow& funnel) { schedule_end(static_cast<Funnel&>(funnel)); }
 
  private:
   static constexpr std::size_t kFewestFlows = 8;
@@ -71,6 +73,7 @@ class Funnels {
     std::map<Finish, Flow*>::iterator member;
   };
 
+  bool is_listed(const Flow& flow) const;
   bool suits_on_all_links(const Flow& flow) const;
   Funnel& funnel_at(LinkId link);
   void note_change(Funnel& funnel);

@@ -65,6 +65,20 @@ bool MaxMin::add(Flow& flow) {
   return alone;
 }
 
+bool MaxMin::add_if_alone(Flow& flow) {
+  const std::span<Hop> hops = flow.route.hops();
+  BytesPerSecond narrowest = kInfinity;
+  for (const Hop& hop : hops) {
+    const Link& link = links_[hop.link];
+    if (link.sole_flow || link.crowd) return false;
+    if (capacities_[link.kind] < narrowest) flow.bottleneck = hop.link;
+    narrowest = std::min(narrowest, capacities_[link.kind]);
+  }
+  for (const Hop& hop : hops) links_[hop.link].sole_flow = &flow;
+  flow.level = narrowest / flow.weight;
+  return true;
+}
+
 void MaxMin::remove(Flow& flow) {
   EMU_ASSERT(flow.bottleneck < kNew);
   for (const Hop& hop : flow.route.hops()) {

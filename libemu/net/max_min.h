@@ -64,6 +64,12 @@ class MaxMin {
   // True if the flow is alone on its links, and so has its rate already. Otherwise solve() gives it one.
   bool add(Flow& flow);
 
+  // Adds the flow only if it would be alone.
+  bool add_if_alone(Flow& flow);
+
+  // Null unless exactly one flow has crossed the link since it was last idle.
+  Flow* sole_flow_on(LinkId link) const { return links_[link].sole_flow; }
+
   // The flow must have a rate.
   void remove(Flow& flow);
 

@@ -9,6 +9,7 @@ What is learnt is kept under the build folder.
 
 import argparse
 import json
+import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ def write_inputs(folder):
     folder.mkdir(parents=True, exist_ok=True)
     hns = EXAMPLES / "reaxff/HNS"
     inputs = {name: (hns / name).read_bytes() for name in ("data.hns-equil", "ffield.reax.hns")}
-    inputs["in.hns"] = (hns / "in.reaxc.hns").read_bytes().replace(b"t index 100", b"t index 10")
+    inputs["in.hns"] = re.sub(rb"(?m)^run\s+100$", b"run 10", (hns / "in.reaxc.hns").read_bytes())
     melt = (EXAMPLES / "melt/in.melt").read_bytes()
     inputs["in.lj"] = melt.replace(b"0 10 0 10 0 10", b"0 $x 0 $y 0 $z").replace(b"\t250", b"\t20")
     for name, content in inputs.items():

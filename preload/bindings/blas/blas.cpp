@@ -115,6 +115,7 @@ struct ObservedRealCall {
 bool has_skipped = false;
 
 [[gnu::noinline]] void skip(BlasKernel& kernel, const KernelShape& shape) {
+  if (has_skipped && kernel.is_free()) return;
   const EmulatorScope scope;
   kernel.charge(shape);
   if (!std::exchange(has_skipped, true))

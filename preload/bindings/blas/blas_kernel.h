@@ -31,6 +31,8 @@ class BlasKernel {
   // Such a kernel counts as skipped, and charge() adds nothing to what its SampledRoutine has charged.
   bool is_sampled() const { return sampled_; }
 
+  bool is_free() const { return !awaits_first_call_ && cost_.is_free(); }
+
   // Call this inside an EmulatorScope.
   void charge(KernelShape shape) {
     if (awaits_first_call()) [[unlikely]]

@@ -16,6 +16,9 @@ class ModelledKernel {
   // Takes these rules, which must outlive it, in place of the platform's.
   void use(const KernelModel& model);
 
+  // If so, a call need not even enter the emulator.
+  bool is_free() const { return looked_up_ && !model_ && !detail::scopes_have_duties; }
+
   // Call these inside an EmulatorScope.
   bool has_cost() {
     if (!looked_up_) [[unlikely]]

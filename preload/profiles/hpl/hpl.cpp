@@ -50,6 +50,8 @@ void imply_settings(Settings& settings) {
   // Samples predict a full emulation on this machine, which measures HPL's own code too.
   if (!settings.compute)
     settings.compute = settings.kernels == KernelMode::Sample ? ComputeMode::Measure : ComputeMode::Ignore;
+  // HPL's own code needs little, and the page tables of large stacks would be a tenth of the run's memory.
+  if (!settings.stack_size && settings.kernels == KernelMode::Model) settings.stack_size = Bytes{256} << 10;
   if (settings.fold_above) {
     notice("ignoring --fold-above: the profile hpl folds all that HPL can do without");
     settings.fold_above.reset();

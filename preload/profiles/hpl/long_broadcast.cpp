@@ -130,8 +130,6 @@ int broadcast(Panel* panel, int* outcome) {
 
 }  // namespace
 
-bool has_come_without_pivots(const Panel& panel) { return broadcast_trial.is_passed_for(panel); }
-
 void patch_long_broadcasts(const Binary& binary) {
   using enum Variant;
   original_broadcast<Plain> = binary.wrap("HPL_bcast_blong", {"HPL_bcast"}, broadcast<Plain>);

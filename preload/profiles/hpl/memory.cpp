@@ -1,7 +1,7 @@
 // Folds HPL's memory, by the function that allocates it. Only what steers messages stays private:
 //
 //     the matrix, and the workspaces of swaps and of the solve     nothing
-//     a panel                  [ L2 | L1 | pivots, status | U ]    the pivots and the status
+//     a panel                  [ L2 | L1 | pivots, status | U ]    for samples, the pivots and the status
 //     the pivot search         [ header | 2 rows | header | 2 rows ]    the headers, which name the best row
 //
 // HPL rounds these pointers up to its own alignment. Unless ours implies that one, a window is widened to
@@ -62,9 +62,13 @@ Expected& expected() {
   return state->expected[current_rank()];
 }
 
+// Only the rehearsals of routines read them. Otherwise each rank draws them.
+bool keeps_pivots() { return settings().kernels == KernelMode::Sample; }
+
 void* allocate_panel(std::size_t size, const Expected& panel) {
   const std::size_t private_bytes = (panel.width + 1) * sizeof(double);
   expect_layout(size >= private_bytes + panel.upper_bytes + panel.alignment, "the size of a panel");
+  if (!keeps_pivots()) return folding().allocate_shared(current_rank(), size);
   const std::size_t upper = size - panel.alignment - panel.upper_bytes;
   const ByteRange window[] = {{upper - private_bytes, upper + panel.slack()}};
   return folding().allocate_partial(current_rank(), size, window);
@@ -138,8 +142,10 @@ void pdpanel_init(GridPointer grid, const Algorithm* algorithm, int rows, int co
                     panel->shape().first_row == first_row && panel->shape().tag == tag,
                 "HPL_T_panel");
   expect_layout(folding().owns(panel->pivots) && panel->status == panel->pivots + width &&
-                    is_private(panel->pivots, panel->status + 1),
+                    (!keeps_pivots() || is_private(panel->pivots, panel->status + 1)),
                 "the layout of a panel");
+  static double not_singular = 0;
+  if (!keeps_pivots()) panel->status = &not_singular;
 }
 
 void discard_whole_pages(std::span<std::byte> memory) {
@@ -156,9 +162,13 @@ void pdfact(Panel* panel) {
   // The right-looking variants read along L1's diagonal. In the panel's own addresses that would cost each
   // rank a page fault per column, and page tables. The matrix's addresses are common to all ranks.
   double* const triangle = panel->triangle;
+  double* const pivots = panel->pivots;
+  std::vector<double> found;
   {
     const EmulatorScope scope;
     const auto width = static_cast<std::size_t>(panel->shape().width);
+    found.resize(width);
+    panel->pivots = found.data();
     expected() = {width, panel->algorithm->alignment * sizeof(double)};
     try {
       panel->triangle =
@@ -171,6 +181,9 @@ void pdfact(Panel* panel) {
   const EmulatorScope scope;
   folding().release(current_rank(), panel->triangle);
   panel->triangle = triangle;
+  check_pivots(*panel);
+  panel->pivots = pivots;
+  if (keeps_pivots()) std::ranges::copy(found, pivots);
   // Grid columns take turns at this, so pages kept for the next turn would add up over all ranks.
   discard_whole_pages(expected().pivot_search);
 }

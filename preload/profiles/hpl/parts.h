@@ -22,8 +22,8 @@ int draw_pivot(int column, int order);
 // Calls HPL's factorisation of a panel, on a rank that has a part in it.
 void factorise(Panel* panel, void (*original)(Panel*));
 
-// Whether the panel's broadcast was a schedule, which carries no data.
-bool has_come_without_pivots(const Panel& panel);
+// Ends the run unless the search has found the pivots that were drawn.
+void check_pivots(const Panel& panel);
 
 // For `--kernels sample`. The first patches a routine that moves rows. The second charges for a search, which
 // it may rehearse on a panel of stand-ins; call it inside an EmulatorScope.

@@ -1,16 +1,15 @@
 // Pivots decide how many rows each rank sends in a swap, so they cannot be left to garbage.
 //
 // The rows of a random matrix are interchangeable, so each pivot is equally likely to be any remaining row.
-// We draw it from the seed and the column alone. Its owner enters HPL's search with the largest value, and
-// HPL's own messages carry the result to everybody.
+// We draw it from the seed and the column alone. Its owner enters HPL's search with the largest value.
 //
 // From a panel's pivots every rank then derives the same plan of the swap, at a cost quadratic in the panel's
-// width. We let HPL do that once, and give each rank the counts that size its messages. The lists of rows are
+// width. We do that once, and give each rank the counts that size its messages. The lists of rows are
 // left unwritten, since only skipped routines read them. Samples of those routines need the lists, so under
 // `--kernels sample` only the costly first stage is shared, and every rank does the rest.
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <unordered_map>
 
 #include "launcher/settings.h"
 #include "libemu/base/random.h"
@@ -36,6 +35,7 @@ void (*original_dlocmax)(const Panel*, int, int, int, Candidate*);
 
 void dlocmax(const Panel* panel, int rows, int skipped_rows, int column, Candidate* best) {
   const EmulatorScope scope;
+  if (job().backlog) return idamax_cost.charge({1, rows});  // the search is not run
   const Grid& grid = *panel->grid;
   const BlockCyclic layout{panel->shape().block, grid.rows};
   const int pivot = draw_pivot(panel->shape().first_row + column, panel->matrix->order);
@@ -68,6 +68,22 @@ struct SwapPlan {
   std::vector<int> offsets, order, positions;
 };
 
+// Pairs of where a row is and where the swaps leave it, for the panel's own rows first. HPL's routine for this
+// takes quadratic time. Returns the length of the list.
+int list_moves(std::span<const double> pivots, int first_row, std::vector<int>& moves) {
+  std::unordered_map<int, int> places;  // in the list, by destination
+  int length = 0;
+  const auto source_of = [&](int row) -> int& {
+    const auto [entry, is_new] = places.try_emplace(row, length);
+    if (is_new) std::fill_n(&moves[std::exchange(length, length + 2)], 2, row);
+    return moves[entry->second];
+  };
+  places.reserve(2 * pivots.size());
+  for (int i = 0; i < std::ssize(pivots); ++i) source_of(first_row + i);
+  for (int i = 0; i < std::ssize(pivots); ++i) std::swap(source_of(first_row + i), source_of(static_cast<int>(pivots[i])));
+  return length;
+}
+
 void make_plan(const Panel& panel, SwapPlan& plan) {
   const int width = panel.shape().width, grid_rows = panel.grid->rows;
   plan.pivots.resize(width);
@@ -78,9 +94,9 @@ void make_plan(const Panel& panel, SwapPlan& plan) {
   drawn.pivots = plan.pivots.data();
   std::vector<int>& moves = plan.moves;
   moves.resize(4 * width);
-  original_pipid(&drawn, &plan.moves_length, moves.data());
-  if (is_sampled()) return;
+  if (is_sampled()) return original_pipid(&drawn, &plan.moves_length, moves.data());
 
+  plan.moves_length = list_moves(plan.pivots, panel.shape().first_row, moves);
   std::vector<int> sources(2 * width), destinations(2 * width);
   plan.rows_sent.resize(grid_rows);
   plan.offsets.resize(grid_rows + 1);
@@ -114,12 +130,6 @@ void copy_long_swap(const SwapPlan& plan, int* offsets, int* order, int* positio
 void pipid(const Panel* panel, int* moves_length, int* moves) {
   const EmulatorScope scope;
   const SwapPlan& plan = plan_for(*panel);
-  // The shared plan must not hide a search or a broadcast that went wrong.
-  if (!has_come_without_pivots(*panel) &&
-      std::memcmp(panel->pivots, plan.pivots.data(), panel->shape().width * sizeof(double)) != 0)
-    fail(kStatusFailure,
-         "a rank of HPL received other pivots than the profile hpl drew.\n"
-         "If this HPL is unmodified, that is a bug in emurun; --profile none avoids it.");
   *moves_length = plan.moves_length;
   if (!is_sampled()) return pipid_cost.charge({1, panel->shape().width});
   std::copy_n(plan.moves.begin(), plan.moves_length, moves);
@@ -157,6 +167,13 @@ void plindx10(const Panel* panel, int /*moves_length*/, const int* /*moves*/, in
 
 int draw_pivot(int column, int order) {
   return column + static_cast<int>(Random(settings().seed, column).below(order - column));
+}
+
+void check_pivots(const Panel& panel) {
+  if (std::ranges::equal(std::span(panel.pivots, panel.shape().width), plan_for(panel).pivots)) return;
+  fail(kStatusFailure,
+       "a rank of HPL found other pivots than the profile hpl drew.\n"
+       "If this HPL is unmodified, that is a bug in emurun; --profile none avoids it.");
 }
 
 void patch_pivots(const Binary& binary) {

@@ -90,9 +90,10 @@ std::uint64_t Search::digest() const {
   return sum;
 }
 
+BlasKernel* dcopy = nullptr;
+
 void charge_copy(Bytes size) {
-  static BlasKernel& dcopy = blas_kernel("dcopy");
-  dcopy.charge({1, size / Bytes{sizeof(double)}});
+  if (!dcopy->is_free()) dcopy->charge({1, size / Bytes{sizeof(double)}});
 }
 
 void Search::add_to(mpi::Backlog& backlog, int winning_grid_row, bool has_rows, const double* work) const {
@@ -124,7 +125,7 @@ void pdmxswp(const Panel* panel, int rows, int skipped_rows, int column, Candida
   const EmulatorScope scope;
   const int pivot = draw_pivot(panel->shape().first_row + column, panel->matrix->order);
   const int owner = BlockCyclic{panel->shape().block, panel->grid->rows}.owner(pivot);
-  *best = {1, best->index, static_cast<double>(pivot), static_cast<double>(owner)};
+  *best = {1, 0, static_cast<double>(pivot), static_cast<double>(owner)};
   panel->pivots[column] = pivot;
   deferral->search.add_to(*job().backlog, owner, rows > 0, &best->value);
 }
@@ -150,6 +151,7 @@ void factorise(Panel* panel, void (*original)(Panel*)) {
 }
 
 void patch_search(const Binary& binary) {
+  dcopy = &blas_kernel("dcopy");
   original_pdmxswp = binary.wrap("HPL_pdmxswp", {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN", "HPL_pdpanllT", "HPL_pdpanrlN", "HPL_pdpanrlT"}, pdmxswp);
 }
 

@@ -21,6 +21,7 @@ struct Name {
 template <Name name>
 void charge_for(KernelShape shape) {
   static constinit ModelledKernel kernel(name.text);
+  if (kernel.is_free()) return;
   const EmulatorScope scope;
   kernel.charge(shape);
 }
