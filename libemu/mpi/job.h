@@ -146,7 +146,7 @@ class Job {
   const Platform& platform;
   bool spins_on_memory = false;  // some rank has been seen to
   int helpers = 0;
-  Backlog* backlog = nullptr;  // of the running actor, if it keeps one
+  Backlog* backlog = nullptr;      // of the running actor, if it keeps one
   bool synchronous_sends = false;  // the program's standard sends wait for their receives
   Traffic traffic;
   Registrations registrations;

@@ -38,8 +38,9 @@ class BundleCarrier final : public Carrier {
       if (bundle.members.empty()) return;
       bundle.advance_to(engine_.now());
       for (const Member& member : bundle.members)
-        fabric_.in_charge->adopt({member.transfer, bundle.from, bundle.to, std::max(0.0, member.done_at - bundle.odometer)},
-                                 bundle.route, bundle.member_weight);
+        fabric_.in_charge->adopt(
+            {member.transfer, bundle.from, bundle.to, std::max(0.0, member.done_at - bundle.odometer)},
+            bundle.route, bundle.member_weight);
       bundle.members.clear();
       engine_.cancel(bundle);
       close(bundle);

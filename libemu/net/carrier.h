@@ -44,7 +44,11 @@ struct Fabric {
 class Carrier {
  public:
   explicit Carrier(Fabric& fabric)
-      : fabric_(fabric), engine_(fabric.engine), solver_(fabric.solver), paths_(fabric.paths), observer_(fabric.observer) {
+      : fabric_(fabric),
+        engine_(fabric.engine),
+        solver_(fabric.solver),
+        paths_(fabric.paths),
+        observer_(fabric.observer) {
     resharing_.carrier = this;
     resharing_.fire = [](Event& event) {
       auto& resharing = static_cast<Resharing&>(event);
@@ -61,7 +65,8 @@ class Carrier {
   // The shipment has some bytes.
   virtual void carry(const Shipment& shipment) = 0;
 
-  // Just after resharing: gives its flows to the one that is now in charge. Those in their latency follow later.
+  // Just after resharing: gives its flows to the one that is now in charge. Those in their latency follow
+  // later.
   virtual void hand_over() = 0;
 
   // Takes a flow that has the bytes of `rest` left, and the route that it holds.

@@ -71,7 +71,8 @@ class FlowCarrier final : public Carrier {
   }
 
   [[gnu::noinline]] void pass_on(Passage& passage) {
-    fabric_.in_charge->adopt({.transfer = passage.transfer, .bytes = std::max(0.0, passage.bytes_left)}, passage.route, passage.weight);
+    fabric_.in_charge->adopt({.transfer = passage.transfer, .bytes = std::max(0.0, passage.bytes_left)},
+                             passage.route, passage.weight);
     passages_.release(passage);
   }
 

@@ -1,6 +1,7 @@
 #include "libemu/net/flow_table.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 namespace emu {
@@ -9,6 +10,9 @@ namespace {
 // Ties get the very same level, so that like flows end in one instant.
 constexpr double kTieMargin = 1 + 1e-9;
 constexpr std::uint32_t kPrefetchDistance = 8;
+
+// The exponent and five more bits, so 32 steps for each doubling.
+int leading_bits(double level) { return static_cast<int>(std::bit_cast<std::int64_t>(level) >> 47); }
 
 }  // namespace
 
@@ -111,35 +115,57 @@ void FlowTable::list_crossings() {
 }
 
 // All levels rise together. The link that fills first stops its flows, which leaves more for the others.
+//
+// Most links never fill, as their flows stop elsewhere. So they wait unsorted on shelves of like levels, and
+// only those of the lowest shelf that still have rising flows are put in order.
 void FlowTable::solve() {
   compact();
   list_crossings();
-  heap_.clear();
-  for (std::uint32_t place = 0; place < links_.size(); ++place) {
-    Link& link = links_[place];
+  double lowest = kInfinity;
+  for (Link& link : links_) {
     link.new_weight = link.weight;
-    if (link.flows > 0) heap_.push_back({link.capacity / link.weight, place});
+    if (link.flows > 0) lowest = std::min(lowest, link.capacity / link.weight);
   }
-  std::ranges::make_heap(heap_, std::greater());
+  lowest_shelf_ = leading_bits(lowest);
+  for (std::uint32_t place = 0; place < links_.size(); ++place)
+    if (links_[place].flows > 0) file(place, -1);
 
   double present = 0;
-  for (std::size_t rising = flows_; rising > 0;) {
-    std::ranges::pop_heap(heap_, std::greater());
-    Candidate& lowest = heap_.back();
-    const Link& link = links_[lowest.link];
-    // What rounding leaves of a weight is no flow.
-    const bool has_rising_flows = link.new_weight > link.weight * 1e-12;
-    const double level = has_rising_flows ? link.idle / link.new_weight : 0;
-    if (level > lowest.level * kTieMargin) {
-      lowest.level = level;
-      std::ranges::push_heap(heap_, std::greater());
-      continue;
+  std::size_t rising = flows_;
+  for (int shelf = 0; shelf <= highest_shelf_; ++shelf) {
+    if (rising > 0)
+      for (const std::uint32_t place : shelves_[shelf]) file(place, shelf);
+    shelves_[shelf].clear();
+    while (!heap_.empty()) {
+      std::ranges::pop_heap(heap_, std::greater());
+      const Candidate candidate = heap_.back();
+      heap_.pop_back();
+      const Link& link = links_[candidate.link];
+      if (!link.has_rising_flows()) continue;
+      if (link.level() > candidate.level * kTieMargin) {
+        file(candidate.link, shelf);
+        continue;
+      }
+      if (link.level() > present * kTieMargin) present = link.level();
+      rising -= fill(link, present);
     }
-    heap_.pop_back();
-    if (level > present * kTieMargin) present = level;
-    if (has_rising_flows) rising -= fill(link, present);
   }
+  highest_shelf_ = -1;
   for (Link& link : links_) link.new_weight = 0;
+}
+
+[[gnu::always_inline]] inline void FlowTable::file(std::uint32_t place, int open_shelf) {
+  const Link& link = links_[place];
+  if (!link.has_rising_flows()) return;
+  const double level = link.level();
+  const int shelf = std::clamp(leading_bits(level) - lowest_shelf_, 0, kShelves - 1);
+  if (shelf > open_shelf) {
+    shelves_[shelf].push_back(place);
+    highest_shelf_ = std::max(highest_shelf_, shelf);
+  } else {
+    heap_.push_back({level, place});
+    std::ranges::push_heap(heap_, std::greater());
+  }
 }
 
 std::size_t FlowTable::fill(const Link& link, double level) {

@@ -4,6 +4,7 @@
 // rate of a newcomer from the loads of its links, without touching any other flow.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -47,6 +48,10 @@ class FlowTable {
     LinkId id = 0;
     std::uint32_t flows = 0;
     std::uint32_t end = 0;  // of its rows in crossings_
+
+    // What rounding leaves of a weight is no flow.
+    bool has_rising_flows() const { return new_weight > weight * 1e-12; }
+    double level() const { return idle / new_weight; }
   };
 
   struct Candidate {
@@ -62,6 +67,7 @@ class FlowTable {
   std::uint32_t place_of(LinkId link);
   void compact();
   void list_crossings();
+  void file(std::uint32_t place, int open_shelf);
   std::size_t fill(const Link& link, double level);
 
   const MaxMin& capacities_;
@@ -74,7 +80,11 @@ class FlowTable {
   std::vector<std::uint32_t> spare_places_;
 
   std::vector<std::uint32_t> crossings_;  // the rows on each link
-  std::vector<Candidate> heap_;
+  static constexpr int kShelves = 1024;
+  std::array<std::vector<std::uint32_t>, kShelves> shelves_;
+  int lowest_shelf_ = 0;  // the leading bits of the levels on shelf 0
+  int highest_shelf_ = -1;
+  std::vector<Candidate> heap_;  // the links of the open shelf
 };
 
 }  // namespace emu

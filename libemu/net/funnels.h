@@ -49,7 +49,7 @@ class Funnels {
   void follow_rate(Flow& funnel) { schedule_end(static_cast<Funnel&>(funnel)); }
 
  private:
-  static constexpr std::size_t kFewestFlows = 8;
+  static constexpr std::size_t kFewestFlows = 128;
 
   // The reading of the odometer at which a member is done, and its turn among equals.
   using Finish = std::pair<double, std::uint64_t>;

@@ -20,7 +20,8 @@ SharingChoice::SharingChoice(Fabric& fabric, const Platform& platform, bool has_
     : fabric_(fabric), credit_(kMostCredit) {
   const std::optional<double> lag = platform.network.batching;
   if (lag != 0.0) batched_ = make_batch_carrier(fabric, lag.value_or(kLag));
-  if (lag.value_or(0) == 0) exact_ = has_bundles ? make_bundle_carrier(fabric, platform.hosts) : make_flow_carrier(fabric);
+  if (lag.value_or(0) == 0)
+    exact_ = has_bundles ? make_bundle_carrier(fabric, platform.hosts) : make_flow_carrier(fabric);
   fabric.in_charge = exact_ ? exact_.get() : batched_.get();
   if (exact_ && batched_) fabric.after_resharing = [this] { review(); };
 }
@@ -43,6 +44,8 @@ void SharingChoice::review_exact() {
   if (credit_ == 0 && flows >= 4 * kFewestFlows) put_in_charge(*batched_);
 }
 
-void SharingChoice::put_in_charge(Carrier& carrier) { std::exchange(fabric_.in_charge, &carrier)->hand_over(); }
+void SharingChoice::put_in_charge(Carrier& carrier) {
+  std::exchange(fabric_.in_charge, &carrier)->hand_over();
+}
 
 }  // namespace emu

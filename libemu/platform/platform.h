@@ -78,7 +78,8 @@ struct NetworkSpec {
       0;                   // inverse-latency sharing counts the time of so many bytes on each link as latency
   Bytes window = 0;        // a flow moves at most so much in a round trip; 0 for no limit
   bool contention = true;  // otherwise every flow has its links to itself
-  // The fraction of a transfer's time by which resharing may lag. 0 is exact; none is exact unless that is slow.
+  // The fraction of a transfer's time by which resharing may lag. 0 is exact; none is exact unless that is
+  // slow.
   std::optional<double> batching;
   bool local_copies_take_turns = true;  // on the receiver's core
   double local_copies = 1;              // the memory traffic of a message within a host, in copies of it

@@ -36,13 +36,10 @@ CASES = {
     "halo": Case(1_000_000, ["fattree-l"], 600),
     "transposition": Case(10_000, ["torus-m", "fattree-m", "dragonfly-mm"], 300),
 }
-# Exact sharing does not finish this one in time. batched_sharing.py measures the error of the option.
-APPROXIMATIONS = {("transposition", "torus-m"): ["--batch-sharing", "2%"]}
 
 
 def measure(name: str, platform: str, ranks: int, emurun_options: Sequence[str]) -> bool:
     case = CASES[name]
-    emurun_options = [*APPROXIMATIONS.get((name, platform), []), *emurun_options]
     print(f"{name} on {ranks:,} ranks of {platform}", *emurun_options, flush=True)
     options = ["--platform", platform, "--compute", "ignore", "--fold-above", "16KiB", *emurun_options]
     program = [BUILD / "examples" / name, *case.arguments]

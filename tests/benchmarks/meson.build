@@ -7,10 +7,11 @@ programs = {
 benchmarks = {
   'abis': {},
   'atmosphere': {'timeout': 7200},
+  'batched_sharing': {'timeout': 7200},
   'mechanisms': {'timeout': 900},
   'sampling': {},
   'scalapack': {},
   'scaling': {'args': ['--plot', meson.current_build_dir() / 'cost.png']},
-  'speed': {},
+  'speed': {'timeout': 7200},
   'stampede': {},
 }

@@ -23,7 +23,7 @@ from support.targets import meets
 
 PARTS = ("hpl", "patterns", "queues")
 # Ten times the work also outgrows a cache or two. A quadratic cost would grow a hundredfold.
-LARGEST_GROWTH = 20
+LARGEST_GROWTH = 13
 SIZES = (20_000, 50_000, 100_000, 200_000)
 SIDES = (8, 16, 32)
 CPU_LIMIT = 20
@@ -33,6 +33,9 @@ PATTERNS = [
     ("allreduce", (1024, 5), (1024, 50)),
     ("allreduce", (1024, 10), (10_240, 10)),
     ("alltoall", (320, 1), (1012, 1)),
+    ("waitany", (410, 1000), (4097, 1000)),
+    ("wildcards", (410, 1000), (4097, 1000)),
+    ("scattered", (10_000, 4), (10_000, 40)),
     ("allreduce", (10_000, 0), (100_000, 0)),
 ]
 
@@ -105,7 +108,7 @@ def timed(emulator, ranks, *arguments):
 def pattern_verdicts(emulator):
     program, start_up = emulator.compile("workloads.c"), start_up_seconds(emulator)
     for pattern, *sizes in PATTERNS:
-        small, large = (timed(emulator, ranks, "--fold-above", "1MiB", program, pattern, n) for ranks, n in sizes)
+        small, large = (timed(emulator, ranks, "--fold-above", "512KiB", program, pattern, n) for ranks, n in sizes)
         (few_ranks, few_rounds), (ranks, rounds) = sizes
         change = f"{few_ranks:,} to {ranks:,} ranks" if ranks != few_ranks else f"{few_rounds:,} to {rounds:,} rounds"
         what = f"{pattern if rounds else 'start and finish'}, {change}"

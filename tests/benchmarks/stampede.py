@@ -11,6 +11,7 @@ import math
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -18,10 +19,15 @@ from benchmarks.costs import Emulator, parse_with_emulator
 from support import hpl
 from support.targets import meets
 
-MAX_SECONDS = 3600
-MAX_MEGABYTES = 512
+MAX_SECONDS = 1440
+MAX_MEGABYTES = 256
 TOP500 = hpl.Input()
 STOPS = (10, 70)
+
+
+class Step(NamedTuple):
+    seconds: float
+    megabytes: float
 
 
 def first_steps(emulator, stops=STOPS):
@@ -32,10 +38,14 @@ def first_steps(emulator, stops=STOPS):
     if steps < 3:
         sys.exit("too few steps to measure; set the two times of --stop-at further apart")
     print(f"CPU: {seconds:.2f} s, {seconds / steps:.3f} s a step, {seconds / messages * 1e6:.3f} us a message")
+    return Step(seconds / steps, max(short.megabytes, long.megabytes))
+
+
+def extrapolated(step):
     # Messages shrink as the run goes on, but every step has as many.
     all_steps = math.ceil(TOP500.sizes[0] / TOP500.blocks[0])
-    fast = meets(f"CPU, extrapolated to {all_steps:,} steps", seconds / steps * all_steps, MAX_SECONDS, "s", ".0f")
-    return meets("memory in these steps", max(short.megabytes, long.megabytes), MAX_MEGABYTES, "MB", ".0f") and fast
+    fast = meets(f"CPU, extrapolated to {all_steps:,} steps", step.seconds * all_steps, MAX_SECONDS, "s", ".0f")
+    return meets("memory in these steps", step.megabytes, MAX_MEGABYTES, "MB", ".0f") and fast
 
 
 def complete_run(emulator, hpl_input=TOP500, interval=20):
@@ -64,7 +74,7 @@ def main():
         if options.complete:
             hpl_input = hpl.Input(sizes=(options.complete,), grids=(tuple(options.grid),))
             return complete_run(emulator, hpl_input, options.interval)
-        return first_steps(emulator, options.stop_at)
+        return extrapolated(first_steps(emulator, options.stop_at))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
-// The patterns that speed.py times, from one source for MPICH's mpicc and for SimGrid's smpicc.
+// The patterns that the benchmarks time, from one source for MPICH's mpicc and for SimGrid's smpicc.
 //
-//     workloads pingpong|allreduce|alltoall|waitany|wildcards ROUNDS [BLOCK_BYTES]
+//     workloads PATTERN ROUNDS [BLOCK_BYTES]
+//
+// The patterns are pingpong, barrier, allreduce, allgather, alltoall, waitany, wildcards, scattered and
+// stencil.
 //
 // With no rounds, it only starts and finishes. Rank 0 prints the simulated seconds that the rounds took it.
 // There are no global variables, so that SimGrid can run it without privatization.
@@ -35,12 +38,14 @@ static void allreduce(int ranks, int rounds) {
   }
 }
 
-static void alltoall(int ranks, int rounds, int block_bytes) {
+typedef int BlockExchange(const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm);
+
+static void exchange_blocks(BlockExchange* exchange, int ranks, int rounds, int block_bytes) {
   char* sent = SMPI_SHARED_MALLOC((size_t)ranks * block_bytes);
   char* received = SMPI_SHARED_MALLOC((size_t)ranks * block_bytes);
   if (!sent || !received) MPI_Abort(MPI_COMM_WORLD, 1);
   for (int round = 0; round < rounds; ++round)
-    MPI_Alltoall(sent, block_bytes, MPI_BYTE, received, block_bytes, MPI_BYTE, MPI_COMM_WORLD);
+    exchange(sent, block_bytes, MPI_BYTE, received, block_bytes, MPI_BYTE, MPI_COMM_WORLD);
   SMPI_SHARED_FREE(sent);
   SMPI_SHARED_FREE(received);
 }
@@ -77,6 +82,36 @@ static void worker(int rounds) {
   }
 }
 
+enum { kShortest = 1 << 16, kLongest = 1 << 20, kSide = 20, kFaces = 6, kLargePrime = 1000003 };
+
+// Flows of unlike lengths end one by one, and each end changes the rates of the others.
+static int drawn_length(unsigned* state) { return kShortest + rand_r(state) % (kLongest - kShortest); }
+
+// Each rank sends to its neighbours in a periodic stack of squares, or to one far rank that changes every
+// round.
+static void congest(int rank, int ranks, int rounds, int to_neighbours) {
+  char* sent = SMPI_SHARED_MALLOC(kLongest);
+  char* received = SMPI_SHARED_MALLOC((size_t)kFaces * kLongest);
+  const int peers = to_neighbours ? kFaces : 1;
+  const long strides[] = {1, kSide, (long)kSide * kSide};
+  unsigned state = rank;
+  for (int round = 0; round < rounds; ++round) {
+    MPI_Request requests[kFaces][2];
+    MPI_Status statuses[kFaces][2];
+    for (int peer = 0; peer < peers; ++peer) {
+      const long neighbour = rank + strides[peer / 2] * (peer % 2 == 0 ? 1 : ranks - 1);
+      const int to = (int)((to_neighbours ? neighbour : (long)(rank + round + 1) * kLargePrime) % ranks);
+      const int tag = round * kFaces + peer;
+      MPI_Irecv(received + (size_t)peer * kLongest, kLongest, MPI_BYTE, MPI_ANY_SOURCE, tag, MPI_COMM_WORLD,
+                &requests[peer][0]);
+      MPI_Isend(sent, drawn_length(&state), MPI_BYTE, to, tag, MPI_COMM_WORLD, &requests[peer][1]);
+    }
+    MPI_Waitall(2 * peers, &requests[0][0], &statuses[0][0]);
+  }
+  SMPI_SHARED_FREE(sent);
+  SMPI_SHARED_FREE(received);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   int rank = 0;
@@ -85,6 +120,7 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   const char* pattern = argc >= 3 ? argv[1] : "";
   const int rounds = argc >= 3 ? atoi(argv[2]) : 0;
+  const int block_bytes = argc > 3 ? atoi(argv[3]) : 65536;
 
   const double start = rank == 0 ? MPI_Wtime() : 0;
   if (strcmp(pattern, "pingpong") == 0 && ranks == 2) {
@@ -92,7 +128,13 @@ int main(int argc, char** argv) {
   } else if (strcmp(pattern, "allreduce") == 0) {
     allreduce(ranks, rounds);
   } else if (strcmp(pattern, "alltoall") == 0) {
-    alltoall(ranks, rounds, argc > 3 ? atoi(argv[3]) : 65536);
+    exchange_blocks(MPI_Alltoall, ranks, rounds, block_bytes);
+  } else if (strcmp(pattern, "allgather") == 0) {
+    exchange_blocks(MPI_Allgather, ranks, rounds, block_bytes);
+  } else if (strcmp(pattern, "barrier") == 0) {
+    for (int round = 0; round < rounds; ++round) MPI_Barrier(MPI_COMM_WORLD);
+  } else if (strcmp(pattern, "scattered") == 0 || strcmp(pattern, "stencil") == 0) {
+    congest(rank, ranks, rounds, strcmp(pattern, "stencil") == 0);
   } else if (strcmp(pattern, "waitany") == 0 || strcmp(pattern, "wildcards") == 0) {
     rank == 0 ? master(ranks, rounds, strcmp(pattern, "wildcards") == 0) : worker(rounds);
   } else {

@@ -1,5 +1,6 @@
 programs = {
   'node': {'flags': '-fopenmp', 'link_args': '-fopenmp', 'dependencies': openblas},
+  'request_arrays': {},
   'steps': {'optimization': 3},
   'turns': {},
 }
@@ -7,6 +8,7 @@ programs = {
 # Speed is guarded by counts, which repeat exactly, and never by time. They count the programs of benchmarks/.
 python_tests = {
   'cores': {},
+  'fast_paths': {},
   'measuring': {},
   'node': {'uninstrumented': ['MeasuredCode']},
   'events': {'timeout': 900},

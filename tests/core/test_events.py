@@ -1,7 +1,7 @@
 """The events and the switches that a message costs the simulator, against what it needs.
 
-A message needs two events: its bytes start to flow, and they have arrived. A rank needs one switch for each call in
-which it has to wait. Each count is the difference of two runs, which leaves out start-up.
+A message needs two events at most: its bytes start to flow, and they have arrived. A rank needs one switch for each
+call in which it has to wait. Each count is the difference of two runs, which leaves out start-up.
 """
 
 from support import BUILD, hpl
@@ -27,13 +27,13 @@ class Events(TestInFolder):
     def test_a_ping_pong_waits_only_to_receive(self):
         self.assert_costs(self.runs(2, "pingpong", 1000), messages=2000, waits=2000)
 
-    def test_an_allreduce_waits_once_in_each_stage(self):
+    def test_an_allreduce_wakes_its_rank_once(self):
         runs = self.runs(64, "allreduce", 50, "--coll", "allreduce=recursive_doubling")
-        self.assert_costs(runs, messages=50 * 64 * 6, waits=50 * 64 * 6)
+        self.assert_costs(runs, messages=50 * 64 * 6, waits=50 * 64)
 
-    def test_a_ring_waits_once_for_a_send_and_a_receive(self):
+    def test_a_ring_wakes_its_rank_once(self):
         runs = self.runs(64, "alltoall", 5, "--coll", "alltoall=ring:1")
-        self.assert_costs(runs, messages=5 * 64 * 63, waits=5 * 64 * 63)
+        self.assert_costs(runs, messages=5 * 64 * 63, waits=5 * 64)
 
     def test_a_burst_waits_once_for_all_its_messages(self):
         # Where each send takes time, they arrive one by one.

@@ -51,18 +51,19 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
   const Scratch scratch;
   Settings settings{.ranks = 4, .kernels = KernelMode::Model, .command = {"xhpl", "\xff"}};
   settings.summary = scratch.write("summary.json", "an older summary");
-  const Results results{"aborted", 3, 77.5, 0, 5, 6, {4, 1, 3}, 7, 8, 1.5, 2.5, 9, false};
+  const Results results{"aborted", 3, 77.5, 0, 5, 6, {4, 1, 3}, 2, 7, 8, 1.5, 2.5, 9, false};
   write_summary(results, settings, {.name = "mine", .calibrated = true});
 
   auto expected = nlohmann::json::parse(R"({
     "format": 1, "outcome": "aborted", "exit_status": 3, "simulated_seconds": 77.5, "ranks": 4, "messages": 5,
     "message_digest": "0000000000000000", "largest_message_bytes": 3,
-    "bytes": 6, "events": 7, "switches": 8, "cpu_seconds": 1.5, "wall_seconds": 2.5, "peak_memory_bytes": 9,
+    "bytes": 6, "batched_messages": 2,
+    "events": 7, "switches": 8, "cpu_seconds": 1.5, "wall_seconds": 2.5, "peak_memory_bytes": 9,
     "warnings": [], "collectives": {}, "results_are_real": false,
     "platform": {"name": "mine", "calibrated": true, "slots": 1, "errors": []},
     "settings": {"np": 4, "platform": "default", "profile": "auto", "compute": null, "kernels": "model",
                  "fold-above": null, "privatize": "auto", "stack-size": null, "seed": 0, "stop-at": null,
-                 "set": [], "network": "hybrid", "batch-sharing": 0.0, "coll": [],
+                 "set": [], "network": "hybrid", "batch-sharing": null, "coll": [],
                  "sample": "across-ranks", "huge-pages": "auto", "ppn": null, "hostfile": null,
                  "ranks-per-core": 1, "stop-after-steps": null, "synchronous-sends": false,
                  "prepend-rank": false, "env": [], "wdir": null, "command": ["xhpl", [255]]}})");

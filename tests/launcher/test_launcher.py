@@ -54,7 +54,7 @@ class Launcher(unittest.TestCase):
             "platform": str(self.folder / "my cluster.toml"),
             "set": [],
             "network": "hybrid",
-            "batch-sharing": 0.0,
+            "batch-sharing": None,
             "ranks-per-core": 1,
             "synchronous-sends": False,
             "prepend-rank": False,

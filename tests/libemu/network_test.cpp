@@ -25,6 +25,7 @@ Platform cluster(HostId hosts, const decltype(NetworkSpec::topology)& topology =
   platform.network.loopback = {1000, 0.25};
   platform.network.remote.segments = {{}};
   platform.network.local.segments = {{}};
+  platform.network.batching = 0;
   return platform;
 }
 
@@ -39,6 +40,7 @@ struct Run {
   std::vector<Seconds> arrivals;
   std::uint64_t events = 0;
   MaxMin::Counters sharing;
+  std::uint64_t batched = 0;
 };
 
 Run run(const Platform& platform, const std::vector<Send>& sends) {
@@ -60,7 +62,7 @@ Run run(const Platform& platform, const std::vector<Send>& sends) {
     network.start(messages[i], sends[i].from, sends[i].to, sends[i].payload, sends[i].start);
   }
   engine.run();
-  return {arrivals, engine.counters().events, network.sharing_counters()};
+  return {arrivals, engine.counters().events, network.sharing_counters(), network.batched_transfers()};
 }
 
 // The largest relative difference.
@@ -458,7 +460,7 @@ TEST_CASE("finishing times equal those of a naive simulation, and repeat exactly
     CAPTURE(seed);
     const Run result = run(platform, sends);
     REQUIRE(distance(result.arrivals, naive::finishing_times(capacities, flows)) < 1e-9);
-    REQUIRE(result.events == 2 * sends.size());
+    REQUIRE(result.events <= 2 * sends.size());
     REQUIRE(run(platform, sends).arrivals == result.arrivals);
 
     // Bundles change the work and not the times, and neither do batches of one change.
@@ -551,6 +553,42 @@ TEST_CASE("batched sharing stays within its lag of the exact times", "[solver]")
   CHECK(std::abs(std::ranges::max(batched) / std::ranges::max(exact) - 1) < 0.02);
 }
 
+TEST_CASE("a flow that meets no other costs one event", "[solver]") {
+  const Run result = run(cluster(4), {{0, 1, 100}, {2, 3, 300}});
+  CHECK(result.arrivals == std::vector<Seconds>{2, 4});
+  CHECK(result.events == 2);
+}
+
+TEST_CASE("sharing is batched while it is congested, and is exact again afterwards", "[solver]") {
+  constexpr HostId kHosts = 256;
+  for (const int slots : {1, 2}) {
+    CAPTURE(slots);
+    Platform platform = cluster(kHosts, FatTreeSpec{{16, 16}, {1, 2}, {1, 1}});
+    platform.slots_per_host = slots;
+    Random random(slots);
+    std::vector<Send> sends(3000);
+    for (Send& send : sends)
+      send = {static_cast<HostId>(random.below(kHosts)), static_cast<HostId>(random.below(kHosts)),
+              static_cast<Bytes>(1000 + random.below(9000)), 2000 * random.uniform()};
+    constexpr Seconds kMuchLater = 1e6;
+    const std::size_t crowd = sends.size();
+    sends.insert(sends.end(), {{0, 1, 100, kMuchLater}, {0, 2, 300, kMuchLater}});
+    const Run exact = run(platform, sends);
+    platform.network.batching.reset();
+    const Run chosen = run(platform, sends);
+
+    CHECK(exact.batched == 0);
+    CHECK(chosen.batched > crowd / 2);
+    CHECK(chosen.sharing.flows_settled < exact.sharing.flows_settled / 2);
+    const auto last_of_crowd = [&](const Run& each) {
+      return std::ranges::max(std::span(each.arrivals).first(crowd));
+    };
+    CHECK(std::abs(last_of_crowd(chosen) / last_of_crowd(exact) - 1) < 0.01);
+    CHECK(chosen.arrivals[crowd] == kMuchLater + 3);
+    CHECK(chosen.arrivals[crowd + 1] == kMuchLater + 5);
+  }
+}
+
 TEST_CASE("a window limits each flow to so much in a round trip", "[network]") {
   Platform platform = cluster(3);
   platform.network.window = 60;  // over 2 s: 30 B/s
@@ -605,5 +643,5 @@ TEST_CASE("flows too short for the clock to resolve still end", "[solver]") {
   platform.network.link = {1e12, 0};
   const Run result = run(platform, {{0, 1, 1, 1e9}, {0, 2, 2, 1e9}, {1, 2, 3, 1e9}});
   CHECK(result.arrivals == std::vector<Seconds>(3, 1e9));
-  CHECK(result.events == 6);
+  CHECK(result.events <= 6);
 }

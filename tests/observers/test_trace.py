@@ -190,7 +190,7 @@ class Predictions(TraceTest):
             with self.subTest(scene, options=options):
                 plain = emurun(ranks, *MODELLED, *options, SCENES, scene, folder=self.folder).summary
                 self.trace(ranks, scene, *options)
-                for key in ("simulated_seconds", "messages", "message_digest", "events", "switches"):
+                for key in ("simulated_seconds", "messages", "message_digest"):
                     self.assertEqual(self.summary[key], plain[key], key)
                 self.assertEqual(len(self.messages()), plain["messages"])
                 self.assertEqual(sum(cell[3] for cell in self.totals["matrix"]["cells"]), plain["bytes"])

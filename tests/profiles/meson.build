@@ -15,6 +15,7 @@ python_tests = {
   'hpl_binaries': {'apart': ['Refused'], 'timeout': 900},
   'hpl_prediction': {'timeout': 900},
   'hpl_sampling': {'timeout': 900},
+  'hpl_schedules': {'timeout': 900},
   'hpl_steps': {'timeout': 900},
   'profiles': {},
   'scalapack': {},

@@ -44,7 +44,8 @@ class Collective {
   void handle_blocks(int number);
   void combine(const Op& op, const Buffer& operand, const Buffer& accumulator);
 
-  // Whether work on that buffer can be left to the engine: it stays within the caches, and so waits for nobody.
+  // Whether work on that buffer can be left to the engine: it stays within the caches, and so waits for
+  // nobody.
   bool is_light(const Buffer& buffer) const;
   bool is_light(const Buffer& buffer, const Op& op) const { return op.predefined() && is_light(buffer); }
   // Likewise for sending or receiving it.
@@ -89,7 +90,9 @@ class Batch : public Schedule {
  public:
   explicit Batch(const Collective& call) : Schedule(call.comm.job()), call(call) {}
 
-  void send(const Buffer& buffer, int to) { await(post_send(call.address(to), buffer, SendKind::Standard, false)); }
+  void send(const Buffer& buffer, int to) {
+    await(post_send(call.address(to), buffer, SendKind::Standard, false));
+  }
   void send_alone(const Buffer& buffer, int to) { await(post_send(call.address(to), buffer)); }
   void receive(const Buffer& buffer, int from) { await(&call.start_receive(buffer, from)); }
   void exchange(const Buffer& outgoing, int to, const Buffer& incoming, int from);

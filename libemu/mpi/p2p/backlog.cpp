@@ -23,7 +23,8 @@ void Backlog::end() {
   const auto post = [this, next = steps_.begin()](Schedule& schedule) mutable {
     for (; next != steps_.end(); ++next) {
       if (const Work* work = std::get_if<Work>(&*next)) {
-        if (schedule.job.nodes.may_block(*work) && schedule.is_in_engine()) return Schedule::Posted::NeedsRank;
+        if (schedule.job.nodes.may_block(*work) && schedule.is_in_engine())
+          return Schedule::Posted::NeedsRank;
         schedule.job.perform(*work);
         continue;
       }

@@ -55,7 +55,8 @@ void RequestSet::put(int place, Request* request) {
 int RequestSet::next_done(int from) const {
   std::uint64_t wanted = -bit_of(from);
   for (int word = from / kPlacesPerWord; word < std::ssize(done_); ++word, wanted = -1)
-    if (const std::uint64_t bits = done_[word] & wanted) return word * kPlacesPerWord + std::countr_zero(bits);
+    if (const std::uint64_t bits = done_[word] & wanted)
+      return word * kPlacesPerWord + std::countr_zero(bits);
   return kNone;
 }
 

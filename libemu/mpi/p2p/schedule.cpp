@@ -7,7 +7,8 @@ Schedule::Schedule(Job& job) : Proxy{act_for_rank}, job(job), actor(job.actor())
 [[gnu::always_inline]] inline Schedule::Pause Schedule::go_on() {
   for (;;) {
     for (; finished_ < count_; ++finished_) {
-      Request& request = *(finished_ < first_.size() ? first_[finished_] : others_[finished_ - first_.size()]);
+      Request& request =
+          *(finished_ < first_.size() ? first_[finished_] : others_[finished_ - first_.size()]);
       if (!request.done) {
         request.waiter = &actor;
         return Pause::Waiting;

@@ -292,7 +292,9 @@ void patch_static_blas(const Executable& program) {
 
 }  // namespace
 
-BlasKernel& blas_kernel(std::string_view name) { return **std::ranges::find(kernels, name, &BlasKernel::name); }
+BlasKernel& blas_kernel(std::string_view name) {
+  return **std::ranges::find(kernels, name, &BlasKernel::name);
+}
 
 void install_blas(const Value& assigned) {
   keep_blas_on_one_core();

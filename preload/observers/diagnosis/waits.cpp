@@ -73,7 +73,8 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
   // A non-blocking collective has a request of its own, and a fiber that waits for its messages.
   std::unordered_map<int, const mpi::Request*> awaited_background;
   mpi::request_pool.for_each([&](const mpi::Request& request) {
-    if (is_pending(request) && !request.comm && waiter_of(request) == &spokesman_of(job.process(request.owner)))
+    if (is_pending(request) && !request.comm &&
+        waiter_of(request) == &spokesman_of(job.process(request.owner)))
       awaited_background[request.owner] = &request;
   });
 
@@ -91,7 +92,7 @@ void read_requests(const mpi::Job& job, std::vector<Wait>& waits) {
     if (waiter_of(request) == &spokesman_of(process)) {
       relevance = Awaited;
     } else if (waiter_of(request) ? static_cast<const mpi::Actor*>(waiter_of(request))->threads != nullptr
-                              : kind == Kind::Collective) {
+                                  : kind == Kind::Collective) {
       relevance = None;
     } else if (const auto outer = awaited_background.find(request.owner);
                waiter_of(request) && outer != awaited_background.end() && !outer->second->generalized) {

@@ -52,21 +52,28 @@ class LongBroadcast {
 
   std::optional<Round> next() {
     if (std::exchange(is_to_begin_, false))
-      return distance_ == 0 ? Round{(root_ + 1) % comm.size, {0, length_}, {}} : Round{root_, {}, {0, length_}};
+      return distance_ == 0 ? Round{(root_ + 1) % comm.size, {0, length_}, {}}
+                            : Round{root_, {}, {0, length_}};
     while (const int bit = std::exchange(bit_, bit_ / 2)) {
       const int other = place_ ^ bit, upper = place_ | bit;
       if (place_ % bit != 0 || other >= members_) continue;
-      return place_ & bit ? Round{rank_at(other), {}, pieces(upper, bit)} : Round{rank_at(other), pieces(upper, bit), {}};
+      return place_ & bit ? Round{rank_at(other), {}, pieces(upper, bit)}
+                          : Round{rank_at(other), pieces(upper, bit), {}};
     }
     if (turn_ >= members_ - 1) return std::nullopt;
     const int way = (place_ + turn_) % 2 == 0 ? 1 : -1, reach = turn_++ / 2;
-    return Round{rank_at(round_ring(way)), pieces(round_ring(-way * reach), 1), pieces(round_ring(way * (reach + 1)), 1)};
+    return Round{rank_at(round_ring(way)), pieces(round_ring(-way * reach), 1),
+                 pieces(round_ring(way * (reach + 1)), 1)};
   }
 
  private:
-  static int wrapped(int index, int size) { return index < 0 ? index + size : index >= size ? index - size : index; }
+  static int wrapped(int index, int size) {
+    return index < 0 ? index + size : index >= size ? index - size : index;
+  }
   int round_ring(int steps) const { return wrapped(place_ + steps, members_); }
-  int rank_at(int place) const { return wrapped(root_ + (place == 0 ? 0 : place + served_first_), comm.size); }
+  int rank_at(int place) const {
+    return wrapped(root_ + (place == 0 ? 0 : place + served_first_), comm.size);
+  }
 
   // The last takes what is left over.
   Piece pieces(int first, int number) const {
@@ -81,7 +88,8 @@ class LongBroadcast {
 
 void follow_broadcast(const Panel& panel, const LongBroadcast& rounds) {
   using Posted = mpi::Schedule::Posted;
-  const auto post = [rounds = rounds, data = panel.lower, tag = panel.shape().tag](mpi::Schedule& schedule) mutable {
+  const auto post = [rounds = rounds, data = panel.lower,
+                     tag = panel.shape().tag](mpi::Schedule& schedule) mutable {
     const std::optional<LongBroadcast::Round> round = rounds.next();
     if (!round) return Posted::LastRound;
     const auto& [peer, sent, received] = *round;
@@ -90,8 +98,8 @@ void follow_broadcast(const Panel& panel, const LongBroadcast& rounds) {
     mpi::Request* emission = nullptr;
     schedule.actor.last_call = received.exists() ? &mpi::kStartingCall : &mpi::kWaitingCall;
     if (sent.exists())
-      emission = post_send(address, mpi::hollow_buffer(sent.size(), data + sent.first), mpi::SendKind::Synchronous,
-                           !received.exists());
+      emission = post_send(address, mpi::hollow_buffer(sent.size(), data + sent.first),
+                           mpi::SendKind::Synchronous, !received.exists());
     schedule.actor.last_call = &mpi::kWaitingCall;
     if (received.exists())
       schedule.await(&start_receive(address, mpi::hollow_buffer(received.size(), data + received.first)));
@@ -124,7 +132,9 @@ int broadcast(Panel* panel, int* outcome) {
   int result = 0;
   broadcast_trial.run(
       *panel, panel->grid->size, [&] { result = original_broadcast<variant>(panel, outcome); },
-      [&] { return digest_of({*panel, variant}); });
+      [&] {
+        return digest_of({*panel, variant});
+      });
   return result;
 }
 

@@ -68,8 +68,8 @@ struct SwapPlan {
   std::vector<int> offsets, order, positions;
 };
 
-// Pairs of where a row is and where the swaps leave it, for the panel's own rows first. HPL's routine for this
-// takes quadratic time. Returns the length of the list.
+// Pairs of where a row is and where the swaps leave it, for the panel's own rows first. HPL's routine for
+// this takes quadratic time. Returns the length of the list.
 int list_moves(std::span<const double> pivots, int first_row, std::vector<int>& moves) {
   std::unordered_map<int, int> places;  // in the list, by destination
   int length = 0;
@@ -80,7 +80,8 @@ int list_moves(std::span<const double> pivots, int first_row, std::vector<int>& 
   };
   places.reserve(2 * pivots.size());
   for (int i = 0; i < std::ssize(pivots); ++i) source_of(first_row + i);
-  for (int i = 0; i < std::ssize(pivots); ++i) std::swap(source_of(first_row + i), source_of(static_cast<int>(pivots[i])));
+  for (int i = 0; i < std::ssize(pivots); ++i)
+    std::swap(source_of(first_row + i), source_of(static_cast<int>(pivots[i])));
   return length;
 }
 

@@ -21,7 +21,8 @@ bool allows_schedules(const Settings& run) {
   const auto is_wrapped = [](const std::string& name) {
     return library_of(name.c_str()) != library_of(("P" + name).c_str());
   };
-  const std::array calls{"MPI_Send", "MPI_Ssend", "MPI_Issend", "MPI_Recv", "MPI_Irecv", "MPI_Wait", "MPI_Iprobe"};
+  const std::array calls{"MPI_Send",  "MPI_Ssend", "MPI_Issend", "MPI_Recv",
+                         "MPI_Irecv", "MPI_Wait",  "MPI_Iprobe"};
   return run.compute == ComputeMode::Ignore && run.kernels == KernelMode::Model && run.trace.empty() &&
          run.record.empty() && run.advise.empty() && std::ranges::none_of(calls, is_wrapped);
 }

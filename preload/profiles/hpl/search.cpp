@@ -35,8 +35,8 @@ class Search {
     int peer;
     Bytes sent, received;
     Bytes sent_from = 0, received_at = 0;  // in HPL's workspace
-    // The peer's candidate is the best of the places that agree with `other` in the bits of `mask`. HPL copies
-    // one that wins.
+    // The peer's candidate is the best of the places that agree with `other` in the bits of `mask`. HPL
+    // copies one that wins.
     int other = -1, mask = 0;
   };
 
@@ -66,7 +66,8 @@ Search::Search(const Panel& panel)
     add(twin, {.sent = kNothing, .received = candidate_});
     return;
   }
-  if (twin < comm.size) add(twin, {0, place_ == 0 ? row_ : kNothing, candidate_, candidate_, both_, twin, -1});
+  if (twin < comm.size)
+    add(twin, {0, place_ == 0 ? row_ : kNothing, candidate_, candidate_, both_, twin, -1});
   for (int bit = 1; bit < cube; bit *= 2) {
     const int other = place_ ^ bit;
     add(other, {0, place_ < bit ? both_ : candidate_, other < bit ? both_ : candidate_, 0, both_, other,
@@ -79,7 +80,8 @@ void Search::spread_top_row(int first, int places) {
   const int own = place_ - first;
   for (auto bit = static_cast<int>(std::bit_floor<unsigned>(places - 1)); bit > 0; bit /= 2) {
     if (own % bit != 0 || (own ^ bit) >= places) continue;
-    add(first + (own ^ bit), {0, own & bit ? kNothing : row_, own & bit ? row_ : kNothing, candidate_, candidate_});
+    add(first + (own ^ bit),
+        {0, own & bit ? kNothing : row_, own & bit ? row_ : kNothing, candidate_, candidate_});
   }
 }
 
@@ -101,7 +103,8 @@ void Search::add_to(mpi::Backlog& backlog, int winning_grid_row, bool has_rows, 
   if (has_rows) charge_copy(row_);
   if (has_rows && place_ == 0) charge_copy(row_);
   for (const Step& step : steps_) {
-    backlog.add(mpi::Backlog::Exchange{step.peer, step.sent, step.received, mpi::displace(work, step.sent_from),
+    backlog.add(mpi::Backlog::Exchange{step.peer, step.sent, step.received,
+                                       mpi::displace(work, step.sent_from),
                                        mpi::displace(work, step.received_at)});
     if (step.other >= 0 && ((winner ^ step.other) & step.mask) == 0)
       charge_copy(step.received);
@@ -139,7 +142,8 @@ void factorise(Panel* panel, void (*original)(Panel*)) {
   if (!search_trial.is_passed_for(*panel)) {
     scope.reset();
     return search_trial.run(
-        *panel, panel->grid->rows, [&] { original(panel); }, [&] { return search.digest() * panel->shape().width; });
+        *panel, panel->grid->rows, [&] { original(panel); },
+        [&] { return search.digest() * panel->shape().width; });
   }
   Deferral deferral(search);
   deferral.begin();
@@ -152,7 +156,10 @@ void factorise(Panel* panel, void (*original)(Panel*)) {
 
 void patch_search(const Binary& binary) {
   dcopy = &blas_kernel("dcopy");
-  original_pdmxswp = binary.wrap("HPL_pdmxswp", {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN", "HPL_pdpanllT", "HPL_pdpanrlN", "HPL_pdpanrlT"}, pdmxswp);
+  original_pdmxswp = binary.wrap(
+      "HPL_pdmxswp",
+      {"HPL_pdpancrN", "HPL_pdpancrT", "HPL_pdpanllN", "HPL_pdpanllT", "HPL_pdpanrlN", "HPL_pdpanrlT"},
+      pdmxswp);
 }
 
 }  // namespace emu::shim::hpl

@@ -66,7 +66,7 @@ struct Shape {
   int leading_dimension;
   int owner_row, owner_column;  // prow, pcol
   int tag;
-  int lower_dimension, broadcast_length;    // ldl2, len
+  int lower_dimension, broadcast_length;  // ldl2, len
 };
 
 // HPL_T_panel

@@ -8,7 +8,8 @@ namespace emu::mpi {
 void alltoall_ring(Collective& call, const Blocks& outgoing, const Blocks& incoming, Tuning tuning) {
   call.copy(incoming[call.rank], outgoing[call.rank]);
   const int k = std::min(tuning.k, call.size);
-  const Rounds stages{(call.size + k - 2) / k, call.travels_light(outgoing) && call.travels_light(incoming), k};
+  const Rounds stages{(call.size + k - 2) / k, call.travels_light(outgoing) && call.travels_light(incoming),
+                      k};
   in_rounds(call, stages, [k, outgoing, incoming](Batch& batch, int stage) {
     const Collective& call = batch.call;
     const int first = 1 + stage * k, end = std::min(first + k, call.size);

@@ -114,7 +114,9 @@ struct Glance {
   Handles handles;
 };
 
-auto glance_at(int count, ArrayView auto handles) { return Glance<decltype(handles)>{checked_count(count), handles}; }
+auto glance_at(int count, ArrayView auto handles) {
+  return Glance<decltype(handles)>{checked_count(count), handles};
+}
 
 // These four are false if some requests are pending and none is done.
 bool find_first_done(const auto& requests, int* index) {
@@ -125,13 +127,15 @@ bool find_first_done(const auto& requests, int* index) {
 
 bool find_all_done(const auto& requests, int* count, int* indices) {
   required(count) = 0;
-  for (int place = requests.next_done(); place != mpi::RequestSet::kNone; place = requests.next_done(place + 1))
+  for (int place = requests.next_done(); place != mpi::RequestSet::kNone;
+       place = requests.next_done(place + 1))
     (&required(indices))[(*count)++] = place;
   if (*count == 0 && !requests.has_pending()) *count = kUndefined;
   return *count != 0;
 }
 
-bool retire_first_done(const RequestArray& requests, ArrayView auto handles, int* index, StatusView auto status) {
+bool retire_first_done(const RequestArray& requests, ArrayView auto handles, int* index,
+                       StatusView auto status) {
   if (!find_first_done(*requests, index)) return false;
   RequestHandle none = kRequestNull;
   Wait(*index != kUndefined ? handles.variable_at(*index).get() : &none, status);

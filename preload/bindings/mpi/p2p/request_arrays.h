@@ -17,7 +17,8 @@ namespace emu::shim {
 class RequestArray {
  public:
   template <typename Conversion, typename Stored>
-  RequestArray(int count, ConvertedArray<Conversion, Stored> handles) : record_(take_record(handles.elements)) {
+  RequestArray(int count, ConvertedArray<Conversion, Stored> handles)
+      : record_(take_record(handles.elements)) {
     if (checked_count(count) > 0) required(handles);
     note_changes(std::as_bytes(std::span(handles.elements, count)), sizeof(Stored));
     std::erase_if(record_->unsettled, [&](int place) {
@@ -65,7 +66,8 @@ class RequestArray {
     unsettled.insert(unsettled.end(), set.vacated.begin(), set.vacated.end());
     set.vacated.clear();
     find_differences(handles.first(common), 0, each);
-    for (std::size_t at = common; at < handles.size(); at += each) unsettled.push_back(static_cast<int>(at / each));
+    for (std::size_t at = common; at < handles.size(); at += each)
+      unsettled.push_back(static_cast<int>(at / each));
     std::ranges::copy(handles.subspan(common), seen.begin() + static_cast<std::ptrdiff_t>(common));
     if (unsettled.size() == old) return;
     std::ranges::sort(unsettled);
