@@ -68,13 +68,18 @@ bool MaxMin::add(Flow& flow) {
 bool MaxMin::add_if_alone(Flow& flow) {
   const std::span<Hop> hops = flow.route.hops();
   BytesPerSecond narrowest = kInfinity;
-  for (const Hop& hop : hops) {
-    const Link& link = links_[hop.link];
-    if (link.sole_flow || link.crowd) return false;
+  for (Hop& hop : hops) {
+    Link& link = links_[hop.link];
+    // A route that crosses a link twice meets itself there.
+    if (link.sole_flow || link.crowd) {
+      for (const Hop& taken : std::span(hops.data(), &hop)) links_[taken.link].sole_flow = nullptr;
+      return false;
+    }
+    link.sole_flow = &flow;
+    hop.slot = 0;
     if (capacities_[link.kind] < narrowest) flow.bottleneck = hop.link;
     narrowest = std::min(narrowest, capacities_[link.kind]);
   }
-  for (const Hop& hop : hops) links_[hop.link].sole_flow = &flow;
   flow.level = narrowest / flow.weight;
   return true;
 }

@@ -34,7 +34,10 @@ class ProtocolCosts(TestInFolder):
     def test_only_a_job_on_so_many_hosts_connects_for_each_message(self):
         connection = "messages.remote.connection={least_hosts = 5, most_hosts = 6, send = '4 s', delay = '3 s'}"
         self.assertAlmostEqual(self.seconds(4, "pingpong", 1000, connection), remote(1000))
-        self.assertAlmostEqual(self.seconds(5, "pingpong", 1000, connection), 4 + 3 + remote(1000))
+        # A blocking rendezvous has no overhead for the connection to add to.
+        self.assertAlmostEqual(self.seconds(5, "pingpong", 1000, connection), 3 + remote(1000))
+        eager = ("messages.remote.detached_below=2000", "messages.remote.asynchronous_below=2000")
+        self.assertAlmostEqual(self.seconds(5, "pingpong", 1000, connection, *eager), 4 + 3 + remote(1000))
         # The root connects to its four peers in turn, and the last message then has the cable to itself.
         flat = ("--coll", "bcast=linear")
         self.assertAlmostEqual(self.seconds(5, "bcast", 1000, connection, options=flat), 4 * 4 + 3 + remote(1000))

@@ -29,7 +29,8 @@ class Events(TestInFolder):
 
     def test_an_allreduce_wakes_its_rank_once(self):
         runs = self.runs(64, "allreduce", 50, "--coll", "allreduce=recursive_doubling")
-        self.assert_costs(runs, messages=50 * 64 * 6, waits=50 * 64)
+        # And whenever it is held back for having sent far ahead.
+        self.assert_costs(runs, messages=50 * 64 * 6, waits=1.05 * 50 * 64)
 
     def test_a_ring_wakes_its_rank_once(self):
         runs = self.runs(64, "alltoall", 5, "--coll", "alltoall=ring:1")

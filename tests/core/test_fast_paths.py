@@ -33,10 +33,10 @@ class FastPaths(TestInFolder):
 
     def test_sharing_is_batched_only_where_exact_sharing_is_slow(self):
         self.assertEqual(self.summary(64, "--platform", "torus-m", WORKLOADS, "scattered", 3)["batched_messages"], 0)
-        for options in (["--platform", "torus-m"], ["--platform", "fattree-m", "-ppn", 64]):
+        for options in (["--platform", "torus-m"], ["--platform", "fattree-m", "-ppn", 128]):
             with self.subTest(options):
                 words = [*options, "--fold-above", "16KiB", WORKLOADS, "scattered", 3]
-                chosen, exact = (self.summary(2500, *more, *words) for more in ([], ["--batch-sharing", 0]))
+                chosen, exact = (self.summary(3200, *more, *words) for more in ([], ["--batch-sharing", 0]))
                 self.assertGreater(chosen["batched_messages"], chosen["messages"] / 4)
                 self.assertEqual((exact["batched_messages"], exact["messages"]), (0, chosen["messages"]))
                 self.assert_within(0.01, chosen["simulated_seconds"], exact["simulated_seconds"])

@@ -1,7 +1,7 @@
 """Each rank has its own variables, under both mechanisms."""
 
 from support import BUILD
-from support.runs import emurun
+from support.runs import ENVIRONMENT, emurun
 from support.ways import TestEachWay
 
 HERE = BUILD / "tests"
@@ -31,7 +31,10 @@ class UnchangedPages(TestEachWay):
     def test_tables_that_no_rank_changes_are_stored_once(self):
         for way, compute in (("mmap", "ignore"), ("mmap", "measure"), ("dlopen", "ignore")):
             with self.subTest(way=way, compute=compute):
-                result = emurun(64, "--privatize", way, "--compute", compute, HERE / "tables", folder=self.folder)
+                # Under Meson, free() would write over a table.
+                options = ("--privatize", way, "--compute", compute)
+                environment = ENVIRONMENT | {"MALLOC_PERTURB_": "0"}
+                result = emurun(64, *options, HERE / "tables", folder=self.folder, environment=environment)
                 self.assertEqual(result.stdout, "right\n" * 64)
                 # With any of the three tables of 4 MiB in every rank, it would be more.
                 self.assertLess(result.summary["peak_memory_bytes"], 64 * (4 << 20))

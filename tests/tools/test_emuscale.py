@@ -2,13 +2,15 @@
 
 import csv
 import json
+import sys
 import unittest
-
-from emutools.errors import InputError
-from emutools.placeholders import balanced_grid, fill, grid_values
 
 from support import BUILD, ROOT
 from support.runs import EMURUN, ENVIRONMENT, TestInFolder, emurun, run
+
+sys.path.insert(0, str(ROOT / "scripts"))
+from emutools.errors import InputError  # noqa: E402
+from emutools.placeholders import balanced_grid, fill, grid_values  # noqa: E402
 
 SCALABLE = BUILD / "tests/scalable"
 EXACT = ("--compute", "ignore", "--platform", "archer2")

@@ -20,6 +20,12 @@ Seconds seconds_in(const timespec& time) {
   return static_cast<Seconds>(time.tv_sec) + 1e-9 * static_cast<Seconds>(time.tv_nsec);
 }
 
+bool is_any_pending(unsigned long signals) {
+  unsigned long pending = 0;
+  system_call(SYS_rt_sigpending, reinterpret_cast<long>(&pending), sizeof pending);
+  return (pending & signals) != 0;
+}
+
 }  // namespace
 
 MemoryCell::MemoryCell(const volatile void* address, std::size_t size)
@@ -102,9 +108,12 @@ std::optional<BlockedCall> BlockedCall::in(mcontext_t& context) {
     }
     case SYS_select:
     case SYS_pselect6: call.watch_sets(); break;
+    case SYS_rt_sigtimedwait:
+      // The next tick may come before the call has been repeated.
+      if (is_any_pending(*std::bit_cast<const unsigned long*>(call.argument(0)))) return std::nullopt;
+      [[fallthrough]];
     case SYS_pause:
-    case SYS_rt_sigsuspend:
-    case SYS_rt_sigtimedwait: call.watch.awaits_signal = true; break;
+    case SYS_rt_sigsuspend: call.watch.awaits_signal = true; break;
     default: return std::nullopt;
   }
   return call;
