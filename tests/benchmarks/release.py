@@ -19,4 +19,4 @@ def launcher_of(commit):
             run(["meson", "setup", "build", "-Dtests=false"], folder)
             run(["ninja", "-C", "build"], folder, timeout=3600)
             (folder / "complete").touch()
-    return folder / "build/launcher/emurun"
+    return folder / "build/emurun"

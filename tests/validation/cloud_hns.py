@@ -58,7 +58,7 @@ def fit_interruptions(data):
     measured = medians(rows, "avg_us")
     quiet = {ranks: allreduce_seconds(ranks, 3, "--platform", TWIN) for ranks in measured}
     nominal = ("--platform", "nominal", "--network", "loggps", "-ppn", 1)
-    per_latency = allreduce_seconds(STAND_IN_RANKS, 3, *nominal, "--set", "network.latency=1")
+    per_latency = allreduce_seconds(STAND_IN_RANKS, 3, *nominal, "--set", "network.latency=1s")
 
     def misses(logarithms):
         length, interval = map(math.exp, logarithms)
@@ -69,7 +69,7 @@ def fit_interruptions(data):
                 "hosts.noise.interruption": length,
                 "hosts.noise.interval": interval * STAND_IN_RANKS / ranks,
             }
-            options = [f"--set={key}={value}" for key, value in keys.items()]
+            options = [f"--set={key}={value}s" for key, value in keys.items()]
             found.append(
                 math.log(
                     1e6 * allreduce_seconds(STAND_IN_RANKS, STAND_IN_ALLREDUCES, *nominal, *options) / microseconds
@@ -105,7 +105,8 @@ def loop_seconds(ranks, grid, options):
     summary = emuscale(ranks, case_for(grid), applications.lammps(), STORE, *learning, *options)
     scale = summary["scale"]
     spread = scale["spread_seconds"] / summary["simulated_seconds"]
-    print(f"{ranks} ranks took {summary['wall_seconds']:.0f} s; check {scale['check']['error']:+.1%}, spread {spread:.1%}")
+    checks = f"check {scale['check']['error']:+.1%}, spread {spread:.1%}"
+    print(f"{ranks} ranks took {summary['wall_seconds']:.0f} s; {checks}")
     # Each `run` has a barrier before its steps and one after them. One more ends the program.
     barriers = scale["barrier_seconds"][-5:]
     first, steady = barriers[1] - barriers[0], barriers[3] - barriers[2]
@@ -119,7 +120,7 @@ def main():
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     write_inputs(STORE)
-    script = (STORE / "in.hns").read_text().replace("read_data", "processors ${px} ${py} ${pz}\nread_data")
+    script = (STORE / "in.hns").read_text()
     script = script[: script.rindex("run ")] + f"run {FIRST_STEPS}\nrun {STEADY_STEPS} pre no\n"
     if not (STORE / "in.cloud").exists():
         (STORE / "in.cloud").write_text(script)
@@ -131,7 +132,7 @@ def main():
     measured, grids = medians(rows, "loop_s"), {int(row["ranks"]): row["grid"] for row in rows}
 
     def predict(ranks, speed):
-        keys = {f"noise.{key}": value for key, value in noise.items()} | {"relative_speed": speed}
+        keys = {f"noise.{key}": f"{value}s" for key, value in noise.items()} | {"relative_speed": speed}
         return loop_seconds(ranks, grids[ranks], [f"--set=hosts.{key}={value}" for key, value in keys.items()])
 
     # Two runs give the line of the time over the cores' slowness.

@@ -40,6 +40,7 @@ class Case:
 
 def lammps_case(name, small, real):
     words = "-in {} -log none -nocite -v x {{{}*x}} -v y {{{}*y}} -v z {{{}*z}}"
+    words += " -v px {{x}} -v py {{y}} -v pz {{z}}"
     return Case(words.format(name, *small), words.format(name, *real))
 
 
@@ -52,11 +53,12 @@ CASES = {
 
 
 def write_inputs(folder):
-    """Sizes and steps are all that differ from the examples."""
+    """Sizes and steps differ from the examples. HNS's cell is no cube, so it is also told its grid of ranks."""
     folder.mkdir(parents=True, exist_ok=True)
     hns = EXAMPLES / "reaxff/HNS"
     inputs = {name: (hns / name).read_bytes() for name in ("data.hns-equil", "ffield.reax.hns")}
-    inputs["in.hns"] = re.sub(rb"(?m)^run\s+100$", b"run 10", (hns / "in.reaxc.hns").read_bytes())
+    script = (hns / "in.reaxc.hns").read_bytes().replace(b"read_data", b"processors ${px} ${py} ${pz}\nread_data")
+    inputs["in.hns"] = re.sub(rb"(?m)^run\s+100$", b"run 10", script)
     melt = (EXAMPLES / "melt/in.melt").read_bytes()
     inputs["in.lj"] = melt.replace(b"0 10 0 10 0 10", b"0 $x 0 $y 0 $z").replace(b"\t250", b"\t20")
     for name, content in inputs.items():
