@@ -55,7 +55,8 @@ def main():
     options = parse_with_emulator(parser)
     with tempfile.TemporaryDirectory() as folder:
         emulator = Emulator(options.emurun, options.emurun_options, Path(folder))
-        return all([each for case in CASES for each in verdicts(emulator, *case, not options.no_exact)])
+        found = [each for case in CASES for each in verdicts(emulator, *case, not options.no_exact)]
+    return all(found)
 
 
 if __name__ == "__main__":

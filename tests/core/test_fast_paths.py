@@ -26,7 +26,8 @@ class FastPaths(TestInFolder):
     def test_rounds_in_the_engine_change_only_the_switches(self):
         for choice, ranks, block in itertools.product(IN_ROUNDS, (37, 64), (8, 70_000)):
             with self.subTest(choice=choice, ranks=ranks, block=block):
-                words = ["--platform", "archer2", "-ppn", 8, "--coll", choice, WORKLOADS, choice.split("=")[0], 2, block]
+                pattern = choice.split("=")[0]
+                words = ["--platform", "archer2", "-ppn", 8, "--coll", choice, WORKLOADS, pattern, 2, block]
                 fast, plain = (self.summary(ranks, *more, *words) for more in ([], ["--trace", "trace.json"]))
                 self.assertEqual([fast[key] for key in SAME], [plain[key] for key in SAME])
                 self.assertLess(fast["switches"], plain["switches"])

@@ -71,10 +71,13 @@ void profile(std::string_view text) {
     const Value file = parse_toml(text, "a.toml");
     Settings settings;
     for (const Value& list : file.entries()) {
-      if (list.key != "fold" && list.key != "replace" && list.key != "sample") continue;
-      const Skipping skipping = list.key == "replace" ? Skipping::Replace : Skipping::Sample;
+      if (list.key != "fold" && list.key != "replace" && list.key != "sample" && list.key != "amend")
+        continue;
+      const Handling handling = list.key == "replace"  ? Handling::Replace
+                                : list.key == "sample" ? Handling::Sample
+                                                       : Handling::Amend;
       for (const Value* rule : list.tables())
-        list.key == "fold" ? add_fold_rule(*rule, names) : add_call_rule(*rule, skipping, names, settings);
+        list.key == "fold" ? add_fold_rule(*rule, names) : add_call_rule(*rule, handling, names, settings);
     }
     return true;
   });

@@ -154,7 +154,10 @@ class Check(TestInFolder):
     def test_once_installed(self):
         run(["meson", "install", "--no-rebuild", "--destdir", self.folder / "staged"], BUILD)
         [installed] = self.folder.glob("staged/**/bin/emucheck")
-        self.assertIn("PASSED", run([installed, "--profile", "none", "--compute", "ignore", "-np", 3, STEERED], self.folder).stdout)
+        self.assertIn(
+            "PASSED",
+            run([installed, "--profile", "none", "--compute", "ignore", "-np", 3, STEERED], self.folder).stdout,
+        )
 
     def test_mistakes_give_no_verdict(self):
         self.assertIn("p.toml:3", self.check('[[sample]]\nfunction = "chose"\n', status=2))

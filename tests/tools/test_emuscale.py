@@ -143,7 +143,9 @@ class Problems(ScaleTest):
         self.assertEqual({line.split()[1] for line in self.starts()}, {"4", "40"})
 
     def test_a_share_that_few_ranks_cannot_have_is_refused(self):
-        result = self.scale(343, "whole {4*x} 3", "--learn-np", "27,64", *EXACT, SCALABLE, "whole", "{80*x/target_x}", 3, status=2)
+        result = self.scale(
+            343, "whole {4*x} 3", "--learn-np", "27,64", *EXACT, SCALABLE, "whole", "{80*x/target_x}", 3, status=2
+        )
         self.assertIn("{80*x/target_x} is no whole number on 27 ranks", result.stderr)
 
     def test_a_problem_of_fixed_size_is_not_taken_for_one_that_grows(self):

@@ -71,7 +71,9 @@ def steps_of_known_work(folder, _):
         yield from check("moving 2x", "moving", 200e-6, 2)
     # Each rank's heap would be as quick as that of a lone rank, and the caches explain the rest.
     alone, among_many = (step(folder, ranks, "churn", 2000, 30)[0] for ranks in (1, 256))
-    yield verdict("shared heap", among_many / alone - 1, 2, f"{1e3 * among_many:.2f} ms against {1e3 * alone:.2f} ms alone")
+    yield verdict(
+        "shared heap", among_many / alone - 1, 2, f"{1e3 * among_many:.2f} ms against {1e3 * alone:.2f} ms alone"
+    )
 
 
 def lulesh_on_many(folder, programs):

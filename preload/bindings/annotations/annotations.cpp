@@ -16,6 +16,7 @@
 #include "preload/bindings/annotations/sampled_blocks.h"
 #include "preload/bindings/blas/modelled_kernel.h"
 #include "preload/core/interposing.h"
+#include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 

@@ -49,7 +49,8 @@ class RequestArray {
     constexpr std::size_t kMostArrays = 4;
     auto& kept = *records;
     auto found = std::ranges::find(kept, address, [](const auto& record) { return record->address; });
-    if (found == kept.end() && kept.size() < kMostArrays) return std::unique_ptr<Record>(new Record{address});
+    if (found == kept.end() && kept.size() < kMostArrays)
+      found = kept.insert(found, std::make_unique<Record>());
     if (found == kept.end()) found = kept.begin();
     std::unique_ptr<Record> record = std::move(*found);
     kept.erase(found);
