@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """What emurun adds to the CPU time of LULESH and LAMMPS on 512 ranks, which compute for real.
 
-A program's own time is that of one rank's share outside emurun, times the ranks. That rank has no halo to pack and keeps
-its caches, so the ratio is on the high side. Each time is the difference of two runs, which leaves out start-up.
+A program's own time is that of one rank's share outside emurun, times the ranks. That rank has no halo to pack and
+keeps its caches, so the ratio is on the high side. Each time is the difference of two runs, which leaves out start-up.
 """
 
 import argparse
