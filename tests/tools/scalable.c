@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "include/emu.h"
 
@@ -42,6 +43,14 @@ static void note_start(void) {
   fclose(file);
 }
 
+// As if the host were busy during the first run on 64 ranks, which takes away the folder that BUSY names.
+static double slowness(void) {
+  if (!getenv("BUSY")) return 1;
+  int is_busy = rank == 0 && ranks == 64 && rmdir(getenv("BUSY")) == 0;
+  MPI_Bcast(&is_busy, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  return is_busy ? 64.0 / 27 : 1;
+}
+
 #define IS(name) (strcmp(argv[1], name) == 0)
 
 int main(int argc, char** argv) {
@@ -61,8 +70,9 @@ int main(int argc, char** argv) {
   MPI_Cart_create(MPI_COMM_WORLD, 3, sides, wraps, 0, &grid);
   if (IS("rows")) MPI_Comm_split(MPI_COMM_WORLD, rank / sides[2], rank, &row);
 
+  const double work = 1e-8 * side * side * side * (IS("pairs") ? ranks : 1) * slowness();
   for (int step = 0; step < steps; ++step) {
-    emu_inject_seconds(1e-8 * side * side * side * (IS("pairs") ? ranks : 1) * (1 + step % 7 / 20.0));
+    emu_inject_seconds(work * (1 + step % 7 / 20.0));
     exchange_faces(grid, face);
     if (IS("rows")) MPI_Bcast(outgoing, face, MPI_BYTE, 0, row);
     if (IS("transposition"))

@@ -73,6 +73,13 @@ class Following(ScaleTest):
                 self.assert_alike(summary, self.whole(ranks, *EXACT, SCALABLE, pattern, 40, 3))
                 self.assertEqual(summary["scale"]["method"], "followed")
 
+    def test_a_slow_moment_of_the_host_is_not_taken_for_work_that_grows_with_the_ranks(self):
+        (busy := self.folder / "busy").mkdir()
+        words = (*EXACT, "-genv", "BUSY", busy, SCALABLE, "grid", 40, 3)
+        summary = self.scale(216, "grid 4 3", *words).summary
+        self.assert_alike(summary, self.whole(216, *words))
+        self.assertEqual(self.starts().count("64 40"), 2)
+
     def test_the_blocks_of_a_transposition_shrink_with_the_ranks(self):
         summary = self.scale(128, "transposition 24 2", *EXACT, SCALABLE, "transposition", 48, 2).summary
         self.assert_alike(summary, self.whole(128, *EXACT, SCALABLE, "transposition", 48, 2), 0.01, ["messages"])

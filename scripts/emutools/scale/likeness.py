@@ -138,13 +138,25 @@ def work_by_site(lesson: Lesson) -> dict[int, float]:
     return {site: float(np.median(each)) for site, each in means.items()}
 
 
-def sites_of_growing_work(few: Lesson, more: Lesson, speed: float) -> frozenset[int]:
-    step, earlier, sites = more.ranks / few.ranks, work_by_site(few), set()
+def rises_in_work(few: Lesson, more: Lesson, speed: float) -> dict[int, tuple[float, float]]:
+    """The work before one call in each lesson, for the sites at which it rises by enough to matter."""
+    step, earlier, rises = more.ranks / few.ranks, work_by_site(few), {}
     for site, after in work_by_site(more).items():
         before = earlier.get(site, math.inf) * speed
         matters = after > SHORTEST_TIMED and after * more.counts[site] > SHARE_THAT_MATTERS * 1e9 * more.work_of_rank()
-        if not matters or after <= before * max(LIKE_WORK, step**0.6):
-            continue
+        if matters and after > before * max(LIKE_WORK, step**0.6):
+            rises[site] = before, after
+    return rises
+
+
+def added_work(few: Lesson, more: Lesson, speed: float) -> float:
+    rises = rises_in_work(few, more, speed)
+    return sum((after - before) * more.counts[site] for site, (before, after) in rises.items())
+
+
+def sites_of_growing_work(few: Lesson, more: Lesson, speed: float) -> frozenset[int]:
+    step, rises = more.ranks / few.ranks, rises_in_work(few, more, speed)
+    for site, (before, after) in rises.items():
         if step < LIKE_WORK**3 or not step**0.8 < after / max(before, 1) < step**1.2:
             raise Mismatch(
                 f"the work before {more.describe(site)} goes from {before / 1e6:.3g} ms on {few.ranks} ranks to "
@@ -152,8 +164,7 @@ def sites_of_growing_work(few: Lesson, more: Lesson, speed: float) -> frozenset[
                 "same, or learn from numbers of ranks that are further apart, with --learn-np. If this machine was "
                 f"busy, delete {more.folder.parents[2]} and try again."
             )
-        sites.add(site)
-    return frozenset(sites)
+    return frozenset(rises)
 
 
 def growth_with_ranks(few: Lesson, more: Lesson, speed: float | None) -> Growth:

@@ -9,7 +9,14 @@ from emutools.errors import InputError
 from emutools.scale import sizing
 from emutools.scale.following import Teacher, follow
 from emutools.scale.lesson import Mismatch
-from emutools.scale.likeness import Growth, check_small_problem, growth_with_ranks, shares_shrink, work_shrinks
+from emutools.scale.likeness import (
+    Growth,
+    added_work,
+    check_small_problem,
+    growth_with_ranks,
+    shares_shrink,
+    work_shrinks,
+)
 from emutools.scale.player import Played
 from emutools.scale.runs import Failure, Run, Runs, duration, say, size
 from emutools.scale.script import Script
@@ -105,12 +112,27 @@ class Study:
         self.small_runs[small.ranks] = small
         self.few = runs.run(request.real, small.ranks, small.ranks * cost.seconds)
         check_small_problem(small.lesson, self.few.lesson)
-        self.middle = first_accepted(runs, request.real, middle_sizes(small.ranks), cost.seconds)
-        # One of them may have been timed for another platform.
-        speed = 1 / self.few.timing.speed_on(self.middle.timing.seat)
+        self.middle = self.least_disturbed(first_accepted(runs, request.real, middle_sizes(small.ranks), cost.seconds))
+        speed = self.speed_beside(self.middle)
         if shares_shrink(self.few.lesson, self.middle.lesson, speed):
             raise FixedProblem
         self.growth: Growth = growth_with_ranks(self.few.lesson, self.middle.lesson, speed)
+
+    def speed_beside(self, middle: Run) -> float:
+        """The few may have been timed for another platform."""
+        return 1 / self.few.timing.speed_on(middle.timing.seat)
+
+    def least_disturbed(self, middle: Run) -> Run:
+        """A slow moment of this machine looks like work that grows with the ranks, and would be multiplied by them."""
+
+        def rise(run: Run) -> float:
+            return added_work(self.few.lesson, run.lesson, self.speed_beside(run))
+
+        if not rise(middle):
+            return middle
+        say("some work seems to grow with the ranks. A second run tells that from this machine's noise.")
+        expected = middle.ranks * self.real_cost.seconds
+        return min(middle, self.runs.run(self.request.real, middle.ranks, expected, again=True), key=rise)
 
     def small_on(self, ranks: int) -> Run:
         if ranks not in self.small_runs:

@@ -164,7 +164,7 @@ class Runs:
             raise Failure(what, result)
         return result
 
-    def run(self, plan: Plan, ranks: int, expected: float = 0) -> Run:
+    def run(self, plan: Plan, ranks: int, expected: float = 0, again: bool = False) -> Run:
         kind = "real" if plan is self.request.real else "small"
         what = f"the {kind} problem on {ranks:,} rank{'s' * (ranks > 1)}"
         point, _ = plan.point(self.request.setting(ranks))
@@ -172,7 +172,7 @@ class Runs:
         is_largest = ranks == self.request.ranks
         point = replace(point, options=[*point.options, *["--compute=ignore"] * is_largest])
         problem, machine = self.name_of(point)
-        stem = f"{kind}-np{ranks}-{problem}"
+        stem = f"{kind}{'-again' * again}-np{ranks}-{problem}"
         own = self.folder / f"{stem}-{machine}"
         with held(self.folder / stem):
             folders = [own, *([] if is_largest else sorted(self.folder.glob(f"{stem}-*")))]
