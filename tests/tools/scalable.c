@@ -70,7 +70,8 @@ int main(int argc, char** argv) {
   MPI_Cart_create(MPI_COMM_WORLD, 3, sides, wraps, 0, &grid);
   if (IS("rows")) MPI_Comm_split(MPI_COMM_WORLD, rank / sides[2], rank, &row);
 
-  const double work = 1e-8 * side * side * side * (IS("pairs") ? ranks : 1) * slowness();
+  const int shares = IS("pairs") ? ranks : IS("late") && rank >= 20 ? 5 : 1;
+  const double work = 1e-8 * side * side * side * shares * slowness();
   for (int step = 0; step < steps; ++step) {
     emu_inject_seconds(work * (1 + step % 7 / 20.0));
     exchange_faces(grid, face);

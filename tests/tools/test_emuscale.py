@@ -80,6 +80,10 @@ class Following(ScaleTest):
         self.assert_alike(summary, self.whole(216, *words))
         self.assertEqual(self.starts().count("64 40"), 2)
 
+    def test_nor_is_work_that_is_slow_on_all_but_the_first_ranks(self):
+        summary = self.scale(216, "late 4 3", *EXACT, SCALABLE, "late", 40, 3).summary
+        self.assert_alike(summary, self.whole(216, *EXACT, SCALABLE, "late", 40, 3), 0.01)
+
     def test_the_blocks_of_a_transposition_shrink_with_the_ranks(self):
         summary = self.scale(128, "transposition 24 2", *EXACT, SCALABLE, "transposition", 48, 2).summary
         self.assert_alike(summary, self.whole(128, *EXACT, SCALABLE, "transposition", 48, 2), 0.01, ["messages"])

@@ -23,6 +23,7 @@ Powers = Mapping[int, Amounts]
 # Two measurements of the same work differ by less than this.
 LIKE_WORK = 1.25
 SHARE_THAT_MATTERS = 0.05  # of a rank's work
+IDLE_SHARE = 0.1  # of the usual work before a call
 SHORTEST_TIMED = 50e3  # in nanoseconds; below it, cold caches make bursts grow with the ranks
 
 
@@ -129,22 +130,28 @@ def resized(stream: Stream, factors: Amounts) -> Stream:
     return Stream(calls, order, stream.before)
 
 
-def work_by_site(lesson: Lesson) -> dict[int, float]:
-    """Before one call there, on a usual rank."""
+def work_by_site(lesson: Lesson) -> dict[int, tuple[float, float]]:
+    """Before one call there: on a usual rank, and on the quickest that takes part in the work."""
     means = defaultdict(list)
     for stream in lesson.streams:
         for site, actions in stream.visits.items():
             means[site].append(stream.before[actions, WORK].mean())
-    return {site: float(np.median(each)) for site, each in means.items()}
+    usual = {site: float(np.median(each)) for site, each in means.items()}
+    return {site: (work, min(own for own in means[site] if own >= IDLE_SHARE * work)) for site, work in usual.items()}
 
 
 def rises_in_work(few: Lesson, more: Lesson, speed: float) -> dict[int, tuple[float, float]]:
-    """The work before one call in each lesson, for the sites at which it rises by enough to matter."""
+    """The work before one call in each lesson, for the sites at which it rises by enough to matter.
+
+    It must rise on the quickest rank too. A virtual machine may take five times as long over memory that it has not
+    used lately, and a larger run has more ranks that get such memory.
+    """
     step, earlier, rises = more.ranks / few.ranks, work_by_site(few), {}
-    for site, after in work_by_site(more).items():
-        before = earlier.get(site, math.inf) * speed
+    least_rise = max(LIKE_WORK, step**0.6)
+    for site, (after, least_after) in work_by_site(more).items():
+        before, least_before = (work * speed for work in earlier.get(site, (math.inf, math.inf)))
         matters = after > SHORTEST_TIMED and after * more.counts[site] > SHARE_THAT_MATTERS * 1e9 * more.work_of_rank()
-        if matters and after > before * max(LIKE_WORK, step**0.6):
+        if matters and after > before * least_rise and least_after > least_before * least_rise:
             rises[site] = before, after
     return rises
 
