@@ -136,7 +136,7 @@ def main():
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, metavar="N", help="of HPL's matrix")
     parser.add_argument("--sides", nargs="+", type=int, default=SIDES, metavar="P", help="of HPL's square grid")
     parser.add_argument("--plot", type=Path, default=ROOT / "docs/plots/cost.png")
-    parser.add_argument("--queue", type=int, default=200_000, metavar="LENGTH", help="of the longest queues")
+    parser.add_argument("--queue", type=int, default=1_000_000, metavar="LENGTH", help="of the longest queues")
     parser.add_argument("--case", action="append", choices=long_queues.CASES, metavar="WORDS", help="only this queue")
     options = parse_with_emulator(parser)
     sizes, sides = sorted(set(options.sizes)), sorted(set(options.sides))
