@@ -2,11 +2,13 @@
 //
 //     hungry field MIB TOUCHED_MIB    a block on each rank, whose end it writes and sends round a ring
 //     hungry list MIB                 the same amount in small nodes
-//     hungry static                   a global array, written throughout
-//     hungry mappings                 mappings that cannot merge, without end
+//     hungry scratch                  3 GiB in blocks, which are freed; it prints by how much the heap
+//     shrinks hungry static                   a global array, written throughout hungry mappings mappings
+//     that cannot merge, without end
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/support/check.h"
 
@@ -55,6 +57,15 @@ __attribute__((noinline)) static void grow_list(size_t size) {
   }
 }
 
+static void free_scratch(void) {
+  enum { kBlocks = 192 };
+  char* blocks[kBlocks];
+  for (int i = 0; i < kBlocks; ++i) touch(blocks[i] = make_field((size_t)16 * kMiB), 1);
+  const char* top = sbrk(0);
+  for (int i = 0; i < kBlocks; ++i) free(blocks[i]);
+  printf("%td\n", top - (char*)sbrk(0));
+}
+
 static void unexpected(int signal) { _Exit(signal); }
 
 int main(int argc, char** argv) {
@@ -63,6 +74,7 @@ int main(int argc, char** argv) {
   if (getenv("HANDLE_SIGURG")) signal(SIGURG, unexpected);
   if (strcmp(argv[1], "field") == 0) use_field(atol(argv[2]) * kMiB, atol(argv[3]) * kMiB);
   if (strcmp(argv[1], "list") == 0) grow_list(atol(argv[2]) * kMiB);
+  if (strcmp(argv[1], "scratch") == 0) free_scratch();
   if (strcmp(argv[1], "static") == 0) touch(table, sizeof table);
   if (strcmp(argv[1], "mappings") == 0)
     for (int i = 0;; ++i)

@@ -25,6 +25,11 @@ def huge_pages_on_offer():
     )
 
 
+class Heap(TestInFolder):
+    def test_no_rank_is_left_to_fault_in_what_another_has_freed(self):
+        self.assertEqual(emurun(1, HUNGRY, "scratch", folder=self.folder).stdout, "0\n")
+
+
 class Folding(TestInFolder):
     def peak(self, ranks, *arguments):
         return emurun(ranks, *arguments, folder=self.folder).summary["peak_memory_bytes"]

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
-#include <climits>
 #include <cstdint>
 #include <cstring>
 #include <utility>
@@ -268,7 +267,7 @@ std::size_t product(std::size_t count, std::size_t size) {
 // Otherwise a rank would pay for faulting in what another has just given back to the kernel.
 void keep_freed_pages() {
   mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
-  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  mallopt(M_TRIM_THRESHOLD, -1);  // never: hundreds of ranks free more at once than an int can say
 }
 
 void apply_from(std::size_t& from, std::size_t size) {
