@@ -88,7 +88,7 @@ known_keys = {
     'sources', 'under_test', 'own_main', 'link_with', 'link_args', 'dependencies', 'args', 'optimization', 'suite',
   ],
   'self_checks': ['ranks', 'program', 'options', 'args', 'mpiexec_ranks', 'mpiexec_args', 'suite'],
-  'python_tests': ['apart', 'uninstrumented', 'needs', 'timeout', 'env', 'suite'],
+  'python_tests': ['apart', 'uninstrumented', 'alone', 'needs', 'timeout', 'env', 'suite'],
   'commands': ['command', 'timeout'],
   'benchmarks': ['args', 'timeout'],
 }
@@ -246,6 +246,8 @@ foreach group : groups
         env: python_environment + row.get('env', {}),
         workdir: meson.current_source_dir() / group,
         suite: [group, row.get('suite', []), part in uninstrumented ? 'uninstrumented' : []],
+        # For a part that times the host's memory, which another test would share.
+        is_parallel: part not in row.get('alone', []),
         timeout: row.get('timeout', 300),
       )
     endforeach

@@ -10,7 +10,7 @@ python_tests = {
   'cores': {},
   'fast_paths': {},
   'measuring': {},
-  'node': {'uninstrumented': ['MeasuredCode']},
+  'node': {'uninstrumented': ['MeasuredCode'], 'alone': ['MeasuredCode']},
   'events': {'timeout': 900},
   'instructions': {'apart': ['LongQueues'], 'timeout': 900, 'suite': 'uninstrumented'},
 }

@@ -22,13 +22,18 @@ WORKLOADS, QUEUES = (BUILD / "tests" / name for name in ("workloads", "queues"))
 
 
 class Counting(TestInFolder):
-    def count(self, ranks, *arguments):
+    def count(self, ranks, *arguments, tries=3):
         """The run's messages, and its instructions before, between and after the calls of case_begins."""
         counts = Path(tempfile.mkdtemp(dir=self.folder)) / "counts"
         # The launcher execs the program, and callgrind then starts afresh.
         valgrind = ["valgrind", "--tool=callgrind", "--trace-children=yes", "--dump-before=case_begins"]
         options = ["-np", ranks, "--compute", "ignore", "--stack-size", "256KiB", "--summary", "summary.json"]
-        run([*valgrind, f"--callgrind-out-file={counts}", EMURUN, *options, *arguments], self.folder)
+        command = [*valgrind, f"--callgrind-out-file={counts}", EMURUN, *options, *arguments]
+        result = run(command, self.folder, status=None)
+        # Now and then a signal makes callgrind itself fail an assertion.
+        if tries > 1 and "vgCallgrind_post_signal" in result.stderr:
+            return self.count(ranks, *arguments, tries=tries - 1)
+        self.assertEqual(result.status, 0, result)
         dumps = [*sorted(counts.parent.glob("counts.*"), key=lambda dump: int(dump.suffix[1:])), counts]
         instructions = [int(re.search(r"^totals: (\d+)", dump.read_text(), re.MULTILINE)[1]) for dump in dumps]
         return json.loads((self.folder / "summary.json").read_text())["messages"], instructions
