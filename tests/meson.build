@@ -28,6 +28,7 @@
 # python_tests: the unittest module test_NAME.py.
 #   apart          classes or cases that each become a test of their own, since they are slow or may skip
 #   uninstrumented the same, for those that hold only in an ordinary build. They join the suite of that name
+#   alone          those of the two lists that time the host's memory, so that no other test may run beside them
 #   needs          the only programs to build for it, besides the launcher (default: everything)
 #   timeout        in seconds (default: 300)
 #   env, suite
@@ -246,7 +247,6 @@ foreach group : groups
         env: python_environment + row.get('env', {}),
         workdir: meson.current_source_dir() / group,
         suite: [group, row.get('suite', []), part in uninstrumented ? 'uninstrumented' : []],
-        # For a part that times the host's memory, which another test would share.
         is_parallel: part not in row.get('alone', []),
         timeout: row.get('timeout', 300),
       )

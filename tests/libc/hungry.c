@@ -2,9 +2,9 @@
 //
 //     hungry field MIB TOUCHED_MIB    a block on each rank, whose end it writes and sends round a ring
 //     hungry list MIB                 the same amount in small nodes
-//     hungry scratch                  3 GiB in blocks, which are freed; it prints by how much the heap
-//     shrinks hungry static                   a global array, written throughout hungry mappings mappings
-//     that cannot merge, without end
+//     hungry scratch                  frees 3 GiB of blocks, and prints by how much the heap shrinks
+//     hungry static                   a global array, written throughout
+//     hungry mappings                 mappings that cannot merge, without end
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
