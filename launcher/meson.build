@@ -6,7 +6,8 @@ launcher_units = {}
 foreach name, sources : {
   # What the shim needs too.
   'records': files(
-    'dry_run.cpp', 'error_report.cpp', 'handover.cpp', 'outputs.cpp', 'program.cpp', 'run_spec.cpp', 'settings.cpp',
+    'descendants.cpp', 'dry_run.cpp', 'error_report.cpp', 'handover.cpp', 'outputs.cpp', 'program.cpp', 'rank_variables.cpp',
+    'run_spec.cpp', 'settings.cpp',
     'summary.cpp',
   ),
   'emurun': files('applications.cpp', 'main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),

@@ -190,6 +190,10 @@ void declare_options(CLI::App& app, Settings& settings) {
   });
   option("--stack-size", "SIZE", "The stack of each rank, as in 8MiB",
          [&](Text text) { settings.stack_size = size_from(text, kSmallestStack); });
+  option("--wrapper", "each|once", "Run a wrapper script for each rank, or once for all (default: each)",
+         [&](Text text) {
+           settings.wraps_once = choose<bool>(text, {{"each", false}, {"once", true}});
+         });
   option("--seed", "N", "The seed of the random streams (default: 0)",
          [&](Text text) { settings.seed = whole_number(text, 0, UINT64_MAX); });
   option("--stop-at", "SECONDS", "End cleanly at this simulated time",

@@ -78,9 +78,10 @@ class SpecWalk {
  private:
   EMU_MEMBERS(Settings, ranks, platform, assignments, network, batch_sharing, collectives, placement, profile,
               compute, kernels, fold_above, sample_per_rank, save_kernels, advise, huge_pages, privatize,
-              stack_size, seed, stop_at, stop_after_steps, synchronous_sends, label_lines, environment,
-              working_folder, trace, trace_ranks, trace_from, trace_until, record, summary, command,
-              applications, universe_size, listed_hosts, user_preload, aliases, user_has_library_path, ticket)
+              stack_size, seed, stop_at, stop_after_steps, synchronous_sends, wraps_once, label_lines,
+              environment, working_folder, trace, trace_ranks, trace_from, trace_until, record, summary,
+              command, applications, universe_size, listed_hosts, user_preload, aliases,
+              user_has_library_path, ticket)
   EMU_MEMBERS(Application, ranks, command, environment, working_folder, hosts, file, restored)
   EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core)
   EMU_MEMBERS(ReplacedFile, version, path, output)

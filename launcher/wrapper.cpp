@@ -14,6 +14,7 @@
 #include <fstream>
 #include <vector>
 
+#include "launcher/descendants.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 
@@ -29,20 +30,6 @@ std::string make_ticket() {
         format("cannot create {}: {}. Set TMPDIR to a writable folder.", path, std::strerror(errno)));
   close(file);
   return path;
-}
-
-std::vector<pid_t> descendants() {
-  std::vector<pid_t> found = {getpid()};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    std::error_code gone;
-    for (std::filesystem::directory_iterator task(format("/proc/{}/task", found[i]), gone), end; task != end;
-         task.increment(gone)) {
-      std::ifstream children(task->path() / "children");
-      for (pid_t child = 0; children >> child;) found.push_back(child);
-    }
-  }
-  found.erase(found.begin());
-  return found;
 }
 
 bool catches(pid_t process, int signal) {

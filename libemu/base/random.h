@@ -9,6 +9,7 @@ namespace emu {
 inline constexpr std::uint64_t kFirstKernelNoiseStream = std::uint64_t{1} << 32;  // one for each rank
 inline constexpr std::uint64_t kMessageNoiseStream = std::uint64_t{1} << 33;
 inline constexpr std::uint64_t kFirstNodeNoiseStream = std::uint64_t{1} << 34;  // one for each rank
+inline constexpr std::uint64_t kFirstEntropyStream = std::uint64_t{1} << 35;    // one for each rank
 inline constexpr std::uint64_t kDetourStream = ~std::uint64_t{0};
 
 class Random {

@@ -112,6 +112,13 @@ void Job::after_fruitless_poll(bool reads_outside) {
   skipped == 0 ? offer_core() : doze(skipped);
 }
 
+void Job::after_look_outside(Seconds cost) {
+  const OutsideLibrary outside(actor());
+  engine.advance(cost);
+  after_fruitless_poll(true);
+  engine.catch_up();
+}
+
 void Job::after_trusted_poll(std::uint64_t place) {
   Actor& self = actor();
   mark_polling(self);

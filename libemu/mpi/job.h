@@ -116,7 +116,11 @@ class Job {
   // Ends a test or a probe that found nothing, or a call that may be part of a spin on memory.
   void after_fruitless_poll(bool reads_outside = false);
 
-  // The same, for a program that is known to poll only for messages. `place` tells its polls apart.
+  // Ends a call outside the library, with that cost, that has found the system unchanged.
+  void after_look_outside(Seconds cost);
+
+  // The same as the first, for a program that is known to poll only for messages. `place` tells its polls
+  // apart.
   void after_trusted_poll(std::uint64_t place);
 
   // Waits inside the library until woken.

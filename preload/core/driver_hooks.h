@@ -3,6 +3,7 @@
 // It is a constant, so it works before any constructor has run, and in a process that is not emulated.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "libemu/base/quantities.h"
@@ -21,6 +22,23 @@ struct DriverHooks {
 
   // On the way back into a rank's code.
   void (*deliver_waiting_signals)();
+
+  // Empty unless a signal waits for the running rank; then whether its handler makes a call fail with EINTR.
+  std::optional<bool> (*waiting_signal_interrupts)();
+  unsigned (*handlers_run)();
+
+  // Of the running rank. CPU timers stand still while it rests.
+  void (*ring_due_timers)(bool is_resting);
+  Seconds (*next_ring_of_timers)();
+
+  // libc/waits/meetings.h describes these.
+  void (*meet_on_leaving_program)();
+  void (*meet_on_return_to_program)();
+  void (*keep_ranks_in_step)();
+
+  // Whether the running rank has real threads; and, before it waits, lets those come to rest or adopts them.
+  bool (*has_company)();
+  void (*settle_threads)();
 
   // For a rank that ends with a failure: reports it if that is a crash, and says whether it was.
   bool (*report_if_crash)();

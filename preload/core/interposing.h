@@ -3,6 +3,9 @@
 
 #include <dlfcn.h>
 
+#include <cstddef>
+#include <type_traits>
+
 // Marks a function that the application's calls must reach. Everything else in the shim is hidden.
 #define EMU_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -12,3 +15,17 @@
     static const auto real = reinterpret_cast<decltype(&::function)>(dlsym(RTLD_NEXT, #function)); \
     return real;                                                                                   \
   }())
+
+// For a function that libc's headers rename, or declare only in some versions: the same, by its symbol.
+#define EMU_REAL_SYMBOL(Type, symbol)                                                              \
+  ([] {                                                                                            \
+    static const auto real = reinterpret_cast<std::add_pointer_t<Type>>(dlsym(RTLD_NEXT, symbol)); \
+    return real;                                                                                   \
+  }())
+
+// The bounds of the shim's code, from the linker.
+extern "C" [[gnu::visibility("hidden")]] const std::byte __ehdr_start[], __etext[];
+
+// In an exported function. The shim's own code wants the real one, even while it serves a rank.
+#define EMU_CALLED_BY_SHIM \
+  (__builtin_return_address(0) >= __ehdr_start && __builtin_return_address(0) < __etext)

@@ -280,13 +280,16 @@ void detail::charge_burst(const void* caller) {
 }
 
 void detail::leave_program(const void* caller) {
-  if (!threads_are_actors) [[likely]]
+  if (!threads_are_actors && !ranks_meet) [[likely]]
     return charge_burst(caller);
   if (measuring) charge_burst(caller);
-  thread_hooks.left_program();
+  if (threads_are_actors) thread_hooks.left_program();
+  if (ranks_meet) driver.meet_on_leaving_program();
 }
 
 void detail::return_to_program() {
+  if (ranks_meet) [[unlikely]]
+    driver.meet_on_return_to_program();
   if (threads_are_actors) [[unlikely]]
     thread_hooks.returns_to_program();
   if (measuring) start_burst();

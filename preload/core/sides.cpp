@@ -7,6 +7,7 @@ __thread bool detail::on_rank_thread = false;
 __thread bool detail::on_adopted_thread = false;
 __thread bool detail::on_simulator_thread = false;
 bool detail::threads_are_actors = false;
+bool detail::ranks_meet = false;
 bool detail::scopes_have_duties = false;
 int detail::current_rank = -1;
 std::atomic<int> detail::waiting_signals = 0;

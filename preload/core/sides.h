@@ -20,9 +20,10 @@ extern __thread bool on_simulator_thread __attribute__((tls_model("initial-exec"
 extern int current_rank;
 extern bool measuring;
 extern bool threads_are_actors;  // those of the current rank
-// Whether either of those two is set, and a scope has more to do than change sides.
+extern bool ranks_meet;          // outside MPI; see libc/waits/meetings.h
+// Whether any of those three is set, and a scope has more to do than change sides.
 extern bool scopes_have_duties;
-inline void update_duties() { scopes_have_duties = measuring || threads_are_actors; }
+inline void update_duties() { scopes_have_duties = measuring || threads_are_actors || ranks_meet; }
 void leave_program(const void* caller);
 void return_to_program();
 void charge_burst(const void* caller);

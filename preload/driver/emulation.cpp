@@ -26,22 +26,28 @@
 #include "preload/driver/ending.h"
 #include "preload/driver/spawning.h"
 #include "preload/image/privatization/cold_ranks.h"
+#include "preload/image/privatization/imports.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/privatization/rank_switch.h"
 #include "preload/image/stacks/call_stack.h"
 #include "preload/image/stacks/stack_walker.h"
+#include "preload/libc/ipc/ipc.h"
 #include "preload/libc/memory/allocation.h"
 #include "preload/libc/memory/shortage.h"
 #include "preload/libc/memory/start_up_heap.h"
 #include "preload/libc/process/exit_handlers.h"
 #include "preload/libc/process/outside_signals.h"
 #include "preload/libc/process/process.h"
+#include "preload/libc/resources/entropy.h"
+#include "preload/libc/resources/memory_figures.h"
 #include "preload/libc/streams/streams.h"
+#include "preload/libc/threads/lone_ticks.h"
 #include "preload/libc/threads/preemption.h"
 #include "preload/libc/threads/threads.h"
 #include "preload/libc/threads/turns.h"
 #include "preload/libc/time/rank_time.h"
+#include "preload/libc/waits/waiters.h"
 #include "preload/observers/advice/advice.h"
 #include "preload/observers/diagnosis/crashes.h"
 #include "preload/observers/diagnosis/deadlock.h"
@@ -139,7 +145,12 @@ void take_over_libc(const Settings& settings) {
   prepare_process_state();
   prepare_streams();
   prepare_threads();
+  at_rank_end(leave_meeting_places);
+  note_memory_at_start();
   start_calendar(*settings.compute);
+  if (settings.compute == ComputeMode::Ignore) seed_random_devices();
+  for (const LoadedObject& object : loaded_objects())
+    if (object.is_private) redirect_imports(object, false);
   catch_exits_inside_libc();
   catch_crashes();
 }
@@ -183,11 +194,12 @@ void live_as_rank(Fiber&) {
   errno = 0;
   const ApplicationScope scope;
   enter_surroundings();
+  give_variables_unless_asked_for();
   begin_start_up();
   run_constructors({arguments, count});
   end_start_up();
   const auto main = reinterpret_cast<MainFunction>(address_for_rank(reinterpret_cast<void*>(program.main)));
-  exit_rank(main(static_cast<int>(count), arguments, environ));
+  exit_rank(main(static_cast<int>(count), arguments, environment_for_main()));
 }
 
 [[noreturn]] void end_in_deadlock(const mpi::Job& job, std::string_view judgement) {
@@ -223,13 +235,25 @@ void mention_loose_ends() {
     if (!text.empty()) doubt(text + ". That is an error in MPI, and a real run may hang on it.");
 }
 
+void report_wait_for_outside() {
+  flush_all_ranks();
+  notice(
+      describe_waits(job(),
+                     "no rank can go on, unless a child or another program ends one of these waits. If none "
+                     "will, that is a deadlock; the run waits until you end it."));
+}
+
 [[noreturn]] void run_ranks(mpi::Job& job, const Settings& settings) {
   const Seconds horizon = settings.stop_at.value_or(kInfinity);
   job.engine.set_hooks(engine_hooks(settings));
   catch_ending_signals();
+  // A debugger would stop at every signal.
+  if (!under_debugger()) start_looking_in_on_ranks();
   if (!settings.record.empty()) start_recording();
   Engine::Outcome outcome = job.engine.run(horizon);
-  while (outcome == Engine::Outcome::Deadlock && wake_stalled_threads()) outcome = job.engine.run(horizon);
+  for (leave_turns(); outcome == Engine::Outcome::Deadlock && wake_stalled_waiters(report_wait_for_outside);
+       leave_turns())
+    outcome = job.engine.run(horizon);
   if (outcome == Engine::Outcome::Stopped && !all_ranks_ended()) conclude("stopped", 0, horizon);
   if (outcome == Engine::Outcome::Deadlock) end_in_deadlock(job, "");
   if (exit_status_of_ranks() == 0) mention_loose_ends();

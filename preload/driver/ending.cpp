@@ -15,6 +15,7 @@
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/libc/process/outside_signals.h"
+#include "preload/libc/resources/host_names.h"
 #include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/streams.h"
 #include "preload/observers/offline/recording.h"
@@ -142,6 +143,7 @@ void leave_process(int status) {
   detail::side = detail::Side::Outside;
   flush_all_ranks();
   discard_recording();
+  remove_things_of_other_hosts();
   die_if_signalled();
   _exit(status);
 }

@@ -7,6 +7,11 @@
 #include "preload/driver/ending.h"
 #include "preload/libc/process/process.h"
 #include "preload/libc/streams/streams.h"
+#include "preload/libc/threads/adoption.h"
+#include "preload/libc/threads/preemption.h"
+#include "preload/libc/time/rank_time.h"
+#include "preload/libc/time/timers.h"
+#include "preload/libc/waits/meetings.h"
 #include "preload/observers/diagnosis/crashes.h"
 
 namespace emu::shim {
@@ -35,6 +40,15 @@ constinit const DriverHooks driver{
                         std::string_view message) { conclude_early("interrupted", status, message); },
     .stop_run = [](Seconds time) { conclude("stopped", 0, time); },
     .deliver_waiting_signals = deliver_waiting_signals,
+    .waiting_signal_interrupts = waiting_signal_interrupts,
+    .handlers_run = handlers_run,
+    .ring_due_timers = ring_due_timers,
+    .next_ring_of_timers = next_ring_of_timers,
+    .meet_on_leaving_program = meet_on_leaving_program,
+    .meet_on_return_to_program = meet_on_return_to_program,
+    .keep_ranks_in_step = keep_ranks_in_step,
+    .has_company = has_company,
+    .settle_threads = settle_threads,
     .report_if_crash = report_if_fortran_error,
 };
 

@@ -16,7 +16,6 @@
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
-#include "preload/core/own_signals.h"
 #include "preload/core/per_rank.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/libc/threads/interruption.h"
@@ -120,7 +119,6 @@ bool Watcher::start() {
       system_call(SYS_timer_create, CLOCK_MONOTONIC, reinterpret_cast<long>(&event),
                   reinterpret_cast<long>(&timer_)) != 0)
     return false;
-  note_timer_signal(event.sigev_signo);
   time_ticks();
   return true;
 }

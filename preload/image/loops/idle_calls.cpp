@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "libemu/engine/context.h"
+#include "preload/core/interposing.h"
 #include "preload/core/per_rank.h"
 #include "preload/image/loops/plain_twins.h"
 #include "preload/image/loops/steps.h"
@@ -18,8 +19,6 @@
 
 extern "C" {
 [[gnu::visibility("hidden")]] extern std::byte emu_follow[];
-[[gnu::visibility("hidden")]] extern const std::byte __ehdr_start[];  // the linker's name for our first byte
-[[gnu::visibility("hidden")]] extern const std::byte __etext[];
 [[gnu::visibility("hidden"), gnu::used]] emu::shim::Machine emu_followed;
 [[gnu::visibility("hidden"), gnu::used]] alignas(16) std::byte emu_follow_stack[1 << 17];
 [[gnu::visibility("hidden"), gnu::used, noreturn]] void emu_take_steps();

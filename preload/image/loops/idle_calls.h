@@ -27,7 +27,7 @@ class IdleCall {
   IdleCall& operator=(const IdleCall&) = delete;
 
   [[gnu::always_inline]] ~IdleCall() {
-    if (in_application() && current_actor().idle.is_due_for_proof()) [[unlikely]]
+    if (applies && in_application() && current_actor().idle.is_due_for_proof()) [[unlikely]]
       follow_from(static_cast<void**>(__builtin_dwarf_cfa()) - 1, reading_);
   }
 
@@ -36,6 +36,8 @@ class IdleCall {
     if (in_application() && current_actor().idle.is_in_proof()) [[unlikely]]
       trust_from(static_cast<void**>(__builtin_dwarf_cfa()) - 1);
   }
+
+  bool applies = true;  // for a function that is such a call only sometimes
 
  private:
   static void trust_from(void** return_address);

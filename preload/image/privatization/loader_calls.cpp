@@ -16,6 +16,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/sides.h"
+#include "preload/image/privatization/imports.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/loader_errors.h"
 #include "preload/image/privatization/privatization.h"
@@ -105,7 +106,8 @@ void* open_for_rank(const void* caller, const char* name, int flags) {
   adopted = &newly_private;
   adoption_is_due = true;
   // A copy cannot bind its functions on first use.
-  const int bound_flags = may_copy_libraries() ? (flags & ~RTLD_LAZY) | RTLD_NOW : flags;
+  const int bound_flags =
+      may_copy_libraries() || (flags & RTLD_DEEPBIND) != 0 ? (flags & ~RTLD_LAZY) | RTLD_NOW : flags;
   void* handle = call_as(caller, EMU_REAL(dlopen), path.c_str(), bound_flags | RTLD_NODELETE);
   const bool is_bound = handle != nullptr;
   if (!handle && bound_flags != flags && !must_copy_libraries())
@@ -119,6 +121,7 @@ void* open_for_rank(const void* caller, const char* name, int flags) {
 
   const LoadedObject* library = object_of(handle);
   if (library) promote_dependencies(*library, newly_private);
+  for (const LoadedObject* object : newly_private) redirect_imports(*object, (flags & RTLD_DEEPBIND) != 0);
   try {
     privatize_more(newly_private, is_bound);
   } catch (const std::runtime_error& error) {
@@ -149,6 +152,10 @@ EMU_EXPORT void* dlopen(const char* path, int flags) noexcept {
   const void* caller = __builtin_return_address(0);
   if (path && !(flags & RTLD_NOLOAD)) become_actor();
   if (!path || !in_application()) return open_as_usual(caller, path, flags);
+  // As with Python's ctypes. A look-up in libc itself would go past our clocks.
+  if (const std::string_view name = path;
+      name == "libc.so.6" || name == "librt.so.1" || name == "libpthread.so.0")
+    return handle_of_shim();
   void* handle = open_for_rank(caller, path, flags);
   if (const LoadedObject* library = handle ? object_of(handle) : nullptr) run_constructors_of(*library);
   return handle;

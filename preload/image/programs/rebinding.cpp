@@ -139,25 +139,6 @@ void copy_variables(std::span<const Rebindings::Copy> copies, bool of_shared_obj
 
 }  // namespace
 
-std::vector<ElfW(Rela)> relocations_of(const LoadedObject& object) {
-  std::vector<ElfW(Rela)> all;
-  for (const auto& [tag, size_tag] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)})
-    if (const ElfW(Dyn)* size = object.entry(size_tag)) {
-      const auto* first = static_cast<const ElfW(Rela)*>(object.address_in(tag));
-      all.insert(all.end(), first, first + size->d_un.d_val / sizeof *first);
-    }
-  return all;
-}
-
-void make_writable(std::span<std::byte> memory) {
-  const LoadedObject* object = object_at(memory.data());
-  const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
-  for (const ElfW(Phdr) & segment : object->segments)
-    if (segment.p_type == PT_LOAD && address - object->base - segment.p_vaddr < segment.p_memsz)
-      mprotect(reinterpret_cast<void*>(address & -kPageBytes), address % kPageBytes + memory.size(),
-               PROT_READ | PROT_WRITE | (segment.p_flags & PF_X ? PROT_EXEC : 0));
-}
-
 void find_rebindings(const LoadedObject& object, const Linking& linking, Rebindings& found) {
   if (object.soname.starts_with("ld-linux")) return;
   const std::size_t known_words = found.words.size(), known_copies = found.copies.size();

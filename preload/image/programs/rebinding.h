@@ -8,6 +8,7 @@
 #include <functional>
 #include <vector>
 
+#include "preload/image/privatization/imports.h"
 #include "preload/image/programs/scope.h"
 
 namespace emu::shim {
@@ -44,10 +45,5 @@ struct Linking {
 
 // The running rank must not have used the object yet. Throws InputError.
 void find_rebindings(const LoadedObject& object, const Linking& linking, Rebindings& found);
-
-std::vector<ElfW(Rela)> relocations_of(const LoadedObject& object);
-
-// Lets a rank write there, whatever the loader has protected.
-void make_writable(std::span<std::byte> memory);
 
 }  // namespace emu::shim

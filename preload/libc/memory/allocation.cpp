@@ -25,6 +25,7 @@
 #include "preload/libc/memory/glibc_heap.h"
 #include "preload/libc/memory/shortage.h"
 #include "preload/libc/memory/start_up_heap.h"
+#include "preload/libc/resources/memory_figures.h"
 
 namespace emu::shim {
 namespace {
@@ -117,6 +118,7 @@ template <typename Call>
 
 void* fold(const Request& request, std::span<const ByteRange> private_ranges) {
   results_no_longer_real("memory is folded");
+  count_memory(current_rank(), static_cast<Bytes>(request.size));
   if (private_ranges.empty())
     return folding().allocate_shared(current_rank(), request.size, request.alignment);
   void* block = folding().allocate_partial(current_rank(), request.size, private_ranges, request.alignment);
@@ -205,6 +207,7 @@ bool is_in_shared_object(const void* caller) {
   if (!may_touch_records()) return;
   const EmulatorScope scope;
   try {
+    count_memory(current_rank(), -static_cast<Bytes>(folding().size_of(current_rank(), block)));
     folding().release(current_rank(), block);
   } catch (const ResourceError& error) {
     fail(kStatusFailure, error.what());

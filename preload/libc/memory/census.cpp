@@ -7,6 +7,8 @@
 #include <unordered_map>
 
 #include "libemu/base/pages.h"
+#include "preload/core/sides.h"
+#include "preload/libc/resources/memory_figures.h"
 
 namespace emu::shim::census {
 
@@ -20,6 +22,9 @@ constexpr std::size_t kProbesInAll = 100'000;
 struct Record {
   const CallStack* stack;
   std::size_t size;
+  int rank;
+
+  Bytes weight() const { return static_cast<Bytes>(std::max(size, kInterval)); }
 };
 
 auto& records = *new std::unordered_map<const void*, Record>;
@@ -39,13 +44,20 @@ double resident_share(const void* block, std::size_t size, std::size_t probes) {
 
 }  // namespace
 
-// The address is known already if another thread freed it.
 void add(const void* block, std::size_t size) {
-  if (records.insert_or_assign(block, Record{&current_call_stack(), size}).second)
-    ++detail::records_like(block);
+  remove(block);  // the address is known already if another thread freed it
+  const Record& record = records[block] = {&current_call_stack(), size, current_rank()};
+  ++detail::records_like(block);
+  count_memory(record.rank, record.weight());
 }
 
-void remove(const void* block) { detail::records_like(block) -= records.erase(block); }
+void remove(const void* block) {
+  const auto record = records.find(block);
+  if (record == records.end()) return;
+  count_memory(record->second.rank, -record->second.weight());
+  records.erase(record);
+  --detail::records_like(block);
+}
 
 std::vector<Holding> holdings() {
   std::map<std::vector<const CodeLocation*>, Holding> by_calls;
@@ -57,7 +69,7 @@ std::vector<Holding> holdings() {
         by_calls.try_emplace({site.frames.begin(), site.frames.begin() + shown}, Holding{&site})
             .first->second;
     const auto size = static_cast<Bytes>(record.size);
-    const Bytes weight = std::max<Bytes>(size, kInterval);
+    const Bytes weight = record.weight();
     holding.allocated += weight;
     holding.resident += static_cast<Bytes>(
         static_cast<double>(weight) * resident_share(block, record.size, 1 + kProbesInAll / records.size()));

@@ -172,23 +172,6 @@ Bytes limit_on(int resource) {
 }
 
 // The program's own mappings are not on the heap, but they share the count with all other ranks.
-void* map_memory(void* address, std::size_t size, int protection, int flags, int file, off_t offset) {
-  const long result = syscall(SYS_mmap, address, size, protection, flags, file, offset);
-  if (result == -1 && errno == ENOMEM && in_application() && can_stop()) {
-    const EmulatorScope scope;
-    if (const std::int64_t most = limits->exhausted_mappings()) {
-      make_room_for_report();
-      stop_after_refusal(static_cast<Bytes>(size), most);
-    }
-    errno = ENOMEM;
-  }
-  void* mapping = reinterpret_cast<void*>(result);  // NOLINT(performance-no-int-to-ptr)
-  // Allocators of the program's own take their memory from here.
-  if (keeps_owned_memory && result != -1 && (protection & PROT_WRITE) != 0 && in_application())
-    note_owned(mapping, size);
-  return mapping;
-}
-
 }  // namespace
 
 void check_memory_for(int ranks) {
@@ -226,6 +209,15 @@ void stop_for_lack_of_memory() {
                    latest.bound_by, sites_and_remedy(&Holding::resident, latest.held)));
 }
 
+void stop_if_out_of_mappings(std::size_t size) {
+  if (!in_application() || !can_stop()) return;
+  const EmulatorScope scope;
+  if (const std::int64_t most = limits->exhausted_mappings()) {
+    make_room_for_report();
+    stop_after_refusal(static_cast<Bytes>(size), most);
+  }
+}
+
 void explain_refusal(std::size_t size) {
   constexpr std::size_t kBeyondAnyMachine = std::size_t{1} << 44;
   if (size >= kBeyondAnyMachine || !can_stop() || current_rank() < 0) return;
@@ -246,10 +238,3 @@ void explain_refusal(std::size_t size) {
 }
 
 }  // namespace emu::shim
-
-// With 64-bit offsets, which the build asks for, the header renames mmap() to mmap64(). Programs use both.
-EMU_EXPORT void* mmap64(void* address, std::size_t size, int protection, int flags, int file,
-                        off_t offset) noexcept {
-  return emu::shim::map_memory(address, size, protection, flags, file, offset);
-}
-EMU_EXPORT decltype(mmap64) plain_mmap asm("mmap") __attribute__((alias("mmap64")));

@@ -23,4 +23,7 @@ void start_watching_memory();
 // own as well, this returns, and the program is to see the failure.
 void explain_refusal(std::size_t size);
 
+// After mmap() has refused so many bytes.
+void stop_if_out_of_mappings(std::size_t size);
+
 }  // namespace emu::shim

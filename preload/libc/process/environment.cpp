@@ -77,6 +77,7 @@ int refuse() {
 
 // `tzname` and the like may lie among the executable's variables, and libc only fills them in once.
 void emu::shim::prepare_process_state() {
+  remove_inherited_rank_variables();
   initial_environment = environ;
   tzset();
 }
@@ -84,9 +85,9 @@ void emu::shim::prepare_process_state() {
 EMU_EXPORT int setenv(const char* name, const char* value, int replace) noexcept {
   if (!has_rank_state()) return EMU_REAL(setenv)(name, value, replace);
   if (!is_name(name)) return refuse();
+  if (!replace && getenv(name)) return 0;
   auto& environment = swapped_state<Environment>();
   const std::lock_guard lock(environment.mutex);
-  if (!replace && getenv(name)) return 0;
   const std::string& entry = *environment.strings.insert(std::string(name) + '=' + value).first;
   environment.set(name, const_cast<char*>(entry.c_str()));
   return 0;
@@ -95,6 +96,7 @@ EMU_EXPORT int setenv(const char* name, const char* value, int replace) noexcept
 EMU_EXPORT int unsetenv(const char* name) noexcept {
   if (!has_rank_state()) return EMU_REAL(unsetenv)(name);
   if (!is_name(name)) return refuse();
+  if (!getenv(name)) return 0;
   auto& environment = swapped_state<Environment>();
   const std::lock_guard lock(environment.mutex);
   environment.set(name, nullptr);

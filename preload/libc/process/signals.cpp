@@ -4,17 +4,22 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
 #include <csignal>
 #include <map>
 #include <optional>
+#include <vector>
 
+#include "libemu/base/format.h"
 #include "preload/core/messages.h"
+#include "preload/core/system_call.h"
 #include "preload/libc/process/outside_signals.h"
 #include "preload/libc/process/process.h"
 #include "preload/libc/process/state.h"
+#include "preload/libc/waits/waiting.h"
 
 namespace emu::shim {
 namespace {
@@ -24,6 +29,9 @@ using Action = struct sigaction;
 struct Signals {
   std::map<int, Action> actions;
   std::atomic<std::uint64_t> waiting = 0;
+  std::vector<siginfo_t> from_timers;  // they wait too
+  std::uint64_t blocked = 0;
+  unsigned handlers_run = 0;
 };
 
 PerRank<Signals> signals;
@@ -47,9 +55,17 @@ Action* action_of(int rank, int signal) {
   return found == state->actions.end() ? nullptr : &found->second;
 }
 
+std::uint64_t bit_of(int signal) { return std::uint64_t{1} << (signal - 1); }
+
 void postpone(Signals& state, int signal) {
-  const std::uint64_t bit = std::uint64_t{1} << (signal - 1);
-  if (!(state.waiting.fetch_or(bit) & bit)) ++detail::waiting_signals;
+  if (!(state.waiting.fetch_or(bit_of(signal)) & bit_of(signal))) ++detail::waiting_signals;
+}
+
+bool is_fatal_to(int rank, int signal) {
+  const Signals* state = signals.find(rank);
+  if (state && (state->blocked & bit_of(signal)) != 0) return false;
+  const Action* action = action_of(rank, signal);
+  return (!action || action->sa_handler == SIG_DFL) && !is_ignored_by_default(signal);
 }
 
 void call(const Action& action, int signal, siginfo_t* details, void* context) {
@@ -90,7 +106,9 @@ void dispatch(int signal, siginfo_t* details, void* context) {
   if (rank != current_rank() || !in_rank()) return postpone(*signals.find(rank), signal);
   const Action action = *own;
   if (action.sa_flags & SA_RESETHAND) own->sa_handler = SIG_DFL;
-  call(action, signal, details, context);
+  ++signals->handlers_run;
+  const auto handle = [&] { call(action, signal, details, context); };
+  action.sa_flags& SA_ONSTACK ? on_signal_stack(std::ref(handle)) : handle();
 }
 
 int install_dispatcher(int signal, const Action& wanted) {
@@ -122,7 +140,8 @@ struct Mask {
       if (syscall(SYS_rt_sigtimedwait, &pending, &details, &no_wait, sizeof pending) <= 0) break;
       if (is_retry_of_ending(details) || (ends_run_from_outside(details) && end_run_soon(details.si_signo)))
         continue;
-      postpone(*signals, details.si_signo);
+      details.si_code == SI_TIMER ? static_cast<void>(send_from_timer(details))
+                                  : postpone(*signals, details.si_signo);
     }
     enter();
   }
@@ -132,7 +151,46 @@ struct Mask {
   std::uint64_t other = 0;  // the initial mask while the rank runs, and the rank's meanwhile
 };
 
+// `change` is the real call.
+int change_mask(const sigset_t* mask, auto change) {
+  if (!mask || !in_application()) return change();
+  swapped_state<Mask>();
+  const int result = change();
+  system_call(SYS_rt_sigprocmask, SIG_BLOCK, 0, as_word(&signals->blocked), sizeof signals->blocked);
+  return result;
+}
+
 }  // namespace
+
+bool may_get_signals() { return signals.find(current_rank()) != nullptr; }
+
+void expect_signals() { *signals; }
+
+unsigned handlers_run() { return may_get_signals() ? signals->handlers_run : 0; }
+
+bool send_from_timer(const siginfo_t& details) {
+  const auto is_alike = [&](const siginfo_t& other) { return other.si_timerid == details.si_timerid; };
+  if (std::ranges::any_of(signals->from_timers, is_alike)) return false;
+  signals->from_timers.push_back(details);
+  ++detail::waiting_signals;
+  return true;
+}
+
+std::optional<bool> waiting_signal_interrupts() {
+  if (detail::waiting_signals == 0) return {};
+  end_run_if_signalled();
+  const Signals* state = signals.find(current_rank());
+  std::uint64_t waiting = state ? state->waiting.load() : 0;
+  for (std::size_t i = 0; state && i < state->from_timers.size(); ++i)
+    waiting |= bit_of(state->from_timers[i].si_signo);
+  if (waiting == 0) return {};
+  for (waiting &= ~state->blocked; waiting != 0; waiting &= waiting - 1)
+    if (const Action* action = action_of(current_rank(), std::countr_zero(waiting) + 1);
+        action && action->sa_handler != SIG_IGN && action->sa_handler != SIG_DFL &&
+        !(action->sa_flags & SA_RESTART))
+      return true;
+  return false;
+}
 
 void deliver_waiting_signals() {
   end_run_if_signalled();
@@ -141,6 +199,18 @@ void deliver_waiting_signals() {
   for (std::uint64_t waiting = state->waiting.exchange(0); waiting != 0; waiting &= waiting - 1) {
     --detail::waiting_signals;
     raise(std::countr_zero(waiting) + 1);
+  }
+  // A handler may never return.
+  while (!state->from_timers.empty()) {
+    const siginfo_t details = state->from_timers.front();
+    state->from_timers.erase(state->from_timers.begin());
+    --detail::waiting_signals;
+    if (is_fatal_to(current_rank(), details.si_signo))
+      abort_run(
+          kStatusOfSignal + details.si_signo,
+          format("a timer of rank {} sends it signal {}, for which it has no handler. That ends the run.",
+                 current_rank(), details.si_signo));
+    system_call(SYS_rt_tgsigqueueinfo, emulator_pid(), emulator_pid(), details.si_signo, as_word(&details));
   }
 }
 
@@ -191,27 +261,22 @@ EMU_EXPORT int kill(pid_t pid, int signal) noexcept {
   const int rank = in_rank() ? rank_with_pid(pid) : -1;
   if (rank < 0 || signal <= 0 || signal >= NSIG) return EMU_REAL(kill)(pid_for_kernel(pid), signal);
   if (rank == current_rank()) return raise(signal);
-  if (const Action* action = action_of(rank, signal); action && action->sa_handler != SIG_DFL) {
-    postpone(*signals.find(rank), signal);
-    if (in_application()) {
-      const EmulatorScope scope;
-      job().pause();
-      job().stir(rank);
-    }
-  } else if (!is_ignored_by_default(signal)) {
-    fail(kStatusOfSignal + signal, "rank " + std::to_string(current_rank()) + " kills rank " +
-                                       std::to_string(rank) + " with signal " + std::to_string(signal) +
-                                       ", which ends the run.");
+  let_world_catch_up();
+  if (is_fatal_to(rank, signal))
+    fail(kStatusOfSignal + signal, emu::format("rank {} kills rank {} with signal {}, which ends the run.",
+                                               current_rank(), rank, signal));
+  if (Signals* state = signals.find(rank)) postpone(*state, signal);
+  if (in_application()) {
+    const EmulatorScope scope;
+    interrupt_wait_of(rank);
   }
   return 0;
 }
 
 EMU_EXPORT int sigprocmask(int how, const sigset_t* mask, sigset_t* previous) noexcept {
-  if (mask && in_application()) swapped_state<Mask>();
-  return EMU_REAL(sigprocmask)(how, mask, previous);
+  return change_mask(mask, [=] { return EMU_REAL(sigprocmask)(how, mask, previous); });
 }
 
 EMU_EXPORT int pthread_sigmask(int how, const sigset_t* mask, sigset_t* previous) noexcept {
-  if (mask && in_application()) swapped_state<Mask>();
-  return EMU_REAL(pthread_sigmask)(how, mask, previous);
+  return change_mask(mask, [=] { return EMU_REAL(pthread_sigmask)(how, mask, previous); });
 }

@@ -3,16 +3,14 @@
 
 #include <sys/types.h>
 
+#include <functional>
+
 #include "preload/core/interposing.h"
 #include "preload/core/per_rank.h"
+#include "preload/core/process_ids.h"
 #include "preload/image/privatization/privatization.h"
 
 namespace emu::shim {
-
-// True in a process that a rank forked. It is not emulated, but goes on with that rank's state.
-extern bool forked_from_rank;
-
-inline bool has_rank_state() { return in_rank() || forked_from_rank; }
 
 // The running rank's T, for state that libc or the kernel must hold while the rank runs. T::leave() takes it
 // out and puts back what a new process has; T::enter() puts it in. Ranks that never come here pay for
@@ -32,17 +30,15 @@ T& swapped_state() {
   return *states;
 }
 
-// The real ID of the emulating process, in its forked children too.
-pid_t emulator_pid();
-
-// The rank that a process ID stands for, or -1.
-int rank_with_pid(pid_t pid);
-
-// The same process, as the kernel knows it.
-pid_t pid_for_kernel(pid_t pid);
-
 // The rank that started that process, or -1. Safe in a signal handler.
 int parent_rank_of(pid_t child);
+
+// Puts the launchers' variables, such as PMI_RANK, into the running rank's environment, unless they are
+// there.
+void give_rank_its_variables();
+
+// Runs a handler on the rank's alternate stack, if it has one.
+void on_signal_stack(const std::function<void()>& handle);
 
 // In a forked child: gives the kernel the rank's own signal actions.
 void install_signal_actions();

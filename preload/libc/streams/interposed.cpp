@@ -5,6 +5,7 @@
 #undef _FORTIFY_SOURCE
 
 #include <fcntl.h>
+#include <stdio_ext.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -18,11 +19,15 @@
 
 #include "preload/core/interposing.h"
 #include "preload/core/own_signals.h"
+#include "preload/image/loops/idle_calls.h"
+#include "preload/libc/resources/host_names.h"
+#include "preload/libc/resources/memory_figures.h"
 #include "preload/libc/streams/descriptors.h"
 #include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/journal.h"
 #include "preload/libc/streams/lines.h"
 #include "preload/libc/streams/streams.h"
+#include "preload/libc/waits/channels.h"
 
 using namespace emu::shim;
 
@@ -52,22 +57,31 @@ int report_as_pipe(int descriptor, Status* status, int result) {
 int descriptor_of(int descriptor) { return descriptor; }
 int descriptor_of(const FILE* file) { return file ? file->_fileno : -1; }
 
-auto opening(int folder, const char* path, int flags, auto open) {
+// `open` is given the path that the rank means. A failure changes nothing, so it may be a turn of a polling
+// loop.
+auto opening(IdleCall& idle, int folder, const char* given, int flags, auto open) {
+  const RankPath path(given, flags & O_CREAT ? RankPath::Use::Create : RankPath::Use::Look);
+  if (flags & O_CREAT) let_world_catch_up();
   const FileChange change(folder, path, flags);
-  const auto opened = open();
-  if (descriptor_of(opened) < 0) {
+  const auto opened = open(path);
+  idle.applies = false;
+  if (const int descriptor = descriptor_of(opened); descriptor < 0) {
     explain_if_out_of_descriptors();
+    idle.applies = after_question(EMU_WAIT_CALL("open"), digest_of_question(given, errno));
   } else {
-    check_opened_file(descriptor_of(opened));
+    check_opened_file(descriptor);
     change.note_success();
+    if (own_opened_file(descriptor) == DescriptorKind::Fifo) announce_opened_fifo(descriptor);
+    show_own_memory_in(descriptor, path);
+    after_question(EMU_WAIT_CALL("open"), digest_of_question(given, 0));
   }
   return opened;
 }
 
-FILE* opening(const char* path, const char* mode, auto open) {
+FILE* opening(IdleCall& idle, const char* path, const char* mode, auto open) {
   const int changes = *mode == 'r' ? 0 : O_CREAT | (*mode == 'a' ? O_APPEND : O_TRUNC);
   const bool writes = path && (changes != 0 || std::strchr(mode, '+'));
-  return opening(AT_FDCWD, path, writes ? O_WRONLY | changes : O_RDONLY, open);
+  return opening(idle, AT_FDCWD, path, writes ? O_WRONLY | changes : O_RDONLY, open);
 }
 
 ssize_t noted(decltype(&note_read) note, int descriptor, const iovec* parts, ssize_t total) {
@@ -83,16 +97,25 @@ ssize_t noted(decltype(&note_read) note, int descriptor, const iovec* parts, ssi
 EMU_EXPORT ssize_t write(int descriptor, const void* data, size_t size) {
   if (const auto output = shared_output(descriptor))
     return write_lines(*output, {static_cast<const char*>(data), size});
-  const WholeTransfer transfer(size);
-  const ssize_t written = EMU_REAL(write)(descriptor, data, size);
+  if (kind_of(descriptor) == DescriptorKind::File) let_world_catch_up_if_far_behind();
+  const ssize_t written = on_channel(EMU_WAIT_CALL("write"), descriptor, POLLOUT, [&] {
+    return whole_transfer(size, [&](size_t done) {
+      return EMU_REAL(write)(descriptor, static_cast<const char*>(data) + done, size - done);
+    });
+  });
   note_written(descriptor, data, written);
   return written;
 }
 
 EMU_EXPORT ssize_t writev(int descriptor, const iovec* parts, int count) {
   if (!shared_output(descriptor)) {
-    const WholeTransfer transfer;
-    return noted(note_written, descriptor, parts, EMU_REAL(writev)(descriptor, parts, count));
+    if (kind_of(descriptor) == DescriptorKind::File) let_world_catch_up_if_far_behind();
+    return noted(note_written, descriptor, parts,
+                 on_channel(EMU_WAIT_CALL("writev"), descriptor, POLLOUT, [&] {
+                   return whole_transfer(parts, count, [&](const iovec* rest, int left) {
+                     return EMU_REAL(writev)(descriptor, rest, left);
+                   });
+                 }));
   }
   ssize_t total = 0;
   for (int i = 0; i < count; ++i) {
@@ -138,8 +161,7 @@ EMU_EXPORT ssize_t read(int descriptor, void* data, size_t size) {
   if (is_denied_input(descriptor)) return 0;
   if (const ssize_t count = read_repeated_input(descriptor, data, size)) return count;
   show_prompt(descriptor);
-  const WholeTransfer transfer(size);
-  const ssize_t count = EMU_REAL(read)(descriptor, data, size);
+  const ssize_t count = read_for_rank(descriptor, data, size, EMU_REAL(read));
   note_read(descriptor, data, count);
   return count;
 }
@@ -156,20 +178,11 @@ EMU_EXPORT ssize_t readv(int descriptor, const iovec* parts, int count) {
     total += read_repeated_input(descriptor, parts[i].iov_base, parts[i].iov_len);
   if (total > 0) return total;
   show_prompt(descriptor);
-  const WholeTransfer transfer;
-  return noted(note_read, descriptor, parts, EMU_REAL(readv)(descriptor, parts, count));
-}
-
-EMU_EXPORT int system(const char* command) {
-  prepare_streams_for_child();
-  const int status = EMU_REAL(system)(command);
-  check_reads_of_child();
-  return status;
-}
-
-EMU_EXPORT FILE* popen(const char* command, const char* mode) {
-  prepare_streams_for_child();
-  return EMU_REAL(popen)(command, mode);
+  if (kind_of(descriptor) == DescriptorKind::Entropy && count > 0)
+    return read(descriptor, parts->iov_base, parts->iov_len);
+  return noted(note_read, descriptor, parts, on_channel(EMU_WAIT_CALL("readv"), descriptor, POLLIN, [&] {
+                 return uninterrupted([&] { return EMU_REAL(readv)(descriptor, parts, count); });
+               }));
 }
 
 EMU_EXPORT int fstat(int descriptor, struct stat* status) noexcept {
@@ -181,14 +194,15 @@ EMU_EXPORT int fstat64(int descriptor, struct stat64* status) noexcept {
 }
 
 EMU_EXPORT int close(int descriptor) {
-  if (!is_reserved_descriptor(descriptor)) return after_redirecting(descriptor, EMU_REAL(close)(descriptor));
+  if (!is_reserved_descriptor(descriptor))
+    return after_redirecting(descriptor, closing(descriptor, [=] { return EMU_REAL(close)(descriptor); }));
   errno = EBADF;
   return -1;
 }
 
 EMU_EXPORT int dup(int from) noexcept {
   if (is_denied_input(from)) redirect_input_to_null();
-  const int copy = EMU_REAL(dup)(from);
+  const int copy = own_copy(from, EMU_REAL(dup)(from));
   return after_redirecting(copy, copy);
 }
 
@@ -199,29 +213,41 @@ EMU_EXPORT int dup2(int from, int to) noexcept {
 
 EMU_EXPORT int dup3(int from, int to, int flags) noexcept {
   if (is_denied_input(from)) redirect_input_to_null();
-  const int result = EMU_REAL(dup3)(from, to, flags);
+  const int result = own_copy(from, closing(to, [=] { return EMU_REAL(dup3)(from, to, flags); }));
   return after_redirecting(result, result);
 }
 
 EMU_EXPORT int fclose(FILE* file) {
   const int descriptor = file->_fileno;
-  return after_redirecting(descriptor, EMU_REAL(fclose)(file));
+  if (__fpending(file) > 0) let_world_catch_up_if_far_behind();
+  return after_redirecting(descriptor, closing(descriptor, [=] { return EMU_REAL(fclose)(file); }));
+}
+
+EMU_EXPORT int fflush(FILE* file) {
+  if (file && kind_of(file->_fileno) == DescriptorKind::File) let_world_catch_up_if_far_behind();
+  return EMU_REAL(fflush)(file);
 }
 
 EMU_EXPORT FILE* freopen(const char* path, const char* mode, FILE* file) {
-  return opening(path, mode, [=] { return reopen(EMU_REAL(freopen), path, mode, file); });
+  IdleCall idle;
+  return opening(idle, path, mode,
+                 [=](const char* path) { return reopen(EMU_REAL(freopen), path, mode, file); });
 }
 
 EMU_EXPORT FILE* freopen64(const char* path, const char* mode, FILE* file) {
-  return opening(path, mode, [=] { return reopen(EMU_REAL(freopen64), path, mode, file); });
+  IdleCall idle;
+  return opening(idle, path, mode,
+                 [=](const char* path) { return reopen(EMU_REAL(freopen64), path, mode, file); });
 }
 
 EMU_EXPORT FILE* fopen(const char* path, const char* mode) {
-  return opening(path, mode, [=] { return EMU_REAL(fopen)(path, mode); });
+  IdleCall idle;
+  return opening(idle, path, mode, [=](const char* path) { return EMU_REAL(fopen)(path, mode); });
 }
 
 EMU_EXPORT FILE* fopen64(const char* path, const char* mode) {
-  return opening(path, mode, [=] { return EMU_REAL(fopen64)(path, mode); });
+  IdleCall idle;
+  return opening(idle, path, mode, [=](const char* path) { return EMU_REAL(fopen64)(path, mode); });
 }
 
 EMU_EXPORT int open(const char* path, int flags, ...) {
@@ -229,29 +255,41 @@ EMU_EXPORT int open(const char* path, int flags, ...) {
   va_start(rest, flags);
   const mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
   va_end(rest);
-  return opening(AT_FDCWD, path, flags, [=] { return EMU_REAL(open)(path, flags, mode); });
+  IdleCall idle;
+  return opening(idle, AT_FDCWD, path, flags,
+                 [=](const char* path) { return EMU_REAL(open)(path, flags, mode); });
 }
 
 EMU_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("open")));
+
+EMU_EXPORT int creat(const char* path, mode_t mode) { return open(path, O_WRONLY | O_CREAT | O_TRUNC, mode); }
+
+EMU_EXPORT int creat64(const char* path, mode_t mode) __attribute__((alias("creat")));
 
 EMU_EXPORT int openat(int folder, const char* path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
   const mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
   va_end(rest);
-  return opening(folder, path, flags, [=] { return EMU_REAL(openat)(folder, path, flags, mode); });
+  IdleCall idle;
+  return opening(idle, folder, path, flags,
+                 [=](const char* path) { return EMU_REAL(openat)(folder, path, flags, mode); });
 }
 
 EMU_EXPORT int openat64(int folder, const char* path, int flags, ...) __attribute__((alias("openat")));
 
 EMU_EXPORT int __open_2(const char* path, int flags) {
-  return opening(AT_FDCWD, path, flags, [=] { return EMU_REAL(__open_2)(path, flags); });
+  IdleCall idle;
+  return opening(idle, AT_FDCWD, path, flags,
+                 [=](const char* path) { return EMU_REAL(__open_2)(path, flags); });
 }
 
 EMU_EXPORT int __open64_2(const char* path, int flags) __attribute__((alias("__open_2")));
 
 EMU_EXPORT int __openat_2(int folder, const char* path, int flags) {
-  return opening(folder, path, flags, [=] { return EMU_REAL(__openat_2)(folder, path, flags); });
+  IdleCall idle;
+  return opening(idle, folder, path, flags,
+                 [=](const char* path) { return EMU_REAL(__openat_2)(folder, path, flags); });
 }
 
 EMU_EXPORT int __openat64_2(int folder, const char* path, int flags) __attribute__((alias("__openat_2")));

@@ -1,12 +1,8 @@
-// It would rename truncate().
-#undef _FILE_OFFSET_BITS
-
 #include "preload/libc/streams/journal.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,17 +19,11 @@
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "preload/core/interposing.h"
+#include "preload/libc/resources/descriptor_owners.h"
 #include "preload/libc/streams/stdio_state.h"
 
 namespace emu::shim {
 namespace {
-
-struct FileId {
-  dev_t device = 0;
-  ino_t inode = 0;  // 0 for none
-
-  bool operator==(const FileId&) const = default;
-};
 
 struct FileFacts {
   FileId id;
@@ -132,37 +122,6 @@ Deed* deed_about(Journal& journal, FileId file) {
 bool strike_off(Journal& journal, FileId file) {
   Deed* deed = deed_about(journal, file);
   return deed && deed->kind.exchange(Deed::Kind::None) == Deed::Kind::Created;
-}
-
-int with_removal(int folder, const char* path, auto remove) {
-  Journal* journal = open_one;
-  if (!journal) return remove();
-  const FileFacts facts = facts_of_name(folder, path);
-  const int result = remove();
-  if (result == 0 && !strike_off(*journal, facts.id))
-    add_deed(*journal, Deed::Kind::Removed, folder, path, facts);
-  return result;
-}
-
-int with_creation(int folder, const char* path, auto create) {
-  const int result = create();
-  if (Journal* journal = open_one; journal && result == 0)
-    add_deed(*journal, Deed::Kind::Created, folder, path, facts_of_name(folder, path));
-  return result;
-}
-
-int with_move(int from_folder, const char* from, int to_folder, const char* to, auto move) {
-  Journal* journal = open_one;
-  if (!journal) return move();
-  const FileFacts moved = facts_of_name(from_folder, from);
-  const FileFacts replaced = facts_of_name(to_folder, to);
-  if (const int result = move(); result != 0) return result;
-  const bool name_is_new = replaced.id == FileId{} || strike_off(*journal, replaced.id);
-  if (!strike_off(*journal, moved.id) || S_ISDIR(moved.mode))
-    add_deed(*journal, Deed::Kind::Moved, from_folder, from, moved);
-  else
-    add_deed(*journal, name_is_new ? Deed::Kind::Created : Deed::Kind::Overwritten, to_folder, to, moved);
-  return 0;
 }
 
 std::string describe(const Deed& deed) {
@@ -278,6 +237,41 @@ void FileChange::note_success() const {
     add_deed(*journal, kind, folder_, path_, facts, appends);
 }
 
+int with_removal(int folder, const char* path, const Change& remove) {
+  Journal* journal = open_one;
+  if (!journal) return remove();
+  const FileFacts facts = facts_of_name(folder, path);
+  const int result = remove();
+  if (result == 0 && !strike_off(*journal, facts.id))
+    add_deed(*journal, Deed::Kind::Removed, folder, path, facts);
+  return result;
+}
+
+int with_creation(int folder, const char* path, const Change& create) {
+  const int result = create();
+  if (Journal* journal = open_one; journal && result == 0)
+    add_deed(*journal, Deed::Kind::Created, folder, path, facts_of_name(folder, path));
+  return result;
+}
+
+int with_move(int from_folder, const char* from, int to_folder, const char* to, const Change& move) {
+  Journal* journal = open_one;
+  if (!journal) return move();
+  const FileFacts moved = facts_of_name(from_folder, from);
+  const FileFacts replaced = facts_of_name(to_folder, to);
+  if (const int result = move(); result != 0) return result;
+  const bool name_is_new = replaced.id == FileId{} || strike_off(*journal, replaced.id);
+  if (!strike_off(*journal, moved.id) || S_ISDIR(moved.mode))
+    add_deed(*journal, Deed::Kind::Moved, from_folder, from, moved);
+  else
+    add_deed(*journal, name_is_new ? Deed::Kind::Created : Deed::Kind::Overwritten, to_folder, to, moved);
+  return 0;
+}
+
+void note_connection() {
+  if (Journal* journal = open_one) journal->connected = true;
+}
+
 void note_written(int descriptor, const void* data, ssize_t size) {
   Journal* journal = open_one;
   if (!journal || size <= 0) return;
@@ -322,66 +316,3 @@ Undone undo_journal(bool has_started_children) {
 }
 
 }  // namespace emu::shim
-
-using namespace emu::shim;
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
-EMU_EXPORT int mkdir(const char* path, mode_t mode) noexcept {
-  return with_creation(AT_FDCWD, path, [=] { return EMU_REAL(mkdir)(path, mode); });
-}
-
-EMU_EXPORT int mkdirat(int folder, const char* path, mode_t mode) noexcept {
-  return with_creation(folder, path, [=] { return EMU_REAL(mkdirat)(folder, path, mode); });
-}
-
-EMU_EXPORT int symlink(const char* target, const char* path) noexcept {
-  return with_creation(AT_FDCWD, path, [=] { return EMU_REAL(symlink)(target, path); });
-}
-
-EMU_EXPORT int symlinkat(const char* target, int folder, const char* path) noexcept {
-  return with_creation(folder, path, [=] { return EMU_REAL(symlinkat)(target, folder, path); });
-}
-
-EMU_EXPORT int unlink(const char* path) noexcept {
-  return with_removal(AT_FDCWD, path, [=] { return EMU_REAL(unlink)(path); });
-}
-
-EMU_EXPORT int unlinkat(int folder, const char* path, int flags) noexcept {
-  return with_removal(folder, path, [=] { return EMU_REAL(unlinkat)(folder, path, flags); });
-}
-
-EMU_EXPORT int rmdir(const char* path) noexcept {
-  return with_removal(AT_FDCWD, path, [=] { return EMU_REAL(rmdir)(path); });
-}
-
-EMU_EXPORT int remove(const char* path) noexcept {
-  return with_removal(AT_FDCWD, path, [=] { return EMU_REAL(remove)(path); });
-}
-
-EMU_EXPORT int rename(const char* from, const char* to) noexcept {
-  return with_move(AT_FDCWD, from, AT_FDCWD, to, [=] { return EMU_REAL(rename)(from, to); });
-}
-
-EMU_EXPORT int renameat(int from_folder, const char* from, int to_folder, const char* to) noexcept {
-  return with_move(from_folder, from, to_folder, to,
-                   [=] { return EMU_REAL(renameat)(from_folder, from, to_folder, to); });
-}
-
-EMU_EXPORT int truncate(const char* path, off_t size) noexcept {
-  const FileChange change(AT_FDCWD, path, O_WRONLY);
-  const int result = EMU_REAL(truncate)(path, size);
-  if (result == 0) change.note_success();
-  return result;
-}
-
-EMU_EXPORT int truncate64(const char* path, off64_t size) noexcept __attribute__((alias("truncate")));
-
-EMU_EXPORT int connect(int socket, const sockaddr* address, socklen_t size) {
-  const int result = EMU_REAL(connect)(socket, address, size);
-  if (Journal* journal = open_one; journal && (result == 0 || errno == EINPROGRESS))
-    journal->connected = true;
-  return result;
-}
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,14 @@ class FileChange {
   bool existed_ = false;
 };
 
+// A real call. Made from std::ref(), it allocates nothing.
+using Change = std::function<int()>;
+
+int with_removal(int folder, const char* path, const Change& remove);
+int with_creation(int folder, const char* path, const Change& create);
+int with_move(int from_folder, const char* from, int to_folder, const char* to, const Change& move);
+
+void note_connection();
 void note_written(int descriptor, const void* data, ssize_t size);
 void note_read(int descriptor, const void* data, ssize_t size);
 

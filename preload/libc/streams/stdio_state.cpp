@@ -17,6 +17,7 @@
 #include "preload/libc/streams/descriptors.h"
 #include "preload/libc/streams/journal.h"
 #include "preload/libc/streams/lines.h"
+#include "preload/libc/waits/channels.h"
 
 // Exported by glibc, but no longer declared in its headers.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
@@ -137,7 +138,9 @@ ssize_t read_file(FILE* file, void* data, ssize_t size) {
   if (is_denied_input(file->_fileno)) return 0;
   if (const ssize_t count = read_repeated_input(file->_fileno, data, size)) return count;
   show_prompt(file->_fileno);
-  const ssize_t count = _IO_file_read(file, data, size);
+  const ssize_t count = read_for_rank(file->_fileno, data, size, [=](int, void* rest, std::size_t left) {
+    return _IO_file_read(file, rest, static_cast<ssize_t>(left));
+  });
   note_read(file->_fileno, data, count);
   return count;
 }
@@ -145,7 +148,10 @@ ssize_t read_file(FILE* file, void* data, ssize_t size) {
 ssize_t write_file(FILE* file, const void* data, ssize_t size) {
   const std::optional<int> output = shared_output(file->_fileno);
   if (!output) {
-    const ssize_t written = _IO_file_write(file, data, size);
+    const ssize_t written =
+        std::max<ssize_t>(0, on_channel(EMU_WAIT_CALL("write"), file->_fileno, POLLOUT,
+                                        [=] { return _IO_file_write(file, data, size); }));
+    if (written < size) file->_flags |= _IO_ERR_SEEN;
     note_written(file->_fileno, data, written);
     return written;
   }
@@ -156,8 +162,11 @@ ssize_t write_file(FILE* file, const void* data, ssize_t size) {
 }
 
 off64_t seek_file(FILE* file, off64_t offset, int whence) {
-  if (!is_denied_input(file->_fileno) && !shared_output(file->_fileno))
-    return _IO_file_seek(file, offset, whence);
+  if (!is_denied_input(file->_fileno) && !shared_output(file->_fileno)) {
+    const off64_t place = _IO_file_seek(file, offset, whence);
+    if (whence != SEEK_CUR) after_question(EMU_WAIT_CALL("fseek"), place * 31 + file->_fileno);
+    return place;
+  }
   errno = ESPIPE;
   return -1;
 }

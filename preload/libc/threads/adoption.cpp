@@ -8,20 +8,20 @@
 
 #include "libemu/base/format.h"
 #include "preload/core/messages.h"
+#include "preload/libc/threads/lone_ticks.h"
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/threads/spins.h"
 #include "preload/libc/threads/thread_time.h"
 #include "preload/libc/threads/threads.h"
 #include "preload/libc/threads/ticks.h"
 #include "preload/libc/threads/turns.h"
+#include "preload/libc/waits/waiters.h"
 
 namespace emu::shim {
 namespace {
 
 // How long threads may stay busy while the main one waits, before they are adopted.
 constexpr Nanoseconds kPatienceWithThreads = 5'000'000;
-// Real threads that wait for each other in vain are adopted too, which gets them reported.
-constexpr Nanoseconds kTimeBetweenLooksForDeadlock = 500'000'000;
 constexpr int kStepsAtAdoption = 4096;
 
 PerRank<std::atomic<bool>> expects_calls;
@@ -178,16 +178,24 @@ void adopt_within_call(Team& team) {
   adopt(team, asker != team.threads.end() && detail::measuring ? asker->progress : 0).keep_pace();
 }
 
-void note_threads_that_may_call() {
-  if (!threads_may_act && !acting_thread) next_tick_in(kTimeBetweenLooksForDeadlock);
-  threads_may_act = true;
+void rest_or_adopt() {
+  Team* team = teams.find(current_rank());
+  if (!team || team->takes_turns || &current_actor() != &current_process().main) return;
+  constexpr timespec kWhile{0, 20'000};
+  RestWatcher watcher(*team);
+  for (;;) {
+    const RestWatcher::Verdict verdict = watcher.look();
+    if (verdict == RestWatcher::Verdict::AtRest) return;
+    if (verdict == RestWatcher::Verdict::Restless) return adopt_within_call(*team);
+    system_call(SYS_nanosleep, reinterpret_cast<long>(&kWhile));
+  }
 }
 
 }  // namespace
 
 void expect_calls_from_threads() {
   *expects_calls = true;
-  if (rank_has_threads()) note_threads_that_may_call();
+  threads_may_act |= rank_has_threads();
 }
 
 bool expects_calls_from_threads() {
@@ -213,23 +221,14 @@ void become_actor_for_mpi() {
 }
 
 void let_threads_come_to_rest() {
-  Team* team = teams.find(current_rank());
-  if (!team || team->takes_turns || !expects_calls_from_threads() ||
-      &current_actor() != &current_process().main)
-    return;
-  constexpr timespec kWhile{0, 20'000};
-  RestWatcher watcher(*team);
-  for (;;) {
-    const RestWatcher::Verdict verdict = watcher.look();
-    if (verdict == RestWatcher::Verdict::AtRest) return;
-    if (verdict == RestWatcher::Verdict::Restless) return adopt_within_call(*team);
-    system_call(SYS_nanosleep, reinterpret_cast<long>(&kWhile));
-  }
+  if (expects_calls_from_threads()) rest_or_adopt();
 }
+
+void settle_threads() { rest_or_adopt(); }
 
 void before_starting_thread(Team& team) {
   if (team.takes_turns || !expects_calls_from_threads()) return;
-  note_threads_that_may_call();
+  threads_may_act = true;
   if (!a_thread_has_called_mpi || !in_application() || &current_actor() != &current_process().main) return;
   const EmulatorScope scope;
   adopt_within_call(team);
@@ -242,8 +241,7 @@ void adopt_new_thread(RankThread& thread) {
 }
 
 void on_signal_to_simulator(ucontext_t& interrupted, const Interruption& found) {
-  if (on_tick(interrupted)) return;
-  if (threads_may_act) next_tick_in(kTimeBetweenLooksForDeadlock);
+  if (on_tick(interrupted) || look_in_on_rank(interrupted)) return;
   if (!in_application() || !found.can_stop || TeamMutex::is_held) return;
   Team* team = teams.find(current_rank());
   if (!team || team->takes_turns || &current_actor() != &current_process().main) return;
@@ -254,8 +252,8 @@ void on_signal_to_simulator(ucontext_t& interrupted, const Interruption& found) 
     const auto awaits_thread = [](const RankThread& thread) {
       return activity_of(thread) == Activity::AwaitsThread;
     };
-    return found.wait.address && expects_calls_from_threads() &&
-           std::ranges::all_of(team->threads, awaits_thread);
+    // Real threads that wait for each other in vain are adopted too, which gets them reported.
+    return found.wait.address && std::ranges::all_of(team->threads, awaits_thread);
   }();
   if (is_wanted) adopt_at_signal(*team, interrupted, found.wait);
   errno = programs_errno;
@@ -296,6 +294,7 @@ void stop_acting() {
 void end_adopted_threads() {
   auto& turns = static_cast<Turns&>(*current_process().main.threads);
   const Seconds end = job().clock();
+  forget_waiters_of_rank();
   for (ActingThread& member : turns.members) {
     member.actor->on_finish = nullptr;
     if (member.actor == &current_actor() || member.actor->finished) continue;

@@ -29,6 +29,9 @@ void become_actor_for_mpi();
 // adopted.
 void let_threads_come_to_rest();
 
+// The same at any level of thread support, for a wait outside MPI.
+void settle_threads();
+
 // The rest is for this folder.
 
 void before_starting_thread(Team& team);

@@ -16,6 +16,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "preload/core/own_signals.h"
 #include "preload/libc/threads/callers.h"
 
 namespace emu::shim {
@@ -99,6 +100,7 @@ Interruption examine(const mcontext_t& context, bool insist) {
 }
 
 void hide_interruption(mcontext_t& context) {
+  ++own_signals;
   greg_t* registers = context.gregs;
   if (registers[REG_RAX] != -EINTR) return;
   const long call = call_just_made(context);
@@ -134,14 +136,6 @@ void hide_interruption(mcontext_t& context) {
 void complete_system_call(mcontext_t& context, long result) {
   context.gregs[REG_RAX] = result;
   context.gregs[REG_RIP] += kSyscallBytes;
-}
-
-long system_call(long number, long first, long second, long third, long fourth) {
-  asm volatile("mov %4, %%r10; syscall"
-               : "+a"(number)
-               : "D"(first), "S"(second), "d"(third), "r"(fourth)
-               : "rcx", "r10", "r11", "memory");
-  return number;
 }
 
 }  // namespace emu::shim

@@ -3,6 +3,8 @@
 
 #include <ucontext.h>
 
+#include "preload/core/system_call.h"
+
 namespace emu::shim {
 
 struct FutexWait {
@@ -28,13 +30,11 @@ FutexWait futex_wait_of(const mcontext_t& context);
 // With `insist`, a write that blocks will do too, although stdio may hold a lock around it.
 Interruption examine(const mcontext_t& context, bool insist);
 
-// Makes a system call that the signal broke off start again, where the kernel would return EINTR.
+// Each handler of ours calls it. Makes a system call that the signal broke off start again, where the kernel
+// would return EINTR.
 void hide_interruption(mcontext_t& context);
 
 // The thread goes on as if the system call that it was about to repeat had returned this.
 void complete_system_call(mcontext_t& context, long result);
-
-// Goes past libc and whatever is interposed on it, and leaves errno alone.
-long system_call(long number, long first = 0, long second = 0, long third = 0, long fourth = 0);
 
 }  // namespace emu::shim

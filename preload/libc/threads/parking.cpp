@@ -218,9 +218,8 @@ bool is_hidden(int signal) { return signal > SIGRTMAX && signal < NSIG && in_ran
 }  // namespace
 
 // This also takes it out of the range from SIGRTMIN to SIGRTMAX.
-void reserve_parking_signal() { parking_signal = __libc_allocate_rtsig(0); }
-
-void start_parking() {
+void catch_parking_signal() {
+  parking_signal = __libc_allocate_rtsig(0);
   process_id = system_call(SYS_getpid);
   struct sigaction action {};
   action.sa_sigaction = on_parking_signal;
@@ -229,8 +228,9 @@ void start_parking() {
   EMU_REAL(sigfillset)(&action.sa_mask);
   action.sa_mask.__val[0] |= 1UL << (kCancelSignal - 1);
   EMU_REAL(sigaction)(parking_signal, &action, nullptr);
-  add_switch_hook({park, resume, true});
 }
+
+void start_parking() { add_switch_hook({park, resume, true}); }
 
 void await_adoption(RankThread& thread) {
   thread.id = static_cast<pid_t>(system_call(SYS_gettid));

@@ -6,7 +6,7 @@
 namespace emu::shim {
 
 inline int parking_signal = 0;
-void reserve_parking_signal();
+void catch_parking_signal();
 
 // Before the first thread starts.
 void start_parking();

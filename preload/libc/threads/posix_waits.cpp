@@ -6,10 +6,13 @@
 #include <cerrno>
 
 #include "preload/core/interposing.h"
+#include "preload/libc/threads/among_ranks.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/thread_waits.h"
 
 using namespace emu::shim;
+using among_ranks::kTrial;
+using emu::kInfinity;
 
 namespace {
 
@@ -91,39 +94,63 @@ int take(Team* team, Lock* lock, int (*try_lock)(Lock*), int (*wait)(Lock*), boo
 #define EMU_RELEASING_TEAM (takes_turns() ? EMU_TEAM : timed_team())
 
 EMU_EXPORT int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  if (among_ranks::applies_to(mutex)) return among_ranks::lock(mutex, kInfinity);
   EMU_LOCK_CALL(take(EMU_TEAM, mutex, EMU_REAL(pthread_mutex_trylock), EMU_REAL(pthread_mutex_lock)));
 }
 
 EMU_EXPORT int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  if (among_ranks::applies_to(mutex)) return among_ranks::lock(mutex, kTrial);
   EMU_LOCK_CALL(take<pthread_mutex_t>(EMU_TEAM, mutex, EMU_REAL(pthread_mutex_trylock), nullptr));
 }
 
 EMU_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  if (among_ranks::applies_to(mutex)) return among_ranks::unlock(mutex);
   EMU_LOCK_CALL(give(EMU_RELEASING_TEAM, mutex, EMU_REAL(pthread_mutex_unlock)));
 }
 
 EMU_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
+  if (among_ranks::applies_to(lock)) return among_ranks::lock(lock, kInfinity);
   EMU_LOCK_CALL(take(EMU_TEAM, lock, EMU_REAL(pthread_spin_trylock), yield_until_locked));
 }
 
 EMU_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
+  if (among_ranks::applies_to(lock)) return among_ranks::unlock(lock);
   EMU_LOCK_CALL(give(EMU_RELEASING_TEAM, lock, EMU_REAL(pthread_spin_unlock)));
 }
 
 EMU_EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept {
+  if (among_ranks::applies_to(lock)) return among_ranks::lock_to_write(lock, kInfinity);
   EMU_LOCK_CALL(take(EMU_TEAM, lock, EMU_REAL(pthread_rwlock_trywrlock), EMU_REAL(pthread_rwlock_wrlock)));
 }
 
 EMU_EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept {
+  if (among_ranks::applies_to(lock)) return among_ranks::lock_to_read(lock, kInfinity);
   EMU_LOCK_CALL(
       take(EMU_TEAM, lock, EMU_REAL(pthread_rwlock_tryrdlock), EMU_REAL(pthread_rwlock_rdlock), true));
 }
 
 EMU_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
+  if (among_ranks::applies_to(lock)) return among_ranks::unlock(lock);
   EMU_LOCK_CALL(give(EMU_RELEASING_TEAM, lock, EMU_REAL(pthread_rwlock_unlock)));
 }
 
+EMU_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
+  return among_ranks::applies_to(lock) ? among_ranks::lock(lock, kTrial)
+                                       : EMU_REAL(pthread_spin_trylock)(lock);
+}
+
+EMU_EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept {
+  return among_ranks::applies_to(lock) ? among_ranks::lock_to_write(lock, kTrial)
+                                       : EMU_REAL(pthread_rwlock_trywrlock)(lock);
+}
+
+EMU_EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
+  return among_ranks::applies_to(lock) ? among_ranks::lock_to_read(lock, kTrial)
+                                       : EMU_REAL(pthread_rwlock_tryrdlock)(lock);
+}
+
 EMU_EXPORT int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
+  if (among_ranks::applies_to(barrier)) return among_ranks::wait(barrier);
   Team* team = timed_team();
   if (!team) return EMU_REAL(pthread_barrier_wait)(barrier);
   const waits::Arrival arrival = waits::reach_barrier(*team, barrier);
@@ -133,32 +160,41 @@ EMU_EXPORT int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
 }
 
 EMU_EXPORT int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
+  if (among_ranks::applies_to(condition)) return among_ranks::wait(condition, mutex, kInfinity);
   return waits::for_signal(EMU_TEAM, condition, mutex,
                            [&] { return EMU_REAL_CONDITION(pthread_cond_wait)(condition, mutex); });
 }
 
 EMU_EXPORT int pthread_cond_signal(pthread_cond_t* condition) noexcept {
+  if (among_ranks::applies_to(condition))
+    return among_ranks::give([=] { return EMU_REAL_CONDITION(pthread_cond_signal)(condition); });
   Team* team = timed_team();
   if (team) waits::signal_one(*team, condition, false);
   return waits::waking(team, [&] { return EMU_REAL_CONDITION(pthread_cond_signal)(condition); });
 }
 
 EMU_EXPORT int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
+  if (among_ranks::applies_to(condition))
+    return among_ranks::give([=] { return EMU_REAL_CONDITION(pthread_cond_broadcast)(condition); });
   Team* team = timed_team();
   if (team) waits::signal_all(*team, condition);
   return waits::waking(team, [&] { return EMU_REAL_CONDITION(pthread_cond_broadcast)(condition); });
 }
 
 EMU_EXPORT int sem_wait(sem_t* semaphore) {
+  if (among_ranks::applies_to(semaphore)) return among_ranks::take(semaphore, kInfinity);
   return waits::for_signal(timed_team(), semaphore, nullptr, [&] { return EMU_REAL(sem_wait)(semaphore); });
 }
 
 EMU_EXPORT int sem_trywait(sem_t* semaphore) noexcept {
+  if (among_ranks::applies_to(semaphore)) return among_ranks::take(semaphore, kTrial);
   const int result = EMU_REAL(sem_trywait)(semaphore);
   return result != 0 ? result : waits::for_signal(timed_team(), semaphore, nullptr, [] { return 0; });
 }
 
 EMU_EXPORT int sem_post(sem_t* semaphore) noexcept {
+  if (among_ranks::applies_to(semaphore))
+    return among_ranks::give([=] { return EMU_REAL(sem_post)(semaphore); });
   Team* team = timed_team();
   if (team) waits::signal_one(*team, semaphore, true);
   return waits::waking(team, [&] { return EMU_REAL(sem_post)(semaphore); });

@@ -8,11 +8,11 @@
 
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
-#include "preload/core/own_signals.h"
 #include "preload/core/run.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/interruption.h"
 #include "preload/libc/threads/turns.h"
+#include "preload/libc/waits/meetings.h"
 
 extern "C" int __libc_allocate_rtsig(int lowest);
 
@@ -45,12 +45,18 @@ void on_preemption_signal(int, siginfo_t*, void* interrupted) {
   const Nanoseconds age = burst_age();
   if (age < age_at_last_pause) age_at_last_pause = 0;
   const Nanoseconds left = age_at_last_pause + piece_at(age_at_last_pause) - age;
-  if (left > shortest_piece() / 4) return tick_in(std::min(left, kLongestTick));
+  const Seconds clock = job().clock() + simulated_time(static_cast<double>(age - age_at_last_pause));
+  if (left > shortest_piece() / 4 && clock < driver.next_ring_of_timers())
+    return tick_in(std::min(left, kLongestTick));
   age_at_last_pause = 0;
   tick_in(shortest_piece());
-  pause_burst(acting_thread ? pass_turn : +[] { job().pause(); });
+  pause_burst([] {
+    if (acting_thread) pass_turn();
+    meet_within_burst();
+  });
   age_at_last_pause = age;
   tick_in(std::min(piece_at(age), kLongestTick));
+  if (detail::waiting_signals != 0) driver.deliver_waiting_signals();
 }
 
 }  // namespace
@@ -68,9 +74,8 @@ void keep_ranks_in_step() {
   action.sa_sigaction = on_preemption_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER;
   EMU_REAL(sigaction)(preemption_signal, &action, nullptr);
-  note_timer_signal(preemption_signal);
   sigevent event{.sigev_signo = preemption_signal, .sigev_notify = SIGEV_THREAD_ID};
-  event._sigev_un._tid = static_cast<pid_t>(system_call(SYS_gettid));
+  event._sigev_un._tid = static_cast<pid_t>(system_call(SYS_getpid));
   if (system_call(SYS_timer_create, CLOCK_MONOTONIC, reinterpret_cast<long>(&event),
                   reinterpret_cast<long>(&preemption_timer)) == 0)
     tick_in(shortest_piece());

@@ -8,6 +8,7 @@
 #include "libemu/engine/context.h"
 #include "preload/core/run.h"
 #include "preload/image/loops/steps.h"
+#include "preload/libc/resources/shared_memory.h"
 #include "preload/libc/threads/callers.h"
 
 namespace emu::shim {
@@ -57,6 +58,7 @@ class TrialRun {
     for (const MemoryCell& cell : trial.cells_)
       if (kind == Spin::Kind::Proved && !(is_on_stack(cell.address) && cell.address < live_end))
         spin_.watch.cells.emplace_back(cell.address, cell.size);
+    spin_.reads_shared_memory = std::ranges::any_of(trial.cells_, is_shared_memory, &MemoryCell::address);
     return caller_;
   }
 

@@ -3,7 +3,7 @@
 
 #include <ucontext.h>
 
-#include "preload/libc/threads/watch.h"
+#include "preload/libc/waits/watch.h"
 
 namespace emu::shim {
 
@@ -16,6 +16,7 @@ struct Spin {
 
   Kind kind = Kind::None;
   Watch watch;  // of one that is proved
+  bool reads_shared_memory = false;
 };
 
 // On the emulator's side of the interrupted thread, while no other thread of its rank runs.

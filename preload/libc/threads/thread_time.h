@@ -36,8 +36,8 @@ inline std::atomic<bool> times_threads = false;
 
 // Null unless the calling thread is a rank's, has company, and is measured or takes turns.
 inline Team* timed_team() {
-  return detail::times_threads.load(std::memory_order_relaxed) && detail::scopes_have_duties && in_rank() &&
-                 !TeamMutex::is_held
+  return detail::times_threads.load(std::memory_order_relaxed) &&
+                 (detail::measuring || detail::threads_are_actors) && in_rank() && !TeamMutex::is_held
              ? teams.find(current_rank())
              : nullptr;
 }

@@ -12,6 +12,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
+#include "preload/core/process_ids.h"
 #include "preload/image/privatization/loader_calls.h"
 #include "preload/image/programs/programs.h"
 #include "preload/libc/process/exit_handlers.h"
@@ -29,6 +30,7 @@ namespace {
 
 // Its destructor runs however a thread ends, and after those of the thread's C++ objects.
 pthread_key_t farewell_key;
+pthread_t main_thread;
 
 void leave_team(void*) {
   run_key_destructors();
@@ -149,10 +151,11 @@ bool rank_has_threads() {
 }
 
 void prepare_threads() {
+  main_thread = pthread_self();
   find_shared_code();
   after_loading(find_shared_code);
   choose_visible_core();
-  reserve_parking_signal();
+  catch_parking_signal();
   at_rank_end(end_threads);
 }
 
@@ -177,6 +180,14 @@ EMU_EXPORT int pthread_join(pthread_t handle, void** result) {
       time.now = std::max(time.now, team->burst_start + ended.mapped());
   }
   return error;
+}
+
+// Garbage collectors and guards against recursion ask where the stack is.
+EMU_EXPORT int pthread_getattr_np(pthread_t handle, pthread_attr_t* attributes) noexcept {
+  if (!has_rank_state() || handle != main_thread) return EMU_REAL(pthread_getattr_np)(handle, attributes);
+  const std::span<std::byte> stack = current_process().main.stack;
+  pthread_attr_init(attributes);
+  return pthread_attr_setstack(attributes, stack.data(), stack.size());
 }
 
 EMU_EXPORT int pthread_cancel(pthread_t handle) {

@@ -10,6 +10,7 @@
 #include "libemu/base/format.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
+#include "preload/libc/threads/blocked_call.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/parking.h"
 #include "preload/libc/threads/preemption.h"
@@ -19,10 +20,6 @@
 namespace emu::shim {
 namespace {
 
-constexpr Nanoseconds kQuickestTick = 10'000;
-constexpr Nanoseconds kSlowestTick = 1'000'000;
-// Going to sleep in the kernel, and being woken by the signal.
-constexpr Nanoseconds kCostOfFallingAsleep = 50'000;
 // From the timer to the handler. Any more is taken for time off the CPU.
 constexpr Nanoseconds kLongestDelivery = 20'000;
 constexpr int kStepsInTrial = 384;
@@ -48,7 +45,8 @@ int make_timer() {
   int timer = -1;
   if (system_call(SYS_timer_create, CLOCK_MONOTONIC, reinterpret_cast<long>(&event),
                   reinterpret_cast<long>(&timer)) != 0)
-    fail(kStatusFailure, "the host gives no timer, which threads that call MPI need.\nRaise `ulimit -i`.");
+    fail(kStatusFailure,
+         "the host gives no timer, which emurun needs to see ranks wait.\nRaise `ulimit -i`.");
   return timer;
 }
 
@@ -253,8 +251,10 @@ void keep_ticking() {
   if (!is_ticking) next_tick_in(usual_tick());
 }
 
+Nanoseconds last_tick() { return last_delay; }
+
 void expect_sleep(bool is_likely) {
-  if (!acting_thread) return;
+  if (!acting_thread) return is_likely ? next_tick_in(kQuickestTick) : void();
   if (is_likely || last_delay < usual_tick()) next_tick_in(is_likely ? kQuickestTick : usual_tick());
 }
 

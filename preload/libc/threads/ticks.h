@@ -10,11 +10,17 @@
 
 namespace emu::shim {
 
+inline constexpr Nanoseconds kQuickestTick = 10'000;
+inline constexpr Nanoseconds kSlowestTick = 1'000'000;  // among threads that take turns, or ranks that meet
+// Going to sleep in the kernel, and being woken by the signal.
+inline constexpr Nanoseconds kCostOfFallingAsleep = 50'000;
+
 // The parking signal comes to the simulator's thread after so long. Any thread may ask.
 void next_tick_in(Nanoseconds delay);
 void keep_ticking();
+Nanoseconds last_tick();
 
-// Whether the running thread, which takes turns, is likely to fall asleep at once.
+// Whether the running actor is likely to fall asleep at once.
 void expect_sleep(bool is_likely);
 
 // In the handler. False unless the running actor takes turns.

@@ -7,6 +7,7 @@
 #include "preload/core/messages.h"
 #include "preload/libc/threads/team.h"
 #include "preload/libc/threads/ticks.h"
+#include "preload/libc/waits/waiting.h"
 
 namespace emu::shim {
 namespace {
@@ -22,7 +23,6 @@ constexpr mpi::Call kSpin{"a spin on memory", mpi::Call::Kind::Blocking};
 
 void (*usual_resumption)(Fiber&) = nullptr;
 std::uint64_t waits_begun = 0;
-std::uint64_t waits_ended = 0;
 
 Turns* turns_of(int rank) { return static_cast<Turns*>(job().process(rank).main.threads); }
 
@@ -106,19 +106,6 @@ ActingThread* acting_thread_with(pthread_t handle) {
   return nullptr;
 }
 
-// Only the world outside can end these waits.
-bool wait_for_outside(const Watch& descriptors, int rank) {
-  constexpr int kPatience = 2000;
-  if (descriptors.descriptors.empty()) return false;
-  if (descriptors.becomes_ready_in(kPatience)) return true;
-  notice(
-      format("no rank can go on, unless a descriptor that a thread of rank {} waits for becomes ready. If "
-             "nothing is to come from outside, that is a deadlock.",
-             rank));
-  while (!descriptors.becomes_ready_in(kPatience)) continue;
-  return true;
-}
-
 }  // namespace
 
 Turns& begin_turns() {
@@ -176,6 +163,9 @@ bool wait_for(const Watch& watch, Seconds deadline) {
   current_turns().alert_holders();
   const mpi::Call* const last_call = std::exchange(actor.last_call, &name_of_wait(watch));
   self.watch = &watch;
+  // So that other ranks and the world outside can end it too.
+  const Awaited awaited{*actor.last_call, watch, partner_behind(watch), deadline};
+  const Waiter waiter(awaited);
   if (self.seniority == 0) self.seniority = ++waits_begun;
   std::vector<const ActingThread*>& watchers = current_turns().watchers;
   watchers.insert(std::ranges::upper_bound(watchers, self.seniority, {}, &ActingThread::seniority), &self);
@@ -183,7 +173,7 @@ bool wait_for(const Watch& watch, Seconds deadline) {
   const Seconds began = actor.clock;
   const auto is_over = [&] {
     return watch.is_over() || self.is_cancelled || (watch.awaits_signal && self.is_signalled) ||
-           (watch.is_spin && actor.clock > began && detail::waiting_signals != 0);
+           (watch.is_spin && actor.clock > began && driver.waiting_signal_interrupts());
   };
   while (!is_over() && actor.clock < deadline) {
     const Seconds waited = actor.clock - began;
@@ -191,7 +181,6 @@ bool wait_for(const Watch& watch, Seconds deadline) {
     const Seconds pause = looks_again ? std::max(kShortestSpin, waited * kSpinPrecision) : kInfinity;
     current_turns().wait_for_others(std::min(deadline, actor.clock + pause));
   }
-  ++waits_ended;
   const bool is_in_time = is_over();
   self.watch = nullptr;
   std::erase(watchers, &self);
@@ -200,30 +189,9 @@ bool wait_for(const Watch& watch, Seconds deadline) {
   return is_in_time;
 }
 
-// Memory can also be changed by a thread that is no rank's, or by another rank. Only a thread itself can
-// look, with its rank's variables in place.
-bool wake_stalled_threads() {
-  if (!main_thread_pointer) return false;
-  set_thread_pointer(main_thread_pointer);
+void leave_turns() {
+  if (main_thread_pointer) set_thread_pointer(main_thread_pointer);
   acting_thread = nullptr;
-  std::vector<const ActingThread*> waiting;
-  Watch descriptors;
-  int reading_rank = 0;
-  for (int rank = rank_count(); rank-- > 0;) {
-    const Turns* turns = turns_of(rank);
-    for (std::size_t i = 0; turns && i < turns->members.size(); ++i) {
-      const ActingThread& member = turns->members[i];
-      if (!member.watch || member.actor->finished) continue;
-      waiting.push_back(&member);
-      std::ranges::copy(member.watch->descriptors, std::back_inserter(descriptors.descriptors));
-      if (!member.watch->descriptors.empty()) reading_rank = rank;
-    }
-  }
-  static std::optional<std::uint64_t> ended_at_last_stall;
-  const bool have_looked = std::exchange(ended_at_last_stall, waits_ended) == waits_ended;
-  if (waiting.empty() || (have_looked && !wait_for_outside(descriptors, reading_rank))) return false;
-  for (const ActingThread* member : waiting) job().engine.wake(*member->actor);
-  return true;
 }
 
 // libc would send a signal to the real thread, so each cancels itself.

@@ -13,7 +13,7 @@
 #include "preload/core/adopted_threads.h"
 #include "preload/core/host_core.h"
 #include "preload/core/run.h"
-#include "preload/libc/threads/watch.h"
+#include "preload/libc/waits/watch.h"
 
 namespace emu::shim {
 
@@ -76,8 +76,8 @@ void pass_turn();
 // False if the deadline came first.
 bool wait_for(const Watch& watch, Seconds deadline = kInfinity);
 
-// For the driver, when nothing is left to happen. True if a thread may yet be able to go on.
-bool wake_stalled_threads();
+// For the driver, when the engine has stopped.
+void leave_turns();
 
 // On the program's side. The first two do nothing unless it takes_turns().
 

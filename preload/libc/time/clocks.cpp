@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "preload/core/interposing.h"
+#include "preload/core/process_ids.h"
 #include "preload/core/sides.h"
 #include "preload/image/loops/idle_calls.h"
+#include "preload/libc/resources/memory_figures.h"
 #include "preload/libc/time/rank_time.h"
 
 using namespace emu::shim;
@@ -19,17 +21,19 @@ std::clock_t read_ticks(clockid_t clock, long per_second) {
   return now.tv_sec * per_second + now.tv_nsec / (1'000'000'000 / per_second);
 }
 
-bool exists(clockid_t clock) {
-  return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || is_cpu_clock(clock) ||
-         clock_getres(clock, nullptr) == 0;
-}
-
 }  // namespace
 
 EMU_EXPORT int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const IdleCall idle(time);
-  if (!in_rank() || !exists(clock)) return EMU_REAL(clock_gettime)(clock, time);
+  if (!in_rank() || !is_simulated(clock)) return EMU_REAL(clock_gettime)(clock, time);
   *time = read_clock(clock);
+  return 0;
+}
+
+EMU_EXPORT int clock_getcpuclockid(pid_t pid, clockid_t* clock) noexcept {
+  const int rank = in_rank() ? rank_with_pid(pid) : -1;
+  if (rank < 0) return EMU_REAL(clock_getcpuclockid)(pid, clock);
+  *clock = rank == current_rank() ? CLOCK_PROCESS_CPUTIME_ID : cpu_clock_of_rank(rank);
   return 0;
 }
 
@@ -85,5 +89,6 @@ EMU_EXPORT int getrusage(int who, rusage* usage) noexcept {
   usage->ru_utime =
       to_timeval(read_clock(who == RUSAGE_THREAD ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID));
   usage->ru_stime = {};
+  usage->ru_maxrss = memory_of_rank().peak / 1024;
   return 0;
 }

@@ -13,11 +13,14 @@
 #include "preload/core/measure.h"
 #include "preload/core/observer.h"
 #include "preload/core/per_rank.h"
+#include "preload/core/process_ids.h"
+#include "preload/libc/process/process.h"
 #include "preload/libc/threads/adoption.h"
 #include "preload/libc/threads/thread_time.h"
 #include "preload/libc/threads/threads.h"
 #include "preload/libc/threads/ticks.h"
 #include "preload/libc/threads/turns.h"
+#include "preload/libc/waits/waiting.h"
 
 namespace emu::shim {
 namespace {
@@ -40,7 +43,6 @@ struct ThreadClock {
 };
 
 std::time_t epoch = kFixedEpoch;
-PerRank<std::atomic<Seconds>> rank_slept;
 __thread ThreadClock thread_clock __attribute__((tls_model("initial-exec")));
 
 Seconds rank_clock() { return std::atomic_ref(current_process().main.clock).load(std::memory_order_relaxed); }
@@ -75,12 +77,13 @@ Seconds read_seconds(clockid_t clock) {
     const Seconds now = read_thread_clock();
     if (!is_cpu_clock(clock)) return now;
     if (clock == CLOCK_THREAD_CPUTIME_ID) return thread_clock.worked;
-    return std::max(0.0, now - thread_clock.slept - *rank_slept);
+    return std::max(0.0, now - thread_clock.slept - time_slept_by(current_rank()));
   }
   const EmulatorScope scope;
   const Seconds now = job().read_clock();
   if (!is_cpu_clock(clock)) return now;
-  if (clock != CLOCK_THREAD_CPUTIME_ID || !on_adopted_thread()) return std::max(0.0, now - *rank_slept);
+  if (clock != CLOCK_THREAD_CPUTIME_ID || !on_adopted_thread())
+    return std::max(0.0, now - time_slept_by(current_rank()));
   // It goes on from what the real thread last read.
   const Seconds since = thread_clock.is_adopted ? thread_clock.now : now;
   thread_clock.is_adopted = true;
@@ -106,32 +109,51 @@ void sleep_on_thread(Seconds duration) {
     nap(left);
     become_actor_if_expected();
   }
-  if (!on_rank_thread()) return sleep_for(end - job().clock());
+  if (!on_rank_thread()) return static_cast<void>(sleep_for(end - job().clock()));
   read_thread_clock();
   thread_clock.now = std::max(thread_clock.now, end);
   thread_clock.slept += duration;
 }
 
-[[gnu::noinline]] void sleep_on_engine(Seconds duration) {
+// The rest of it, if a signal has come.
+[[gnu::noinline]] Seconds sleep_on_engine(Seconds duration) {
+  if (threads_may_act) let_threads_come_to_rest();
+  const ObservedSleep observed;
+  if (!on_adopted_thread() && may_get_signals()) return sleep_until_signal(duration);
   if (on_adopted_thread())
     thread_clock.now += duration;
   else
-    *rank_slept += duration;
-  if (threads_may_act) let_threads_come_to_rest();
-  const ObservedSleep observed;
-  if (!acting_thread) return job().sleep(duration);
-  acting_thread->is_sleeping = true;
-  if (!acting_thread->is_cancelled) job().sleep(duration);
-  acting_thread->is_sleeping = false;
+    count_as_slept(duration);
+  if (acting_thread) acting_thread->is_sleeping = true;
+  if (!acting_thread || !acting_thread->is_cancelled) job().sleep(duration);
+  if (acting_thread) acting_thread->is_sleeping = false;
+  return 0;
 }
 
-void pass_time_on_engine(Seconds duration, bool naps) {
-  {
+Seconds pass_time_on_engine(Seconds duration, bool naps) {
+  const unsigned handled = handlers_run();
+  Seconds left = duration;
+  do {
     const EmulatorScope scope;
     if (naps) nap(duration);
-    duration > 0 ? sleep_on_engine(duration) : job().yield();
-  }
+    if (left > 0)
+      left = sleep_on_engine(left);
+    else
+      job().yield();
+  } while (left > 0 && handlers_run() == handled);
   if (on_adopted_thread() && duration > 0) pthread_testcancel();
+  return left;
+}
+
+// The kernel's numbering of CPU clocks: the complement of an ID, a bit for a thread's, and two for the kind.
+constexpr int kClockIdShift = 3;
+constexpr int kThreadClockBit = 4;
+constexpr int kSchedulerClock = 2;
+
+// That whose clock it is, or -1.
+int rank_of_clock(clockid_t clock) {
+  const pid_t pid = ~(clock >> kClockIdShift);
+  return clock >= 0 || (clock & kThreadClockBit) != 0 || pid == 0 ? current_rank() : rank_with_pid(pid);
 }
 
 }  // namespace
@@ -145,7 +167,16 @@ bool is_cpu_clock(clockid_t clock) {
   return clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID || clock < 0;
 }
 
+bool is_simulated(clockid_t clock) {
+  return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC ||
+         (is_cpu_clock(clock) ? rank_of_clock(clock) >= 0 : clock_getres(clock, nullptr) == 0);
+}
+
+clockid_t cpu_clock_of_rank(int rank) { return ~pid_of_rank(rank) * (1 << kClockIdShift) + kSchedulerClock; }
+
 timespec read_clock(clockid_t clock) {
+  if (const int rank = rank_of_clock(clock); rank != current_rank())
+    return to_timespec(std::max(0.0, job().process(rank).main.clock - time_slept_by(rank)));
   timespec time = to_timespec(read_seconds(clock));
   time.tv_sec += origin_of(clock);
   return time;
@@ -156,19 +187,15 @@ Seconds time_until(clockid_t clock, const timespec& deadline) {
   return std::min(end + kTick - read_seconds(clock), kLongestWait);
 }
 
-void sleep_for(Seconds duration) {
+Seconds sleep_for(Seconds duration) {
   duration = std::clamp(duration, 0.0, kLongestWait);
   become_actor_if_expected();
-  if (on_rank_thread()) return sleep_on_thread(duration);
+  if (on_rank_thread()) {
+    sleep_on_thread(duration);
+    return 0;
+  }
   // It may be waiting for one of its threads, which needs real time to get anywhere.
-  pass_time_on_engine(duration, has_company() && !expects_calls_from_threads());
-}
-
-Seconds time_slept() { return *rank_slept; }
-
-Seconds time_slept_by(int rank) {
-  const std::atomic<Seconds>* slept = rank_slept.find(rank);
-  return slept ? slept->load() : 0;
+  return pass_time_on_engine(duration, has_company() && !expects_calls_from_threads());
 }
 
 TimedWait::TimedWait(Seconds timeout) : timeout_(timeout) {
@@ -194,7 +221,8 @@ void TimedWait::was_in_vain() const {
     thread_clock.now += timeout_;
     thread_clock.slept += timeout_;
   } else if (!takes_turns() || timeout_ <= 0) {
-    pass_time_on_engine(timeout_, false);
+    // Its caller has a timeout to report, so no signal cuts it short.
+    for (Seconds left = timeout_; (left = pass_time_on_engine(left, false)) > 0;) continue;
   } else if (deadline_ > job().clock()) {
     pass_time_on_engine(deadline_ - job().clock(), false);
   }

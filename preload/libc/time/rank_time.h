@@ -3,6 +3,7 @@
 
 #include <sys/time.h>
 
+#include <array>
 #include <ctime>
 
 #include "launcher/settings.h"
@@ -13,17 +14,20 @@ namespace emu::shim {
 // Before the first rank starts.
 void start_calendar(ComputeMode compute);
 
+// False for the CPU clock of a process that is no rank.
+bool is_simulated(clockid_t clock);
 bool is_cpu_clock(clockid_t clock);
+clockid_t cpu_clock_of_rank(int rank);
 timespec read_clock(clockid_t clock);
 
 // Negative once that clock has passed the deadline.
 Seconds time_until(clockid_t clock, const timespec& deadline);
 
-void sleep_for(Seconds duration);
+// Returns the time that a signal has cut off.
+Seconds sleep_for(Seconds duration);
 
-// By the main thread of the running rank, since it started.
-Seconds time_slept();
-Seconds time_slept_by(int rank);
+// The arguments are those of the system call, and the result is that of syscall().
+long futex_for_rank(const std::array<long, 6>& words, const void* caller);
 
 // A wait with a timeout. Among threads that take turns it passes in simulated time, once it is found asleep.
 class TimedWait {

@@ -11,10 +11,10 @@
 #include <array>
 #include <bit>
 #include <cerrno>
-#include <cstdarg>
 
 #include "preload/core/interposing.h"
 #include "preload/core/sides.h"
+#include "preload/libc/threads/among_ranks.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/thread_waits.h"
 #include "preload/libc/time/rank_time.h"
@@ -24,11 +24,15 @@ using emu::Seconds;
 
 namespace {
 
+Seconds time_left(clockid_t clock, const timespec& deadline) {
+  return std::max(0.0, time_until(clock, deadline));
+}
+
 // `wait` takes a deadline on the host's clock, and returns an error number.
 template <typename Wait>
 int wait_until(clockid_t clock, const timespec* deadline, Wait wait) {
   if (!in_rank() || !is_valid(deadline)) return wait(deadline);
-  const Seconds left = std::max(0.0, time_until(clock, *deadline));
+  const Seconds left = time_left(clock, *deadline);
   const TimedWait timed(left);
   timespec host_now{};
   EMU_REAL(clock_gettime)(clock, &host_now);
@@ -83,22 +87,26 @@ int c11_result(int error) {
 
 }  // namespace
 
-#define EMU_TIMED_LOCK(timed, clocked, Lock)                                                     \
-  EMU_EXPORT int clocked(std::add_pointer_t<Lock> lock, clockid_t clock,                         \
+#define EMU_TIMED_LOCK(timed, clocked, Lock, lock_among_ranks)                                   \
+  EMU_EXPORT int clocked(std::add_pointer_t<Lock> held, clockid_t clock,                         \
                          const timespec* deadline) noexcept {                                    \
+    if (among_ranks::applies_to(held) && is_valid(deadline))                                     \
+      return among_ranks::lock_among_ranks(held, time_left(clock, *deadline));                   \
     return wait_until(clock, deadline,                                                           \
-                      [&](const timespec* end) { return EMU_REAL(clocked)(lock, clock, end); }); \
+                      [&](const timespec* end) { return EMU_REAL(clocked)(held, clock, end); }); \
   }                                                                                              \
-  EMU_EXPORT int timed(std::add_pointer_t<Lock> lock, const timespec* deadline) noexcept {       \
-    return clocked(lock, CLOCK_REALTIME, deadline);                                              \
+  EMU_EXPORT int timed(std::add_pointer_t<Lock> held, const timespec* deadline) noexcept {       \
+    return clocked(held, CLOCK_REALTIME, deadline);                                              \
   }
 
-EMU_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t)
-EMU_TIMED_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, pthread_rwlock_t)
-EMU_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_rwlock_t)
+EMU_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t, lock)
+EMU_TIMED_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, pthread_rwlock_t, lock_to_read)
+EMU_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_rwlock_t, lock_to_write)
 
 EMU_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                                       const timespec* deadline) {
+  if (among_ranks::applies_to(condition) && is_valid(deadline))
+    return among_ranks::wait(condition, mutex, time_left(clock, *deadline));
   return wait_until(clock, deadline, [&](const timespec* end) {
     return waits::for_signal(timed_team(), condition, mutex,
                              [&] { return EMU_REAL(pthread_cond_clockwait)(condition, mutex, clock, end); });
@@ -122,6 +130,8 @@ EMU_EXPORT int pthread_timedjoin_np(pthread_t thread, void** result, const times
 }
 
 EMU_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* deadline) {
+  if (among_ranks::applies_to(semaphore) && is_valid(deadline))
+    return among_ranks::take(semaphore, time_left(clock, *deadline));
   return static_cast<int>(wait_with_errno(clock, deadline, [&](const timespec* end) {
     return waits::for_signal(timed_team(), semaphore, nullptr,
                              [&] { return EMU_REAL(sem_clockwait)(semaphore, clock, end); });
@@ -142,28 +152,24 @@ EMU_EXPORT int mtx_timedlock(mtx_t* mutex, const timespec* deadline) {
   return c11_result(pthread_mutex_timedlock(reinterpret_cast<pthread_mutex_t*>(mutex), deadline));
 }
 
-// std::future and its kin wait on a futex, and hand it their deadlines. LLVM's and Intel's OpenMP runtimes
-// ask for the cores here.
-EMU_EXPORT long syscall(long number, ...) noexcept {
-  std::array<long, 6> words{};
-  va_list arguments;
-  va_start(arguments, number);
-  for (long& word : words) word = va_arg(arguments, long);
-  va_end(arguments);
+// std::future and its kin wait on a futex, and hand it their deadlines.
+long emu::shim::futex_for_rank(const std::array<long, 6>& words, const void* caller) {
   const auto call = [&](auto fourth) {
-    return EMU_REAL(syscall)(number, words[0], words[1], words[2], fourth, words[4], words[5]);
+    return EMU_REAL(syscall)(SYS_futex, words[0], words[1], words[2], fourth, words[4], words[5]);
   };
-  if ((number == SYS_sched_getaffinity || number == SYS_sched_setaffinity) && words[2] != 0 && in_rank()) {
-    if (number == SYS_sched_setaffinity) return 0;
-    const long size = call(words[3]);
-    if (size > 0) sched_getaffinity(0, size, std::bit_cast<cpu_set_t*>(words[2]));
-    return size;
-  }
-  if (number != SYS_futex) return call(words[3]);
-
   const int operation = static_cast<int>(words[1] & FUTEX_CMD_MASK);
   const auto* futex = std::bit_cast<const void*>(words[0]);
-  Team* team = is_shared_code(__builtin_return_address(0)) ? nullptr : timed_team();
+  const clockid_t clock = words[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+  if (among_ranks::applies_to(futex)) {
+    if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
+      return among_ranks::give([&] { return call(words[3]); });
+    const auto* time = std::bit_cast<const timespec*>(words[3]);
+    const Seconds timeout = !time                     ? kInfinity
+                            : operation == FUTEX_WAIT ? to_seconds(*time)
+                                                      : time_left(clock, *time);
+    return among_ranks::wait_on_word(static_cast<const int*>(futex), static_cast<int>(words[2]), timeout);
+  }
+  Team* team = is_shared_code(caller) ? nullptr : timed_team();
   if (team && (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)) {
     waits::signal_all(*team, futex);
     return waits::waking(team, [&] { return call(words[3]); });
@@ -176,6 +182,5 @@ EMU_EXPORT long syscall(long number, ...) noexcept {
     });
   };
   if (operation != FUTEX_WAIT_BITSET) return operation == FUTEX_WAIT ? wait(words[3]) : call(words[3]);
-  return wait_with_errno(words[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
-                         std::bit_cast<const timespec*>(words[3]), wait);
+  return wait_with_errno(clock, std::bit_cast<const timespec*>(words[3]), wait);
 }

@@ -17,6 +17,7 @@
 #include "preload/image/loops/idle_calls.h"
 #include "preload/image/stacks/call_sites.h"
 #include "preload/libc/time/rank_time.h"
+#include "preload/libc/waits/waiting.h"
 #include "preload/observers/offline/recorded_calls.h"
 #include "preload/observers/offline/recording.h"
 #include "replay/emulator.h"
@@ -35,7 +36,7 @@ void stop_clock(emu_reading* now) {
   detail::measuring = false;
   detail::update_duties();
   const Nodes::Account account = job().nodes.account_of(current_rank());
-  *now = {current_actor().clock, time_slept(), account.surcharge, account.traffic};
+  *now = {current_actor().clock, time_slept_by(current_rank()), account.surcharge, account.traffic};
 }
 
 emu_call_site call_site() {
@@ -122,7 +123,7 @@ EMU_EXPORT const struct emu_replay_calls emu_replay_calls = {
     .compute = compute,
     .compute_as_measured = compute_as_measured,
     .compute_flops = compute_flops,
-    .sleep = sleep_for,
+    .sleep = [](double seconds) { sleep_for(seconds); },
     .notice = say,
     .fail = stop,
     .interrupt = [](int status, const char* message) { interrupt_run(status, message); },

@@ -1,11 +1,9 @@
-// MPI_Comm_join, and the socket that two ranks make for it.
-#include <fcntl.h>
+// MPI_Comm_join, which is given a socket between two ranks.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -13,8 +11,6 @@
 #include "preload/bindings/mpi/comm/arguments.h"
 #include "preload/bindings/mpi/dynamic/connections.h"
 #include "preload/bindings/mpi/handles.h"
-#include "preload/core/interposing.h"
-#include "preload/core/observer.h"
 
 namespace emu::shim {
 namespace {
@@ -22,7 +18,6 @@ namespace {
 using PortText = std::array<char, 64>;
 
 int joiners_waiting = 0;
-std::size_t acceptors_waiting = 0;
 
 bool is_readable(int socket, int milliseconds) {
   pollfd wanted{socket, POLLIN, 0};
@@ -65,36 +60,5 @@ void Comm_join(int socket, CommHandle* result) {
   connections().close_port(name());
 }
 
-// The client may be a rank, which cannot run while this one is in the kernel. So it sleeps in simulated time,
-// for ever longer, while any other has something to do.
-void await_client(int socket) {
-  if (!in_application() || rank_count() == 1) return;
-  const EmulatorScope scope;
-  const int saved_errno = errno;
-  if (!(fcntl(socket, F_GETFL) & O_NONBLOCK)) {
-    constexpr double kLateness = 0.01;  // as a share of the wait
-    const ObservedSleep observed;
-    const Engine& engine = job().engine;
-    const Seconds began = job().clock();
-    ++acceptors_waiting;
-    for (bool others_go_on = true; others_go_on && !is_readable(socket, 0);) {
-      job().sleep(std::max(platform().calls.test, (job().clock() - began) * kLateness));
-      others_go_on = engine.pending_events() >= acceptors_waiting;
-    }
-    --acceptors_waiting;
-  }
-  errno = saved_errno;
-}
-
 }  // namespace
 }  // namespace emu::shim
-
-EMU_EXPORT int accept(int socket, sockaddr* address, socklen_t* size) {
-  emu::shim::await_client(socket);
-  return EMU_REAL(accept)(socket, address, size);
-}
-
-EMU_EXPORT int accept4(int socket, sockaddr* address, socklen_t* size, int flags) {
-  emu::shim::await_client(socket);
-  return EMU_REAL(accept4)(socket, address, size, flags);
-}

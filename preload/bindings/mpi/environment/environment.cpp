@@ -16,6 +16,8 @@
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"
+#include "preload/image/stacks/backtrace.h"
+#include "preload/image/stacks/call_stack.h"
 #include "preload/libc/memory/allocation.h"
 #include "preload/libc/threads/adoption.h"
 #include "preload/libc/threads/parking.h"
@@ -29,7 +31,10 @@ PerRank<int> thread_level;
 PerRank<pthread_t> initializing_thread;  // if that is not the one that runs main()
 
 std::string abort_message(int code) {
-  return format("rank {} calls MPI_Abort with code {}.", current_rank(), code);
+  std::string frames = describe_backtrace(current_call_stack()).text;
+  if (frames.ends_with('\n')) frames.pop_back();
+  return format("rank {} calls MPI_Abort with code {}.{}{}", current_rank(), code, frames.empty() ? "" : "\n",
+                frames);
 }
 
 // MPIEXEC_TIMEOUT, in simulated seconds.
@@ -216,7 +221,12 @@ void on_thread::Finalized(int* flag) { shim::Finalized(flag); }
 void on_thread::Query_thread(int* provided) { shim::Query_thread(provided); }
 void on_thread::Is_thread_main(int* flag) { shim::Is_thread_main(flag); }
 void on_thread::Get_processor_name(char* name, int* length) { shim::Get_processor_name(name, length); }
-void on_thread::Abort(CommHandle, int code) { abort_from_thread(code & 0xff, abort_message(code)); }
+void on_thread::Abort(CommHandle comm, int code) {
+  become_actor();
+  const EmulatorScope scope;
+  shim::Abort(comm, code);
+  __builtin_unreachable();
+}
 double on_thread::Wtime() { return to_seconds(read_clock(CLOCK_MONOTONIC)); }
 
 // MPI_COMM_SELF is made on its first use, which is for the main thread to do.

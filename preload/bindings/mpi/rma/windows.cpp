@@ -7,7 +7,8 @@
 #include "preload/bindings/mpi/objects/info.h"
 #include "preload/bindings/mpi/objects/window_records.h"
 #include "preload/libc/memory/allocation.h"
-#include "preload/libc/threads/preemption.h"
+#include "preload/libc/resources/shared_memory.h"
+#include "preload/libc/waits/meetings.h"
 
 namespace emu::shim {
 namespace {
@@ -90,11 +91,13 @@ void Win_allocate(Bytes size, Bytes unit, InfoHandle info, CommHandle comm, void
 
 void Win_allocate_shared(Bytes size, Bytes unit, InfoHandle info, CommHandle comm, void* base,
                          WindowHandle* result) {
-  keep_ranks_in_step();
+  expect_meetings();
   WindowHandle& handle = required(result);
   void*& memory = pointer_at(base);
   handle = make_window(Flavor::Shared, checked_segment(nullptr, size, unit), info, comm);
-  memory = window_record_of(handle).attributes.base;
+  const WindowRecord& record = window_record_of(handle);
+  memory = record.attributes.base;
+  note_shared_memory(memory, record.attributes.size);
 }
 
 void Win_shared_query(WindowHandle handle, int rank, Bytes* size, CountResult unit, void* base) {
@@ -122,6 +125,8 @@ void Win_free(WindowHandle* handle) {
   record.window->check_no_epoch();
   forget_annotations(*handle);
   record.window->close();
+  if (record.window->flavor() == Flavor::Shared)
+    forget_shared_memory(record.attributes.base, record.attributes.size);
   if (record.window->flavor() == Flavor::Allocated) std::free(record.attributes.base);
   record.window.reset();
   window_records.release(record);

@@ -1,17 +1,15 @@
-#include "preload/libc/threads/watch.h"
+#include "preload/libc/threads/blocked_call.h"
 
 #include <linux/futex.h>
-#include <sys/select.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <bit>
 #include <cerrno>
-#include <cstring>
 #include <ctime>
 
 #include "preload/libc/threads/interruption.h"
+#include "preload/libc/waits/meetings.h"
 
 namespace emu::shim {
 namespace {
@@ -28,34 +26,6 @@ bool is_any_pending(unsigned long signals) {
 
 }  // namespace
 
-MemoryCell::MemoryCell(const volatile void* address, std::size_t size)
-    : address(static_cast<std::byte*>(const_cast<void*>(address))), size(size) {
-  std::memcpy(contents.data(), this->address, size);
-}
-
-bool MemoryCell::has_changed() const { return std::memcmp(contents.data(), address, size) != 0; }
-
-Watch Watch::of_word(const volatile int* word, int value) {
-  Watch watch;
-  std::memcpy(watch.cells.emplace_back(word, sizeof value).contents.data(), &value, sizeof value);
-  return watch;
-}
-
-bool Watch::is_over() const {
-  return std::ranges::any_of(cells, &MemoryCell::has_changed) || becomes_ready_in(0);
-}
-
-bool Watch::becomes_ready_in(int real_milliseconds) const {
-  if (descriptors.empty()) return false;
-  // The kernel counts this down, so a signal loses nothing.
-  timespec left{real_milliseconds / 1000, real_milliseconds % 1000 * 1'000'000L};
-  long ready = -EINTR;
-  while (ready == -EINTR)
-    ready = system_call(SYS_ppoll, reinterpret_cast<long>(descriptors.data()), std::ssize(descriptors),
-                        reinterpret_cast<long>(&left));
-  return ready != 0;
-}
-
 greg_t& BlockedCall::argument(int number) const {
   constexpr std::array kRegisters = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8};
   return context_->gregs[kRegisters[number]];
@@ -63,16 +33,6 @@ greg_t& BlockedCall::argument(int number) const {
 
 void BlockedCall::watch_descriptor(greg_t descriptor, short events) {
   watch.descriptors.push_back({static_cast<int>(descriptor), events, 0});
-}
-
-void BlockedCall::watch_sets() {
-  constexpr std::array<short, 3> kEvents = {POLLIN, POLLOUT, POLLPRI};
-  for (int kind = 0; kind < 3; ++kind) {
-    const auto* words = std::bit_cast<const unsigned long*>(argument(1 + kind));
-    for (int descriptor = 0; words && descriptor < static_cast<int>(argument(0)); ++descriptor)
-      if ((words[descriptor / NFDBITS] >> (descriptor % NFDBITS) & 1) != 0)
-        watch_descriptor(descriptor, kEvents[kind]);
-  }
 }
 
 std::optional<BlockedCall> BlockedCall::in(mcontext_t& context) {
@@ -92,6 +52,7 @@ std::optional<BlockedCall> BlockedCall::in(mcontext_t& context) {
     case SYS_accept4:
     case SYS_epoll_wait:
     case SYS_epoll_pwait: call.watch_descriptor(call.argument(0), POLLIN); break;
+    case SYS_connect:
     case SYS_write:
     case SYS_writev:
     case SYS_sendto:
@@ -107,7 +68,12 @@ std::optional<BlockedCall> BlockedCall::in(mcontext_t& context) {
       break;
     }
     case SYS_select:
-    case SYS_pselect6: call.watch_sets(); break;
+    case SYS_pselect6:
+      call.watch =
+          Watch::of_sets(static_cast<int>(call.argument(0)), {std::bit_cast<const void*>(call.argument(1)),
+                                                              std::bit_cast<const void*>(call.argument(2)),
+                                                              std::bit_cast<const void*>(call.argument(3))});
+      break;
     case SYS_rt_sigtimedwait:
       // The next tick may come before the call has been repeated.
       if (is_any_pending(*std::bit_cast<const unsigned long*>(call.argument(0)))) return std::nullopt;
@@ -154,6 +120,22 @@ std::optional<Seconds> BlockedCall::time_left() const {
 int BlockedCall::joined_thread() const {
   return number() == SYS_futex && !(argument(1) & FUTEX_PRIVATE_FLAG) ? static_cast<int>(argument(2)) : 0;
 }
+
+const mpi::Call& BlockedCall::name() const {
+  switch (number()) {
+    case SYS_futex: return EMU_WAIT_CALL("a wait on a futex");
+    case SYS_read:
+    case SYS_readv: return EMU_WAIT_CALL("read");
+    case SYS_write:
+    case SYS_writev: return EMU_WAIT_CALL("write");
+    case SYS_connect: return EMU_WAIT_CALL("connect");
+    default:
+      return watch.awaits_signal ? EMU_WAIT_CALL("a wait for a signal")
+                                 : EMU_WAIT_CALL("a wait for a descriptor");
+  }
+}
+
+void BlockedCall::return_with(long result) const { complete_system_call(*context_, result); }
 
 void BlockedCall::go_on() const {
   if (number() == SYS_futex) complete_system_call(*context_, 0);

@@ -1,0 +1,126 @@
+#include "preload/libc/waits/meetings.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <string_view>
+
+#include "preload/core/measure.h"
+#include "preload/core/per_rank.h"
+#include "preload/libc/waits/waiters.h"
+
+namespace emu::shim {
+namespace {
+
+// How far a rank's own code may start ahead of the world, once ranks meet; and how early a write may be seen
+// before.
+constexpr Seconds kLeadWhileMeeting = 1e-5;
+constexpr Seconds kLeadOfWrites = 1e-2;
+// About that of a system call.
+constexpr Seconds kCostOfQuestion = 1e-6;
+constexpr int kRepeatsBeforePolling = 16;
+
+struct Questions {
+  std::array<std::uint64_t, 8> recent{};
+  std::size_t asked = 0;
+  int repeats = 0;
+  std::uint64_t messages = 0;  // the actor's digest of them
+};
+
+PerRank<Questions> questions;
+std::uint64_t departures = 0;
+// The engine's own clock stays behind while nothing else happens.
+Seconds caught_up_at = 0;
+
+Seconds lead_of(Seconds clock) { return clock - std::max(job().engine.now(), caught_up_at); }
+
+bool may_pause() { return !current_actor().is_helper && !job().backlog; }
+
+void pause_actor() {
+  job().pause();
+  caught_up_at = job().clock();
+}
+
+bool is_repeated(std::uint64_t digest) {
+  Questions& own = *questions;
+  const bool has_sent = std::exchange(own.messages, current_actor().digest) != current_actor().digest;
+  const bool is_new = std::ranges::count(own.recent, digest) == 0;
+  if (is_new) own.recent[own.asked++ % own.recent.size()] = digest;
+  own.repeats = is_new || has_sent ? 0 : std::min(own.repeats + 1, kRepeatsBeforePolling);
+  return own.repeats == kRepeatsBeforePolling;
+}
+
+}  // namespace
+
+void expect_meetings() {
+  if (std::exchange(detail::ranks_meet, true)) return;
+  const int programs_errno = errno;
+  detail::update_duties();
+  driver.keep_ranks_in_step();
+  errno = programs_errno;
+}
+
+void let_world_catch_up() {
+  if (!in_application() || rank_count() == 1 || !may_pause()) return;
+  const int programs_errno = errno;
+  {
+    const EmulatorScope scope;
+    pause_actor();
+  }
+  errno = programs_errno;
+}
+
+void let_world_catch_up_if_far_behind() {
+  if (!in_application()) return;
+  const Seconds uncharged = detail::measuring ? simulated_time(static_cast<double>(burst_age())) : 0;
+  if (lead_of(job().clock() + uncharged) > (ranks_meet() ? kLeadWhileMeeting : kLeadOfWrites))
+    let_world_catch_up();
+}
+
+bool after_question(const mpi::Call& call, std::uint64_t digest) {
+  if (!in_application() || !may_pause()) return false;
+  const bool is_followed = current_actor().idle.is_in_proof();
+  const bool is_polling = is_repeated(digest);
+  if (!is_polling && !is_followed) return false;
+  const int programs_errno = errno;
+  {
+    const EmulatorScope scope;
+    current_actor().last_call = &call;
+    // A turn that is being followed is not timed.
+    job().after_look_outside(detail::measuring && !is_followed ? 0 : kCostOfQuestion);
+    if (current_actor().idle.is_idle()) expect_meetings();
+  }
+  errno = programs_errno;
+  return true;
+}
+
+std::uint64_t digest_of_question(const char* path, std::uint64_t answer) {
+  return std::hash<std::string_view>()(path ? path : "") * 31 + answer;
+}
+
+void meet_on_leaving_program() {
+  const int programs_errno = errno;
+  ++departures;
+  wake_those_whose_watch_is_over();
+  errno = programs_errno;
+}
+
+void meet_on_return_to_program() {
+  if (!may_pause()) return;
+  const int programs_errno = errno;
+  if (lead_of(job().clock()) > kLeadWhileMeeting) pause_actor();
+  driver.ring_due_timers(false);
+  errno = programs_errno;
+}
+
+void meet_within_burst() {
+  const int programs_errno = errno;
+  if (ranks_meet()) wake_those_whose_watch_is_over();
+  pause_actor();
+  driver.ring_due_timers(false);
+  errno = programs_errno;
+}
+
+std::uint64_t departures_from_program() { return departures; }
+
+}  // namespace emu::shim
