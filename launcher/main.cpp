@@ -32,14 +32,18 @@ int run_as_wrapper(const fs::path& program, RunSpec spec) {
     spec.settings.ticket = ticket;
     preload_shim(spec);
   };
-  const auto [status, emulated, refused] =
-      supervise_wrapper(prepare, [&] { become(program, spec.settings.command); });
+  const Settings& settings = spec.settings;
+  const int ranks = settings.wraps_once             ? 1
+                    : settings.applications.empty() ? settings.ranks
+                                                    : settings.applications[0].ranks;
+  const auto [status, emulated, refused] = supervise_wrapper(ranks, RankVariables(spec.host_of_rank), prepare,
+                                                             [&] { become(program, spec.settings.command); });
   if (refused) return kInputErrorStatus;
   if (emulated) return status;
-  say(format(
-      "nothing was simulated: {} ran once, as a wrapper, and started no program that is dynamically linked "
-      "with MPI. Name such a program, or a wrapper that starts one and keeps its environment.",
-      program.string()));
+  say(
+      format("nothing was simulated: {} ran as a wrapper, and started no program that is dynamically linked "
+             "with MPI. Name such a program, or a wrapper that starts one and keeps its environment.",
+             program.string()));
   return status != 0 ? status : kInputErrorStatus;
 }
 

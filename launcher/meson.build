@@ -8,9 +8,9 @@ foreach name, sources : {
   'records': files(
     'descendants.cpp', 'dry_run.cpp', 'error_report.cpp', 'handover.cpp', 'outputs.cpp', 'program.cpp', 'rank_variables.cpp',
     'run_spec.cpp', 'settings.cpp',
-    'summary.cpp',
+    'summary.cpp', 'wrapped_ranks.cpp',
   ),
-  'emurun': files('applications.cpp', 'main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),
+  'emurun': files('applications.cpp', 'gathering.cpp', 'main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),
 }
   launcher_units += {name: configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])}
 endforeach

@@ -29,9 +29,10 @@ SavedRegisters* make_frame(std::span<std::byte> stack, void (*entry)(void*), voi
 
 }  // namespace
 
-// Unwinders stop at both functions, beyond which lies another stack or none.
+// Unwinders stop at both functions, beyond which lies another stack or none. In a section of their own, they
+// are not taken for the last lines that were compiled.
 asm(R"(
-  .pushsection .text
+  .pushsection .text.emu_context, "ax", @progbits
   .macro emu_define_switch name
   .globl \name
   .hidden \name

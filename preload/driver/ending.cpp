@@ -14,6 +14,7 @@
 #include "preload/core/host_usage.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/driver/wrapped.h"
 #include "preload/libc/process/outside_signals.h"
 #include "preload/libc/resources/host_names.h"
 #include "preload/libc/streams/input_guard.h"
@@ -144,6 +145,7 @@ void leave_process(int status) {
   flush_all_ranks();
   discard_recording();
   remove_things_of_other_hosts();
+  tell_wrapped_ranks(status);
   die_if_signalled();
   _exit(status);
 }

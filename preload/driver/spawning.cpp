@@ -14,6 +14,7 @@
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"
+#include "preload/driver/wrapped.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/programs/programs.h"
 #include "preload/image/programs/scripts.h"
@@ -153,6 +154,7 @@ void prepare_commands(const Command& first, const Settings& settings, void (*on_
   applications.front().command = {first.arguments.begin(), first.arguments.end()};
   applications.front().environment.clear();
   add_launches(applications, 0);
+  add_wrapped_launches();
 }
 
 Command take_command() {
@@ -177,6 +179,7 @@ Command take_command() {
 }
 
 void enter_surroundings() {
+  redirect_as_wrapped();
   if (current_process().launch == 0) return;
   Application& application = launch_of(current_process()).application;
   {

@@ -12,6 +12,7 @@
 #include "preload/driver/emulation.h"
 #include "preload/driver/ending.h"
 #include "preload/driver/linkage.h"
+#include "preload/driver/wrapped.h"
 #include "preload/image/loaded_objects.h"
 #include "preload/image/stand_ins.h"
 #include "preload/libc/process/restart.h"
@@ -67,15 +68,22 @@ void prepare(char** arguments) {
   RunSpec& spec = *(run_spec = new RunSpec);
   const Settings& settings = spec.settings;
   try {
+    if (taken_over) stand_in_unless_first(arguments);
     spec = receive_spec(taken_over ? SpecPart::Whole : SpecPart::ForWrapper);
     keep_earlier_summary(settings.summary, spec.earlier_summary);
     refuse_unfit_program();
     use_stand_ins_from(settings.aliases);
+    if (taken_over) {
+      restart_with_own_libraries(arguments, settings);
+      gather_wrapped_ranks(settings, arguments);
+    }
     // A wrapper may have made the program's inputs since the launcher looked.
     if (taken_over && !settings.ticket.empty()) spec.replaced = files_replaced_by(settings);
     guard_inputs(std::move(spec.replaced), settings.ticket);
-    if (!taken_over) return prepare_for_restart(arguments, settings.ticket);
-    restart_with_own_libraries(arguments, settings);
+    if (!taken_over) {
+      prepare_for_restart(arguments, settings.ticket);
+      return announce_if_script(settings, arguments);
+    }
     finish_restart();
   } catch (const InputError& error) {
     take_ticket(settings);

@@ -3,12 +3,12 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "tests/support/check.h"
+#include "tests/support/host_clock.h"
 
 static int rank;
 
@@ -155,7 +155,7 @@ static void ask_elsewhere(void) {
 // The host's own count, which emurun does not replace.
 static double host_cpu_seconds(void) {
   struct timespec time;
-  syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+  read_host_clock(CLOCK_THREAD_CPUTIME_ID, &time);
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 

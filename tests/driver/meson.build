@@ -8,8 +8,10 @@ tenant = {
 
 programs = {
   'busy': {'dependencies': openblas},
+  'deep-clock': {'sources': ['deep_clock.c'], 'type': 'shared_module'},
   'endings': {},
   'folded': {},
+  'own-process': {'sources': ['own_process.cpp'], 'flags': '-g', 'dependencies': threads},
   'spawner': {'dependencies': openblas},
   'tenant-library': {'sources': ['tenant_library.c'], 'type': 'shared_library', 'link_args': '-Wl,-z,undefs'},
   'tenant-plugin': {'sources': ['tenant_library.c'], 'type': 'shared_module', 'flags': '-DAS_PLUGIN'},
@@ -26,11 +28,14 @@ programs = {
   'tenant-roomy': tenant + {'flags': ['-D_GNU_SOURCE', '-DNAME="roomy"', '-DTHREAD_BYTES=100000']},
   'tenant-cxx': {'sources': ['tenant.cpp'], 'flags': '-DNAME="cxx"', 'pie': true},
   'tenant-fortran': {'sources': ['tenant.f90'], 'pie': true},
+  'timers': {},
 }
 
 python_tests = {
   'endings': {},
+  'own_process': {},
   'programs': {},
   'runs': {},
   'spawning': {},
+  'wrappers': {},
 }

@@ -1,8 +1,9 @@
 // Spawns and connects in the way that its first argument names. It runs under Open MPI too.
 #include <cblas.h>
+#include <netdb.h>
+#include <netinet/in.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "tests/support/check.h"
@@ -168,17 +169,19 @@ static void ports(void) {
 
 // Rank 0 is in accept() long before rank 1 connects.
 static void join(void) {
-  const struct sockaddr_un address = {AF_UNIX, "socket"};
-  int descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
+  struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+  socklen_t size = sizeof address;
+  int descriptor = socket(AF_INET, SOCK_STREAM, 0);
   if (world_rank() == 0) {
-    CHECK(bind(descriptor, (const struct sockaddr*)&address, sizeof address) == 0 &&
-          listen(descriptor, 1) == 0);
-    MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    CHECK(bind(descriptor, (struct sockaddr*)&address, size) == 0 && listen(descriptor, 1) == 0);
+    CHECK(getsockname(descriptor, (struct sockaddr*)&address, &size) == 0);
+    MPI_Send(&address.sin_port, 1, MPI_SHORT, 1, 0, MPI_COMM_WORLD);
     descriptor = accept(descriptor, NULL, NULL);
   } else {
-    MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(&address.sin_port, 1, MPI_SHORT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     sleep(1);
-    CHECK(connect(descriptor, (const struct sockaddr*)&address, sizeof address) == 0);
+    address.sin_addr = *(struct in_addr*)gethostbyname("node-0")->h_addr_list[0];
+    CHECK(connect(descriptor, (struct sockaddr*)&address, size) == 0);
   }
   MPI_Comm other;
   int rank = world_rank();

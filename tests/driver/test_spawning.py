@@ -60,10 +60,10 @@ class Semantics(OnSlowNetwork):
         self.emulate(3, "mistakes")
 
     def test_joining_at_a_socket(self) -> None:
-        # The client comes at 1.01 s, and accept() may be late by a hundredth of that. Then go three
-        # messages to connect, and one each for the exchange, the parting and the barrier.
+        # The client comes at 1.01 s. Then go three messages to connect, and one each for the exchange, the parting
+        # and the barrier.
         seconds = self.emulate(2, "join", "-ppn 1").summary["simulated_seconds"]
-        self.assertTrue(1.01 + 0.06 <= seconds <= 1.01 * 1.01 + 0.0601, seconds)
+        self.assertAlmostEqual(seconds, 1.01 + 0.06, delta=1e-4)
 
     def test_the_universe(self) -> None:
         for options, size in {"": -1, "-usize 5": 5, "-usize SYSTEM": 8, "-usize SYSTEM -hosts node-1:3": 3}.items():

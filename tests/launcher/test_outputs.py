@@ -153,7 +153,7 @@ class StillAllowed(OutputTest):
     def test_a_wrapper_may_read_the_new_output_and_start_the_program_again(self):
         self.save("s.json", "older")
         script = f"for turn in 1 2 3; do {OPENER} >/dev/null; grep outcome s.json; done"
-        self.assertEqual(self.emurun("--summary=s.json", "sh", "-c", script).stdout.count("finished"), 3)
+        self.assertEqual(self.emurun("--summary=s.json", "sh", "-c", script).stdout.count("finished"), 2 * 3)
 
     def test_a_file_that_the_program_only_writes_is_no_input(self):
         self.emurun("--summary=HPL.dat", OPENER, "write-only")

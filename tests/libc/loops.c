@@ -2,11 +2,11 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "tests/support/check.h"
+#include "tests/support/host_clock.h"
 
 static const char* name;
 static int global_count;
@@ -125,7 +125,7 @@ static void wait_for_file(void) {
 
 static double host_cpu_time(void) {
   struct timespec time;
-  syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+  read_host_clock(CLOCK_THREAD_CPUTIME_ID, &time);
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
@@ -220,8 +220,6 @@ int main(int count, char** arguments) {
       printf("last words");
       *(volatile char*)arguments[count] = 0;
     }
-  } else if (is("alarm")) {
-    alarm(1);
   } else {
     poll_for_late_message();
   }

@@ -1,6 +1,5 @@
 // OpenMP, with C++ streams and threads. The first argument names the case.
 #include <dlfcn.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -9,6 +8,7 @@
 #include <thread>
 
 #include "tests/support/check.h"
+#include "tests/support/host_clock.h"
 
 // clang-tidy does not find the <omp.h> of GCC.
 extern "C" int omp_get_max_threads();
@@ -53,7 +53,7 @@ void communicate_inside_region() {
 void work(double seconds) {
   const auto cpu_time = [] {
     timespec time{};
-    syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+    read_host_clock(CLOCK_THREAD_CPUTIME_ID, &time);
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
   };
   for (const double end = cpu_time() + seconds; cpu_time() < end;) continue;

@@ -59,5 +59,5 @@ class ProcessState(TestEachWay):
         script.write_text(f'#!/bin/sh\necho $(echo 9 before)\nenv A=b timeout 20 "{STATE}" clock\n')
         script.chmod(0o755)
         result = emurun(3, script, folder=self.folder)
-        self.assertEqual([line.split()[0] for line in lines_by_rank(result)], ["0", "1", "2", "9"])
+        self.assertEqual([line.split()[0] for line in lines_by_rank(result)], ["0", "1", "2", "9", "9", "9"])
         self.assertEqual(result.summary["ranks"], 3)

@@ -82,9 +82,6 @@ class Time(TestEachWay):
     def test_short_bursts_are_charged_and_scaled(self):
         self.assert_measures(0.25, partial(self.figure, 1, 0.5, "bursts"), 2)
 
-    def test_a_timer_stops_with_its_name(self):
-        self.emulated(1, LOOPS, "alarm", status=1, check=self.says("calls alarm"))
-
     def test_large_local_array(self):
         self.each_way(2, LOOPS, "array")
 

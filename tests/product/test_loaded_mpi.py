@@ -210,9 +210,9 @@ class BeforeMpi(LoadedMpi):
 class Wrappers(LoadedMpi):
     START = f"import subprocess\nsubprocess.run([{PYTHON!r}, '-c', {GREET!r}], check=True)\n"
 
-    def test_one_in_python_runs_once_even_if_it_loads_the_library(self) -> None:
+    def test_one_in_python_stays_a_wrapper_even_if_it_loads_the_library(self) -> None:
         result = self.python("import ctypes\nctypes.CDLL('libmpi.so.40')\nprint('wrapper')\n", self.START)
-        self.assert_lines(result, "wrapper", *GREETINGS)
+        self.assert_lines(result, *["wrapper"] * 3, *GREETINGS)
 
     def test_a_script_without_mpi_simulates_nothing(self) -> None:
         result = self.python("print('alone')", status=2)

@@ -17,6 +17,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "launcher/wrapped_ranks.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/base/whole_file.h"
@@ -26,7 +27,6 @@
 namespace emu::shim {
 namespace {
 
-constexpr const char* kNamingVariable = "EMURUN_LOADS_MPI";
 // A descriptor of a file in memory: Transferred::printed, and then the input.
 constexpr const char* kRestartVariable = "EMURUN_RESTARTED";
 constexpr const char* kLibraryVariable = "EMURUN_RESTARTED_FOR";

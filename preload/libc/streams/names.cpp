@@ -22,7 +22,8 @@ namespace {
 
 // A failure may be the trial of a lock, which is a folder or a link.
 int changing(const char* path, const auto& change) {
-  let_world_catch_up();
+  // "Make it unless it is there" is a race that real ranks seldom lose, and ours always would.
+  if (!has_just_looked_at(path)) let_world_catch_up();
   const int result = change();
   if (result != 0) after_question(EMU_WAIT_CALL("a change to a folder"), digest_of_question(path, errno));
   return result;
@@ -44,6 +45,7 @@ int removing(int folder, const char* given, auto call) {
 int moving(int from_folder, const char* given_from, int to_folder, const char* given_to, auto call) {
   const RankPath from(given_from, RankPath::Use::Look), to(given_to, RankPath::Use::Create);
   const auto move = [&] { return call(from, to); };
+  let_world_catch_up();
   return changing(given_from, [&] { return with_move(from_folder, from, to_folder, to, std::ref(move)); });
 }
 

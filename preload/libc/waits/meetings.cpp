@@ -22,6 +22,7 @@ constexpr int kRepeatsBeforePolling = 16;
 
 struct Questions {
   std::array<std::uint64_t, 8> recent{};
+  std::uint64_t last = 0;
   std::size_t asked = 0;
   int repeats = 0;
   std::uint64_t messages = 0;  // the actor's digest of them
@@ -45,6 +46,7 @@ bool is_repeated(std::uint64_t digest) {
   Questions& own = *questions;
   const bool has_sent = std::exchange(own.messages, current_actor().digest) != current_actor().digest;
   const bool is_new = std::ranges::count(own.recent, digest) == 0;
+  own.last = digest;
   if (is_new) own.recent[own.asked++ % own.recent.size()] = digest;
   own.repeats = is_new || has_sent ? 0 : std::min(own.repeats + 1, kRepeatsBeforePolling);
   return own.repeats == kRepeatsBeforePolling;
@@ -96,6 +98,11 @@ bool after_question(const mpi::Call& call, std::uint64_t digest) {
 
 std::uint64_t digest_of_question(const char* path, std::uint64_t answer) {
   return std::hash<std::string_view>()(path ? path : "") * 31 + answer;
+}
+
+bool has_just_looked_at(const char* path) {
+  const Questions* own = in_application() ? questions.find(current_rank()) : nullptr;
+  return own && (own->last == digest_of_question(path, 0) || own->last == digest_of_question(path, -1));
 }
 
 void meet_on_leaving_program() {

@@ -106,6 +106,7 @@ Ending await_others(Awaited& awaited) {
     pending_looks += only_looks;
     suspend_actor(std::min(awaited.deadline, actor.clock + pause), is_resting);
     pending_looks -= only_looks;
+    driver.ring_due_timers(is_resting);
     if (is_settled(awaited)) return Ending::Over;
   }
 }
