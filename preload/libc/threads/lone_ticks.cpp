@@ -23,6 +23,7 @@
 #include "preload/libc/threads/turns.h"
 #include "preload/libc/waits/channels.h"
 #include "preload/libc/waits/waiting.h"
+#include "preload/image/loaded_objects.h"
 
 extern "C" void _pthread_cleanup_push(_pthread_cleanup_buffer*, void (*)(void*), void*);
 extern "C" void _pthread_cleanup_pop(_pthread_cleanup_buffer*, int);
@@ -222,6 +223,9 @@ bool look_at_loop(const ucontext_t& interrupted, Nanoseconds since_last_tick) {
 }  // namespace
 
 void start_looking_in_on_ranks() {
+  // Valgrind cannot follow the steps of a trial, and its profiler loses track at signals.
+  const auto is_of_valgrind = [](const LoadedObject& object) { return object.path.find("/vgpreload_") != std::string::npos; };
+  if (std::ranges::any_of(loaded_objects(), is_of_valgrind)) return;
   looks_in = true;
   next_tick_in(kIdleTick);
 }
