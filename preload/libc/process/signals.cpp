@@ -107,8 +107,11 @@ void dispatch(int signal, siginfo_t* details, void* context) {
   const Action action = *own;
   if (action.sa_flags & SA_RESETHAND) own->sa_handler = SIG_DFL;
   ++signals->handlers_run;
-  const auto handle = [&] { call(action, signal, details, context); };
-  action.sa_flags& SA_ONSTACK ? on_signal_stack(std::ref(handle)) : handle();
+  if (action.sa_flags & SA_ONSTACK) {
+    const auto handle = [=] { call(action, signal, details, context); };
+    return on_signal_stack(std::ref(handle));
+  }
+  call(action, signal, details, context);
 }
 
 int install_dispatcher(int signal, const Action& wanted) {
