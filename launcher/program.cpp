@@ -76,6 +76,37 @@ bool contains_mpi(Elf* elf) {
   });
 }
 
+// A sanitizer's runtime holds the names of its options, which are put together here for the same reason.
+bool contains_option(Elf* elf, std::string_view first_word, std::string_view rest) {
+  std::size_t size = 0;
+  const char* bytes = elf_rawfile(elf, &size);
+  const std::string name = format("{}_{}", first_word, rest);
+  return memmem(bytes, size, name.c_str(), name.size() + 1) != nullptr;
+}
+
+// Empty unless it has a sanitizer that cannot serve many ranks in one process.
+std::string objection_to_sanitizer(Elf* elf, const Linkage& linkage) {
+  const auto needs = [&](std::string_view prefix) {
+    return std::ranges::any_of(linkage.libraries,
+                               [&](std::string_view name) { return name.starts_with(prefix); });
+  };
+  const auto instead = [](std::string_view name) {
+    return format(
+        "it is built with {}, which cannot follow many ranks in one process. Build it without, or with "
+        "-fsanitize=address.",
+        name);
+  };
+  if (needs("libtsan.so") || needs("libclang_rt.tsan")) return instead("ThreadSanitizer");
+  if (needs("liblsan.so")) return instead("LeakSanitizer");
+  // A runtime that is linked in exports what it intercepts, so other programs need not be searched.
+  if (std::ranges::count(linkage.symbols, "sigaltstack") == 0) return "";
+  if (contains_option(elf, "report", "thread_leaks")) return instead("ThreadSanitizer");
+  if (contains_option(elf, "poison", "in_malloc")) return instead("MemorySanitizer");
+  if (!contains_option(elf, "verify", "asan_link_order")) return "";
+  return "AddressSanitizer's runtime is statically linked into it, so ranks cannot share it. "
+         "Link it with -shared-libasan (Clang), or without -static-libasan (GCC).";
+}
+
 bool gains_privileges(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return false;
@@ -118,6 +149,8 @@ std::string inspect_program(const std::string& path) {
     refuse(path,
            "MPI is statically linked into it, so emurun cannot replace it. "
            "Link it with MPI's shared library, without libmpich.a, libmpi.a or -static-mpi.");
+  if (const std::string objection = objection_to_sanitizer(elf.get(), linkage); !objection.empty())
+    refuse(path, objection);
   if (needs(kOpenMpiFortranLibrary)) return std::string(kOpenMpiLibrary);
   const auto library = std::ranges::find_if(linkage.libraries, is_mpi_library);
   return library == linkage.libraries.end() ? "" : std::string(mpi_library_like(*library));

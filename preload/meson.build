@@ -79,6 +79,7 @@ shim_units = {
     'driver/ending.cpp', 'driver/hooks.cpp', 'driver/linkage.cpp', 'driver/startup.cpp', 'driver/wrapped.cpp',
     'image/stand_ins.cpp',
   ),
+  'sanitizer': files('driver/sanitized_ranks.cpp', 'driver/sanitizer_binding.cpp'),
   'programs': files(
     'image/programs/library_form.cpp', 'image/programs/programs.cpp', 'image/programs/rebinding.cpp',
     'image/programs/scope.cpp', 'image/programs/scripts.cpp', 'image/programs/thread_locals.cpp',
@@ -96,7 +97,7 @@ subdir('bindings/libraries')
 
 foreach name, sources : shim_units
   unit = configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
-  if name in ['seldom-run', 'programs']
+  if name in ['seldom-run', 'sanitizer', 'programs']
     shim_seldom_run += unit
   else
     shim_sources += unit

@@ -24,6 +24,7 @@
 #include "preload/core/ranks.h"
 #include "preload/core/warming.h"
 #include "preload/driver/ending.h"
+#include "preload/driver/sanitized_ranks.h"
 #include "preload/driver/spawning.h"
 #include "preload/image/privatization/cold_ranks.h"
 #include "preload/image/privatization/imports.h"
@@ -132,6 +133,7 @@ void adapt_to_program(Settings& settings, const RunSpec& spec) {
   if (!settings.compute) settings.compute = ComputeMode::Measure;
   if (!settings.kernels) settings.kernels = KernelMode::Run;
   install_blas(spec.assigned);
+  adapt_to_sanitizer(settings);
   prepare_memory(settings);
 }
 

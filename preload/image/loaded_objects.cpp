@@ -19,10 +19,11 @@ namespace emu::shim {
 namespace {
 
 constexpr std::array kSharedPrefixes = {
-    "ld-linux",       "linux-vdso",    "libc.so",    "libm.so",      "libmvec.so",        "libdl.so",
-    "librt.so",       "libpthread.so", "libutil.so", "libresolv.so", "libnss_",           "libgcc_s.so",
-    "libquadmath.so", "libblas",       "libcblas",   "liblapack",    "libopenblas",       "libflexiblas",
-    "libblis",        "libatlas",      "libf77blas", "libmkl_",      "libscipy_openblas",
+    "ld-linux",   "linux-vdso",  "libc.so",           "libm.so",    "libmvec.so",
+    "libdl.so",   "librt.so",    "libpthread.so",     "libutil.so", "libresolv.so",
+    "libnss_",    "libgcc_s.so", "libquadmath.so",    "libblas",    "libcblas",
+    "liblapack",  "libopenblas", "libflexiblas",      "libblis",    "libatlas",
+    "libf77blas", "libmkl_",     "libscipy_openblas", "libasan.so", "libclang_rt.asan",
 };
 
 std::string_view name_of(const LoadedObject& object) {

@@ -40,6 +40,8 @@ python_tests = {
   # It builds its own programs, since how they are linked is the point.
   'binaries': {'timeout': 900},
   'abis': {'apart': ['Twins', 'Intel'], 'timeout': 900},
+  # So does this one, with several sanitizers.
+  'sanitized': {'uninstrumented': ['Correct', 'Mistakes']},
   'lammps': {'needs': [], 'timeout': 900},
   'privatization': {},
 }

@@ -12,6 +12,7 @@
 #include "libemu/base/pages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/sides.h"
+#include "preload/image/privatization/checked_access.h"
 #include "preload/image/privatization/copied_images.h"
 #include "preload/image/privatization/loader_calls.h"
 #include "preload/image/privatization/relocations.h"
@@ -176,6 +177,7 @@ Privatization privatize(const PrivatizationRequest& request, AddressSpaces& spac
 
   swapped = new SwappedMemory(request.ranks, request.on_refusal);
   spaces.set_overlay(swapped);
+  if (access_check) spaces.set_overlay(new CheckedOverlay(*swapped, access_check));
   pthread_atfork([] { swapped->before_fork(); }, [] { swapped->after_fork(false); },
                  [] { swapped->after_fork(true); });
 

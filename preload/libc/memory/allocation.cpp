@@ -23,6 +23,7 @@
 #include "preload/image/loaded_objects.h"
 #include "preload/libc/memory/census.h"
 #include "preload/libc/memory/glibc_heap.h"
+#include "preload/libc/memory/sanitizer_heap.h"
 #include "preload/libc/memory/shortage.h"
 #include "preload/libc/memory/start_up_heap.h"
 #include "preload/libc/resources/memory_figures.h"
@@ -53,6 +54,9 @@ std::size_t attention_from = kNever;
 Folding& folding() { return address_spaces().folding(); }
 
 bool is_folded(const void* allocation) { return emulating() && folding().owns(allocation); }
+
+// What emu.h folds is still ours.
+bool is_for_sanitizer(const void* block) { return has_address_sanitizer() && !is_folded(block); }
 
 // Unlike an EmulatorScope, this cannot switch ranks, so it is safe where libc allocates with a lock held.
 class Bookkeeping {
@@ -241,7 +245,9 @@ void* reallocate(void* old, const Request& request) {
     release(old);
     return nullptr;
   }
-  if (is_folded(old)) return move_to(allocate(request), old, request.size);
+  if (is_folded(old))
+    return move_to(has_address_sanitizer() ? sanitizer_heap.malloc(request.size) : allocate(request), old,
+                   request.size);
 
   const auto resize = [&] {
     if (detail::measuring && may_touch_records()) note_release(old, size_in_heap(old));
@@ -257,6 +263,7 @@ void* reallocate(void* old, const Request& request) {
 
 // glibc rounds a bad alignment up to a power of two, or refuses it.
 void* allocate_aligned(std::size_t alignment, std::size_t size, const void* caller) {
+  if (has_address_sanitizer()) return sanitizer_heap.memalign(alignment, size);
   if (alignment > PTRDIFF_MAX) return __libc_memalign(alignment, size);
   return allocate({size, caller, std::bit_ceil(alignment)});
 }
@@ -292,6 +299,8 @@ void set_allocation_observer(AllocationObserver new_observer, std::size_t smalle
   apply_from(observer_from, smallest);
 }
 
+bool profile_treats_allocations() { return hook || policy; }
+
 void prepare_memory(const Settings& settings) {
   if (const std::optional<Bytes> threshold = settings.fold_above) apply_from(fold_from, *threshold);
   if (settings.huge_pages == HugePages::On) folding().backing().require_huge_pages();
@@ -303,32 +312,45 @@ void prepare_memory(const Settings& settings) {
 }
 
 void* allocate_for_program(std::size_t size, std::size_t alignment) {
+  if (has_address_sanitizer())
+    return sanitizer_heap.memalign(std::max(alignment, alignof(std::max_align_t)), size);
   return allocate_for_rank({size, nullptr, alignment});
 }
 
-void* allocate_zeros_for_program(std::size_t size) { return allocate_for_rank({size, nullptr, 0, true}); }
+void* allocate_zeros_for_program(std::size_t size) {
+  return has_address_sanitizer() ? sanitizer_heap.calloc(size, 1)
+                                 : allocate_for_rank({size, nullptr, 0, true});
+}
 
 }  // namespace emu::shim
 
 using namespace emu::shim;
 
+// The sanitizer's functions are reached by a jump, so that its reports name the program's line.
 EMU_EXPORT void* malloc(std::size_t size) noexcept {
+  if (has_address_sanitizer()) return sanitizer_heap.malloc(size);
   const void* caller = __builtin_return_address(0);
   if (void* block = hook && in_application() ? ask_hook(size, caller) : nullptr) return block;
   return allocate({size, caller});
 }
 
-EMU_EXPORT void free(void* block) noexcept { release(block); }
+EMU_EXPORT void free(void* block) noexcept {
+  if (is_for_sanitizer(block)) return sanitizer_heap.free(block);
+  release(block);
+}
 
 EMU_EXPORT void* calloc(std::size_t count, std::size_t size) noexcept {
+  if (has_address_sanitizer()) return sanitizer_heap.calloc(count, size);
   return allocate({product(count, size), __builtin_return_address(0), 0, true});
 }
 
 EMU_EXPORT void* realloc(void* block, std::size_t size) noexcept {
+  if (is_for_sanitizer(block)) return sanitizer_heap.realloc(block, size);
   return reallocate(block, {size, __builtin_return_address(0)});
 }
 
 EMU_EXPORT void* reallocarray(void* block, std::size_t count, std::size_t size) noexcept {
+  if (is_for_sanitizer(block)) return sanitizer_heap.realloc(block, product(count, size));
   return reallocate(block, {product(count, size), __builtin_return_address(0)});
 }
 
