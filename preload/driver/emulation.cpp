@@ -247,7 +247,7 @@ void report_wait_for_outside() {
 
 [[noreturn]] void run_ranks(mpi::Job& job, const Settings& settings) {
   const Seconds horizon = settings.stop_at.value_or(kInfinity);
-  job.engine.set_hooks(engine_hooks(settings));
+  job.engine.set_hooks(with_sanitizer_hooks(engine_hooks(settings)));
   catch_ending_signals();
   // A debugger would stop at every signal.
   if (!under_debugger()) start_looking_in_on_ranks();

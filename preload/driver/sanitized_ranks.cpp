@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include <map>
 #include <set>
 
 #include "libemu/base/error.h"
@@ -35,19 +36,21 @@ void register_globals_once(void* globals, std::size_t count) {
     EMU_REAL_SYMBOL(void(void*, std::size_t), "__asan_register_globals")(globals, count);
 }
 
-// With detect_stack_use_after_return, a rank's local variables are on a second stack of the runtime's.
-void announce_stack(int rank) {
-  static std::vector<void*>& second_stacks = *new std::vector<void*>;
-  static int previous = -1;
-  second_stacks.resize(rank_count());
-  const std::span<std::byte> stack = job().process(rank).main.stack;
+// The runtime clears the poison of a stack when a jump or an exception leaves frames of it. With
+// detect_stack_use_after_return, a fiber's variables are on a second stack, which must be kept for it.
+void announce_stack(const mpi::Actor& actor) {
+  static auto& second_stacks = *new std::map<const mpi::Actor*, void*>;
+  static void** in_use = nullptr;
+  const auto start =
+      EMU_REAL_SYMBOL(void(void**, const void*, std::size_t), "__sanitizer_start_switch_fiber");
+  const auto finish =
+      EMU_REAL_SYMBOL(void(void*, const void**, std::size_t*), "__sanitizer_finish_switch_fiber");
+  void** const left = std::exchange(in_use, &second_stacks[&actor]);
+  // An adopted thread has a record of its own in the runtime, with its own stack.
   with_main_thread_locals([&] {
-    EMU_REAL_SYMBOL(void(void**, const void*, std::size_t), "__sanitizer_start_switch_fiber")
-    (previous < 0 ? nullptr : &second_stacks[previous], stack.data(), stack.size());
-    EMU_REAL_SYMBOL(void(void*, const void**, std::size_t*), "__sanitizer_finish_switch_fiber")
-    (second_stacks[rank], nullptr, nullptr);
+    start(left, actor.stack.data(), actor.stack.size());
+    finish(*in_use, nullptr, nullptr);
   });
-  previous = rank;
 }
 
 bool is_child_of_rank() { return system_call(SYS_getpid) != emulating_process; }
@@ -144,7 +147,6 @@ void adapt_to_sanitizer(Settings& settings) {
       "__lsan_do_recoverable_leak_check", +[] { return 0; });
   serve_import(
       "__sanitizer_set_death_callback", +[](Callback own) { *death_callbacks = own; });
-  add_switch_hook({.enter = announce_stack});
   access_check = check_buffer;
 
   emulating_process = system_call(SYS_getpid);
@@ -152,6 +154,16 @@ void adapt_to_sanitizer(Settings& settings) {
   aborts_after_report = sanitizer_option("abort_on_error").value_or(0) != 0;
   before_sanitizer_report = name_rank;
   EMU_REAL_SYMBOL(void(Callback), "__sanitizer_set_death_callback")(end_after_report);
+}
+
+Engine::Hooks with_sanitizer_hooks(Engine::Hooks hooks) {
+  if (!has_address_sanitizer()) return hooks;
+  static const auto resume = hooks.before_resume;
+  hooks.before_resume = [](Fiber& fiber) {
+    resume(fiber);
+    announce_stack(static_cast<const mpi::Actor&>(fiber));
+  };
+  return hooks;
 }
 
 }  // namespace emu::shim

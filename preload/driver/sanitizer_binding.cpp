@@ -24,10 +24,11 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void __asan_on_error();
 namespace emu::shim {
 namespace {
 
-// The shim copies whole segments, with the poison between their variables; jumps on stacks that the runtime
-// does not know; and keeps its own records in glibc's heap.
-constexpr std::array kUncheckedImports = {"memcpy",  "memmove",    "memcmp",         "memset",
-                                          "longjmp", "siglongjmp", "__libc_memalign"};
+constexpr std::array kUncheckedImports = {
+    // The shim copies whole segments, with the poison between their variables.
+    "memcpy", "memmove", "memcmp", "memset",
+    // It jumps on stacks that the runtime does not know, and keeps its own records in glibc's heap.
+    "longjmp", "siglongjmp", "__libc_memalign"};
 
 bool has_prefix(const char* text, const char* prefix) {
   while (*prefix && *text == *prefix) ++text, ++prefix;
@@ -124,13 +125,25 @@ void find_next(Function*& function, const char* name) {
   function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
+// The shim's constructors come before the program's call that starts a runtime, and would crash in it.
+void start_other_runtime() {
+  LoadedObject program;
+  program.base = _r_debug.r_map->l_addr;
+  program.dynamic = _r_debug.r_map->l_ld;
+  const ElfW(Dyn)* size = program.entry(DT_PREINIT_ARRAYSZ);
+  if (!size) return;
+  using Start = void (*)();
+  const auto* first = static_cast<const Start*>(program.address_in(DT_PREINIT_ARRAY));
+  for (const Start start : std::span(first, size->d_un.d_val / sizeof(Start))) start();
+}
+
 // Also in a process that is not emulated, such as a wrapper: the shim comes first there too.
 void bind_sanitizer() {
   const link_map* runtime = find_runtime();
-  // With any other, the shim must still get as far as refusing it.
-  if (runtime || has_any_sanitizer())
-    rebind_calls(reinterpret_cast<ElfW(Addr)>(__ehdr_start), _DYNAMIC, unchecked_definition);
-  if (!runtime) return;
+  if (!runtime && !has_any_sanitizer()) return;
+  rebind_calls(reinterpret_cast<ElfW(Addr)>(__ehdr_start), _DYNAMIC, unchecked_definition);
+  // The shim must still get as far as refusing the program.
+  if (!runtime) return start_other_runtime();
   rebind_calls(runtime->l_addr, runtime->l_ld, our_hook);
   find_next(sanitizer_heap.free, "free");
   find_next(sanitizer_heap.calloc, "calloc");

@@ -45,7 +45,7 @@ class Correct(Sanitized):
                     self.assert_clean(self.emulate("--compute", compute, built("sanitized.c", flags)), "no options")
 
     def test_constructors_and_exceptions(self):
-        self.assert_clean(self.emulate(built("sanitized.cpp")), "2 words")
+        self.assert_clean(self.emulate(built("sanitized.cpp")), "3 words")
 
     def test_fortran(self):
         self.assertEqual(self.emulate(built("sanitized.f90")).stdout, "sum 3\n" * 3)
@@ -53,7 +53,7 @@ class Correct(Sanitized):
     def test_the_users_options_stay(self):
         options = "detect_leaks=1:detect_stack_use_after_return=1:check_initialization_order=1"
         self.assert_clean(self.emulate(built("sanitized.c"), options=options), options)
-        self.assert_clean(self.emulate(built("sanitized.cpp"), options=options), "2 words")
+        self.assert_clean(self.emulate(built("sanitized.cpp"), options=options), "3 words")
 
     def test_through_a_wrapper(self):
         self.assert_clean(self.emulate("env", "ASAN_OPTIONS=redzone=64", built("sanitized.c")), "redzone=64")
@@ -135,6 +135,7 @@ class Refusals(Sanitized):
     def test_options(self):
         for *options, remedy in [
             ("--fold-above", "1MiB", "without --fold-above"),
+            ("--advise", "advice.toml", "Leave that option out"),
             ("--privatize", "dlopen", "Use --privatize mmap"),
         ]:
             with self.subTest(options):
