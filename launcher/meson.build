@@ -10,7 +10,10 @@ foreach name, sources : {
     'run_spec.cpp', 'settings.cpp',
     'summary.cpp', 'wrapped_ranks.cpp',
   ),
-  'emurun': files('applications.cpp', 'gathering.cpp', 'main.cpp', 'mpiexec_flags.cpp', 'options.cpp', 'resolve.cpp', 'wrapper.cpp'),
+  'emurun': files(
+    'applications.cpp', 'gathering.cpp', 'main.cpp', 'mca_parameters.cpp', 'mpiexec_flags.cpp', 'options.cpp',
+    'placement_flags.cpp', 'resolve.cpp', 'wrapper.cpp',
+  ),
 }
   launcher_units += {name: configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])}
 endforeach

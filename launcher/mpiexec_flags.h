@@ -1,6 +1,8 @@
-// The flags of MPICH's mpiexec (Hydra) and of Open MPI's, as job scripts and build systems pass them.
+// The flags of mpiexec (Hydra, Intel MPI and Open MPI) and of srun, as job scripts and build systems pass
+// them.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,8 +28,12 @@ class MpiexecFlags {
 
   Application own;  // what holds for one program; its -env wins over -genv, wherever that stands
   std::string configfile;
+  std::optional<std::string> own_option;  // emurun's spelling of the last flag taken, if it has one
 
  private:
+  void pass_variable(const std::string& value);
+  void export_variables(const std::string& list);
+
   bool of_later_program_;
   Settings taken_;
   bool has_universe_ = false;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "launcher/mpiexec_flags.h"
+#include "launcher/placement_flags.h"
 #include "launcher/say.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -259,6 +260,7 @@ Words split_at_program(const CLI::App& app, std::span<const std::string> words, 
   auto next = words.begin();
   while (next != words.end() && next->starts_with('-')) {
     if (const std::size_t taken = flags.take({next, words.end()}, line.options)) {
+      if (std::optional<std::string> own = std::exchange(flags.own_option, {})) split.options.push_back(*own);
       next += static_cast<std::ptrdiff_t>(taken);
       continue;
     }
@@ -328,6 +330,8 @@ Application read_later_program(const CLI::App& app, std::span<const std::string>
   };
   if (unlisted.is_dry_run) refuse(kDryRun);
   if (!flags.configfile.empty()) refuse("-configfile");
+  for (const GivenOption& option : unlisted.options)
+    if (is_placement_flag(option.name)) refuse(option.written);
   std::string ranks;
   for (Text option : split.options) {
     const std::string name = option.substr(0, option.find('='));
@@ -426,14 +430,17 @@ void read_values(CLI::App& app, const std::vector<std::string>& options) {
   }
 }
 
+// The hosts of a job with one program say how many ranks it has.
+bool lacks_rank_count(const Settings& settings) {
+  const Placement& placement = settings.placement;
+  const bool has_hosts = !placement.hostfile.empty() || placement.distribution.hosts > 0;
+  return settings.ranks == 0 && !(has_hosts && settings.applications.empty());
+}
+
 void check_trace_limits(const CLI::App& app, const Settings& settings) {
   for (const char* limit : {"--trace-ranks", "--trace-window"})
     if (app.count(limit) > 0 && settings.trace.empty())
       throw InputError(format("{} limits a trace, and none is asked for. Add --trace FILE.", limit));
-  for (const RankRange& range : settings.trace_ranks)
-    if (range.first >= settings.ranks)
-      throw InputError(format("--trace-ranks: there is no rank {}. Name ranks from 0 to {}.", range.first,
-                              settings.ranks - 1));
 }
 
 }  // namespace
@@ -457,9 +464,10 @@ std::optional<CommandLine> parse_command_line(const std::vector<std::string>& wo
   read_programs(app, flags.own, line);
   if (line.is_dry_run) {
     drop_questions(app, options);
-    settings.ranks = 1;
     try {
       read_values(app, options);
+      read_placement_flags(line.options, settings);
+      if (lacks_rank_count(settings)) settings.ranks = 1;
       add_up_ranks(settings);
       check_trace_limits(app, settings);
     } catch (const InputError& error) {
@@ -476,7 +484,10 @@ std::optional<CommandLine> parse_command_line(const std::vector<std::string>& wo
   }
   if (settings.command.empty())
     throw InputError(format("no program is named. Write {}, or see emurun --help.", kUsage));
-  if (settings.ranks == 0) throw InputError(format("-np must come before the program. Write {}.", kUsage));
+  read_placement_flags(line.options, settings);
+  if (lacks_rank_count(settings))
+    throw InputError(format(
+        "-np must come before the program, unless a hostfile or --nodes gives the hosts. Write {}.", kUsage));
   add_up_ranks(settings);
   check_trace_limits(app, settings);
   return line;

@@ -61,6 +61,7 @@ std::vector<HostId> place_job(Platform& platform, Settings& settings) {
   }
   const bool is_open = platform.hosts == 0;
   std::vector<HostId> hosts = place_ranks(platform, settings.ranks, settings.placement, apart);
+  settings.ranks = static_cast<int>(hosts.size());
   const HostId used = std::exchange(platform.hosts, is_open ? 0 : platform.hosts);
   settings.listed_hosts = listed_hosts(platform, settings.placement);
   if (is_open) {
@@ -77,6 +78,13 @@ std::vector<HostId> place_job(Platform& platform, Settings& settings) {
     throw InputError(format("-usize: {} is less than the {} ranks that start. Write at least that.",
                             *settings.universe_size, settings.ranks));
   return hosts;
+}
+
+void check_traced_ranks(const Settings& settings) {
+  for (const RankRange& range : settings.trace_ranks)
+    if (range.first >= settings.ranks)
+      throw InputError(format("--trace-ranks: there is no rank {}. Name ranks from 0 to {}.", range.first,
+                              settings.ranks - 1));
 }
 
 // The program may change folder before the outputs are written, and they name the inputs.
@@ -106,6 +114,7 @@ RunSpec resolve(Settings settings) {
   spec.platform.seed = settings.seed;
   spec.platform.network.batching = settings.batch_sharing;
   spec.host_of_rank = place_job(spec.platform, settings);
+  check_traced_ranks(settings);
   spec.rules = choose_collectives(settings.collectives, spec.platform.collectives);
   spec.profile_text = profile_text(settings.profile);
   make_paths_absolute(settings);

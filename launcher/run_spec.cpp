@@ -83,11 +83,11 @@ class SpecWalk {
               command, applications, universe_size, listed_hosts, user_preload, aliases,
               user_has_library_path, ticket)
   EMU_MEMBERS(Application, ranks, command, environment, working_folder, hosts, file, restored)
-  EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core)
+  EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core, distribution, binding, flags)
   EMU_MEMBERS(ReplacedFile, version, path, output)
   EMU_MEMBERS(Platform, name, description, calibrated, notices, errors, seed, hosts, slots_per_host,
-              ranks_per_core, host_spacing, host_prefix, core, relative_speed, host_names, slot_places,
-              host_groups, node, network, calls, storage, kernels, collectives)
+              ranks_per_core, host_spacing, host_prefix, core, relative_speed, host_names, given_names,
+              slot_places, host_groups, node, network, calls, storage, kernels, collectives)
   EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, message_rate, rails, loopback, loopback_shared,
               has_loopback, sharing, sharing_bytes, window, contention, batching, local_copies_take_turns,
               local_copies, registration, connection, remote, local)

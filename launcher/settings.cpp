@@ -64,6 +64,9 @@ Json options_to_json(const Settings& settings) {
   json["hostfile"] = hostfile.empty() || is_list ? Json() : bytes_to_json(hostfile);
   if (is_list) json["hosts"] = bytes_to_json(hostfile.substr(kHostListMark.size()));
   json["ranks-per-core"] = settings.placement.ranks_per_core;
+  if (const Launcher launcher = settings.placement.distribution.launcher; launcher != Launcher::Hydra)
+    json["launcher"] = launcher == Launcher::Slurm ? "srun" : "openmpi";
+  for (const std::string& flag : settings.placement.flags) json["placement"].push_back(bytes_to_json(flag));
   json["profile"] = bytes_to_json(settings.profile);
   json["compute"] = optional_to_json(settings.compute);
   json["kernels"] = optional_to_json(settings.kernels);

@@ -12,7 +12,8 @@ libemu_units = {
     'memory/address_spaces.cpp', 'memory/backing.cpp', 'memory/folding.cpp', 'memory/limits.cpp',
   ),
   'platform': files(
-    'platform/document.cpp', 'platform/graph.cpp', 'platform/hostfile.cpp', 'platform/hosts_schema.cpp',
+    'platform/binding.cpp', 'platform/document.cpp', 'platform/graph.cpp', 'platform/host_ranges.cpp',
+    'platform/hostfile.cpp', 'platform/hosts_schema.cpp',
     'platform/hwloc.cpp', 'platform/kernels_schema.cpp', 'platform/known_errors.cpp',
     'platform/node_schema.cpp',
     'platform/overrides.cpp', 'platform/placement.cpp',

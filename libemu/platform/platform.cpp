@@ -5,6 +5,7 @@
 namespace emu {
 
 std::string Platform::host_name(HostId host) const {
+  if (const auto given = given_names.find(host); given != given_names.end()) return given->second;
   return host_names.empty() ? host_prefix + std::to_string(host) : host_names[host];
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -160,11 +161,12 @@ struct Platform {
   int ranks_per_core = 1;  // placement sets it, and multiplies the slots by it
   int host_spacing = 1;    // of the hosts that a job gets, unless it names them
   std::string host_prefix = "node-";
-  std::optional<CoreSpeed> core;        // otherwise the usual core is like the one that runs emurun
-  double relative_speed = 1;            // over that of the usual core
-  std::vector<std::string> host_names;  // if they are not the prefix and a number
-  std::vector<SlotPlace> slot_places;   // of a host's first ranks, and then over again; empty for one socket
-  std::vector<HostGroup> host_groups;   // ascending, and none overlaps another
+  std::optional<CoreSpeed> core;              // otherwise the usual core is like the one that runs emurun
+  double relative_speed = 1;                  // over that of the usual core
+  std::vector<std::string> host_names;        // if they are not the prefix and a number
+  std::map<HostId, std::string> given_names;  // that the job's hostfile has for some of them
+  std::vector<SlotPlace> slot_places;  // of a host's first ranks, and then over again; empty for one socket
+  std::vector<HostGroup> host_groups;  // ascending, and none overlaps another
 
   NodeSpec node;
   NetworkSpec network;

@@ -21,6 +21,7 @@ python_tests = {
   'input_limits': {},
   'known_errors': {},
   'launcher': {'needs': ['mock-shim'], 'suite': 'unit'},
+  'launcher_lines': {},
   'machines': {},
   'mpiexec': {},
   'outputs': {},

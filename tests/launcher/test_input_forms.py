@@ -112,7 +112,7 @@ class Forms(InputTest):
             ("hostfile", "node-0:2 slots=4", ":1: the host has two counts"),
             ("hostfile", "node-0 slots=4 max_slots=2", ":1: 4 slots exceed max_slots=2"),
             ("hostfile", "node-0 node-1", ':1: "node-1" follows the host'),
-            ("hostfile", "node-[0-3]", ":1: .*one on each line"),
+            ("hostfile", "node-[0-3", ":1: .*bracket without its partner"),
             ("hostfile", "node-0".encode("utf-16"), " is not UTF-8"),
         ]:
             with self.subTest(expected):

@@ -128,8 +128,7 @@ class Flags(InPlace):
 
     def test_refusals_give_the_remedy(self):
         for flags, remedy in {
-            "-x A": "Write -genv NAME VALUE",
-            "--map-by node": "-ppn K",
+            "--rankfile f": "-ppn K",
             "--mca btl self": "--platform",
             "-configfile f": "follows -configfile",
             "-usize many": "Write SYSTEM, INFINITE or",
@@ -138,7 +137,7 @@ class Flags(InPlace):
             "-wdir missing": "cannot enter missing",
             "-wdri x": 'Did you mean "-wdir"',
             "-l=1": "takes no value",
-            "-hosts localhost": "node-0",
+            "-hosts a/b": "node-0",
         }.items():
             with self.subTest(flags):
                 self.assertIn(remedy, self.launch(f"-n 1 {flags} ./outer", status=2).stderr)

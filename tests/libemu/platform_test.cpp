@@ -333,3 +333,22 @@ TEST_CASE("a core's own speed and a relative one each take the place of the othe
       "--set hosts.core.gigahertz=2700: hosts.core.gigahertz: no core is that fast. Give GHz, as in "
       "gigahertz = 2.7.");
 }
+
+// As Hydra's HYDRA_TOPO_DEBUG and Open MPI's --display-map show them for such a host.
+TEST_CASE("a binding decides the memory domain of each rank") {
+  const auto domains = [](const Binding& binding) {
+    Platform platform{.slots_per_host = 8};
+    for (int core = 0; core < 8; ++core) platform.slot_places.push_back({core / 4, core / 2});
+    place_ranks(platform, 4, {.binding = binding});
+    std::string text;
+    for (int slot = 0; slot < 4; ++slot) text += std::to_string(platform.place_of(slot).memory_domain);
+    return text;
+  };
+  using enum HostPart;
+  CHECK(domains({.mapped_to = Core}) == "0011");
+  CHECK(domains({.mapped_to = Domain}) == "0123");
+  CHECK(domains({.mapped_to = Socket, .bound_to = Core}) == "0202");
+  CHECK(domains({.mapped_to = Host, .bound_to = Domain}) == "0123");
+  CHECK(domains({.mapped_to = Socket, .bound_to = Domain, .ranks_per_part = 2}) == "0123");
+  CHECK(domains({.mapped_to = Core, .cores_per_rank = 2}) == "0123");
+}

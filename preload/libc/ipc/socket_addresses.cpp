@@ -34,7 +34,8 @@ in_port_t port_in(const sockaddr_storage& address) {
 
 // No name server knows the simulated hosts. Empty for any other name.
 std::string address_of_host(const char* name) {
-  if (!name || !has_rank_state()) return "";
+  // A hostfile may call a host "localhost", but to each rank that means its own.
+  if (!name || !has_rank_state() || std::string_view(name) == "localhost") return "";
   for (const mpi::Process& process : job().processes()) {
     if (process.slot != 0 || platform().host_name(process.host) != name) continue;
     const in_addr address{htonl(kFirstHostAddress + number_of_host(process.host))};
