@@ -39,7 +39,7 @@ class Machines(TestInFolder):
         self.assertIn("node-1 has no slot left", self.gather(3, *hostfile, status=2).stderr)
 
     def test_a_bad_hostfile_names_the_line(self):
-        for contents in (b"node-0\nlogin1", b"node-0\nnode-1:0", b"node-0\nnode-1 slots=0", b"node-0\nnode-6400"):
+        for contents in (b"node-0\nlogin/1", b"node-0\nnode-1:0", b"node-0\nnode-1 slots=0", b"node-0\nnode-6400"):
             result = self.gather(1, "--platform", "stampede", *self.hostfile(contents), status=2)
             self.assertRegex(result.stderr, "my hosts:2: .* Write")
 
