@@ -131,7 +131,7 @@ int settle_lock(const mpi::Call& call, FileId id, std::uint64_t variety, bool wa
     result = -EINTR;
   }
   rank_locks->awaited_rank = -1;
-  if (result == -EAGAIN) after_question(call, queue_of(id) + variety);
+  if (result == -EAGAIN) Trial::was_in_vain(call, queue_of(id) + variety, awaited.partner == Partner::Ranks);
   if (result != 0) return failure(result);
   {
     const EmulatorScope scope;
@@ -168,6 +168,14 @@ LockedRange range_of(int descriptor, const Record& record) {
           record.l_type};
 }
 
+// The kernel never sees a request that another rank is in the way of, so it is asked for its objections
+// first.
+long objection_to(int descriptor, Record record) {
+  if (record.l_type == F_UNLCK) record.l_type = F_RDLCK;
+  record.l_pid = 0;
+  return system_call(SYS_fcntl, descriptor, F_OFD_GETLK, as_word(&record));
+}
+
 Record record_of(const LockedRange& range) {
   return {.l_type = range.type,
           .l_whence = SEEK_SET,
@@ -193,7 +201,7 @@ bool would_close_cycle(int holder) {
   return false;
 }
 
-int lock_records(int descriptor, const Record& record, bool waits) {
+int lock_records(const mpi::Call& call, int descriptor, const Record& record, bool waits) {
   const long flags = system_call(SYS_fcntl, descriptor, F_GETFL);
   const long unfit = record.l_type == F_RDLCK ? O_WRONLY : record.l_type == F_WRLCK ? O_RDONLY : -1;
   if (flags < 0 || (flags & O_ACCMODE) == unfit) return failure(-EBADF);
@@ -203,7 +211,7 @@ int lock_records(int descriptor, const Record& record, bool waits) {
   // What a rank holds already is in the way of the others alone.
   const std::uint64_t variety =
       variety_of(wanted) + (file.records.contains(current_rank()) ? current_rank() + 1 : 0);
-  return settle_lock(EMU_WAIT_CALL("fcntl"), id, variety, waits, [&](Partner& partner) -> long {
+  return settle_lock(call, id, variety, waits, [&](Partner& partner) -> long {
     partner = Partner::Ranks;
     if (const int holder = wanted.type == F_UNLCK ? -1 : rank_in_the_way(file, wanted); holder >= 0) {
       if (waits && would_close_cycle(holder)) return -EDEADLK;
@@ -227,7 +235,7 @@ int lock_records(int descriptor, const Record& record, bool waits) {
   });
 }
 
-int find_record_in_the_way(int descriptor, Record& record) {
+int find_record_in_the_way(const mpi::Call& call, int descriptor, Record& record) {
   const LockedFile& file = begin_lock_call(file_behind(descriptor));
   const auto own = file.records.find(current_rank());
   Record found = record_of(range_of(descriptor, record));
@@ -242,8 +250,14 @@ int find_record_in_the_way(int descriptor, Record& record) {
       file, range_of(descriptor, {.l_type = F_WRLCK, .l_start = found.l_start, .l_len = found.l_len}));
   if (found.l_pid == -1 && holder >= 0) found.l_pid = pid_of_rank(holder);
   record = found;
-  after_question(EMU_WAIT_CALL("fcntl"), descriptor);
+  Trial::was_in_vain(call, descriptor, holder >= 0);
   return 0;
+}
+
+int use_records(const mpi::Call& call, int descriptor, int command, Record& record) {
+  if (const long objection = objection_to(descriptor, record)) return failure(objection);
+  return command == F_GETLK ? find_record_in_the_way(call, descriptor, record)
+                            : lock_records(call, descriptor, record, command == F_SETLKW);
 }
 
 bool is_lock_command(int command) {
@@ -282,8 +296,8 @@ int fcntl_for_rank(int descriptor, int command, long argument) {
     return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? own_copy(descriptor, result) : result;
   }
   Record& record = *std::bit_cast<Record*>(argument);
-  if (command == F_GETLK) return find_record_in_the_way(descriptor, record);
-  if (command == F_SETLK || command == F_SETLKW) return lock_records(descriptor, record, command == F_SETLKW);
+  if (command != F_OFD_SETLK && command != F_OFD_SETLKW)
+    return use_records(EMU_WAIT_CALL("fcntl"), descriptor, command, record);
   const LockedRange range = range_of(descriptor, record);
   return lock_description(EMU_WAIT_CALL("fcntl"), descriptor, variety_of(range) + descriptor,
                           command == F_OFD_SETLKW,
@@ -296,6 +310,7 @@ int fcntl_for_rank(int descriptor, int command, long argument) {
 using namespace emu::shim;
 
 EMU_EXPORT int flock(int descriptor, int operation) noexcept {
+  const Trial trial;
   return become_actor() ? flock_for_rank(descriptor, operation) : EMU_REAL(flock)(descriptor, operation);
 }
 
@@ -305,22 +320,28 @@ EMU_EXPORT int fcntl64(int descriptor, int command, ...) {
   va_start(rest, command);
   const long argument = va_arg(rest, long);
   va_end(rest);
-  if (in_rank() && !EMU_CALLED_BY_SHIM) return fcntl_for_rank(descriptor, command, argument);
-  return EMU_REAL_SYMBOL(int(int, int, ...), "fcntl")(descriptor, command, argument);
+  if (!in_rank() || EMU_CALLED_BY_SHIM)
+    return EMU_REAL_SYMBOL(int(int, int, ...), "fcntl")(descriptor, command, argument);
+  const Trial trial;
+  return fcntl_for_rank(descriptor, command, argument);
 }
 EMU_EXPORT decltype(fcntl64) plain_fcntl asm("fcntl") __attribute__((alias("fcntl64")));
 
 EMU_EXPORT int lockf64(int descriptor, int command, off64_t length) {
-  if (!in_rank() || command < F_ULOCK || command > F_TEST)
+  if (command < F_ULOCK || command > F_TEST || !become_actor())
     return EMU_REAL(lockf64)(descriptor, command, length);
-  Record record{.l_type = static_cast<short>(command == F_ULOCK ? F_UNLCK : F_WRLCK),
+  const Trial trial;
+  // As in glibc, F_TEST overlooks the locks of readers.
+  Record record{.l_type = static_cast<short>(command == F_ULOCK  ? F_UNLCK
+                                             : command == F_TEST ? F_RDLCK
+                                                                 : F_WRLCK),
                 .l_whence = SEEK_CUR,
                 .l_len = length};
-  const int result = fcntl_for_rank(descriptor,
-                                    command == F_TEST   ? F_GETLK
-                                    : command == F_LOCK ? F_SETLKW
-                                                        : F_SETLK,
-                                    as_word(&record));
+  const int result = use_records(EMU_WAIT_CALL("lockf"), descriptor,
+                                 command == F_TEST   ? F_GETLK
+                                 : command == F_LOCK ? F_SETLKW
+                                                     : F_SETLK,
+                                 record);
   return command == F_TEST && result == 0 && record.l_type != F_UNLCK ? failure(-EACCES) : result;
 }
 EMU_EXPORT decltype(lockf64) plain_lockf asm("lockf") __attribute__((alias("lockf64")));

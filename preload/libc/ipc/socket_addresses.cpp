@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "libemu/base/format.h"
 #include "preload/core/interposing.h"
 #include "preload/core/process_ids.h"
 #include "preload/core/run.h"
@@ -64,11 +65,14 @@ void RankAddress::localize_name(Use use) {
   name = name[0] == '\0' ? name + suffix_of_own_host()
                          : std::string(RankPath(
                                name.c_str(), use == Use::Bind ? RankPath::Use::Create : RankPath::Use::Look));
-  // One that is too long makes the call fail, and does not reach another host's.
+  // Programs often pass the whole structure, and an abstract name then fills it.
+  if (name[0] == '\0' && name.size() > sizeof local.sun_path)
+    name = '\0' + format("{:x}", std::hash<std::string>()(name)) + suffix_of_own_host();
+  // A path that is too long makes the call fail, and does not reach another host's.
   std::memset(local.sun_path, 0, sizeof local.sun_path);
   name.copy(local.sun_path, sizeof local.sun_path);
   size_ = kHead + name.size();
-  given_ = nullptr;
+  is_replaced_ = true;
 }
 
 void RankAddress::localize_port(Use use) {
@@ -93,7 +97,7 @@ void RankAddress::localize_port(Use use) {
   }
   if (is_long) long_form = {.__in6_u = {.__u6_addr32 = {0, 0, htonl(0xffff), 0}}};
   place = htonl(meant);
-  given_ = nullptr;
+  is_replaced_ = true;
 }
 
 void note_port_of(int socket) {

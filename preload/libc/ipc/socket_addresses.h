@@ -18,14 +18,15 @@ class RankAddress {
 
   RankAddress(const sockaddr* given, socklen_t size, Use use);
 
-  const sockaddr* get() const { return given_ ? given_ : reinterpret_cast<const sockaddr*>(&own_); }
+  const sockaddr* get() const { return is_replaced_ ? reinterpret_cast<const sockaddr*>(&own_) : given_; }
   socklen_t size() const { return size_; }
 
  private:
   void localize_name(Use use);
   void localize_port(Use use);
 
-  const sockaddr* given_;  // null if it is replaced
+  const sockaddr* given_;
+  bool is_replaced_ = false;
   sockaddr_storage own_{};
   socklen_t size_;
 };

@@ -89,6 +89,7 @@ EMU_EXPORT ssize_t recvfrom(int socket, void* data, size_t size, int flags, sock
   const auto rest = [=](size_t done) {
     return EMU_REAL(recvfrom)(socket, static_cast<char*>(data) + done, size - done, flags, from, from_size);
   };
+  const Trial trial;
   const bool wants_all = (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
   return on_channel(
       EMU_WAIT_CALL("recv"), socket, POLLIN, [&] { return whole_transfer(wants_all ? size : 0, rest); },
@@ -105,6 +106,7 @@ EMU_EXPORT ssize_t __recv_chk(int socket, void* data, size_t size, size_t capaci
 }
 
 EMU_EXPORT ssize_t recvmsg(int socket, msghdr* message, int flags) {
+  const Trial trial;
   const auto receive = [=] { return EMU_REAL(recvmsg)(socket, message, flags); };
   return on_channel(
       EMU_WAIT_CALL("recvmsg"), socket, POLLIN, [&] { return uninterrupted(receive); }, may_block(flags));

@@ -13,6 +13,7 @@
 #include "preload/libc/resources/host_names.h"
 #include "preload/libc/resources/shared_memory.h"
 #include "preload/libc/time/rank_time.h"
+#include "preload/libc/waits/trials.h"
 #include "preload/libc/waits/waiting.h"
 
 namespace emu::shim {
@@ -62,7 +63,7 @@ long settle_call(const mpi::Call& call, int id, bool waits, int busy, Seconds ti
     wake_first_in_queue(awaited.queue);
     job().pause();
   } else {
-    if (!waits) after_question(call, id);
+    if (!waits) Trial::was_in_vain(call, id);
     errno = error;
   }
   return result;
@@ -119,6 +120,7 @@ EMU_EXPORT int shmdt(const void* segment) noexcept {
 
 EMU_EXPORT int semtimedop(int id, sembuf* operations, std::size_t count, const timespec* timeout) noexcept {
   if (!become_actor()) return EMU_REAL(semtimedop)(id, operations, count, timeout);
+  const Trial call;
   std::vector<sembuf> trials(operations, operations + count);
   bool waits = false;
   for (sembuf& trial : trials) {
@@ -139,6 +141,7 @@ EMU_EXPORT int semop(int id, sembuf* operations, std::size_t count) noexcept {
 
 EMU_EXPORT int msgsnd(int id, const void* message, std::size_t size, int flags) {
   if (!become_actor()) return EMU_REAL(msgsnd)(id, message, size, flags);
+  const Trial trial;
   return static_cast<int>(
       settle_call(EMU_WAIT_CALL("msgsnd"), id, (flags & IPC_NOWAIT) == 0, EAGAIN, emu::kInfinity,
                   [=] { return EMU_REAL(msgsnd)(id, message, size, flags | IPC_NOWAIT); }));
@@ -146,6 +149,7 @@ EMU_EXPORT int msgsnd(int id, const void* message, std::size_t size, int flags) 
 
 EMU_EXPORT ssize_t msgrcv(int id, void* message, std::size_t size, long type, int flags) {
   if (!become_actor()) return EMU_REAL(msgrcv)(id, message, size, type, flags);
+  const Trial trial;
   return settle_call(EMU_WAIT_CALL("msgrcv"), id, (flags & IPC_NOWAIT) == 0, ENOMSG, emu::kInfinity,
                      [=] { return EMU_REAL(msgrcv)(id, message, size, type, flags | IPC_NOWAIT); });
 }

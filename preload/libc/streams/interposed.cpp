@@ -78,6 +78,28 @@ auto opening(IdleCall& idle, int folder, const char* given, int flags, auto open
   return opened;
 }
 
+int opening_descriptor(IdleCall& idle, int folder, const char* given, int flags, auto open) {
+  return opening(idle, folder, given, flags, [&](const char* path) {
+    return opens_by_waiting(folder, path, flags) ? open_fifo_for_rank(folder, path, flags) : open(path);
+  });
+}
+
+FILE* open_stream(decltype(&fopen) real, const char* path, const char* mode) {
+  const int access = std::strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY;
+  const int flags = access | (std::strchr(mode, 'e') ? O_CLOEXEC : 0) | (std::strchr(mode, 'x') ? O_EXCL : 0);
+  if (!opens_by_waiting(AT_FDCWD, path, flags)) return real(path, mode);
+  const int descriptor = open_fifo_for_rank(AT_FDCWD, path, flags);
+  return descriptor < 0 ? nullptr : fdopen(descriptor, mode);
+}
+
+// A rank may be watching the file grow.
+template <typename Status>
+int after_looking_at(int descriptor, Status* status, int result) {
+  if (result == 0 && kind_of(descriptor) == DescriptorKind::File)
+    Trial::was_in_vain(EMU_WAIT_CALL("fstat"), status->st_size * 31 + descriptor);
+  return result;
+}
+
 FILE* opening(IdleCall& idle, const char* path, const char* mode, auto open) {
   const int changes = *mode == 'r' ? 0 : O_CREAT | (*mode == 'a' ? O_APPEND : O_TRUNC);
   const bool writes = path && (changes != 0 || std::strchr(mode, '+'));
@@ -158,6 +180,7 @@ EMU_EXPORT int __dprintf_chk(int descriptor, int, const char* format, ...) {
 }
 
 EMU_EXPORT ssize_t read(int descriptor, void* data, size_t size) {
+  const Trial trial;
   if (is_denied_input(descriptor)) return 0;
   if (const ssize_t count = read_repeated_input(descriptor, data, size)) return count;
   show_prompt(descriptor);
@@ -186,11 +209,17 @@ EMU_EXPORT ssize_t readv(int descriptor, const iovec* parts, int count) {
 }
 
 EMU_EXPORT int fstat(int descriptor, struct stat* status) noexcept {
-  return report_as_pipe(descriptor, status, EMU_REAL(fstat)(descriptor, status));
+  const int result = report_as_pipe(descriptor, status, EMU_REAL(fstat)(descriptor, status));
+  if (EMU_CALLED_BY_SHIM) return result;
+  const Trial trial;
+  return after_looking_at(descriptor, status, result);
 }
 
 EMU_EXPORT int fstat64(int descriptor, struct stat64* status) noexcept {
-  return report_as_pipe(descriptor, status, EMU_REAL(fstat64)(descriptor, status));
+  const int result = report_as_pipe(descriptor, status, EMU_REAL(fstat64)(descriptor, status));
+  if (EMU_CALLED_BY_SHIM) return result;
+  const Trial trial;
+  return after_looking_at(descriptor, status, result);
 }
 
 EMU_EXPORT int close(int descriptor) {
@@ -242,12 +271,14 @@ EMU_EXPORT FILE* freopen64(const char* path, const char* mode, FILE* file) {
 
 EMU_EXPORT FILE* fopen(const char* path, const char* mode) {
   IdleCall idle;
-  return opening(idle, path, mode, [=](const char* path) { return EMU_REAL(fopen)(path, mode); });
+  return opening(idle, path, mode,
+                 [=](const char* path) { return open_stream(EMU_REAL(fopen), path, mode); });
 }
 
 EMU_EXPORT FILE* fopen64(const char* path, const char* mode) {
   IdleCall idle;
-  return opening(idle, path, mode, [=](const char* path) { return EMU_REAL(fopen64)(path, mode); });
+  return opening(idle, path, mode,
+                 [=](const char* path) { return open_stream(EMU_REAL(fopen64), path, mode); });
 }
 
 EMU_EXPORT int open(const char* path, int flags, ...) {
@@ -256,8 +287,8 @@ EMU_EXPORT int open(const char* path, int flags, ...) {
   const mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
   va_end(rest);
   IdleCall idle;
-  return opening(idle, AT_FDCWD, path, flags,
-                 [=](const char* path) { return EMU_REAL(open)(path, flags, mode); });
+  return opening_descriptor(idle, AT_FDCWD, path, flags,
+                            [=](const char* path) { return EMU_REAL(open)(path, flags, mode); });
 }
 
 EMU_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("open")));
@@ -272,24 +303,24 @@ EMU_EXPORT int openat(int folder, const char* path, int flags, ...) {
   const mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
   va_end(rest);
   IdleCall idle;
-  return opening(idle, folder, path, flags,
-                 [=](const char* path) { return EMU_REAL(openat)(folder, path, flags, mode); });
+  return opening_descriptor(idle, folder, path, flags,
+                            [=](const char* path) { return EMU_REAL(openat)(folder, path, flags, mode); });
 }
 
 EMU_EXPORT int openat64(int folder, const char* path, int flags, ...) __attribute__((alias("openat")));
 
 EMU_EXPORT int __open_2(const char* path, int flags) {
   IdleCall idle;
-  return opening(idle, AT_FDCWD, path, flags,
-                 [=](const char* path) { return EMU_REAL(__open_2)(path, flags); });
+  return opening_descriptor(idle, AT_FDCWD, path, flags,
+                            [=](const char* path) { return EMU_REAL(__open_2)(path, flags); });
 }
 
 EMU_EXPORT int __open64_2(const char* path, int flags) __attribute__((alias("__open_2")));
 
 EMU_EXPORT int __openat_2(int folder, const char* path, int flags) {
   IdleCall idle;
-  return opening(idle, folder, path, flags,
-                 [=](const char* path) { return EMU_REAL(__openat_2)(folder, path, flags); });
+  return opening_descriptor(idle, folder, path, flags,
+                            [=](const char* path) { return EMU_REAL(__openat_2)(folder, path, flags); });
 }
 
 EMU_EXPORT int __openat64_2(int folder, const char* path, int flags) __attribute__((alias("__openat_2")));

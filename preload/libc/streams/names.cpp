@@ -14,39 +14,41 @@
 #include "preload/image/loops/idle_calls.h"
 #include "preload/libc/resources/host_names.h"
 #include "preload/libc/streams/journal.h"
-#include "preload/libc/waits/meetings.h"
+#include "preload/libc/waits/trials.h"
 
 using namespace emu::shim;
 
 namespace {
 
 // A failure may be the trial of a lock, which is a folder or a link.
-int changing(const char* path, const auto& change) {
+int changing(const emu::mpi::Call& call, const char* path, const auto& change) {
   // "Make it unless it is there" is a race that real ranks seldom lose, and ours always would.
   if (!has_just_looked_at(path)) let_world_catch_up();
   const int result = change();
-  if (result != 0) after_question(EMU_WAIT_CALL("a change to a folder"), digest_of_question(path, errno));
+  if (result != 0) Trial::was_in_vain(call, digest_of_question(path, errno));
   return result;
 }
 
 // `call` takes the path that the rank means. Only files can be a host's own, so the first never makes one.
-int creating(int folder, const char* given, auto call) {
+int creating(const emu::mpi::Call& name, int folder, const char* given, auto call) {
   const RankPath path(given, RankPath::Use::Look);
   const auto create = [&] { return call(path); };
-  return changing(given, [&] { return with_creation(folder, path, std::ref(create)); });
+  return changing(name, given, [&] { return with_creation(folder, path, std::ref(create)); });
 }
 
-int removing(int folder, const char* given, auto call) {
+int removing(const emu::mpi::Call& name, int folder, const char* given, auto call) {
   const RankPath path(given, RankPath::Use::Look);
   const auto remove = [&] { return call(path); };
-  return changing(given, [&] { return with_removal(folder, path, std::ref(remove)); });
+  return changing(name, given, [&] { return with_removal(folder, path, std::ref(remove)); });
 }
 
-int moving(int from_folder, const char* given_from, int to_folder, const char* given_to, auto call) {
+int moving(const emu::mpi::Call& name, int from_folder, const char* given_from, int to_folder,
+           const char* given_to, auto call) {
   const RankPath from(given_from, RankPath::Use::Look), to(given_to, RankPath::Use::Create);
   const auto move = [&] { return call(from, to); };
   let_world_catch_up();
-  return changing(given_from, [&] { return with_move(from_folder, from, to_folder, to, std::ref(move)); });
+  return changing(name, given_from,
+                  [&] { return with_move(from_folder, from, to_folder, to, std::ref(move)); });
 }
 
 }  // namespace
@@ -54,48 +56,72 @@ int moving(int from_folder, const char* given_from, int to_folder, const char* g
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 EMU_EXPORT int mkdir(const char* path, mode_t mode) noexcept {
-  return creating(AT_FDCWD, path, [=](const char* own) { return EMU_REAL(mkdir)(own, mode); });
+  const Trial trial;
+  return creating(EMU_WAIT_CALL("mkdir"), AT_FDCWD, path,
+                  [=](const char* own) { return EMU_REAL(mkdir)(own, mode); });
 }
 
 EMU_EXPORT int mkdirat(int folder, const char* path, mode_t mode) noexcept {
-  return creating(folder, path, [=](const char* own) { return EMU_REAL(mkdirat)(folder, own, mode); });
+  const Trial trial;
+  return creating(EMU_WAIT_CALL("mkdirat"), folder, path,
+                  [=](const char* own) { return EMU_REAL(mkdirat)(folder, own, mode); });
 }
 
 EMU_EXPORT int mkfifo(const char* path, mode_t mode) noexcept {
   if (in_rank()) expect_meetings();
-  return changing(path, [=] { return EMU_REAL(mkfifo)(path, mode); });
+  const Trial trial;
+  return changing(EMU_WAIT_CALL("mkfifo"), path, [=] { return EMU_REAL(mkfifo)(path, mode); });
 }
 
 EMU_EXPORT int symlink(const char* target, const char* path) noexcept {
-  return creating(AT_FDCWD, path, [=](const char* own) { return EMU_REAL(symlink)(target, own); });
+  const Trial trial;
+  return creating(EMU_WAIT_CALL("symlink"), AT_FDCWD, path,
+                  [=](const char* own) { return EMU_REAL(symlink)(target, own); });
 }
 
 EMU_EXPORT int symlinkat(const char* target, int folder, const char* path) noexcept {
-  return creating(folder, path, [=](const char* own) { return EMU_REAL(symlinkat)(target, folder, own); });
+  const Trial trial;
+  return creating(EMU_WAIT_CALL("symlinkat"), folder, path,
+                  [=](const char* own) { return EMU_REAL(symlinkat)(target, folder, own); });
 }
 
 EMU_EXPORT int link(const char* target, const char* path) noexcept {
-  return changing(path, [=] { return EMU_REAL(link)(target, path); });
+  const Trial trial;
+  return changing(EMU_WAIT_CALL("link"), path, [=] { return EMU_REAL(link)(target, path); });
 }
 
-EMU_EXPORT int unlink(const char* path) noexcept { return removing(AT_FDCWD, path, EMU_REAL(unlink)); }
+EMU_EXPORT int unlink(const char* path) noexcept {
+  const Trial trial;
+  return removing(EMU_WAIT_CALL("unlink"), AT_FDCWD, path, EMU_REAL(unlink));
+}
 
 EMU_EXPORT int unlinkat(int folder, const char* path, int flags) noexcept {
-  return removing(folder, path, [=](const char* own) { return EMU_REAL(unlinkat)(folder, own, flags); });
+  const Trial trial;
+  return removing(EMU_WAIT_CALL("unlinkat"), folder, path,
+                  [=](const char* own) { return EMU_REAL(unlinkat)(folder, own, flags); });
 }
 
-EMU_EXPORT int rmdir(const char* path) noexcept { return removing(AT_FDCWD, path, EMU_REAL(rmdir)); }
+EMU_EXPORT int rmdir(const char* path) noexcept {
+  const Trial trial;
+  return removing(EMU_WAIT_CALL("rmdir"), AT_FDCWD, path, EMU_REAL(rmdir));
+}
 
-EMU_EXPORT int remove(const char* path) noexcept { return removing(AT_FDCWD, path, EMU_REAL(remove)); }
+EMU_EXPORT int remove(const char* path) noexcept {
+  const Trial trial;
+  return removing(EMU_WAIT_CALL("remove"), AT_FDCWD, path, EMU_REAL(remove));
+}
 
 EMU_EXPORT int rename(const char* from, const char* to) noexcept {
-  return moving(AT_FDCWD, from, AT_FDCWD, to, EMU_REAL(rename));
+  const Trial trial;
+  return moving(EMU_WAIT_CALL("rename"), AT_FDCWD, from, AT_FDCWD, to, EMU_REAL(rename));
 }
 
 EMU_EXPORT int renameat(int from_folder, const char* from, int to_folder, const char* to) noexcept {
-  return moving(from_folder, from, to_folder, to, [=](const char* own_from, const char* own_to) {
-    return EMU_REAL(renameat)(from_folder, own_from, to_folder, own_to);
-  });
+  const Trial trial;
+  return moving(EMU_WAIT_CALL("renameat"), from_folder, from, to_folder, to,
+                [=](const char* own_from, const char* own_to) {
+                  return EMU_REAL(renameat)(from_folder, own_from, to_folder, own_to);
+                });
 }
 
 EMU_EXPORT int truncate(const char* given, off_t size) noexcept {
@@ -110,15 +136,15 @@ EMU_EXPORT int truncate64(const char* path, off64_t size) noexcept __attribute__
 
 // The function of that symbol, which only looks at `path`. Its parameters and arguments come in parentheses.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define EMU_QUESTION(symbol, name, parameters, arguments)                                  \
-  EMU_EXPORT int ask_##symbol parameters asm(#symbol);                                     \
-  int ask_##symbol parameters {                                                            \
-    IdleCall idle;                                                                         \
-    const RankPath path(given, RankPath::Use::Look);                                       \
-    const int result = EMU_REAL_SYMBOL(decltype(ask_##symbol), #symbol) arguments;         \
-    idle.applies = !EMU_CALLED_BY_SHIM && in_application() &&                              \
-                   after_question(EMU_WAIT_CALL(name), digest_of_question(given, result)); \
-    return result;                                                                         \
+#define EMU_QUESTION(symbol, name, parameters, arguments)                                              \
+  EMU_EXPORT int ask_##symbol parameters asm(#symbol);                                                 \
+  int ask_##symbol parameters {                                                                        \
+    IdleCall idle;                                                                                     \
+    const RankPath path(given, RankPath::Use::Look);                                                   \
+    const int result = EMU_REAL_SYMBOL(decltype(ask_##symbol), #symbol) arguments;                     \
+    idle.applies =                                                                                     \
+        !EMU_CALLED_BY_SHIM && after_question(EMU_WAIT_CALL(name), digest_of_question(given, result)); \
+    return result;                                                                                     \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

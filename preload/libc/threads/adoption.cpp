@@ -1,10 +1,12 @@
 #include "preload/libc/threads/adoption.h"
+#include "preload/core/ranks.h"
 
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <tuple>
 
 #include "libemu/base/format.h"
 #include "preload/core/messages.h"
@@ -15,6 +17,7 @@
 #include "preload/libc/threads/threads.h"
 #include "preload/libc/threads/ticks.h"
 #include "preload/libc/threads/turns.h"
+#include "preload/libc/waits/meetings.h"
 #include "preload/libc/waits/waiters.h"
 
 namespace emu::shim {
@@ -22,6 +25,8 @@ namespace {
 
 // How long threads may stay busy while the main one waits, before they are adopted.
 constexpr Nanoseconds kPatienceWithThreads = 5'000'000;
+// The same where it waits for them, and they may be spinning until another rank writes.
+constexpr Nanoseconds kPatienceWithAwaitedThreads = 1'000'000'000;
 constexpr int kStepsAtAdoption = 4096;
 
 PerRank<std::atomic<bool>> expects_calls;
@@ -79,8 +84,18 @@ Turns& adopt(Team& team, Nanoseconds moment) {
   return turns;
 }
 
+// For each tick that finds the main thread beside real ones.
+bool has_waited_too_long(const FutexWait& wait) {
+  static std::tuple<const volatile int*, int, std::uint64_t> last_seen;
+  static Nanoseconds since = 0;
+  if (!ranks_meet() || rank_count() == 1) return false;
+  const std::tuple seen{wait.address, wait.value, departures_from_program()};
+  if (std::exchange(last_seen, seen) != seen) since = read_host_clock();
+  return wait.address && read_host_clock() - since > kPatienceWithAwaitedThreads;
+}
+
 // In the handler, with the main thread stopped in its own code.
-void adopt_at_signal(Team& team, ucontext_t& interrupted, const FutexWait& wait) {
+void adopt_at_signal(Team& team, ucontext_t& interrupted, const FutexWait& wait, bool is_overdue) {
   const Nanoseconds unsettled = detail::measuring ? set_aside_rest_of_burst() : 0;
   const Nanoseconds known = detail::measuring ? burst_so_far() : 0;
   detail::side = detail::Side::Emulator;
@@ -91,7 +106,7 @@ void adopt_at_signal(Team& team, ucontext_t& interrupted, const FutexWait& wait)
   const auto asker = std::ranges::find_if(team.threads, &RankThread::wants_adoption);
   Nanoseconds work = unsettled;
   // The main thread may have been waiting for one of libc's own locks, and hold another.
-  if (wait.is_over() || (asker == team.threads.end() && !all_are_stuck)) {
+  if (wait.is_over() || (asker == team.threads.end() && !all_are_stuck && !is_overdue)) {
     resume_threads();
   } else {
     unblock_signals_of(interrupted);
@@ -106,6 +121,10 @@ void adopt_at_signal(Team& team, ucontext_t& interrupted, const FutexWait& wait)
   detail::side = detail::Side::Application;
   if (!team.takes_turns) return;
   const EmulatorScope scope;
+  if (is_overdue)
+    doubt_once(
+        "a rank has waited long for one of its threads. If that was polling memory until another rank wrote, "
+        "it may have gone on up to 1 s too late.");
   current_turns().keep_pace();
   expect_sleep(true);
 }
@@ -255,7 +274,8 @@ void on_signal_to_simulator(ucontext_t& interrupted, const Interruption& found) 
     // Real threads that wait for each other in vain are adopted too, which gets them reported.
     return found.wait.address && std::ranges::all_of(team->threads, awaits_thread);
   }();
-  if (is_wanted) adopt_at_signal(*team, interrupted, found.wait);
+  const bool is_overdue = has_waited_too_long(found.wait) && !is_wanted;
+  if (is_wanted || is_overdue) adopt_at_signal(*team, interrupted, found.wait, is_overdue);
   errno = programs_errno;
 }
 

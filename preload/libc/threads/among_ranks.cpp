@@ -10,6 +10,7 @@
 #include "preload/core/process_ids.h"
 #include "preload/libc/resources/descriptor_owners.h"
 #include "preload/libc/threads/lone_ticks.h"
+#include "preload/libc/waits/trials.h"
 #include "preload/libc/waits/waiting.h"
 
 namespace emu::shim::among_ranks {
@@ -57,7 +58,7 @@ int acquire(const mpi::Call& call, const volatile void* word, Seconds timeout, A
     const Watch change{.cells = {MemoryCell(word, sizeof(int))}};
     if (const int error = attempt(); error != EBUSY) return error;
     if (timeout == kTrial) {
-      after_question(call, as_word(word));
+      Trial::was_in_vain(call, as_word(word));
       return EBUSY;
     }
     // A child may be the holder.
@@ -76,11 +77,14 @@ int with_errno(int error) {
 }  // namespace
 
 int lock(pthread_mutex_t* mutex, Seconds timeout) {
-  const int error = acquire(EMU_WAIT_CALL("pthread_mutex_lock"), &mutex->__data.__lock, timeout, [&] {
-    const AsOwner owner(mutex);
-    const bool checks = (mutex->__data.__kind & 3) == PTHREAD_MUTEX_ERRORCHECK;
-    return checks && owner.is_owner() && timeout != kTrial ? EDEADLK : EMU_REAL(pthread_mutex_trylock)(mutex);
-  });
+  const int error = acquire(
+      timeout == kTrial ? EMU_WAIT_CALL("pthread_mutex_trylock") : EMU_WAIT_CALL("pthread_mutex_lock"),
+      &mutex->__data.__lock, timeout, [&] {
+        const AsOwner owner(mutex);
+        const bool checks = (mutex->__data.__kind & 3) == PTHREAD_MUTEX_ERRORCHECK;
+        return checks && owner.is_owner() && timeout != kTrial ? EDEADLK
+                                                               : EMU_REAL(pthread_mutex_trylock)(mutex);
+      });
   if ((error == 0 || error == EOWNERDEAD) && (mutex->__data.__kind & kRobustKind) != 0 &&
       !on_adopted_thread())
     robust_mutexes->push_back(mutex);
@@ -110,8 +114,9 @@ void abandon_robust_mutexes() {
 }
 
 int lock(pthread_spinlock_t* lock, Seconds timeout) {
-  return acquire(EMU_WAIT_CALL("pthread_spin_lock"), lock, timeout,
-                 [=] { return EMU_REAL(pthread_spin_trylock)(lock); });
+  return acquire(
+      timeout == kTrial ? EMU_WAIT_CALL("pthread_spin_trylock") : EMU_WAIT_CALL("pthread_spin_lock"), lock,
+      timeout, [=] { return EMU_REAL(pthread_spin_trylock)(lock); });
 }
 
 int unlock(pthread_spinlock_t* lock) {
@@ -119,13 +124,15 @@ int unlock(pthread_spinlock_t* lock) {
 }
 
 int lock_to_read(pthread_rwlock_t* lock, Seconds timeout) {
-  return acquire(EMU_WAIT_CALL("pthread_rwlock_rdlock"), &lock->__data.__readers, timeout,
-                 [=] { return EMU_REAL(pthread_rwlock_tryrdlock)(lock); });
+  return acquire(
+      timeout == kTrial ? EMU_WAIT_CALL("pthread_rwlock_tryrdlock") : EMU_WAIT_CALL("pthread_rwlock_rdlock"),
+      &lock->__data.__readers, timeout, [=] { return EMU_REAL(pthread_rwlock_tryrdlock)(lock); });
 }
 
 int lock_to_write(pthread_rwlock_t* lock, Seconds timeout) {
-  return acquire(EMU_WAIT_CALL("pthread_rwlock_wrlock"), &lock->__data.__readers, timeout,
-                 [=] { return EMU_REAL(pthread_rwlock_trywrlock)(lock); });
+  return acquire(
+      timeout == kTrial ? EMU_WAIT_CALL("pthread_rwlock_trywrlock") : EMU_WAIT_CALL("pthread_rwlock_wrlock"),
+      &lock->__data.__readers, timeout, [=] { return EMU_REAL(pthread_rwlock_trywrlock)(lock); });
 }
 
 int unlock(pthread_rwlock_t* lock) {
@@ -137,7 +144,8 @@ int take(sem_t* semaphore, Seconds timeout) {
   const auto attempt = [=] {
     return EMU_REAL(sem_trywait)(semaphore) == 0 ? 0 : errno == EAGAIN ? EBUSY : errno;
   };
-  return with_errno(acquire(EMU_WAIT_CALL("sem_wait"), semaphore, timeout, attempt, true));
+  return with_errno(acquire(timeout == kTrial ? EMU_WAIT_CALL("sem_trywait") : EMU_WAIT_CALL("sem_wait"),
+                            semaphore, timeout, attempt, true));
 }
 
 long wait_on_word(const int* word, int value, Seconds timeout) {

@@ -230,6 +230,10 @@ void start_looking_in_on_ranks() {
   next_tick_in(kIdleTick);
 }
 
+void look_in_sooner() {
+  if (looks_in && last_tick() > kSlowestTick) next_tick_in(kSlowestTick);
+}
+
 bool look_in_on_rank(ucontext_t& interrupted) {
   if (!detail::run.results.outcome.empty()) return true;
   const Nanoseconds since_last_tick = last_tick();

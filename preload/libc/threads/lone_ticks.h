@@ -13,6 +13,8 @@
 namespace emu::shim {
 
 void start_looking_in_on_ranks();
+// Ranks have begun to meet.
+void look_in_sooner();
 
 // In the handler. False if the rank was left as it was.
 bool look_in_on_rank(ucontext_t& interrupted);

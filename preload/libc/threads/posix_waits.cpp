@@ -9,6 +9,7 @@
 #include "preload/libc/threads/among_ranks.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/thread_waits.h"
+#include "preload/libc/waits/trials.h"
 
 using namespace emu::shim;
 using among_ranks::kTrial;
@@ -99,7 +100,10 @@ EMU_EXPORT int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
 }
 
 EMU_EXPORT int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
-  if (among_ranks::applies_to(mutex)) return among_ranks::lock(mutex, kTrial);
+  if (among_ranks::applies_to(mutex)) {
+    const Trial trial;
+    return among_ranks::lock(mutex, kTrial);
+  }
   EMU_LOCK_CALL(take<pthread_mutex_t>(EMU_TEAM, mutex, EMU_REAL(pthread_mutex_trylock), nullptr));
 }
 
@@ -135,18 +139,21 @@ EMU_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
 }
 
 EMU_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
-  return among_ranks::applies_to(lock) ? among_ranks::lock(lock, kTrial)
-                                       : EMU_REAL(pthread_spin_trylock)(lock);
+  if (!among_ranks::applies_to(lock)) return EMU_REAL(pthread_spin_trylock)(lock);
+  const Trial trial;
+  return among_ranks::lock(lock, kTrial);
 }
 
 EMU_EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept {
-  return among_ranks::applies_to(lock) ? among_ranks::lock_to_write(lock, kTrial)
-                                       : EMU_REAL(pthread_rwlock_trywrlock)(lock);
+  if (!among_ranks::applies_to(lock)) return EMU_REAL(pthread_rwlock_trywrlock)(lock);
+  const Trial trial;
+  return among_ranks::lock_to_write(lock, kTrial);
 }
 
 EMU_EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
-  return among_ranks::applies_to(lock) ? among_ranks::lock_to_read(lock, kTrial)
-                                       : EMU_REAL(pthread_rwlock_tryrdlock)(lock);
+  if (!among_ranks::applies_to(lock)) return EMU_REAL(pthread_rwlock_tryrdlock)(lock);
+  const Trial trial;
+  return among_ranks::lock_to_read(lock, kTrial);
 }
 
 EMU_EXPORT int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
@@ -187,7 +194,10 @@ EMU_EXPORT int sem_wait(sem_t* semaphore) {
 }
 
 EMU_EXPORT int sem_trywait(sem_t* semaphore) noexcept {
-  if (among_ranks::applies_to(semaphore)) return among_ranks::take(semaphore, kTrial);
+  if (among_ranks::applies_to(semaphore)) {
+    const Trial trial;
+    return among_ranks::take(semaphore, kTrial);
+  }
   const int result = EMU_REAL(sem_trywait)(semaphore);
   return result != 0 ? result : waits::for_signal(timed_team(), semaphore, nullptr, [] { return 0; });
 }

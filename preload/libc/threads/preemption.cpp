@@ -11,6 +11,7 @@
 #include "preload/core/run.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/interruption.h"
+#include "preload/libc/threads/lone_ticks.h"
 #include "preload/libc/threads/turns.h"
 #include "preload/libc/waits/meetings.h"
 
@@ -68,6 +69,7 @@ Nanoseconds piece_at(Nanoseconds age) {
 void allow_preemption() { preemption_signal = __libc_allocate_rtsig(0); }
 
 void keep_ranks_in_step() {
+  look_in_sooner();
   if (preemption_signal <= 0 || preemption_timer >= 0) return;
   // Other ranks run inside the handler, which must be on the rank's own stack and block nothing.
   struct sigaction action {};

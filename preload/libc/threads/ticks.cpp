@@ -127,7 +127,8 @@ void end_standstill(Nanoseconds cpu_used) {
   static bool has_counted = false;
   const Patience patience = acting_thread->is_in_tight_loop ? kPatienceWithTightLoop : kPatienceWithOtherCode;
   ActingThread& self = *acting_thread;
-  if (self.cpu_at_standstill < patience.before_yielding || !others_may_act()) return;
+  if (self.cpu_at_standstill < patience.before_yielding || !(others_may_act() || self.may_spin_for_rank))
+    return;
   const EmulatorScope scope;
   const bool is_known_way = has_counted && self.is_in_tight_loop;
   if (self.cpu_at_standstill > patience.before_counting || is_known_way) {
@@ -201,6 +202,7 @@ class Visit {
     Spin spin = look_for_spin(interrupted_.uc_mcontext, steps);
     detail::side = detail::Side::Application;
     acting_thread->is_in_tight_loop = spin.kind == Spin::Kind::Possible;
+    acting_thread->may_spin_for_rank = acting_thread->is_in_tight_loop && spin.reads_shared_memory;
     next_trial = began + 4 * (raw_time(CLOCK_THREAD_CPUTIME_ID) - began);
     return spin;
   }

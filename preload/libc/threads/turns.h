@@ -37,6 +37,7 @@ struct ActingThread {
 
   // For ticks.cpp.
   bool is_in_tight_loop = false;
+  bool may_spin_for_rank = false;
   Nanoseconds age_at_last_pause = 0;
   Nanoseconds age_at_last_tick = 0;
   Nanoseconds cpu_at_standstill = 0;  // used since its clock last moved

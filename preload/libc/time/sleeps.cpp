@@ -46,7 +46,9 @@ int wait_for_descriptors(const emu::mpi::Call& call, const Watch& watch, Seconds
   const bool is_between_ranks =
       partner != Partner::Outsider && !std::ranges::all_of(watch.descriptors, is_unnamed);
   if (is_between_ranks) become_actor();
-  if (in_application()) job().stir(current_rank());
+  // A look that finds nothing changes nothing, so a loop of them can be skipped.
+  const bool is_trial = timeout == 0 && is_between_ranks && partner == Partner::Ranks;
+  if (in_application() && !is_trial) job().stir(current_rank());
   // Its own threads may end the wait: real ones in real time, and adopted ones once it is found asleep.
   if (!is_between_ranks && (has_company() || takes_turns())) {
     if (timeout < 0) return real_call(timeout);
@@ -66,7 +68,8 @@ int wait_for_descriptors(const emu::mpi::Call& call, const Watch& watch, Seconds
       handlers_run() != handled || (timeout != 0 && await_once(awaited) == Ending::Interrupted);
   const int ready = is_interrupted ? with_eintr(1) : real_call(0);
   if (mask) sigprocmask(SIG_SETMASK, &usual, nullptr);
-  if (ready == 0 && timeout == 0) sleep_for(0);
+  if (is_trial && ready != 0) job().stir(current_rank());
+  if (ready == 0 && timeout == 0 && !(is_trial && after_question(call, 0))) sleep_for(0);
   return ready;
 }
 
@@ -187,6 +190,7 @@ EMU_EXPORT int epoll_pwait(int set, epoll_event* events, int count, int millisec
   const auto real = [&](Seconds wait) {
     return EMU_REAL(epoll_pwait)(set, events, count, milliseconds_in(wait), mask);
   };
+  const IdleCall idle;
   if (!in_rank()) return real(1e-3 * milliseconds);
   return wait_for_descriptors(EMU_WAIT_CALL("epoll_wait"), Watch::of_descriptor(set, POLLIN),
                               1e-3 * milliseconds, mask, real);

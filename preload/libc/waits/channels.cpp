@@ -53,6 +53,15 @@ int await_channel(const mpi::Call& call, int descriptor, short events, bool may_
   return ending == Ending::Over ? 0 : ending == Ending::TimedOut ? EAGAIN : EINTR;
 }
 
+void after_vain_transfer(const mpi::Call& call, int descriptor) {
+  const int programs_errno = errno;
+  const bool leads_to_ranks = kind_of(descriptor) != DescriptorKind::Unnamed &&
+                              partner_behind(Watch::of_descriptor(descriptor, POLLIN)) == Partner::Ranks;
+  errno = programs_errno;
+  // A thread that polls for another of its rank, or for the outside, need not be adopted.
+  if (leads_to_ranks || in_application()) Trial::was_in_vain(call, descriptor, leads_to_ranks);
+}
+
 bool is_fifo(int folder, const char* path) {
   struct stat status {};
   return system_call(SYS_newfstatat, folder, as_word(path), as_word(&status)) == 0 &&
@@ -64,6 +73,23 @@ void announce_opened_fifo(int descriptor) {
   if (!in_application()) return;
   const EmulatorScope scope;
   wake_first_in_queue(file_behind(descriptor).inode);
+}
+
+bool opens_by_waiting(int folder, const char* path, int flags) {
+  return ranks_meet() && in_rank() && (flags & (O_NONBLOCK | O_PATH | O_EXCL | O_DIRECTORY)) == 0 &&
+         (flags & O_ACCMODE) != O_RDWR && is_fifo(folder, path) && become_actor();
+}
+
+int open_fifo_for_rank(int folder, const char* path, int flags) {
+  const int programs_errno = errno;
+  let_world_catch_up();
+  long result = -ERESTART;
+  while (result == -ERESTART) {
+    const EmulatorScope scope;
+    result = open_fifo(folder, path, flags);
+  }
+  errno = result < 0 ? static_cast<int>(-result) : programs_errno;
+  return result < 0 ? -1 : static_cast<int>(result);
 }
 
 // A reader must be there for the kernel while it waits, or no writer could open.

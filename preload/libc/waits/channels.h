@@ -9,13 +9,15 @@
 #include "preload/core/own_signals.h"
 #include "preload/libc/resources/descriptor_owners.h"
 #include "preload/libc/resources/entropy.h"
-#include "preload/libc/waits/meetings.h"
+#include "preload/libc/waits/trials.h"
 
 namespace emu::shim {
 
 // Lets the world catch up, and waits until the call would not block. Returns the errno that it is to fail
 // with instead, or 0. `events` is POLLIN or POLLOUT.
 int await_channel(const mpi::Call& call, int descriptor, short events, bool may_block);
+
+void after_vain_transfer(const mpi::Call& call, int descriptor);
 
 // Makes `transfer`, the real call, at its place in simulated time. Preserves its errno.
 template <typename Transfer>
@@ -29,7 +31,7 @@ auto on_channel(const mpi::Call& call, int descriptor, short events, Transfer tr
   }
   const Result result = transfer();
   if (result < 0 && errno == EAGAIN)
-    after_question(call, descriptor);
+    after_vain_transfer(call, descriptor);
   else
     show_to_others();
   return result;
@@ -50,13 +52,18 @@ ssize_t read_for_rank(int descriptor, void* data, std::size_t size, Read real) {
   if (kind == DescriptorKind::Entropy || kind == DescriptorKind::Zeros) return whole_transfer(size, rest);
   const ssize_t count = on_channel(EMU_WAIT_CALL("read"), descriptor, POLLIN,
                                    [&] { return uninterrupted([&] { return rest(0); }); });
-  if (count == 0 && kind != DescriptorKind::Unknown) after_question(EMU_WAIT_CALL("read"), descriptor);
+  if (count == 0 && kind != DescriptorKind::Unknown)
+    Trial::was_in_vain(EMU_WAIT_CALL("read"), descriptor, kind == DescriptorKind::File);
   return count;
 }
 
 // Waits until opening the FIFO would not block, and opens it. Returns the descriptor, or an error negated.
 // Inside an EmulatorScope.
 long open_fifo(int folder, const char* path, int flags);
+// Whether opening it so has to wait for the other end. Until ranks meet, a tick finds that out instead.
+bool opens_by_waiting(int folder, const char* path, int flags);
+// What open() is then, on the program's side.
+int open_fifo_for_rank(int folder, const char* path, int flags);
 bool is_fifo(int folder, const char* path);
 void announce_opened_fifo(int descriptor);
 

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <string_view>
 
+#include "preload/core/adopted_threads.h"
 #include "preload/core/measure.h"
 #include "preload/core/per_rank.h"
 #include "preload/libc/waits/waiters.h"
@@ -19,6 +20,7 @@ constexpr Seconds kLeadOfWrites = 1e-2;
 // About that of a system call.
 constexpr Seconds kCostOfQuestion = 1e-6;
 constexpr int kRepeatsBeforePolling = 16;
+constexpr int kRepeatsBeforeAdoption = 256;
 
 struct Questions {
   std::array<std::uint64_t, 8> recent{};
@@ -29,7 +31,9 @@ struct Questions {
 };
 
 PerRank<Questions> questions;
+PerRank<double> writes_in_order;
 std::uint64_t departures = 0;
+std::uint64_t deeds = 0;
 // The engine's own clock stays behind while nothing else happens.
 Seconds caught_up_at = 0;
 
@@ -42,14 +46,19 @@ void pause_actor() {
   caught_up_at = job().clock();
 }
 
-bool is_repeated(std::uint64_t digest) {
-  Questions& own = *questions;
-  const bool has_sent = std::exchange(own.messages, current_actor().digest) != current_actor().digest;
+// How often in a row nothing new has been asked or sent.
+int count_repeats(Questions& own, std::uint64_t digest, std::uint64_t messages) {
+  const bool has_sent = std::exchange(own.messages, messages) != messages;
   const bool is_new = std::ranges::count(own.recent, digest) == 0;
   own.last = digest;
   if (is_new) own.recent[own.asked++ % own.recent.size()] = digest;
-  own.repeats = is_new || has_sent ? 0 : std::min(own.repeats + 1, kRepeatsBeforePolling);
-  return own.repeats == kRepeatsBeforePolling;
+  return own.repeats = is_new || has_sent ? 0 : std::min(own.repeats + 1, kRepeatsBeforeAdoption);
+}
+
+// No other rank runs for as long as a real thread polls and the main one waits for it.
+void adopt_if_polling(std::uint64_t digest) {
+  static thread_local Questions of_thread;
+  if (rank_count() > 1 && count_repeats(of_thread, digest, 0) == kRepeatsBeforeAdoption) become_actor();
 }
 
 }  // namespace
@@ -69,20 +78,27 @@ void let_world_catch_up() {
     const EmulatorScope scope;
     pause_actor();
   }
+  ++deeds;
   errno = programs_errno;
 }
 
 void let_world_catch_up_if_far_behind() {
   if (!in_application()) return;
   const Seconds uncharged = detail::measuring ? simulated_time(static_cast<double>(burst_age())) : 0;
-  if (lead_of(job().clock() + uncharged) > (ranks_meet() ? kLeadWhileMeeting : kLeadOfWrites))
+  const Seconds allowed =
+      ranks_meet() ? kLeadWhileMeeting : std::min(kLeadWhileMeeting * (*writes_in_order + 1), kLeadOfWrites);
+  if (lead_of(job().clock() + uncharged) > allowed) {
+    ++*writes_in_order;
     let_world_catch_up();
+  }
+  ++deeds;
 }
 
 bool after_question(const mpi::Call& call, std::uint64_t digest) {
+  if (on_rank_thread()) adopt_if_polling(digest);
   if (!in_application() || !may_pause()) return false;
   const bool is_followed = current_actor().idle.is_in_proof();
-  const bool is_polling = is_repeated(digest);
+  const bool is_polling = count_repeats(*questions, digest, current_actor().digest) >= kRepeatsBeforePolling;
   if (!is_polling && !is_followed) return false;
   const int programs_errno = errno;
   {
@@ -127,6 +143,8 @@ void meet_within_burst() {
   driver.ring_due_timers(false);
   errno = programs_errno;
 }
+
+std::uint64_t deeds_of_ranks() { return deeds; }
 
 std::uint64_t departures_from_program() { return departures; }
 

@@ -33,7 +33,8 @@ inline void show_to_others() {
   if (ranks_meet() && in_application()) const EmulatorScope scope;
 }
 
-// For a write to a file, which is too common for a switch each time, unless ranks are known to meet.
+// For a write to a file, which is too common for a switch each time, unless ranks are known to meet. A
+// rank that writes seldom may be signalling, so the more it has written, the further it may be ahead.
 void let_world_catch_up_if_far_behind();
 
 // After a call that only looks at the system, such as stat() or a lock's trial. `digest` stands for the
@@ -49,6 +50,9 @@ bool has_just_looked_at(const char* path);
 void meet_on_leaving_program();
 void meet_on_return_to_program();
 void meet_within_burst();
+
+// How often any rank has gone on to a call whose effect others can see.
+std::uint64_t deeds_of_ranks();
 
 // How often any rank has left its own code since ranks meet.
 std::uint64_t departures_from_program();

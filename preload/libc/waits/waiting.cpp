@@ -1,4 +1,5 @@
 #include "preload/libc/waits/waiting.h"
+#include "preload/core/ranks.h"
 
 #include <unistd.h>
 
@@ -51,10 +52,14 @@ void suspend_actor(Seconds end, bool is_resting) {
   if (is_resting) count_as_slept(actor.clock - began);
 }
 
+bool is_for_child(const Awaited& awaited) {
+  return awaited.partner == Partner::Outsider && awaited.deadline == kInfinity && has_started_children();
+}
+
 bool needs_looks(const Awaited& awaited) {
   const auto is_announced = [](const MemoryCell& cell) { return is_shared_memory(cell.address); };
   // A spin also reads private memory, and a mapped file may be written from another host.
-  return awaited.may_end_unseen || awaited.watch.is_spin ||
+  return awaited.may_end_unseen || awaited.watch.is_spin || is_for_child(awaited) ||
          (awaited.attempt && awaited.partner != Partner::Ranks) ||
          !std::ranges::all_of(awaited.watch.cells, is_announced);
 }
@@ -82,17 +87,42 @@ bool wait_for_outsider(Awaited& awaited) {
     awaited.watch.becomes_ready_in(std::clamp(static_cast<int>(100 * (now - began)), 1, 20));
     if (is_settled(awaited)) return true;
     if (now - looked_at < kBetweenLooksAtChildren) continue;
+    // One that polls is at work now and then, so work makes up for only a little idling.
+    if (any_descendant_works()) busy_at = std::min(now, busy_at + 1.1 * (now - looked_at));
     looked_at = now;
-    if (any_descendant_works()) busy_at = now;
   }
   return false;
 }
+
+// A child that waits for a rank needs real time to notice what that has done, or the world would run on
+// meanwhile.
+class TimeForChild {
+ public:
+  bool settles(Awaited& awaited) {
+    if (std::exchange(deeds_, deeds_of_ranks()) == deeds_of_ranks()) return false;
+    const Seconds began = host_time_since_start();
+    const Seconds share = left_ / 10;
+    left_ -= share;
+    while (share > kShortestShare && host_time_since_start() - began < share) {
+      awaited.watch.becomes_ready_in(1);
+      if (is_settled(awaited)) return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr Seconds kShortestShare = 1e-3;
+
+  std::uint64_t deeds_ = deeds_of_ranks();
+  Seconds left_ = 5;
+};
 
 Ending await_others(Awaited& awaited) {
   mpi::Actor& actor = current_actor();
   const bool is_resting = !awaited.watch.is_spin;
   const Seconds began = actor.clock;
   Waiter waiter(awaited);
+  TimeForChild time_for_child;
   for (;;) {
     if (const Ending ending = ending_by_signal(is_resting); ending != Ending::Over) return ending;
     if (actor.clock >= awaited.deadline) return Ending::TimedOut;
@@ -107,7 +137,8 @@ Ending await_others(Awaited& awaited) {
     suspend_actor(std::min(awaited.deadline, actor.clock + pause), is_resting);
     pending_looks -= only_looks;
     driver.ring_due_timers(is_resting);
-    if (is_settled(awaited)) return Ending::Over;
+    if (is_settled(awaited) || (is_for_child(awaited) && time_for_child.settles(awaited)))
+      return Ending::Over;
   }
 }
 
@@ -124,7 +155,12 @@ Ending await_in_scope(Awaited& awaited) {
 
   const ObservedSleep observed;
   const mpi::Call* const last_call = std::exchange(actor.last_call, &awaited.call);
+  const Seconds began = actor.clock;
   const Ending ending = await_others(awaited);
+  if (ending == Ending::Over && is_for_child(awaited) && actor.clock > began)
+    doubt_once(
+        "the others went on while a rank waited for a child that seemed idle. The child lives in real time, "
+        "so that wait may have ended too late.");
   actor.last_call = last_call;
   return ending;
 }
