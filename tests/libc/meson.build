@@ -5,10 +5,13 @@ programs = {
   'clocks-fortran': {'sources': ['clocks.f90']},
   'counter': {'type': 'shared_module'},
   'helpers': {'dependencies': threads},
+  'hosts': {},
   'hungry': {},
   'iostreams': {'sources': ['iostreams.cpp']},
+  'locks': {'dependencies': threads, 'flags': '-g'},
   'loops': {},
   'loops-O0': {'sources': ['loops.c'], 'optimization': 0},
+  'meetings': {'dependencies': threads, 'flags': '-g'},
   'multiple': {'sources': ['multiple.cpp'], 'dependencies': [openmp, threads]},
   'old-kernel': {'sources': ['old_kernel.c'], 'type': 'shared_module'},
   'openmp': {'sources': ['openmp.cpp'], 'dependencies': [openmp, openblas]},
@@ -20,6 +23,9 @@ programs = {
 }
 
 python_tests = {
+  'hosts': {'needs': ['hosts']},
+  'locks': {'needs': ['locks']},
+  'meetings': {'needs': ['meetings']},
   'memory': {
     # Whether these can run depends on the host's settings, which no test changes.
     'apart': [
