@@ -12,15 +12,17 @@ libemu_units = {
     'memory/address_spaces.cpp', 'memory/backing.cpp', 'memory/folding.cpp', 'memory/limits.cpp',
   ),
   'platform': files(
-    'platform/binding.cpp', 'platform/document.cpp', 'platform/graph.cpp', 'platform/host_ranges.cpp',
-    'platform/hostfile.cpp', 'platform/hosts_schema.cpp',
-    'platform/hwloc.cpp', 'platform/kernels_schema.cpp', 'platform/known_errors.cpp',
-    'platform/node_schema.cpp',
-    'platform/overrides.cpp', 'platform/placement.cpp',
-    'platform/platform.cpp', 'platform/schema.cpp', 'platform/spelling.cpp', 'platform/toml.cpp',
-    'platform/topology_schema.cpp', 'platform/units.cpp', 'platform/xml.cpp',
-    'platform/simgrid/as_toml.cpp', 'platform/simgrid/cluster.cpp', 'platform/simgrid/hosts.cpp',
-    'platform/simgrid/settings.cpp', 'platform/simgrid/simgrid.cpp',
+    'platform/document.cpp', 'platform/host_ranges.cpp', 'platform/hostfile.cpp', 'platform/overrides.cpp',
+    'platform/platform.cpp', 'platform/spelling.cpp', 'platform/toml.cpp', 'platform/units.cpp',
+    'platform/simgrid/as_toml.cpp',
+  ),
+  # Only the launcher links this one, and with it pugixml.
+  'readers': files(
+    'platform/binding.cpp', 'platform/graph.cpp', 'platform/hosts_schema.cpp', 'platform/hwloc.cpp',
+    'platform/kernels_schema.cpp', 'platform/known_errors.cpp', 'platform/node_schema.cpp', 'platform/placement.cpp',
+    'platform/schema.cpp', 'platform/topology_schema.cpp', 'platform/xml.cpp',
+    'platform/simgrid/cluster.cpp', 'platform/simgrid/hosts.cpp', 'platform/simgrid/settings.cpp',
+    'platform/simgrid/simgrid.cpp',
     'loader/load.cpp',
   ),
   'net': files(
@@ -56,19 +58,19 @@ libemu_sources = []
 libemu_seldom_run = [shipped_platforms, shipped_rules]
 foreach name, sources : libemu_units
   unit = configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
-  if name in ['format', 'platform', 'objects', 'trace']
+  if name in ['format', 'platform', 'readers', 'objects', 'trace']
     libemu_seldom_run += unit
   else
     libemu_sources += unit
   endif
 endforeach
 
-# Headers or static libraries only: the shim may not load a shared one into the application.
+# The shim may not load a C++ library into the application, so what it uses of these must be in their headers.
 nlohmann_json = dependency('nlohmann_json')
 libemu_dependencies = [
   dependency('fmt').partial_dependency(includes: true),
   dependency('tomlplusplus').partial_dependency(includes: true),
-  cpp.find_library('pugixml', static: true, has_headers: 'pugixml.hpp'),
+  dependency('pugixml'),
   nlohmann_json,
 ]
 

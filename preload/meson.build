@@ -5,11 +5,12 @@ shim_units = {
     'core/host_core.cpp', 'core/host_usage.cpp', 'core/measure.cpp', 'core/owned_memory.cpp', 'core/per_rank.cpp',
     'core/process_ids.cpp',
     'core/ranks.cpp', 'core/run.cpp', 'core/sides.cpp', 'core/stopwatch.cpp', 'core/warming.cpp',
-    'image/loaded_objects.cpp',
+    'image/first_constructors.cpp', 'image/loaded_objects.cpp',
     'image/privatization/copied_images.cpp', 'image/privatization/imports.cpp',
     'image/privatization/initialization.cpp',
     'image/privatization/loader_calls.cpp', 'image/privatization/loader_errors.cpp', 'image/privatization/privatization.cpp',
     'image/privatization/relocations.cpp', 'image/privatization/shared_pages.cpp', 'image/privatization/swapped_memory.cpp',
+    'image/privatization/unwinding.cpp',
     'image/stacks/backtrace.cpp', 'image/stacks/call_sites.cpp', 'image/stacks/call_stack.cpp',
     'image/stacks/source_lines.cpp', 'image/stacks/stack_walker.cpp',
     'driver/emulation.cpp',
@@ -113,8 +114,11 @@ foreach name : ['libdw', 'libunwind-generic']
   loaded_later += dependency(name, include_type: 'system').partial_dependency(compile_args: true, includes: true)
 endforeach
 
+# Before glibc 2.34 they are libraries of their own, in which the shim must find what it interposes on.
+parts_of_libc = declare_dependency(link_args: ['-Wl,--push-state,--no-as-needed', '-ldl', '-lpthread', '-lrt', '-Wl,--pop-state'])
+
 shim_options = {
-  'dependencies': [libemu, mpich_headers, run_records, elf_dependencies, loaded_later],
+  'dependencies': [libemu, mpich_headers, run_records, elf_dependencies, loaded_later, parts_of_libc],
   'gnu_symbol_visibility': 'inlineshidden',
 }
 

@@ -13,6 +13,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/linux.h"
 #include "libemu/base/pages.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -24,8 +25,6 @@ namespace {
 
 // Wider than a page, so that a function with a sizeable frame cannot step over it.
 constexpr std::size_t kGuardBytes = 16 * kPageBytes;
-// Linux 6.13; Debian 12's headers do not name it.
-constexpr int kMadviseGuardInstall = 102;
 // A protected guard splits the mapping twice, and the default limit is 65,530 mappings for everything.
 constexpr std::size_t kMostProtectedGuards = 16384;
 // No cache holds more stacks than this, and staggering them would push many onto a second page.
@@ -81,7 +80,7 @@ std::optional<std::size_t> Stacks::overflowed_at(const void* address) const {
 
 void Stacks::install_guards() {
   for (std::size_t index = 0; index < count_; ++index) {
-    if (madvise(guard(index), kGuardBytes, kMadviseGuardInstall) == 0) continue;
+    if (madvise(guard(index), kGuardBytes, MADV_GUARD_INSTALL) == 0) continue;
     if (mprotect(guard(index), kGuardBytes, PROT_NONE) != 0)
       throw ResourceError(
           format("cannot guard stack {}: {}.\nRaise vm.max_map_count.", index, std::strerror(errno)));

@@ -1,6 +1,5 @@
 #include "preload/core/adopted_threads.h"
 
-#include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -19,7 +18,8 @@ namespace emu::shim {
 
 // Linux allows the instruction from version 5.9 on.
 [[gnu::noipa, gnu::no_stack_protector]] void set_thread_pointer(ThreadPointer pointer) {
-  static const bool has_instruction = (getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) != 0;
+  constexpr unsigned long kAllowsInstruction = 2;  // HWCAP2_FSGSBASE
+  static const bool has_instruction = (getauxval(AT_HWCAP2) & kAllowsInstruction) != 0;
   if (pointer == thread_pointer()) return;
   long call = SYS_arch_prctl;
   if (has_instruction)

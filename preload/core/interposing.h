@@ -16,6 +16,14 @@
     return real;                                                                                   \
   }())
 
+// Before this version, conditions had another layout.
+#define EMU_REAL_CONDITION(function)                                                          \
+  ([] {                                                                                       \
+    static const auto real =                                                                  \
+        reinterpret_cast<decltype(&::function)>(dlvsym(RTLD_NEXT, #function, "GLIBC_2.3.2")); \
+    return real;                                                                              \
+  }())
+
 // For a function that libc's headers rename, or declare only in some versions: the same, by its symbol.
 #define EMU_REAL_SYMBOL(Type, symbol)                                                              \
   ([] {                                                                                            \

@@ -12,6 +12,7 @@
 #include "launcher/mpi_libraries.h"
 #include "libemu/base/error.h"
 #include "libemu/base/pages.h"
+#include "preload/core/interposing.h"
 
 extern "C" void* __tls_get_addr(const std::size_t module_and_offset[2]);
 
@@ -164,6 +165,16 @@ bool LoadedObject::contains(const void* address) const {
   });
 }
 
+std::span<const std::byte> LoadedObject::extent() const {
+  ElfW(Addr) begin = -1, end = 0;
+  for (const ElfW(Phdr) & segment : segments) {
+    if (segment.p_type != PT_LOAD) continue;
+    begin = std::min(begin, segment.p_vaddr);
+    end = std::max(end, segment.p_vaddr + segment.p_memsz);
+  }
+  return {reinterpret_cast<const std::byte*>(base + begin), end - begin};
+}
+
 // Only the hash tables tell how many there are. In GNU's, the last chain ends with an odd word.
 std::span<const ElfW(Sym)> LoadedObject::symbols() const {
   const auto* table = static_cast<const ElfW(Sym)*>(address_in(DT_SYMTAB));
@@ -257,7 +268,8 @@ LoadedObject* find_object(std::span<LoadedObject> objects, std::string_view need
 
 std::vector<LoadedObject> scan_loaded_objects() {
   std::vector<LoadedObject> objects;
-  dl_iterate_phdr(
+  EMU_REAL(dl_iterate_phdr)
+  (
       [](dl_phdr_info* info, std::size_t, void* list) {
         static_cast<std::vector<LoadedObject>*>(list)->push_back(describe(*info));
         return 0;

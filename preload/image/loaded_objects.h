@@ -33,6 +33,8 @@ struct LoadedObject {
   std::vector<Destructor> destructors;
 
   bool contains(const void* address) const;
+  // From its first segment to the end of its last, with any gaps.
+  std::span<const std::byte> extent() const;
 
   // All are null if it has none of that kind.
   const ElfW(Phdr) * segment(ElfW(Word) type) const;

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "libemu/base/linux.h"
 #include "libemu/engine/context.h"
 #include "preload/core/interposing.h"
 #include "preload/core/per_rank.h"

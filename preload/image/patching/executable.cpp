@@ -12,6 +12,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "preload/core/interposing.h"
 
 namespace emu::shim {
 namespace {
@@ -27,7 +28,8 @@ std::string own_path() {
 // The loader lists the main program first.
 dl_phdr_info loaded_program() {
   dl_phdr_info program{};
-  dl_iterate_phdr(
+  EMU_REAL(dl_iterate_phdr)
+  (
       [](dl_phdr_info* object, std::size_t, void* first) {
         *static_cast<dl_phdr_info*>(first) = *object;
         return 1;

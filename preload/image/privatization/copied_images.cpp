@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +16,8 @@
 #include "preload/image/privatization/loader_calls.h"
 #include "preload/image/privatization/relocations.h"
 #include "preload/image/privatization/shared_pages.h"
+
+extern "C" [[gnu::weak, gnu::visibility("default")]] char __libc_single_threaded;  // from glibc 2.32 on
 
 namespace emu::shim {
 namespace {
@@ -229,7 +230,7 @@ void CopiedImages::make_copy(Image& image, int rank) {
     std::memcpy(copy_of(move.place), &value, sizeof value);
   }
   // libc would not tell a copy when a thread starts, and C++ would go on counting references without atomics.
-  if (image.object->contains(&__libc_single_threaded))
+  if (&__libc_single_threaded && image.object->contains(&__libc_single_threaded))
     *static_cast<char*>(copy_of(&__libc_single_threaded)) = 0;
   for (Image* target : image.targets) make_copy(*target, rank);
 }
@@ -261,6 +262,14 @@ std::uintptr_t CopiedImages::in_copy(int rank, std::uintptr_t original) {
   if (!image) return original;
   make_copy(*image, rank);
   return image->in_copy(rank, original);
+}
+
+std::ptrdiff_t CopiedImages::distance_to_copy(int rank, std::uintptr_t original) const {
+  if (rank >= ranks_) return later_->distance_to_copy(rank - ranks_, original);
+  const Image* image = image_at(original);
+  return image && image->is_made[rank]
+             ? static_cast<std::ptrdiff_t>(image->in_copy(rank, original) - original)
+             : 0;
 }
 
 std::uintptr_t CopiedImages::in_original(std::uintptr_t copied) const {

@@ -40,6 +40,9 @@ class CopiedImages {
   std::uintptr_t in_copy(int rank, std::uintptr_t original);
   std::uintptr_t in_original(std::uintptr_t copied) const;
 
+  // 0 unless the rank has one already.
+  std::ptrdiff_t distance_to_copy(int rank, std::uintptr_t original) const;
+
   bool holds(std::uintptr_t original) const { return image_at(original) != nullptr; }
 
   // Of the copies that the rank has so far.

@@ -16,6 +16,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/sides.h"
+#include "preload/image/first_constructors.h"
 #include "preload/image/privatization/imports.h"
 #include "preload/image/privatization/initialization.h"
 #include "preload/image/privatization/loader_errors.h"
@@ -146,7 +147,10 @@ std::uintptr_t loader_call_for_copies(std::uintptr_t function) {
 
 using namespace emu::shim;
 
-EMU_EXPORT void __gmon_start__() { adopt_new_objects(); }
+EMU_EXPORT void __gmon_start__() {
+  construct_shim_if_late();
+  adopt_new_objects();
+}
 
 EMU_EXPORT void* dlopen(const char* path, int flags) noexcept {
   const void* caller = __builtin_return_address(0);
@@ -159,14 +163,4 @@ EMU_EXPORT void* dlopen(const char* path, int flags) noexcept {
   void* handle = open_for_rank(caller, path, flags);
   if (const LoadedObject* library = handle ? object_of(handle) : nullptr) run_constructors_of(*library);
   return handle;
-}
-
-// This is how C++ exceptions and backtraces find the unwinding tables of an address.
-EMU_EXPORT int _dl_find_object(void* address, dl_find_object* result) noexcept {
-  const void* original = original_address(address);
-  if (EMU_REAL(_dl_find_object)(const_cast<void*>(original), result) != 0) return -1;
-  const std::ptrdiff_t shift = static_cast<const char*>(address) - static_cast<const char*>(original);
-  for (void** field : {&result->dlfo_map_start, &result->dlfo_map_end, &result->dlfo_eh_frame})
-    if (*field) *field = static_cast<char*>(*field) + shift;
-  return 0;
 }

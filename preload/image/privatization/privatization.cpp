@@ -255,6 +255,12 @@ void* address_for_rank(void* address) {
   return reinterpret_cast<void*>(copies->in_copy(current_rank(), reinterpret_cast<std::uintptr_t>(address)));
 }
 
+std::ptrdiff_t distance_to_copy_of(const void* address) {
+  return copies && current_rank() >= 0
+             ? copies->distance_to_copy(current_rank(), reinterpret_cast<std::uintptr_t>(address))
+             : 0;
+}
+
 const void* original_address(const void* address) {
   return copies ? reinterpret_cast<void*>(copies->in_original(reinterpret_cast<std::uintptr_t>(address)))
                 : address;

@@ -52,6 +52,9 @@ void prefetch_variables(int rank, int depth);
 // Where the running rank has what the loader put at that address.
 void* address_for_rank(void* address);
 
+// The same as a difference. It makes no copy, and is 0 where the rank has none yet.
+std::ptrdiff_t distance_to_copy_of(const void* address);
+
 // A variable of libc, such as `optind`, as the running rank's code sees it. An executable that uses one holds
 // it in its own data; under `--privatize dlopen` each rank then has a copy that libc knows nothing of, and
 // an interposed function must carry the value there and back. In any other case this is the variable itself.

@@ -9,6 +9,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/base/linux.h"
 #include "libemu/base/pages.h"
 #include "libemu/base/prefetch.h"
 #include "preload/core/sides.h"

@@ -17,6 +17,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "preload/image/privatization/privatization.h"
 
 // The header makes each name a macro for that of this processor.
 #define EMU_UNWIND_QUOTED(symbol) #symbol
@@ -71,20 +72,24 @@ int find_unwind_info(unw_addr_space_t space, unw_word_t code, unw_proc_info_t* i
                      void* walk) {
   // On UNW_ENOINFO libunwind would go on by guessing.
   constexpr int kStop = -UNW_EINVALIDIP;
-  dl_find_object object;
-  if (_dl_find_object(reinterpret_cast<void*>(code), &object) != 0) return kStop;
-  const auto* index = static_cast<const UnwindIndex*>(object.dlfo_eh_frame);
-  if (!index || index->encodings != UnwindIndex::kUsualEncodings) return kStop;
+  const void* original = original_address(reinterpret_cast<void*>(code));
+  const LoadedObject* object = object_at(original);
+  const ElfW(Phdr)* segment = object ? object->segment(PT_GNU_EH_FRAME) : nullptr;
+  if (!segment) return kStop;
+  const unw_word_t shift = code - reinterpret_cast<unw_word_t>(original);
+  const std::span<const std::byte> extent(object->extent().data() + static_cast<std::ptrdiff_t>(shift),
+                                          object->extent().size());
+  const auto* index = reinterpret_cast<const UnwindIndex*>(object->base + segment->p_vaddr + shift);
+  if (index->encodings != UnwindIndex::kUsualEncodings) return kStop;
 
   unw_dyn_info_t table{};
   table.start_ip = code;
-  table.end_ip = reinterpret_cast<unw_word_t>(object.dlfo_map_end);
+  table.end_ip = reinterpret_cast<unw_word_t>(extent.data() + extent.size());
   table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
   table.u.rti.segbase = reinterpret_cast<unw_word_t>(index);
   table.u.rti.table_data = reinterpret_cast<unw_word_t>(index + 1);
   table.u.rti.table_len = index->entries;
-  static_cast<WalkState*>(walk)->tables = {static_cast<const std::byte*>(object.dlfo_map_start),
-                                           static_cast<const std::byte*>(object.dlfo_map_end)};
+  static_cast<WalkState*>(walk)->tables = extent;
   return libunwind->search_table(space, code, &table, info, in_full, walk) == 0 ? 0 : kStop;
 }
 

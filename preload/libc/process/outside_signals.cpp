@@ -5,7 +5,6 @@
 // the signal until it lands well, and grows less choosy as time goes by.
 #include "preload/libc/process/outside_signals.h"
 
-#include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -27,6 +26,8 @@
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
+#include "preload/core/signal_names.h"
+#include "preload/image/loaded_objects.h"
 #include "preload/libc/memory/shortage.h"
 #include "preload/libc/streams/streams.h"
 
@@ -50,11 +51,6 @@ std::atomic<bool> holding = false;
 bool first_was_typed = false;
 int retry_timer = -1;
 
-const void* start_of_object_at(const void* address) {
-  dl_find_object found;
-  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_map_start : nullptr;
-}
-
 // `syscall` leaves the address after it in rcx. The kernel steps back over it to restart the call.
 bool was_blocked(const mcontext_t& context) {
   const greg_t* registers = context.gregs;
@@ -65,7 +61,7 @@ bool was_blocked(const mcontext_t& context) {
 // How long to hope for a better place than this.
 Seconds patience_at(const mcontext_t& context) {
   if (detail::inside_heap) return kInfinity;
-  const void* object = start_of_object_at(reinterpret_cast<const void*>(context.gregs[REG_RIP]));
+  const void* object = object_at(reinterpret_cast<const void*>(context.gregs[REG_RIP]));
   const bool delicate = std::ranges::count(delicate_objects, object) > 0 && !was_blocked(context);
   if (in_application()) return delicate ? 0.2 : 0;
   return delicate ? 3 : 1;
@@ -113,7 +109,7 @@ std::string_view explanation(int signal) {
     fiber->clock = std::min(fiber->clock + simulated_time(static_cast<double>(burst_so_far())),
                             settings().stop_at.value_or(kInfinity));
   interrupt_run(kStatusOfSignal + received,
-                format("SIG{} ends the run{}.", sigabbrev_np(received), explanation(received)));
+                format("SIG{} ends the run{}.", name_of_signal(received), explanation(received)));
 }
 
 void end_run_at_next_switch() {
@@ -179,9 +175,8 @@ void install_handler() {
 
 void catch_ending_signals() {
   process = static_cast<pid_t>(syscall(SYS_getpid));
-  delicate_objects = {start_of_object_at(reinterpret_cast<const void*>(EMU_REAL(signal))),
-                      start_of_object_at(reinterpret_cast<const void*>(getauxval(AT_BASE))),
-                      start_of_object_at(&process)};
+  delicate_objects = {object_at(reinterpret_cast<const void*>(EMU_REAL(signal))),
+                      object_at(reinterpret_cast<const void*>(getauxval(AT_BASE))), object_at(&process)};
   for (const std::string& path :
        {settings().summary, settings().trace, settings().advise, settings().save_kernels})
     if (!path.empty()) drafts.push_back(draft_of(path));

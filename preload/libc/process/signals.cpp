@@ -15,6 +15,7 @@
 
 #include "libemu/base/format.h"
 #include "preload/core/messages.h"
+#include "preload/core/signal_names.h"
 #include "preload/core/system_call.h"
 #include "preload/libc/process/outside_signals.h"
 #include "preload/libc/process/process.h"
@@ -209,10 +210,9 @@ void deliver_waiting_signals() {
     state->from_timers.erase(state->from_timers.begin());
     --detail::waiting_signals;
     if (is_fatal_to(current_rank(), details.si_signo))
-      abort_run(
-          kStatusOfSignal + details.si_signo,
-          format("a timer of rank {} sends it signal {}, for which it has no handler. That ends the run.",
-                 current_rank(), details.si_signo));
+      abort_run(kStatusOfSignal + details.si_signo,
+                format("a timer of rank {} sends it SIG{}, for which it has no handler. That ends the run.",
+                       current_rank(), name_of_signal(details.si_signo)));
     system_call(SYS_rt_tgsigqueueinfo, emulator_pid(), emulator_pid(), details.si_signo, as_word(&details));
   }
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +14,7 @@
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
+#include "preload/libc/resources/descriptor_owners.h"
 
 namespace emu::shim {
 namespace {
@@ -124,10 +124,7 @@ bool is_reserved_descriptor(int descriptor) {
 }
 
 bool is_same_file(int first, int second) {
-  struct stat64 one {};
-  struct stat64 other {};
-  return EMU_REAL(fstat64)(first, &one) == 0 && EMU_REAL(fstat64)(second, &other) == 0 &&
-         one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+  return file_behind(first) != FileId{} && file_behind(first) == file_behind(second);
 }
 
 std::optional<int> shared_output(int descriptor) {

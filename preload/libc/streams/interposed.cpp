@@ -208,19 +208,26 @@ EMU_EXPORT ssize_t readv(int descriptor, const iovec* parts, int count) {
                }));
 }
 
-EMU_EXPORT int fstat(int descriptor, struct stat* status) noexcept {
-  const int result = report_as_pipe(descriptor, status, EMU_REAL(fstat)(descriptor, status));
-  if (EMU_CALLED_BY_SHIM) return result;
-  const Trial trial;
-  return after_looking_at(descriptor, status, result);
-}
+// Under names of our own, since the headers before glibc 2.33 define the first two in terms of the others.
+// Libraries that were built with those, as conda's are, call the others on any system.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EMU_STATUS_OF_DESCRIPTOR(symbol, parameters, arguments)                                         \
+  EMU_EXPORT int ask_##symbol parameters asm(#symbol);                                                  \
+  int ask_##symbol parameters {                                                                         \
+    const int result =                                                                                  \
+        report_as_pipe(descriptor, status, EMU_REAL_SYMBOL(decltype(ask_##symbol), #symbol) arguments); \
+    if (EMU_CALLED_BY_SHIM) return result;                                                              \
+    const Trial trial;                                                                                  \
+    return after_looking_at(descriptor, status, result);                                                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
 
-EMU_EXPORT int fstat64(int descriptor, struct stat64* status) noexcept {
-  const int result = report_as_pipe(descriptor, status, EMU_REAL(fstat64)(descriptor, status));
-  if (EMU_CALLED_BY_SHIM) return result;
-  const Trial trial;
-  return after_looking_at(descriptor, status, result);
-}
+EMU_STATUS_OF_DESCRIPTOR(fstat, (int descriptor, struct stat* status), (descriptor, status))
+EMU_STATUS_OF_DESCRIPTOR(fstat64, (int descriptor, struct stat* status), (descriptor, status))
+EMU_STATUS_OF_DESCRIPTOR(__fxstat, (int version, int descriptor, struct stat* status),
+                         (version, descriptor, status))
+EMU_STATUS_OF_DESCRIPTOR(__fxstat64, (int version, int descriptor, struct stat* status),
+                         (version, descriptor, status))
 
 EMU_EXPORT int close(int descriptor) {
   if (!is_reserved_descriptor(descriptor))

@@ -1,6 +1,7 @@
 #include "preload/libc/streams/stdio_state.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <stdio_ext.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -32,11 +33,17 @@ off64_t _IO_file_seek(FILE*, off64_t, int);
 namespace emu::shim {
 namespace {
 
-// Sizes within glibc's libio, from 2.30 on.
+// Sizes within glibc's libio.
 constexpr std::size_t kFileSize = sizeof(FILE) + sizeof(void*);  // its table of methods follows it
 constexpr std::size_t kLockSize = 16;
-constexpr std::size_t kWideDataSize = 232;
+constexpr std::size_t kLargestWideData = 312;
 constexpr std::size_t kMethodCount = 21;
+// From 2.40 on, a link back to the FILE before it in the list of open ones. It was unused until then.
+constexpr std::size_t kBackLink = offsetof(FILE, _mode) - sizeof(void*);
+
+std::size_t wide_data_size() {
+  return strverscmp(gnu_get_libc_version(), "2.30") < 0 ? kLargestWideData : 232;
+}
 
 class FileImage {
  public:
@@ -48,21 +55,23 @@ class FileImage {
     std::memcpy(static_cast<void*>(&file), file_.data(), kFileSize);
     std::memcpy(file._lock, lock_.data(), kLockSize);
   }
-  void save_wide(const FILE& file) { std::memcpy(wide_.data(), file._wide_data, kWideDataSize); }
-  void restore_wide(FILE& file) const { std::memcpy(file._wide_data, wide_.data(), kWideDataSize); }
+  void save_wide(const FILE& file) { std::memcpy(wide_.data(), file._wide_data, wide_data_size()); }
+  void restore_wide(FILE& file) const { std::memcpy(file._wide_data, wide_.data(), wide_data_size()); }
 
   // Any input or output orients the stream; all else shows in the flags, the buffer, the links or the lock.
   bool matches(const FILE& file) const {
     const auto& saved = *reinterpret_cast<const FILE*>(file_.data());
     return file._mode == saved._mode && file._flags == saved._flags &&
            file._IO_buf_base == saved._IO_buf_base && file._chain == saved._chain &&
+           std::memcmp(reinterpret_cast<const std::byte*>(&file) + kBackLink, &file_[kBackLink],
+                       sizeof(void*)) == 0 &&
            std::memcmp(file._lock, lock_.data(), kLockSize) == 0;
   }
 
  private:
   alignas(FILE) std::array<std::byte, kFileSize> file_{};
   std::array<std::byte, kLockSize> lock_{};
-  std::array<std::byte, kWideDataSize> wide_{};
+  std::array<std::byte, kLargestWideData> wide_{};
 };
 
 // Programs may assign to stdout and its like.

@@ -175,11 +175,8 @@ int wait(pthread_cond_t* condition, pthread_mutex_t* mutex, Seconds timeout) {
   const LikelySleep sleep(EMU_WAIT_CALL("pthread_cond_wait"), job().clock() + timeout);
   // Beyond any time on either clock, since the host has no say.
   constexpr timespec kNever{std::time_t{1} << 33, 0};
-  static const auto real_wait =
-      reinterpret_cast<decltype(&pthread_cond_wait)>(dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.3.2"));
-  static const auto timed_wait = reinterpret_cast<decltype(&pthread_cond_timedwait)>(
-      dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2"));
-  return timeout == kInfinity ? real_wait(condition, mutex) : timed_wait(condition, mutex, &kNever);
+  return timeout == kInfinity ? EMU_REAL_CONDITION(pthread_cond_wait)(condition, mutex)
+                              : EMU_REAL_CONDITION(pthread_cond_timedwait)(condition, mutex, &kNever);
 }
 
 }  // namespace emu::shim::among_ranks

@@ -7,7 +7,7 @@
 // the number can only be had from the `mov $number, %eax` that libc puts before.
 #include "preload/libc/threads/interruption.h"
 
-#include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
@@ -17,6 +17,7 @@
 #include <ctime>
 
 #include "preload/core/own_signals.h"
+#include "preload/image/privatization/privatization.h"
 #include "preload/libc/threads/callers.h"
 
 namespace emu::shim {
@@ -39,17 +40,43 @@ bool has_just_returned(const mcontext_t& context) {
          is_syscall(next_instruction(context) - kSyscallBytes);
 }
 
+// From glibc 2.41 on, the calls at which a thread may be cancelled share one function, whose seventh argument
+// is the number. That lies above the return address of the call which leads to `inside`.
+long number_on_stack(const std::uint8_t* inside, const greg_t* stack) {
+  constexpr int kMostWords = 16, kLongestFunction = 512, kMostCalls = 1024, kCallBytes = 5;
+  constexpr std::uint8_t kCall = 0xe8;
+  for (int i = 0; i < kMostWords; ++i) {
+    const auto* place = reinterpret_cast<const std::uint8_t*>(stack[i]);
+    if (!is_shared_code(place) || !is_shared_code(place - kCallBytes) || place[-kCallBytes] != kCall)
+      continue;
+    std::int32_t distance = 0;
+    std::memcpy(&distance, place - sizeof distance, sizeof distance);
+    if (static_cast<std::size_t>(inside - (place + distance)) < kLongestFunction)
+      return stack[i + 1] >= 0 && stack[i + 1] < kMostCalls ? stack[i + 1] : kUnknown;
+  }
+  return kUnknown;
+}
+
+long number_passed_to_shared_function(const mcontext_t& context) {
+  constexpr std::uint8_t kReturn = 0xc3;
+  static const bool has_one = strverscmp(gnu_get_libc_version(), "2.41") >= 0;
+  if (!has_one || context.gregs[REG_RAX] != -EINTR) return kUnknown;
+  const auto* stack = reinterpret_cast<const greg_t*>(context.gregs[REG_RSP]);
+  // Among threads, it makes the call in a stub of its own.
+  if (*next_instruction(context) != kReturn) return number_on_stack(next_instruction(context), stack);
+  return number_on_stack(reinterpret_cast<const std::uint8_t*>(*stack), stack + 1);
+}
+
 long call_just_made(const mcontext_t& context) {
   if (!has_just_returned(context)) return kUnknown;
   const std::uint8_t* move = next_instruction(context) - kSyscallBytes - kMoveBytes;
   std::int32_t number = 0;
   std::memcpy(&number, move + 1, sizeof number);
-  return *move == kMoveToEax ? number : kUnknown;
+  return *move == kMoveToEax ? number : number_passed_to_shared_function(context);
 }
 
 bool is_in_an_object(const volatile int* address) {
-  dl_find_object found;
-  return _dl_find_object(const_cast<int*>(address), &found) == 0;
+  return object_at(original_address(const_cast<int*>(address))) != nullptr;
 }
 
 // How long it has waited is not known. Waiting in full each time, it might never see its timeout.

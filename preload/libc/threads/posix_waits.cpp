@@ -80,14 +80,6 @@ int take(Team* team, Lock* lock, int (*try_lock)(Lock*), int (*wait)(Lock*), boo
   return error;
 }
 
-// Before this version, conditions had another layout.
-#define EMU_REAL_CONDITION(function)                                                          \
-  ([] {                                                                                       \
-    static const auto real =                                                                  \
-        reinterpret_cast<decltype(&::function)>(dlvsym(RTLD_NEXT, #function, "GLIBC_2.3.2")); \
-    return real;                                                                              \
-  }())
-
 }  // namespace
 
 #define EMU_TEAM team_of(__builtin_return_address(0))

@@ -74,10 +74,49 @@ long wait_on_futex(const void* word, int value, int operation, const timespec* t
   return error == 0 ? 0 : -1;
 }
 
-// glibc has no call that tells which clock a condition variable was given.
+// glibc has no call that tells which clock a condition variable was given, and has moved the bit that does.
 clockid_t clock_of(const pthread_cond_t& condition) {
-  constexpr unsigned kMonotonicBit = 2;
-  return condition.__data.__wrefs & kMonotonicBit ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+  using Bytes = std::array<unsigned char, sizeof condition>;
+  static const Bytes monotonic = [] {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_t sample;
+    pthread_cond_init(&sample, &attributes);
+    return std::bit_cast<Bytes>(sample);
+  }();
+  const std::size_t place = std::ranges::max_element(monotonic) - monotonic.begin();
+  return condition.__size[place] & monotonic[place] ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+}
+
+// Each of these takes the real call, which is given the deadline. The forms that name a clock came with
+// glibc 2.30, so the older ones cannot be made of them.
+
+template <typename Lock, typename Real>
+int lock_until(Lock* lock, clockid_t clock, const timespec* deadline, int (*among_ranks)(Lock*, Seconds),
+               Real real) {
+  if (among_ranks::applies_to(lock) && is_valid(deadline))
+    return among_ranks(lock, time_left(clock, *deadline));
+  return wait_until(clock, deadline, real);
+}
+
+template <typename Real>
+int await_condition(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
+                    const timespec* deadline, Real real) {
+  if (among_ranks::applies_to(condition) && is_valid(deadline))
+    return among_ranks::wait(condition, mutex, time_left(clock, *deadline));
+  return wait_until(clock, deadline, [&](const timespec* end) {
+    return waits::for_signal(timed_team(), condition, mutex, [&] { return real(end); });
+  });
+}
+
+template <typename Real>
+int await_semaphore(sem_t* semaphore, clockid_t clock, const timespec* deadline, Real real) {
+  if (among_ranks::applies_to(semaphore) && is_valid(deadline))
+    return among_ranks::take(semaphore, time_left(clock, *deadline));
+  return static_cast<int>(wait_with_errno(clock, deadline, [&](const timespec* end) {
+    return waits::for_signal(timed_team(), semaphore, nullptr, [&] { return real(end); });
+  }));
 }
 
 int c11_result(int error) {
@@ -90,13 +129,12 @@ int c11_result(int error) {
 #define EMU_TIMED_LOCK(timed, clocked, Lock, lock_among_ranks)                                   \
   EMU_EXPORT int clocked(std::add_pointer_t<Lock> held, clockid_t clock,                         \
                          const timespec* deadline) noexcept {                                    \
-    if (among_ranks::applies_to(held) && is_valid(deadline))                                     \
-      return among_ranks::lock_among_ranks(held, time_left(clock, *deadline));                   \
-    return wait_until(clock, deadline,                                                           \
+    return lock_until(held, clock, deadline, among_ranks::lock_among_ranks,                      \
                       [&](const timespec* end) { return EMU_REAL(clocked)(held, clock, end); }); \
   }                                                                                              \
   EMU_EXPORT int timed(std::add_pointer_t<Lock> held, const timespec* deadline) noexcept {       \
-    return clocked(held, CLOCK_REALTIME, deadline);                                              \
+    return lock_until(held, CLOCK_REALTIME, deadline, among_ranks::lock_among_ranks,             \
+                      [&](const timespec* end) { return EMU_REAL(timed)(held, end); });          \
   }
 
 EMU_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t, lock)
@@ -105,17 +143,16 @@ EMU_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_r
 
 EMU_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                                       const timespec* deadline) {
-  if (among_ranks::applies_to(condition) && is_valid(deadline))
-    return among_ranks::wait(condition, mutex, time_left(clock, *deadline));
-  return wait_until(clock, deadline, [&](const timespec* end) {
-    return waits::for_signal(timed_team(), condition, mutex,
-                             [&] { return EMU_REAL(pthread_cond_clockwait)(condition, mutex, clock, end); });
+  return await_condition(condition, mutex, clock, deadline, [&](const timespec* end) {
+    return EMU_REAL(pthread_cond_clockwait)(condition, mutex, clock, end);
   });
 }
 
 EMU_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
                                       const timespec* deadline) {
-  return pthread_cond_clockwait(condition, mutex, clock_of(*condition), deadline);
+  return await_condition(condition, mutex, clock_of(*condition), deadline, [&](const timespec* end) {
+    return EMU_REAL_CONDITION(pthread_cond_timedwait)(condition, mutex, end);
+  });
 }
 
 EMU_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock,
@@ -126,20 +163,18 @@ EMU_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t c
 }
 
 EMU_EXPORT int pthread_timedjoin_np(pthread_t thread, void** result, const timespec* deadline) {
-  return pthread_clockjoin_np(thread, result, CLOCK_REALTIME, deadline);
+  return wait_until(CLOCK_REALTIME, deadline,
+                    [&](const timespec* end) { return EMU_REAL(pthread_timedjoin_np)(thread, result, end); });
 }
 
 EMU_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* deadline) {
-  if (among_ranks::applies_to(semaphore) && is_valid(deadline))
-    return among_ranks::take(semaphore, time_left(clock, *deadline));
-  return static_cast<int>(wait_with_errno(clock, deadline, [&](const timespec* end) {
-    return waits::for_signal(timed_team(), semaphore, nullptr,
-                             [&] { return EMU_REAL(sem_clockwait)(semaphore, clock, end); });
-  }));
+  return await_semaphore(semaphore, clock, deadline,
+                         [&](const timespec* end) { return EMU_REAL(sem_clockwait)(semaphore, clock, end); });
 }
 
 EMU_EXPORT int sem_timedwait(sem_t* semaphore, const timespec* deadline) {
-  return sem_clockwait(semaphore, CLOCK_REALTIME, deadline);
+  return await_semaphore(semaphore, CLOCK_REALTIME, deadline,
+                         [&](const timespec* end) { return EMU_REAL(sem_timedwait)(semaphore, end); });
 }
 
 // In glibc, C11's types are those of pthreads under other names.

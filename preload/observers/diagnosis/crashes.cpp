@@ -3,6 +3,7 @@
 #include "preload/observers/diagnosis/crashes.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@
 #include "preload/core/messages.h"
 #include "preload/core/ranks.h"
 #include "preload/core/run.h"
+#include "preload/core/signal_names.h"
+#include "preload/core/system_call.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/stacks/backtrace.h"
 #include "preload/image/stacks/call_sites.h"
@@ -38,7 +41,7 @@ constexpr std::size_t kBareFramesShown = 16;
 // The rank's own stack may be what ran out. libdw keeps large tables on this one.
 alignas(16) std::array<std::byte, std::size_t{1} << 20> handler_stack;
 pid_t emulator_process = 0;
-std::atomic<pid_t> reporting_thread = 0;
+std::atomic<long> reporting_thread = 0;
 sigjmp_buf give_up_step;
 std::atomic<int> final_status = 0;  // set for the last step, from which there is no way back
 
@@ -78,7 +81,7 @@ std::string running_rank() {
 }
 
 std::string headline(const siginfo_t& fault, const ucontext_t& context, bool in_emulator) {
-  std::string what = format("SIG{}", sigabbrev_np(fault.si_signo));
+  std::string what = format("SIG{}", name_of_signal(fault.si_signo));
   // The kernel gives no address for one that is not even canonical.
   if (is_bad_address(fault) && fault.si_code != SI_KERNEL) what += format(" at address {}", fault.si_addr);
   if (is_between_ranks())
@@ -162,13 +165,13 @@ void install(int signal, void (*handler)(int, siginfo_t*, void*)) {
 }
 
 void on_signal_during_report(int signal, siginfo_t*, void*) {
-  if (gettid() == reporting_thread) {
+  if (system_call(SYS_gettid) == reporting_thread) {
     if (final_status != 0) EMU_REAL(_exit)(final_status);
     siglongjmp(give_up_step, 1);
   }
   if (signal != SIGALRM)
     for (;;) pause();
-  tgkill(emulator_process, reporting_thread, signal);
+  system_call(SYS_tgkill, emulator_process, reporting_thread, signal);
 }
 
 void guard_steps() {
@@ -191,7 +194,7 @@ void report_crash(int signal, siginfo_t* fault, void* saved) {
     EMU_REAL(raise)(signal);
     return;
   }
-  if (pid_t nobody = 0; !reporting_thread.compare_exchange_strong(nobody, gettid()))
+  if (long nobody = 0; !reporting_thread.compare_exchange_strong(nobody, system_call(SYS_gettid)))
     return on_signal_during_report(signal, fault, saved);
   auto& context = *static_cast<ucontext_t*>(saved);
   const bool in_emulator = !in_rank();
