@@ -30,6 +30,11 @@ seldom_run = ['-O1', '-g0']
 mpich = dependency('mpich')
 mpich_headers = mpich.partial_dependency(compile_args: true, includes: true).as_system()
 
+# MPICH's own build calls its libraries libmpi, libmpicxx and libmpifort. On Debian those names may be Open MPI's.
+mpich_libdir = mpich.get_variable('libdir')
+mpich_name = import('fs').exists(mpich_libdir / 'libmpichfort.so') ? 'mpich' : 'mpi'
+libmpich = meson.get_compiler('c').find_library(mpich_name, dirs: mpich_libdir)
+
 subdir('include')
 subdir('platforms')
 subdir('profiles')

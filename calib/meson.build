@@ -4,7 +4,7 @@ emucalib = executable(
   c_args: '-D_GNU_SOURCE',
   dependencies: [
     mpich_headers,
-    meson.get_compiler('c').find_library('mpich'),
+    libmpich,
     meson.get_compiler('c').find_library('m'),
     dependency('hwloc', version: '>=2.0', include_type: 'system'),
     dependency('openblas', include_type: 'system'),
@@ -17,7 +17,7 @@ emucalib = executable(
 emubench = executable(
   'emubench', 'bench/emubench.c',
   include_directories: '../include',
-  dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+  dependencies: [mpich_headers, libmpich],
   install: true,
   install_dir: get_option('libdir') / 'emurun',
 )

@@ -5,7 +5,7 @@ foreach name : ['transposition', 'halo', 'allreduce']
   examples += executable(
     name, name + '.c',
     link_with: skeleton,
-    dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+    dependencies: [mpich_headers, libmpich],
   )
 endforeach
 
@@ -17,24 +17,24 @@ foreach scalapack : ['libscalapack-mpich.so', 'libscalapack-mpich.so.2.2']
     cholesky = executable(
       'cholesky', 'cholesky.c',
       link_args: ['-l:' + scalapack, '-lm'],
-      dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+      dependencies: [mpich_headers, libmpich],
     )
     break
   endif
 endforeach
 
-ocean = executable('ocean', 'ocean.c', dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')])
+ocean = executable('ocean', 'ocean.c', dependencies: [mpich_headers, libmpich])
 
 gyrokinetic = executable(
   'gyrokinetic', 'gyrokinetic.c',
   link_with: skeleton,
   include_directories: '../include',
-  dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+  dependencies: [mpich_headers, libmpich],
 )
 
 transients = executable(
   'transients', 'transients.c',
   link_with: skeleton,
   include_directories: '../include',
-  dependencies: [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+  dependencies: [mpich_headers, libmpich],
 )

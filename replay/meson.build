@@ -1,6 +1,6 @@
 replay_options = {
   'c_args': '-D_GNU_SOURCE',
-  'dependencies': [mpich_headers, meson.get_compiler('c').find_library('mpich')],
+  'dependencies': [mpich_headers, libmpich],
   'include_directories': project_root,
   'gnu_symbol_visibility': 'hidden',
   'install': true,

@@ -106,12 +106,14 @@ endforeach
 # Programs.
 
 # As MPICH's compilers build: linked with MPICH, and not with the libraries behind it.
-libmpich = c.find_library('mpich')
 mpi_of_language = {
   'c': {'dependencies': [mpich_headers, libmpich], 'flags': []},
-  'cpp': {'dependencies': [cpp.find_library('mpichcxx'), mpich_headers, libmpich], 'flags': '-Wno-cast-function-type'},
+  'cpp': {
+    'dependencies': [cpp.find_library(mpich_name + 'cxx', dirs: mpich_libdir), mpich_headers, libmpich],
+    'flags': '-Wno-cast-function-type',
+  },
   'f90': {
-    'dependencies': [fortran.find_library('mpichfort'), libmpich],
+    'dependencies': [fortran.find_library(mpich_name + 'fort', dirs: mpich_libdir), libmpich],
     'flags': ['-I' + mpich.get_variable('includedir'), '-w', '-fallow-argument-mismatch'],
   },
 }
@@ -178,7 +180,11 @@ if not catch2.found()
 endif
 catch2_headers = catch2.partial_dependency(compile_args: true, includes: true)
 
-mpiexec = find_program('mpiexec.mpich')
+run_command(
+  'support/name-mpich', programs_folder / 'mpich', mpich.get_variable('prefix') / 'bin', mpich_libdir,
+  check: true,
+)
+mpiexec = find_program(programs_folder / 'mpich/mpiexec.mpich')
 debian_python = find_program('/usr/bin/python3')  # the one that has Debian's NumPy and Selenium
 python_environment = {'EMURUN_BUILD': meson.project_build_root(), 'PYTHONPATH': meson.current_source_dir()}
 

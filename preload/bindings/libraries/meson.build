@@ -64,25 +64,31 @@ stand_ins += shared_module(
 stand_ins += shared_module('emu-intel', 'intel.c', link_args: ['-Wl,-z,now', '-Wl,-z,relro'], kwargs: stand_in_options)
 
 # MPICH's own build and its relatives use other names than Debian does. Each of these empty libraries bears one
-# such name and needs Debian's counterpart.
-foreach part, library : {'': 'mpich', 'fort': 'mpichfort', 'cxx': 'mpichcxx'}
-  # Cray's names end in the compiler's.
-  endings = part == 'cxx' ? [''] : [
-    '', '_amd', '_aocc', '_cray', '_gnu', '_gnu_91', '_gnu_103', '_gnu_112', '_gnu_123', '_intel', '_nvidia',
-  ]
-  foreach ending : endings
-    name = f'mpi@part@@ending@'
-    # Only gfortran's programs can use Debian's library.
-    if part == '' or ending == '' or ending.startswith('_gnu')
-      stand_ins += shared_module(
-        name, 'empty.c',
-        name_suffix: 'so.12',
-        dependencies: meson.get_compiler('c').find_library(library),
-        link_args: ['-Wl,--no-as-needed', f'-Wl,-soname,lib@name@.so.12'],
-        kwargs: stand_in_options,
-      )
+# such name and needs the library that has the code: our stand-in, or the bindings of the MPICH that was found.
+# Cray's names end in the compiler's.
+gnu_endings = ['_gnu', '_gnu_91', '_gnu_103', '_gnu_112', '_gnu_123']
+aliases = {}
+foreach ending : ['', '_amd', '_aocc', '_cray', '_intel', '_nvidia'] + gnu_endings
+  aliases += {'mpi' + ending: stand_ins[0].full_path()}
+endforeach
+# Only gfortran's programs can use the system's library.
+foreach part, endings : {'fort': [''] + gnu_endings, 'cxx': ['']}
+  real = mpich_libdir / f'lib@mpich_name@@part@.so'
+  foreach ending : import('fs').exists(real) ? endings : []
+    # An alias with the name of the real library would hide it.
+    if mpich_name != 'mpi' or ending != ''
+      aliases += {f'mpi@part@@ending@': real}
     endif
   endforeach
+endforeach
+foreach name, target : aliases
+  stand_ins += shared_module(
+    name, 'empty.c',
+    name_suffix: 'so.12',
+    link_args: ['-Wl,--no-as-needed', target, f'-Wl,-soname,lib@name@.so.12'],
+    link_depends: stand_ins[0],
+    kwargs: stand_in_options,
+  )
 endforeach
 
 # The launcher looks for them beside the shim, as they are once installed.
