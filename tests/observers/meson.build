@@ -7,6 +7,7 @@ programs = {
   'deadlocks': {'flags': '-g'},
   'deadlocks-bare': {'sources': ['deadlocks.c'], 'flags': ['-g0', '-fno-pie'], 'link_args': '-no-pie'},
   'mistakes-f90': {'sources': ['mistakes.f90'], 'flags': ['-g', '-fcheck=bounds', '-ffpe-trap=zero']},
+  'slow_start': {},
   # Recording
   'calls': {},
   'fortran_ring': {'sources': ['ring.f90']},
@@ -20,6 +21,7 @@ python_tests = {
   # It bounds the lines of a report in which gfortran lists the shim's frames.
   'crashes': {'uninstrumented': ['Crashes.test_fortran'], 'timeout': 600},
   'deadlocks': {'timeout': 600},
+  'progress': {},
   'replay': {'timeout': 900},
   'replay_formats': {'timeout': 900},
   # How soon a polling loop is seen to be idle depends on what the compiler leaves in the shim's frames.

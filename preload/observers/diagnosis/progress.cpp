@@ -27,8 +27,11 @@ Seconds next_sample = 0.2;
 Bytes memory = 0;
 
 std::string progress_line(const mpi::Job& job, Seconds host_time, double done) {
-  std::string line = format("{} simulated in {}, {} messages, {}", describe_duration(job.engine.now()),
-                            describe_duration(host_time), job.traffic.messages, describe_size(memory));
+  // Ranks run ahead of the engine, whose clock stays at 0 until each has had its first turn.
+  const Seconds reached = std::max(job.engine.now(), job.latest_clock());
+  const std::string state = reached > 0 ? describe_duration(reached) + " simulated in" : "starting for";
+  std::string line = format("{} {}, {} messages, {}", state, describe_duration(host_time),
+                            job.traffic.messages, describe_size(memory));
   if (first_mark.done == 0 || done <= first_mark.done) return line;
   const Seconds left = (host_time - first_mark.host_time) * (1 - done) / (done - first_mark.done);
   return format("{}; {:.1f}% done, about {} left", line, 100 * done, describe_duration(left));
