@@ -42,6 +42,20 @@ class Tuner(TestInFolder):
                 self.assertLess(len(row), header.index("full"))
                 self.assert_within(0.02, float(gflops), whole.gflops)
 
+    def test_screening_shows_the_other_settings_that_vary(self):
+        hpl.Input((200,), (32,), ((1, 2),), panel_factorizations=(0, 2), recursive_factorizations=(0, 1)).write(
+            self.folder
+        )
+        path = self.folder / "HPL.dat"
+        lines = path.read_text().splitlines()
+        lines[15:17] = ["2", "4 8"]
+        path.write_text("\n".join(lines))
+        result = self.emutune("--screen", "HPL.dat")
+        header, *rows = map(str.split, result.stdout.splitlines())
+        self.assertEqual(header[6:11], ["SWAP", "PFACT", "NBMIN", "RFACT", "Gflop/s"])
+        self.assertEqual([row[7:10] for row in rows], [[p, n, r] for p in "02" for n in "48" for r in "01"])
+        self.assertIn("PFACT=2 NBMIN=8 RFACT=0", result.stderr)
+
     def test_writes_an_input_that_runs_as_promised(self):
         (self.folder / "p.toml").write_text(BLOCKS_MATTER)
         options = ("--platform", "p.toml", "--nb", "8,16,32", "--bcast", "0,4", "--depth", 0, "--grid", "1x4,2x2")

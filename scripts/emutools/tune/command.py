@@ -18,7 +18,7 @@ from emutools.output import one_line, refuse_inputs, write_whole
 from emutools.sweep.running import Runner, locked
 from emutools.tune import ranking
 from emutools.tune.emulations import Emulations
-from emutools.tune.hpl_input import RANGES, TITLE, Candidate, read_tests, whole_number
+from emutools.tune.hpl_input import RANGES, TITLE, Candidate, describe, other_varying, read_tests, whole_number
 from emutools.tune.search import Machine, Space, default_grids, read_candidates, search
 
 DEFAULTS = {"fill": "70,80", "nb": "128,192,256,384,512", "bcast": "0,1,2,3,4,5", "depth": "0,1"}
@@ -164,7 +164,12 @@ def report_ending(emulations: Emulations) -> int:
     for warning in dict.fromkeys(text for score in emulations.scores.values() for text in score.warnings):
         if "is uncalibrated" not in warning:  # said at the start
             say(f"warning: {warning}")
-    failures = [f"{candidate}: {score.failure}" for candidate, score in emulations.scores.items() if score.failure]
+    others = other_varying(emulations.scores)
+    failures = [
+        f"{describe(candidate, others)}: {score.failure}"
+        for candidate, score in emulations.scores.items()
+        if score.failure
+    ]
     if failures:
         say(f"{len(failures)} of {len(emulations.scores)} candidates failed. The first is {failures[0]}")
     return 1 if failures else 0

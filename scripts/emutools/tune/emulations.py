@@ -8,7 +8,7 @@ from pathlib import Path
 
 from emutools.errors import InputError
 from emutools.sweep.running import Point, Result, Runner, run_points
-from emutools.tune.hpl_input import LARGEST_INT, Candidate
+from emutools.tune.hpl_input import LARGEST_INT, Candidate, describe, other_varying
 from emutools.tune.screening import integrate, plan_windows
 
 # Under --stop-after-steps, the summary tells when HPL's timed part began.
@@ -55,7 +55,7 @@ class Emulations:
     scores: dict[Candidate, Score] = field(default_factory=dict)
     cpu_seconds: dict[Path, float] = field(default_factory=dict)
 
-    def point(self, run: Candidate, steps: int = ALL_STEPS) -> Point:
+    def point(self, run: Candidate, steps: int = ALL_STEPS, shown: Sequence[str] = ()) -> Point:
         options = ["-np", str(run.ranks), *self.options, f"--stop-after-steps={steps}"]
         options += ["--profile=hpl", "--compute=ignore", "--kernels=model"]
         if self.ranks_per_node and run.ranks > 1:
@@ -63,7 +63,7 @@ class Emulations:
         text = run.text().encode()
         digest = hashlib.sha256(text + repr(options).encode()).hexdigest()[:8]
         name = f"n{run.n}-nb{run.nb}-{run.p}x{run.q}-b{run.bcast}d{run.depth}s{run.swap}-{digest}"
-        label = f"{run}, {'in full' if steps == ALL_STEPS else f'{steps} steps'}"
+        label = f"{describe(run, shown)}, {'in full' if steps == ALL_STEPS else f'{steps} steps'}"
         return Point(self.folder / name, options, [str(self.xhpl)], {"HPL.dat": text}, label, self.watched)
 
     def run(self, points: Sequence[Point]) -> list[Result]:
@@ -80,8 +80,10 @@ class Emulations:
 
     def screen(self, candidates: Sequence[Candidate]) -> None:
         plans = {candidate: plan_windows(candidate) for candidate in candidates if candidate not in self.scores}
+        shown = other_varying(candidates)
         points = {
-            candidate: [self.point(window.run, window.steps) for window in windows] or [self.point(candidate)]
+            candidate: [self.point(window.run, window.steps, shown) for window in windows]
+            or [self.point(candidate, shown=shown)]
             for candidate, windows in plans.items()
         }
         results = iter(self.run([point for group in points.values() for point in group]))

@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from emutools.errors import InputError
@@ -114,6 +115,16 @@ class Candidate:
         ]
         title = f"{TITLE}\n{self}\n"
         return title + "".join(f"{value!s:<9} {meaning}\n" for value, meaning in lines)
+
+
+def other_varying(candidates: Collection[Candidate]) -> list[str]:
+    """The settings that tell these apart, besides those that are searched."""
+    others = (field.name for field in fields(Candidate) if field.name not in SEARCHED)
+    return [key for key in others if len({getattr(candidate, key) for candidate in candidates}) > 1]
+
+
+def describe(candidate: Candidate, others: Collection[str]) -> str:
+    return " ".join([str(candidate), *(f"{key.upper()}={getattr(candidate, key)}" for key in others)])
 
 
 def whole_number(word: str, name: str, least: int, most: int) -> int:

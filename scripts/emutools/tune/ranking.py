@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from emutools.output import as_csv, one_line
 from emutools.sweep.point import WARNING_SEPARATOR
 from emutools.tune.emulations import Score
-from emutools.tune.hpl_input import SEARCHED, Candidate
+from emutools.tune.hpl_input import SEARCHED, Candidate, other_varying
 
 FORMAT = 1
 Ranking = Sequence[tuple[Candidate, Score]]
@@ -37,10 +37,11 @@ def csv_table(ranking: Ranking) -> bytes:
 
 
 def table(ranking: Ranking) -> str:
-    rows = [["N", "NB", "P", "Q", "BCAST", "DEPTH", "SWAP", "Gflop/s", "screened (s)", "full (s)"]]
+    keys = [*SEARCHED, *other_varying([candidate for candidate, _ in ranking])]
+    rows = [[*map(str.upper, keys), "Gflop/s", "screened (s)", "full (s)"]]
     for candidate, score in ranking:
         rate = "failed" if score.failure else f"{candidate.gflops(score.seconds):.1f}"
         times = [cell(score.screened, ".3f"), cell(score.full, ".3f")]
-        rows.append([*(str(getattr(candidate, key)) for key in SEARCHED), rate, *times])
+        rows.append([*(str(getattr(candidate, key)) for key in keys), rate, *times])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
