@@ -18,6 +18,8 @@ python_tests = {
   'emuscale': {'apart': ['Following', 'Tiling', 'LongRuns'], 'timeout': 900},
   'emusweep': {},
   'slurm': {},
+  'slurm_limits': {'timeout': 600},
+  'sweep_inputs': {},
   'transients': {},
   'tuner': {'timeout': 900},
 }

@@ -48,7 +48,7 @@ def free_ports(count):
 
 
 class PrivateSlurm(contextlib.ExitStack):
-    def start(self, nodes=1, cores=4):
+    def start(self, nodes=1, cores=4, settings=""):
         self.folder = folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="slurm-")))
         folder.chmod(0o755)  # munged insists that everybody can reach its socket
         inherited = {key: value for key, value in ENVIRONMENT.items() if not key.startswith(("SLURM", "SBATCH"))}
@@ -57,7 +57,7 @@ class PrivateSlurm(contextlib.ExitStack):
         text = CONFIGURATION.format(folder=folder, user=pwd.getpwuid(os.getuid()).pw_name, port=self.ports[0])
         for node, port in enumerate(self.ports[1:]):
             text += f"NodeName=n{node} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port} CPUs={cores}\n"
-        (folder / "slurm.conf").write_text(text)
+        (folder / "slurm.conf").write_text(text + settings)
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(128))
         files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed", "log")]

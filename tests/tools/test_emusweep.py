@@ -208,13 +208,6 @@ class Resuming(SweepTest):
         self.assertEqual(self.table(), table)
         self.assertIn("0 to run", self.sweep(*words).stderr)
 
-    def test_an_input_that_nothing_names_is_found_and_its_change_is_reported(self):
-        (self.folder / "input.txt").write_text("3 0")
-        self.sweep("--np", "1", *MODELLED, "./amdahl")
-        self.assert_column("simulated_seconds", [3])
-        (self.folder / "input.txt").write_text("30 0")
-        self.assertIn("began: input.txt", self.sweep("--np", "1", *MODELLED, "./amdahl").stderr)
-
     def test_somebody_elses_results_are_left_alone(self):
         (self.folder / "out").mkdir()
         (self.folder / "out/results.csv").write_text("mine")

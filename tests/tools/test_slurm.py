@@ -6,7 +6,8 @@ import subprocess
 from private_slurm import PrivateSlurm
 from sweeps import MODELLED, SweepTest, wait_until
 
-WAITING = ("--np", "1,3", "--slurm", *MODELLED, "./amdahl", "0", "6", "wait")
+# Each look at the gate takes simulated time, which must vanish beside the work.
+WAITING = ("--np", "1,3", "--slurm", *MODELLED, "./amdahl", "0", "6000", "wait")
 
 
 class Slurm(SweepTest):

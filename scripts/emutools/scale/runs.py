@@ -24,9 +24,10 @@ from emutools.output import one_line
 from emutools.scale.lesson import Lesson
 from emutools.scale.player import Player, Seat, Timing
 from emutools.scale.request import OF_MACHINE, Request
+from emutools.sweep.contents import digest, stamp
 from emutools.sweep.plan import Plan, read_through
-from emutools.sweep.point import Point, Result, execute, prepare, read_json, recorded, stamp, write_json
-from emutools.sweep.running import Runner, digest, emurun_files, identity, order_for
+from emutools.sweep.point import Point, Result, execute, prepare, read_json, recorded, write_json
+from emutools.sweep.running import Runner, emurun_files, identity, order_for
 
 LESSON = "emuscale-lesson"
 SECONDS_BETWEEN_LINES = 20

@@ -20,8 +20,9 @@ from emutools.sweep import metrics
 from emutools.sweep.axes import Axis, Setting, grid, read_axes
 from emutools.sweep.manifest import claimed
 from emutools.sweep.plan import Plan, read_templates
-from emutools.sweep.running import Point, Result, Runner, locked, run_points
+from emutools.sweep.running import ALWAYS_RETRIED, Point, Result, Runner, locked, run_points
 from emutools.sweep.scaled import ScaledPlan, find_emuscale
+from emutools.sweep.slurm import Cancelled
 
 USAGE = "emusweep --np LIST --out DIR [options] -- [emurun options] program [arguments]"
 SECONDS_BETWEEN_TABLES = 5
@@ -43,6 +44,9 @@ def make_parser() -> argparse.ArgumentParser:
     repeated("--template", value="[NAME=]FILE", text="give each point a copy of FILE, with its placeholders filled")
     parser.add_argument("--stdin", metavar="FILE", help="a template for the program's standard input")
     repeated("--input", value="FILE", text="another file that the program reads, to refuse stale results")
+    repeated(
+        "--not-input", value="PATH", text="a file or folder that the program reads, but whose changes do not matter"
+    )
     repeated("--sequential", value="[AXIS=VALUE,...:]TIME", text="the true sequential work (default: one rank's time)")
     parser.add_argument(
         "--small", metavar="ARGUMENTS", help="predict each point with emuscale, from this small problem"
@@ -123,11 +127,20 @@ def conclude(tables: Tables, runner: Runner) -> int:
             runner.say(f"warning, at {points} of {len(rows)} points: {warning}")
     if any(row.metrics and row.baseline == "none" for row in rows):
         runner.say("some speedups are empty, for want of a time on one rank. Add 1 to --np, or give --sequential.")
-    if others := len(os.listdir(tables.out / "points")) - len(tables.results) - (tables.out / "points/slurm").exists():
+    if (
+        others := len(os.listdir(tables.out / "points"))
+        - len({point.folder for _, point in tables.points})
+        - (tables.out / "points/slurm").exists()
+    ):
         runner.say(f"{others} earlier points are outside these axes. They are kept, but are not in the tables.")
     if failed := [row for row in rows if row.outcome != "finished"]:
         first = failed[0]
-        runner.say(f"{len(failed)} of {len(rows)} points have no time; --retry-failed runs them again.")
+        remedy = (
+            "the same command"
+            if all(row.outcome in (*ALWAYS_RETRIED, "pending") for row in failed)
+            else "--retry-failed"
+        )
+        runner.say(f"{len(failed)} of {len(rows)} points have no time; {remedy} runs them again.")
         runner.say(f"the first is {tables.out / first.folder}: {first.outcome}: {first.cause}")
     runner.say(f"wrote {tables.out / 'results.csv'}")
     return 1 if failed else 0
@@ -157,16 +170,24 @@ def sweep(words: Sequence[str]) -> int:
     sequential = [metrics.read_sequential(text, axes) for text in given.sequential]
     settings = grid(axes)
     planned = [plan.point(setting) for setting in settings]
-    points = [point for point, _ in planned]
+    points = [replace(point, notes_reads=True) for point, _ in planned]
     tables = Tables(out, list(zip(settings, points, strict=True)), sequential)
     if not given.stdin and os.path.isfile("/dev/stdin"):
         runner.say("the points do not get this standard input. If the program reads it, use --stdin FILE.")
     with (
         locked(out),
-        claimed(plan, points, (file for _, files in planned for file in files), plan.emurun, runner.say),
+        claimed(
+            plan, points, (file for _, files in planned for file in files), given.not_input, runner.say
+        ) as found_inputs,
     ):
         try:
-            run_points(points, runner, tables.add)
+            run_points(points, runner, tables.add, found_inputs.vet)
+        except Cancelled as cancelled:
+            runner.say(str(cancelled))
+        except InputError:
+            if tables.results:
+                tables.write()
+            raise
         except SystemExit:
             if tables.results:
                 tables.write()

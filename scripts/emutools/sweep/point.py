@@ -25,6 +25,8 @@ from emutools.check.case import SUMMARY_FORMAT, last_lines
 from emutools.emurun import OUTPUT_OPTIONS
 from emutools.inputs import refuse_newer
 from emutools.output import one_line, write_whole
+from emutools.sweep.contents import stamp
+from emutools.sweep.reads import ReadWatch
 
 FORMAT = 1
 WARNING_SEPARATOR = " | "  # within a cell of a table
@@ -45,6 +47,7 @@ class Point:
     watched: Sequence[Path] = ()  # other files that the result depends on, besides emurun and the program
     stdin: bytes = b""
     surroundings: Path | None = None  # a folder whose entries the program sees too, through links
+    notes_reads: bool = False  # which files of the surroundings it reads
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Result:
     outcome: str
     cause: str = ""
     summary: Mapping[str, Any] = field(default_factory=dict)  # emurun's, if it wrote one
+    read: Mapping[str, str] | None = None  # the digests of the files that it read, if those were noted
 
     @property
     def seconds(self) -> float | None:
@@ -84,13 +88,6 @@ def read_json(path: Path, newest: int = FORMAT) -> dict[str, Any]:
     return keys if keys.get("format") == newest else {}
 
 
-def stamp(path: Path) -> list[int]:
-    with contextlib.suppress(OSError):
-        status = path.stat()
-        return [status.st_size, status.st_mtime_ns]
-    return []
-
-
 def prepare(point: Point, order: Mapping[str, Any]) -> None:
     # First, or a kill halfway through would leave a result without its output.
     (point.folder / "result.json").unlink(missing_ok=True)
@@ -104,16 +101,22 @@ def prepare(point: Point, order: Mapping[str, Any]) -> None:
     write_json(point.folder / "point.json", order)
 
 
-def record(folder: Path, outcome: str, cause: str, summary: Mapping[str, Any] | None = None) -> Result:
-    write_json(folder / "result.json", {"outcome": outcome, "cause": cause, "summary": summary or {}})
-    return Result(folder, outcome, cause, summary or {})
+def record(
+    folder: Path,
+    outcome: str,
+    cause: str,
+    summary: Mapping[str, Any] | None = None,
+    read: Mapping[str, str] | None = None,
+) -> Result:
+    write_json(folder / "result.json", {"outcome": outcome, "cause": cause, "summary": summary or {}, "read": read})
+    return Result(folder, outcome, cause, summary or {}, read)
 
 
 def recorded(folder: Path) -> Result | None:
     keys = read_json(folder / "result.json")
     if not {"outcome", "cause", "summary"} <= keys.keys():
         return None
-    return Result(folder, keys["outcome"], keys["cause"], keys["summary"])
+    return Result(folder, keys["outcome"], keys["cause"], keys["summary"], keys.get("read"))
 
 
 def last_words(folder: Path) -> str:
@@ -178,6 +181,7 @@ def execute(folder: Path, stop: threading.Event) -> Result | None:
     summary = folder / "summary.json"
     summary.unlink(missing_ok=True)  # Slurm may run a task again
     links = link_surroundings(order, folder / "work")
+    watch = ReadWatch(Path(order["surroundings"]), links) if order.get("notes_reads") else None
     source = folder / "stdin" if (folder / "stdin").exists() else Path(os.devnull)
     command = [*WITHIN_THIS_PROCESS, order["emurun"], *order["options"], f"--summary={summary}", "--"]
     with source.open("rb") as stdin, (folder / "stdout").open("wb") as stdout, (folder / "stderr").open("wb") as stderr:
@@ -185,16 +189,19 @@ def execute(folder: Path, stop: threading.Event) -> Result | None:
             command + order["command"], cwd=folder / "work", stdin=stdin, stdout=stdout, stderr=stderr, process_group=0
         )
     status = wait(process, order["timeout"], stop)
+    # Slurm signals the program too, which may then end early as if all were well.
+    is_cut_short = stop.is_set()
+    read = watch.finish() if watch else None
     for link in links:
         if link.is_symlink():
             link.unlink()
-    if status is None and stop.is_set():
+    if is_cut_short:
         return None
     for path, before in order["stamps"].items():
         if stamp(Path(path)) != before:
             return record(folder, "lost", f"{path} changed while the sweep ran")
     if status is None:
-        return record(folder, "timeout", f"still running after {order['timeout']:g} s of the host's time")
+        return record(folder, "timeout", f"still running after {order['timeout']:g} s of the host's time", read=read)
     keys = read_json(summary, SUMMARY_FORMAT)
     outcome, cause = judge(status, keys, last_words(folder))
-    return record(folder, outcome, cause, None if outcome == "killed" else keys)
+    return record(folder, outcome, cause, None if outcome == "killed" else keys, read)

@@ -30,7 +30,8 @@ from emutools.emurun import find_emurun
 from emutools.errors import InputError
 from emutools.output import one_line, refuse_inputs
 from emutools.sweep import slurm
-from emutools.sweep.point import Point, Result, execute, prepare, read_json, recorded, stamp
+from emutools.sweep.contents import digest, stamp
+from emutools.sweep.point import Point, Result, execute, prepare, read_json, recorded
 
 __all__ = ["Point", "Result", "Runner", "find_emurun", "locked", "measures_host", "run_points"]
 
@@ -71,16 +72,6 @@ def measures_host(options: Sequence[str]) -> bool:
 
 
 @functools.cache
-def digest_at(path: Path, _stamp: tuple[int, ...]) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def digest(path: Path) -> str:
-    return digest_at(path, tuple(stamp(path))) if path.is_file() else ""
-
-
-@functools.cache
 def emurun_files(emurun: str) -> list[Path]:
     """The launcher holds the shipped platforms, and the library the models."""
     launcher = Path(emurun).resolve()
@@ -104,6 +95,7 @@ def order_for(point: Point, runner: Runner) -> dict[str, object]:
         "options": list(point.options),
         "command": list(point.command),
         "surroundings": str(point.surroundings or ""),
+        "notes_reads": point.notes_reads,
         "timeout": runner.timeout,
         "stamps": {str(path.absolute()): stamp(path) for path in watched},
         "fingerprint": identity(point, *map(digest, watched)),
@@ -156,9 +148,15 @@ def dispatch(
 
 
 def run_points(
-    points: Sequence[Point], runner: Runner, on_result: Callable[[Result], None] = lambda _: None
+    points: Sequence[Point],
+    runner: Runner,
+    on_result: Callable[[Result], None] = lambda _: None,
+    vet: Callable[[Result], Result] = lambda result: result,
 ) -> list[Result]:
-    """One result for each point, in their order. `on_result` sees each as it comes, the reused ones first."""
+    """One result for each point, in their order. `on_result` sees each as it comes, the reused ones first.
+
+    `vet` may put a lost result in the place of one that must not count.
+    """
     by_folder = {point.folder.absolute(): point for point in points}
     orders = {folder: order_for(point, runner) for folder, point in by_folder.items()}
     # Before reading the results, or a task that ends in between would be run again.
@@ -168,11 +166,11 @@ def run_points(
             raise InputError(f"Slurm still has points of an earlier run. Let them end, or run scancel --name={name}.")
     results: dict[Path, Result] = {}
     for folder, order in orders.items():
-        if folder not in queued and (result := reusable(folder, order, runner)):
+        if folder not in queued and (result := reusable(folder, order, runner)) and vet(result) is result:
             results[folder] = result
             on_result(result)
     reused, left = len(results), [folder for folder in by_folder if folder not in results]
-    emptied = (file for folder in left for file in folder.rglob("*") if not file.is_symlink())
+    emptied = (file for folder in left if folder not in queued for file in folder.rglob("*") if not file.is_symlink())
     refuse_inputs(emptied, "Copy that out of the folder of the results, or use another --out.")
     for folder in left:
         if folder not in queued:
@@ -182,7 +180,7 @@ def run_points(
     started = time.monotonic()
 
     def report(result: Result) -> None:
-        results[result.folder] = result
+        results[result.folder] = result = vet(result)
         on_result(result)
         ending = f"{result.outcome}: {result.cause}" if result.seconds is None else f"{result.seconds:.6g} s"
         if result.outcome == "stopped":
