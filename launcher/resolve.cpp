@@ -47,7 +47,7 @@ std::int64_t count_slots(const Platform& platform, const Settings& settings) {
   std::int64_t slots = 0;
   for (const HostfileLine& line : settings.listed_hosts) slots += line.slots;
   for (HostId host = 0; settings.listed_hosts.empty() && host < platform.hosts; ++host)
-    slots += platform.group_of(host).slots;
+    if (const HostGroup group = platform.group_of(host); group.can_compute) slots += group.slots;
   return slots;
 }
 

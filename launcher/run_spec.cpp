@@ -11,6 +11,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/platform/graph.h"
+#include "libemu/platform/switches.h"
 #include "libemu/platform/topology_specs.h"
 
 namespace emu {
@@ -97,6 +98,8 @@ class SpecWalk {
   EMU_MEMBERS(TorusSpec, dimensions, hosts_per_router, direct, switch_limiter)
   EMU_MEMBERS(CabinetsSpec, levels)
   EMU_MEMBERS(CabinetsSpec::Level, children, uplink, limiter)
+  EMU_MEMBERS(SwitchesSpec, names, above_switch, attachments, attachment_of_host, uplink_bandwidth,
+              switch_limiter)
   EMU_MEMBERS(GraphSpec, links, zones, nodes)
   EMU_MEMBERS(GraphSpec::Zone, place, node, depth, routing, members, hosts, loopback, paths, cable, ports,
               backbone, host_limiter)

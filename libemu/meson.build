@@ -13,14 +13,14 @@ libemu_units = {
   ),
   'platform': files(
     'platform/document.cpp', 'platform/host_ranges.cpp', 'platform/hostfile.cpp', 'platform/overrides.cpp',
-    'platform/platform.cpp', 'platform/spelling.cpp', 'platform/toml.cpp', 'platform/units.cpp',
-    'platform/simgrid/as_toml.cpp',
+    'platform/platform.cpp', 'platform/spelling.cpp', 'platform/switches.cpp', 'platform/toml.cpp',
+    'platform/units.cpp', 'platform/simgrid/as_toml.cpp',
   ),
   # Only the launcher links this one, and with it pugixml.
   'readers': files(
     'platform/binding.cpp', 'platform/graph.cpp', 'platform/hosts_schema.cpp', 'platform/hwloc.cpp',
     'platform/kernels_schema.cpp', 'platform/known_errors.cpp', 'platform/node_schema.cpp', 'platform/placement.cpp',
-    'platform/schema.cpp', 'platform/topology_schema.cpp', 'platform/xml.cpp',
+    'platform/schema.cpp', 'platform/slurm_topology.cpp', 'platform/topology_schema.cpp', 'platform/xml.cpp',
     'platform/simgrid/cluster.cpp', 'platform/simgrid/hosts.cpp', 'platform/simgrid/settings.cpp',
     'platform/simgrid/simgrid.cpp',
     'loader/load.cpp',
@@ -29,7 +29,7 @@ libemu_units = {
     'net/batch_carrier.cpp', 'net/bundle_carrier.cpp', 'net/cabinets.cpp', 'net/dragonfly.cpp', 'net/fat_tree.cpp',
     'net/flat.cpp', 'net/flow_carrier.cpp', 'net/flow_table.cpp', 'net/funnels.cpp', 'net/graph.cpp',
     'net/max_min.cpp', 'net/network.cpp', 'net/paths.cpp', 'net/route.cpp', 'net/sharing_choice.cpp',
-    'net/topology.cpp', 'net/torus.cpp',
+    'net/switches.cpp', 'net/topology.cpp', 'net/torus.cpp',
   ),
   'messages': files(
     'mpi/comm.cpp', 'mpi/group.cpp', 'mpi/idling.cpp', 'mpi/job.cpp', 'mpi/layout.cpp', 'mpi/polling.cpp',

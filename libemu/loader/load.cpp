@@ -57,18 +57,19 @@ bool is_xml(const std::string& source, std::string_view text) {
 
 bool names_file(const Value& value) {
   return value.kind == Value::Kind::Text &&
-         (value.key == "hwloc" ||
+         (value.key == "hwloc" || value.key == "slurm_topology" ||
           (value.key == "rules" && value.written.find_first_of("./") != std::string::npos));
 }
 
 // They belong to the platform even where a variation or an option puts others in their place.
 void note_named_files(const Value& file) {
-  for (const std::string_view name : {"hosts", "collectives"}) {
+  for (const auto& [name, kind] :
+       {std::pair{"hosts", "hwloc topology"}, {"network", "Slurm topology"}, {"collectives", "rule file"}}) {
     const Value* table = file.find(name);
     if (table == nullptr) continue;
     for (const Value& value : table->children)
       if (std::error_code missing; names_file(value) && fs::is_regular_file(value.file_path(), missing))
-        note_input(value.file_path(), value.key == "hwloc" ? "hwloc topology" : "rule file");
+        note_input(value.file_path(), kind);
   }
 }
 
@@ -91,6 +92,32 @@ void replace_speed(const Value& changes, bool (*is_change)(const Value&), Value&
       std::erase_if(table.children, [&](const Value& value) {
         return value.key == (gives_core ? "relative_speed" : "core");
       });
+}
+
+// A site's file takes the place of the hosts and the wiring in what it changes, and another topology takes
+// its place.
+void replace_wiring(const Value& changes, bool (*is_change)(const Value&), Value& changed) {
+  const Value* network = changes.find("network");
+  if (network == nullptr) return;
+  const Value* topology = network->find("topology");
+  std::vector<std::string_view> replaced;
+  if (has_key(*network, "slurm_topology", is_change))
+    replaced = {"count", "names",     "topology", "backbone", "fat_tree",
+                "torus", "dragonfly", "cabinets", "graph"};
+  else if (topology != nullptr && is_change(*topology) && topology->written != "slurm")
+    replaced = {"slurm_topology", "uplink_bandwidth"};
+  // --set changes a tree in place, and a contradiction among its own values must still be reported.
+  const bool is_in_place = &changes == &changed;
+  for (Value& table : changed.children)
+    if (table.key == "hosts" || table.key == "network")
+      std::erase_if(table.children, [&](const Value& value) {
+        return std::ranges::count(replaced, value.key) > 0 && !(is_in_place && is_change(value));
+      });
+}
+
+void replace_alternatives(const Value& changes, bool (*is_change)(const Value&), Value& changed) {
+  replace_speed(changes, is_change, changed);
+  replace_wiring(changes, is_change, changed);
 }
 
 Value parse_with_bases(const std::string& source, const std::string& text, int depth) {
@@ -117,7 +144,7 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
   }
   Value inherited = parse_with_bases(base_source, base_text, depth + 1);
   note_named_files(file);
-  replace_speed(
+  replace_alternatives(
       file, [](const Value&) { return true; }, inherited);
   file.inherit(std::move(inherited));
   return file;
@@ -161,7 +188,7 @@ ResolvedPlatform resolve_platform(const std::string& source, std::span<const std
   // The measurements were not made on a machine that has been changed.
   if (!assignments.empty()) apply_assignment(file, "calibrated=false");
   for (const std::string& assignment : assignments) apply_assignment(file, assignment);
-  replace_speed(file, is_assigned, file);
+  replace_alternatives(file, is_assigned, file);
   Platform platform = read_platform(file);
   if (is_real_machine && platform.node.cores == 0) platform.node.cores = platform.slots_per_host;
   if (platform.name.empty()) platform.name = fs::path(source).stem().string();

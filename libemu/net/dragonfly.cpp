@@ -100,7 +100,9 @@ class Dragonfly final : public UniformTopology {
     return (2 + path.length) * latency_;
   }
 
-  bool is_adaptive() const override { return spec_.routing != DragonflySpec::Routing::Minimal; }
+  bool is_adaptive() const override {
+    return spec_.routing == DragonflySpec::Routing::Valiant || spec_.routing == DragonflySpec::Routing::Ugal;
+  }
   void seed(std::uint64_t seed) override { random_ = Random(seed, kDetourStream); }
   void release(const Route& route) override { count(route, -1); }
 
@@ -172,10 +174,13 @@ class Dragonfly final : public UniformTopology {
     return in_row(previous) ? previous : next;
   }
 
-  void go_within_group(Place at, Place target, Path& path) const {
+  // SimGrid forgets the row in the last step along one, and goes on from row 0.
+  void go_within_group(Place at, Place target, bool forgets_row, Path& path) const {
     if (at.column != target.column) {
+      const int row = at.group * spec_.rows + at.row;
       const int column = std::exchange(at.column, target.column);
-      path.add({&row_cables_, at.group * spec_.rows + at.row, column, at.column, router_at(at)});
+      if (forgets_row) at.row = 0;
+      path.add({&row_cables_, row, column, at.column, router_at(at)});
     }
     if (at.row != target.row)
       path.add(
@@ -189,18 +194,18 @@ class Dragonfly final : public UniformTopology {
     const Place end = place_of(routers_per_group_.quotient(target), routers_per_group_.remainder(target));
     if (const int group = at.group; group != end.group) {
       const Bridge bridge = find_bridge(group, member, end.group);
-      go_within_group(at, place_of(group, bridge.exit), path);
+      go_within_group(at, place_of(group, bridge.exit), /*forgets_row=*/false, path);
       at = place_of(end.group, bridge.entry);
       path.add({&global_cables_, bridge.round, group, end.group, router_at(at)});
     }
-    go_within_group(at, end, path);
+    go_within_group(at, end, spec_.routing == DragonflySpec::Routing::SimGrid, path);
   }
 
   Path choose_path(int source, int target) {
     Path minimal;
     if (source == target) return minimal;
     if (spec_.routing != DragonflySpec::Routing::Valiant) go(source, target, minimal);
-    if (spec_.routing == DragonflySpec::Routing::Minimal) return minimal;
+    if (!is_adaptive()) return minimal;
     const int middle = random_.below(routers_);
     Path detour;
     go(source, middle, detour);

@@ -48,6 +48,8 @@ std::unique_ptr<Topology> make_topology(const DragonflySpec& spec, HostId hosts,
                                         MaxMin& solver);
 std::unique_ptr<Topology> make_topology(const CabinetsSpec& spec, HostId hosts, LinkSpec link,
                                         MaxMin& solver);
+std::unique_ptr<Topology> make_topology(const SwitchesSpec& spec, HostId hosts, LinkSpec link,
+                                        MaxMin& solver);
 std::unique_ptr<Topology> make_topology(const GraphSpec& spec, HostId hosts, LinkSpec link, MaxMin& solver);
 
 }  // namespace emu

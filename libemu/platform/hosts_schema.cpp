@@ -34,7 +34,10 @@ HostGroup read_group(const Value& table, HostId first) {
   HostGroup group{.first = first};
   group.count = table.require("count", "count = 16").integer(1, kMostHosts);
   if (const Value* slots = table.find("slots")) group.slots = slots->integer(1, kMostHosts);
-  if (const Value* speed = table.find("relative_speed")) group.relative_speed = speed->factor();
+  if (const Value* speed = table.find("relative_speed")) {
+    group.can_compute = speed->kind != Value::Kind::Number || speed->written != "0";
+    if (group.can_compute) group.relative_speed = speed->factor();
+  }
   if (const Value* speed = table.find("kernel_speed")) group.kernel_speed = speed->factor();
   if (const Value* card = table.find("card_bandwidth")) group.card_bandwidth = card->bandwidth();
   return group;
@@ -104,6 +107,7 @@ void read_hosts(const Value& table, HostCount wired, Platform& platform) {
     if (known.hosts == 0) known = {hosts, format("the {}, which are {}", what, hosts)};
   };
   if (const Value* names = table.find("names")) {
+    if (!platform.host_names.empty()) names->fail("network.slurm_topology names the hosts. Remove one of the two.");
     platform.host_names = read_names(*names);
     agree(*names, std::ssize(platform.host_names), "names");
   }

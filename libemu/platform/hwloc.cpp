@@ -39,12 +39,22 @@ bool is_a(const Element& element, std::initializer_list<std::string_view> types)
 
 // hwloc 1 had one type for all levels of cache.
 bool is_large_cache(const Element& object) {
+  constexpr std::string_view kForInstructions = "2";
   const Value* depth = object.find("depth");
+  if (const Value* kind = object.find("cache_type"); kind != nullptr && kind->written == kForInstructions) return false;
   return is_a(object, {"L2Cache", "L3Cache"}) ||
          (is_a(object, {"Cache"}) && depth != nullptr && (depth->written == "2" || depth->written == "3"));
 }
 
-// hwloc 2 lists a domain's memory beside its cores, and hwloc 1 above them. hwloc 1 called packages sockets.
+// hwloc 1 wrote no version.
+void check_hwloc_version(const Element& root) {
+  constexpr int kNewest = 3;
+  const Value* version = root.find("version");
+  if (version != nullptr && simgrid::amount(*version, simgrid::Dimension::None) >= kNewest + 1)
+    version->fail("emurun reads versions 1 to 3. Write the file with lstopo --of xml --export-xml-flags v2.");
+}
+
+// hwloc 2 lists a domain's memory beside its cores, maybe behind a cache, and hwloc 1 above them. hwloc 1 called packages sockets.
 // On a virtual machine it may know of no packages, or of no cores.
 class LayoutReader {
  public:
@@ -57,7 +67,7 @@ class LayoutReader {
   void visit(const Element& object, const Element* socket, const Element* memory) {
     constexpr std::int64_t kLargestCache = std::int64_t{1} << 40;
     if (is_a(object, {"Package", "Socket"}) && !socket) socket = &object;
-    const auto is_memory = [](const Element& child) { return is_a(child, {"NUMANode"}); };
+    const auto is_memory = [](const Element& child) { return is_a(child, {"NUMANode", "MemCache"}); };
     if (is_memory(object) || std::ranges::any_of(object.children, is_memory)) memory = &object;
     if (const Value* size = object.find("cache_size"); size != nullptr && is_large_cache(object))
       layout_.cache += simgrid::whole_number(*size, 0, kLargestCache);
@@ -84,8 +94,9 @@ class LayoutReader {
 }  // namespace
 
 NodeLayout read_hwloc_layout(const std::string& path) {
-  const Element root = simgrid::parse_xml(read_text_file(path, "hwloc topology"), path);
+  const Element root = simgrid::parse_xml(read_text_file(path, "hwloc topology"), path, simgrid::InnerText::Skipped);
   if (root.name != "topology") root.fail("this is not hwloc's XML. Write it with lstopo --of xml.");
+  check_hwloc_version(root);
   NodeLayout layout = LayoutReader().read(root);
   if (layout.cores.empty()) root.fail("the topology has no cores. Write it with lstopo --of xml.");
   return layout;

@@ -11,6 +11,7 @@
 #include "libemu/base/format.h"
 #include "libemu/platform/hostfile.h"
 #include "libemu/platform/schema.h"
+#include "libemu/platform/switches.h"
 
 namespace emu {
 namespace {
@@ -284,6 +285,16 @@ void check_reserved_cores(const Platform& platform, std::span<const HostId> host
   }
 }
 
+void check_speeds(const Platform& platform, std::span<const HostId> hosts) {
+  if (std::ranges::all_of(platform.host_groups, &HostGroup::can_compute)) return;
+  for (std::size_t rank = 0; rank < hosts.size(); ++rank)
+    if (!platform.group_of(hosts[rank]).can_compute)
+      throw InputError(
+          format("rank {} would run on {}, whose speed is 0, so it could never compute. Give that "
+                 "host a speed in the platform, or name other hosts with --hostfile.",
+                 rank, platform.host_name(hosts[rank])));
+}
+
 void note_assumptions(Platform& platform, const Placement& placement, std::span<const HostId> hosts) {
   const Distribution& distribution = placement.distribution;
   if (placement.hostfile.empty() && distribution.hosts == 0 && !placement.ranks_per_host &&
@@ -341,6 +352,8 @@ std::vector<HostId> place_ranks(Platform& platform, int ranks, const Placement& 
   }
   if (binding.reserves_cores && binding.cores_per_rank > 1)
     check_reserved_cores(platform, hosts, binding.cores_per_rank);
+  check_speeds(platform, hosts);
+  check_one_fabric(platform, hosts);
   note_assumptions(platform, placement, hosts);
   if (platform.hosts == 0) platform.hosts = std::ranges::max(hosts) + 1;
   choose_transport(platform.network, hosts);

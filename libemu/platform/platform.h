@@ -135,6 +135,7 @@ struct HostGroup {
   double relative_speed = 0;
   double kernel_speed = 1;                    // divides the costs of modelled kernels
   BytesPerSecond card_bandwidth = kInfinity;  // caps each direction of its network card
+  bool can_compute = true;                    // otherwise its speed is 0, and it takes no rank
 };
 
 struct SlotPlace {

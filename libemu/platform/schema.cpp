@@ -60,9 +60,10 @@ double read_message_rate(const Value& value) {
 
 // All but the topology.
 NetworkSpec read_network(const Value& table) {
-  table.allow_keys({"topology", "bandwidth", "latency", "duplex", "host_limiter", "switch_limiter", "sharing",
-                    "sharing_bytes", "window", "loopback", "backbone", "fat_tree", "torus", "dragonfly",
-                    "cabinets", "graph", "message_rate", "rails"});
+  table.allow_keys({"topology",       "bandwidth",    "latency",       "duplex",         "host_limiter",
+                    "switch_limiter", "sharing",      "sharing_bytes", "window",         "loopback",
+                    "backbone",       "fat_tree",     "torus",         "dragonfly",      "cabinets",
+                    "graph",          "message_rate", "rails",         "slurm_topology", "uplink_bandwidth"});
   NetworkSpec network;
   const Value* sharing = table.find("sharing");
   if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
@@ -285,7 +286,7 @@ Platform read_platform(const Value& file) {
   const Value& network =
       file.require("network", R"([network] with bandwidth = "56 Gbit/s" and latency = "1 us")");
   platform.network = read_network(network);
-  read_hosts(table_or_empty("hosts"), read_topology(network, platform.network), platform);
+  read_hosts(table_or_empty("hosts"), read_topology(network, platform), platform);
   if (is_graph(network))
     platform.network.topology = read_graph(network.require("graph", "[[network.graph.zones]]"), platform);
   read_messages(table_or_empty("messages"), platform.network);

@@ -42,9 +42,10 @@ struct TorusSpec;
 struct DragonflySpec;
 struct CabinetsSpec;
 struct GraphSpec;
+struct SwitchesSpec;
 
 using TopologySpec = std::variant<FlatSpec, FatTreeSpec, std::shared_ptr<const TorusSpec>,
                                   std::shared_ptr<const DragonflySpec>, std::shared_ptr<const CabinetsSpec>,
-                                  std::shared_ptr<const GraphSpec>>;
+                                  std::shared_ptr<const GraphSpec>, std::shared_ptr<const SwitchesSpec>>;
 
 }  // namespace emu

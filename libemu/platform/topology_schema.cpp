@@ -7,8 +7,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/platform/schema.h"
+#include "libemu/platform/slurm_topology.h"
+#include "libemu/platform/text_file.h"
 #include "libemu/platform/topology_specs.h"
 
 namespace emu {
@@ -152,7 +155,8 @@ HostCount read_dragonfly(const Value& table, BytesPerSecond switch_limiter, Netw
   fly.columns = mesh[1];
   fly.hosts_per_router = read_number(table, "hosts_per_router", 1);
   if (const Value* routing = table.find("routing")) {
-    const std::string& name = routing->one_of({"minimal", "valiant", "ugal"});
+    const std::string& name = routing->one_of({"minimal", "valiant", "ugal", "simgrid"});
+    if (name == "simgrid") fly.routing = DragonflySpec::Routing::SimGrid;
     if (name == "valiant") fly.routing = DragonflySpec::Routing::Valiant;
     if (name == "ugal") fly.routing = DragonflySpec::Routing::Ugal;
   }
@@ -211,14 +215,49 @@ HostCount read_cabinets(const Value& list, NetworkSpec& network) {
   return {hosts, format("the cabinets, which hold {}", hosts)};
 }
 
+SlurmTopology read_slurm_file(const Value& file) {
+  const std::string path = file.file_path();
+  try {
+    return parse_slurm_topology(read_text_file(path, "Slurm topology"), path);
+  } catch (const InputError& error) {
+    file.fail(error.what());
+  }
+}
+
+HostCount read_site(const Value& table, BytesPerSecond switch_limiter, Platform& platform) {
+  const Value& file = table.require("slurm_topology", "slurm_topology = \"topology.conf\"");
+  SlurmTopology site = read_slurm_file(file);
+  SwitchesSpec& switches = site.switches;
+  const Value* uplink = table.find("uplink_bandwidth");
+  switches.uplink_bandwidth = uplink != nullptr ? uplink->bandwidth() : platform.network.link.bandwidth;
+  switches.switch_limiter = switch_limiter;
+  const auto has_uplink = [](const SwitchesSpec::Parents& parents) { return !parents.empty(); };
+  if (uplink == nullptr && std::ranges::any_of(switches.above_switch, has_uplink))
+    platform.notices.push_back(
+        format("{} does not say how many cables join two switches, so one is assumed. Set "
+               "network.uplink_bandwidth to that of all of them.",
+               file.text()));
+  if (site.has_unequal_speeds)
+    platform.notices.push_back(
+        format("{}: LinkSpeed is ignored, as in Slurm, since it has no unit. The bandwidths are "
+               "network.bandwidth and network.uplink_bandwidth.",
+               file.text()));
+  platform.network.topology = std::make_shared<const SwitchesSpec>(std::move(switches));
+  platform.host_names = std::move(site.hosts);
+  const auto hosts = static_cast<HostId>(platform.host_names.size());
+  return {hosts, format("{}, which lists {}", file.text(), hosts)};
+}
+
 struct TopologyKey {
   std::string_view topology;
   std::string_view table;
 };
 
 constexpr std::array kTopologyKeys = {
-    TopologyKey{"flat", "backbone"},       TopologyKey{"fat-tree", "fat_tree"}, TopologyKey{"torus", "torus"},
-    TopologyKey{"dragonfly", "dragonfly"}, TopologyKey{"cabinets", "cabinets"}, TopologyKey{"graph", "graph"},
+    TopologyKey{"flat", "backbone"},        TopologyKey{"fat-tree", "fat_tree"},
+    TopologyKey{"torus", "torus"},          TopologyKey{"dragonfly", "dragonfly"},
+    TopologyKey{"cabinets", "cabinets"},    TopologyKey{"graph", "graph"},
+    TopologyKey{"slurm", "slurm_topology"},
 };
 
 // A base's table for another topology is simply unused, but one written here would be a mistake.
@@ -227,12 +266,13 @@ std::string_view read_topology_name(const Value& table) {
   names.reserve(kTopologyKeys.size());
   for (const TopologyKey& key : kTopologyKeys) names.push_back(key.topology);
   const Value* topology = table.find("topology");
-  const std::string_view name = topology != nullptr ? topology->one_of(names) : names.front();
+  const std::string_view implied = table.find("slurm_topology") != nullptr ? "slurm" : "flat";
+  const std::string_view name = topology != nullptr ? std::string_view(topology->one_of(names)) : implied;
   for (const TopologyKey& key : kTopologyKeys) {
     const Value* other = table.find(key.table);
     if (key.topology != name && other != nullptr && !other->inherited) {
-      other->fail(format("the topology is {}. Set topology = \"{}\" under [network], or remove this table.",
-                         name, key.topology));
+      other->fail(format("the topology is {}. Set topology = \"{}\" under [network], or remove this {}.",
+                         name, key.topology, other->kind == Value::Kind::Text ? "key" : "table"));
     }
   }
   return name;
@@ -246,10 +286,14 @@ Duplex read_duplex(const Value& value) {
   return name == "half" ? Duplex::Half : Duplex::Unshared;
 }
 
-HostCount read_topology(const Value& table, NetworkSpec& network) {
+HostCount read_topology(const Value& table, Platform& platform) {
+  NetworkSpec& network = platform.network;
   const std::string_view name = read_topology_name(table);
   const Value* limiter = table.find("switch_limiter");
   const BytesPerSecond switch_limiter = limiter != nullptr ? limiter->bandwidth() : kInfinity;
+  if (name == "slurm") return read_site(table, switch_limiter, platform);
+  if (const Value* uplink = table.find("uplink_bandwidth"); uplink != nullptr && !uplink->inherited)
+    uplink->fail("only the switches of network.slurm_topology have it. Name that file, or remove this.");
   if (name == "fat-tree") {
     return read_fat_tree(
         table.require("fat_tree", "[network.fat_tree] with children = [20, 320] and parents = [1, 8]"),
@@ -266,7 +310,8 @@ HostCount read_topology(const Value& table, NetworkSpec& network) {
   }
   if (limiter != nullptr && !limiter->inherited) {
     limiter->fail(
-        "only a fat tree, a torus and a dragonfly have it. Give a flat network a backbone, and cabinets a "
+        "only a fat tree, a torus and a dragonfly have it, and Slurm's switches. Give a flat network a "
+        "backbone, and cabinets a "
         "limiter.");
   }
   if (name == "cabinets")

@@ -16,7 +16,7 @@ struct HostCount {
 
 Duplex read_duplex(const Value& value);
 
-// Sets the topology from the table [network]. The link must be known.
-HostCount read_topology(const Value& table, NetworkSpec& network);
+// Sets the topology from the table [network]. The link must be known. A site's own file also names the hosts.
+HostCount read_topology(const Value& table, Platform& platform);
 
 }  // namespace emu

@@ -17,7 +17,7 @@ struct TorusSpec {
 
 // A group is a mesh of routers in which every row, and every column, is wired all to all.
 struct DragonflySpec {
-  enum class Routing { Minimal, Valiant, Ugal };
+  enum class Routing { Minimal, Valiant, Ugal, SimGrid };
   enum class Wiring { Spread, SimGrid };
 
   int groups = 1;

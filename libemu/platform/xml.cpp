@@ -63,6 +63,7 @@ std::vector<std::uint32_t> line_starts(std::string_view text, pugi::xml_encoding
 struct Converter {
   std::string file;
   std::vector<std::uint32_t> starts;
+  InnerText inner_text;
 
   std::string place(std::ptrdiff_t offset) const {
     return format("{}:{}", file, std::ranges::upper_bound(starts, offset) - starts.begin());
@@ -94,7 +95,7 @@ struct Converter {
     for (const pugi::xml_node child : node.children()) {
       if (child.type() == pugi::node_element)
         element.children.push_back(convert(child, depth + 1));
-      else if (element.name != "trace")
+      else if (inner_text == InnerText::Refused && element.name != "trace")
         throw InputError(format("{}: stray text inside <{}>. Remove it, or put it in a comment.",
                                 place(child.offset_debug()), element.name));
     }
@@ -172,12 +173,12 @@ std::string_view Element::choice(std::string_view attribute,
   return value != nullptr ? std::string_view(value->one_of(choices)) : choices.front();
 }
 
-Element parse_xml(std::string_view text, const std::string& file) {
+Element parse_xml(std::string_view text, const std::string& file, InnerText inner_text) {
   check_limits(text, file);
   pugi::xml_document document;
   const pugi::xml_parse_result result =
       document.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata);
-  const Converter converter{file, line_starts(text, result.encoding)};
+  const Converter converter{file, line_starts(text, result.encoding), inner_text};
   if (!result)
     throw InputError(
         format("{}: invalid XML ({}). Close each element, and put each value in straight quotes.",

@@ -27,8 +27,11 @@ struct Element {
   std::string_view choice(std::string_view attribute, const std::vector<std::string_view>& choices) const;
 };
 
+// Text between tags is a mistake in SimGrid's files. In hwloc's it holds distances and users' data.
+enum class InnerText { Refused, Skipped };
+
 // Returns the root.
-Element parse_xml(std::string_view text, const std::string& file);
+Element parse_xml(std::string_view text, const std::string& file, InnerText inner_text = InnerText::Refused);
 
 // Trimmed, without the empty ones, and each at the place of the whole.
 std::vector<Value> split(const Value& text, char separator);

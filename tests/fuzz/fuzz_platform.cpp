@@ -1,4 +1,4 @@
-// Platforms in TOML, --set, units and hostfiles.
+// Platforms in TOML, --set, units, hostfiles and Slurm's topology.conf.
 #include <cmath>
 #include <sstream>
 
@@ -39,6 +39,21 @@ void assignments(std::string_view text) {
     exercise(*platform);
 }
 
+void topology_conf(std::string_view text) {
+  static const std::string kSite = saved(
+      "site.toml",
+      "format = 1\nnetwork = { bandwidth = '1 GB/s', latency = '1 us', slurm_topology = 'topology.conf' }");
+  const auto load = [](std::string_view contents) {
+    saved("topology.conf", contents);
+    return load_platform(kSite);
+  };
+  const auto platform = unless_refused("topology.conf", [&] { return load(text); });
+  if (!platform) return;
+  const std::string seen = exercise(*platform);
+  if (const auto other = as_windows_saves(text); other && is_small(*platform))
+    EMU_ASSERT(exercise(load(*other)) == seen);
+}
+
 void units(std::string_view text) {
   const auto finite = [](auto parse) { EMU_ASSERT(std::isfinite(unless_refused("", parse).value_or(0))); };
   finite([&] { return parse_time(text, text.size() % 2 ? BareNumber::InSeconds : BareNumber::Refused); });
@@ -74,6 +89,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string_view text(data + 1, size - 1);
   if (*data == 't' && !may_leave_folder(text)) toml(text);
   if (*data == 's' && !may_leave_folder(text)) assignments(text);
+  if (*data == 'c') topology_conf(text);
   if (*data == 'u') units(text);
   if (*data == 'h') hostfile(text);
   return 0;

@@ -97,7 +97,11 @@ std::string exercise(Platform platform) {
   Seen seen;
   check_values(platform, seen);
   if (!is_small(platform)) return seen.bytes;
-  for (const HostId host : place_ranks(platform, platform.hosts == 0 ? 5 : std::min(platform.hosts, 5))) {
+  // The first hosts may have no speed, or lie in two fabrics.
+  const auto hosts = unless_refused("--hostfile", [&] {
+    return place_ranks(platform, platform.hosts == 0 ? 5 : std::min(platform.hosts, 5));
+  });
+  for (const HostId host : hosts.value_or(std::vector<HostId>())) {
     EMU_ASSERT(host >= 0 && host < platform.hosts);
     seen.bytes += platform.host_name(host);
     seen.rate(platform.group_of(host).relative_speed);

@@ -26,4 +26,5 @@ python_tests = {
   'mpiexec': {},
   'outputs': {},
   'simgrid': {},
+  'slurm_topology': {},
 }

@@ -83,6 +83,28 @@ class Clusters(Case):
             with self.subTest(attributes):
                 self.expect(platform(cluster(attributes)), 8, {f"shift:{MEGABYTE}:{distance}": expected * US})
 
+    def test_a_dragonfly_goes_on_from_chassis_0_after_a_step_within_a_chassis(self):
+        text = platform(cluster('topology="DRAGONFLY" topo_parameters="1,1;2,1;2,1;1"', "0-3"))
+        # From chassis 1, the route to its other router gains a cable, and that to chassis 0 loses one.
+        for hosts, cables, fewest in [("c2,c3", 4, 3), ("c2,c1", 3, 4), ("c0,c3", 4, 4)]:
+            self.expect(text, 2, {f"oneway:{MEGABYTE}": (5 * cables + 1000) * US}, options=["-hosts", hosts])
+            minimal = ["-hosts", hosts, "--set", "network.dragonfly.routing=minimal"]
+            self.expect(text, 2, {f"oneway:{MEGABYTE}": (5 * fewest + 1000) * US}, options=minimal)
+
+    def test_a_dragonfly_that_simgrid_cannot_route_says_so(self):
+        text = platform(cluster('topology="DRAGONFLY" topo_parameters="2,1;2,1;1,1;2"'))
+        self.assertIn("SimGrid cannot route", self.start(text, 2).stderr)
+
+    def test_a_host_of_speed_0_is_an_error_only_if_a_rank_runs_on_it(self):
+        routes = ROUTE + ROUTE.replace('"a"', '"store"')
+        text = pair('<host id="store" speed="0f"/>' + routes)
+        for form, name in [(text, "p.xml"), (self.show(text).stdout, "p.toml")]:
+            self.expect(form, 2, {f"oneway:{MEGABYTE}": 1000 * US}, name=name)
+            stderr = self.start(form, 3, name=name, status=2).stderr
+            self.assertRegex(stderr, "rank 2 would run on store, whose speed is 0.*--hostfile")
+        self.assertIn("speed is 0", self.start(platform(cluster().replace("1Gf", "0")), 1, status=2).stderr)
+        self.assertIn("Write a speed", self.show(text.replace('"0f"', '"-1f"'), status=2).stderr)
+
     def test_overheads_change_just_above_their_boundaries(self):
         text = platform(cluster(), PLAIN | {"smpi/os": "10:5us:1e-6;1:3e-6:2us"})
         times = {f"oneway:{size}": (10 + cost) * US + (size + 16) / 1e9 for size, cost in [(2, 7), (10, 23), (11, 16)]}

@@ -11,7 +11,7 @@ unit_tests = {
   'routes': networks + {'args': ['routes', '300']},
   'bandwidth': networks + {'args': ['bandwidth', '150']},
   'engine': {'sources': ['engine_test.cpp']},
-  'platform': {'sources': ['platform_test.cpp', 'sampler_test.cpp']},
+  'platform': {'sources': ['hwloc_test.cpp', 'platform_test.cpp', 'sampler_test.cpp']},
   'net': {'sources': ['network_test.cpp', 'naive_sharing.cpp', 'topology_test.cpp']},
   'bursts': {'sources': ['burst_class_test.cpp', 'cold_penalty_test.cpp']},
   'nodes': {'sources': ['node_test.cpp']},

@@ -50,6 +50,10 @@ def sites() -> Machine:
     return Machine(text[text.index("<zone") : text.index("</platform>")], [*hosts, "c1", "c2"], {})
 
 
+def dragonfly(shape: str) -> str:
+    return f'topology="DRAGONFLY" topo_parameters="{shape}"'
+
+
 def machines() -> dict[str, Machine]:
     tree = 'topology="FAT_TREE" topo_parameters="2;4,4;1,2;1,2"'
     torus = 'topology="TORUS" topo_parameters="4,4,2"'
@@ -67,7 +71,11 @@ def machines() -> dict[str, Machine]:
         "torus": cluster(32, torus),
         "torus-odd": cluster(15, 'topology="TORUS" topo_parameters="5,3"'),
         "torus-limiters": cluster(32, torus + ' limiter_link="15Gbps"'),
-        "dragonfly": cluster(24, 'topology="DRAGONFLY" topo_parameters="3,2;1,1;4,1;2"'),
+        "dragonfly": cluster(24, dragonfly("3,2;1,1;4,1;2")),
+        "dragonfly-chassis": cluster(120, dragonfly("3,4;4,3;5,1;2")),
+        "dragonfly-limiters": cluster(120, dragonfly("3,4;4,3;5,1;2") + ' limiter_link="12Gbps"'),
+        "dragonfly-shared": cluster(32, dragonfly("2,1;4,1;2,2;2") + ' sharing_policy="SHARED"'),
+        "dragonfly-one-group": cluster(27, dragonfly("1,1;3,1;3,1;3") + ' limiter_link="25Gbps"'),
         "sites": sites(),
     }
 

@@ -6,6 +6,7 @@
 namespace emu::mpi {
 
 int FreeCores::take(HostId host, int wanted, int cores) {
+  if (!job_.platform.group_of(host).can_compute) return 0;
   if (const int limit = job_.platform.group_of(host).cores; limit > 0) cores = std::min(cores, limit);
   const auto known = taken_on_.find(host);
   const int used =

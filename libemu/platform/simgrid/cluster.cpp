@@ -105,7 +105,8 @@ std::int64_t write_torus(const Element& cluster, Value& root) {
   return shape.product(shape.group(0));
 }
 
-std::int64_t write_dragonfly(const Element& cluster, Value& root) {
+std::int64_t write_dragonfly(const Element& cluster, Draft& draft) {
+  Value& root = draft.root;
   const Shape shape(cluster, "GROUPS,CABLES;CHASSIS,CABLES;ROUTERS,CABLES;HOSTS, as in 3,4;4,3;5,1;2");
   shape.expect({2, 2, 2, 1});
   const auto count = [&](int level) { return shape.group(level)[0]; };
@@ -115,7 +116,12 @@ std::int64_t write_dragonfly(const Element& cluster, Value& root) {
   put(root, "network.dragonfly.hosts_per_router", shape.number(count(3)));
   put(root, "network.dragonfly.cables",
       shape.list({shape.group(0)[1], shape.group(1)[1], shape.group(2)[1]}));
-  put(root, "network.dragonfly.routing", text_at(cluster.place, "minimal"));
+  const bool simgrid_has_routes = count(0) <= count(2);
+  if (!simgrid_has_routes)
+    draft.notice(cluster.place,
+                 "SimGrid cannot route among more groups than a chassis has routers, so the routes are "
+                 "emurun's minimal ones.");
+  put(root, "network.dragonfly.routing", text_at(cluster.place, simgrid_has_routes ? "simgrid" : "minimal"));
   put(root, "network.dragonfly.wiring", text_at(cluster.place, "simgrid"));
   return shape.product({count(0), count(1), count(2), count(3)});
 }
@@ -169,12 +175,8 @@ void write_only_cluster(const Element& cluster, const Value& default_loopback, H
   std::int64_t room = 0;
   if (topology == "FAT_TREE") room = write_fat_tree(cluster, root);
   if (topology == "TORUS") room = write_torus(cluster, root);
-  if (topology == "DRAGONFLY") room = write_dragonfly(cluster, root);
+  if (topology == "DRAGONFLY") room = write_dragonfly(cluster, draft);
   hosts.add_only_cluster(cluster, room, draft);
-  if (topology == "DRAGONFLY")
-    draft.notice(
-        cluster.place,
-        "routes within a dragonfly's group are the shortest; SimGrid's can have a hop more or less.");
 
   if (std::optional<Value> backbone = backbone_of(cluster)) {
     if (topology == "FLAT")

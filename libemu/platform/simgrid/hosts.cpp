@@ -1,5 +1,7 @@
 #include "libemu/platform/simgrid/hosts.h"
 
+#include <cmath>
+
 #include "libemu/platform/schema.h"
 
 namespace emu::simgrid {
@@ -52,11 +54,11 @@ double read_speed(const Element& element) {
   const std::vector<Value> states = split(text, ',');
   const Value* state = element.find("pstate");
   const double speed =
-      states.empty() ? 0
+      states.empty() ? -1
                      : amount(states[state != nullptr ? whole_number(*state, 0, std::ssize(states) - 1) : 0],
                               Dimension::Speed);
-  if (speed <= 0) text.fail(format("found \"{}\". Write a speed above zero, such as 2.5Gf.", text.written));
-  return speed;
+  if (speed < 0) text.fail(format("found \"{}\". Write a speed such as 2.5Gf.", text.written));
+  return std::abs(speed);  // of -0
 }
 
 }  // namespace
@@ -121,18 +123,21 @@ void Hosts::finish(const std::string& place, Settings& settings, Draft& draft) {
   const double host_speed = setting ? amount(*setting, Dimension::Speed) : kDefaultHostSpeed;
   host_speed_ = host_speed;
   if (setting && host_speed <= 0) setting->fail("it is not positive. Write a speed such as 2.5Gf.");
-  if (!setting)
+  const auto working = std::ranges::find_if(groups_, [](const Group& group) { return group.speed > 0; });
+  if (!setting && working != groups_.end())
     draft.notice(
         place, format("smpi/host-speed is not set, so, as in SimGrid, this machine counts as 20 kflop/s and "
                       "measured computation is divided by {:g}. Set it in <config>.",
-                      groups_.front().speed / host_speed));
+                      working->speed / host_speed));
 
+  // Only a group may have a speed of 0.
+  const bool needs_groups = groups_.size() > 1 || working == groups_.end();
   for (const Group& group : groups_) {
     Value table = table_at(group.place);
-    if (groups_.size() > 1) put(table, "count", number_at(group.place, static_cast<double>(group.count)));
+    if (needs_groups) put(table, "count", number_at(group.place, static_cast<double>(group.count)));
     put(table, "slots", number_at(group.place, static_cast<double>(group.cores)));
     put(table, "relative_speed", number_at(group.place, group.speed / host_speed));
-    if (groups_.size() > 1)
+    if (needs_groups)
       append(draft.root, "hosts.groups", std::move(table));
     else
       for (const Value& entry : table.children) put(draft.root, "hosts." + entry.key, entry);
