@@ -37,11 +37,24 @@ bool is_a(const Element& element, std::initializer_list<std::string_view> types)
   return element.name == "object" && std::ranges::count(types, element.require("type").written) > 0;
 }
 
+// The gigabytes in front of a Xeon Phi's memory are listed as a third level, but have the speed of memory.
+// hwloc 1 gave subtypes in an <info>.
+bool is_memory_side(const Element& cache) {
+  const auto says_so = [](const Value* subtype) {
+    return subtype != nullptr && subtype->written == "MemorySideCache";
+  };
+  return says_so(cache.find("subtype")) || std::ranges::any_of(cache.children, [&](const Element& child) {
+           return child.name == "info" && says_so(child.find("value"));
+         });
+}
+
 // hwloc 1 had one type for all levels of cache.
 bool is_large_cache(const Element& object) {
   constexpr std::string_view kForInstructions = "2";
   const Value* depth = object.find("depth");
-  if (const Value* kind = object.find("cache_type"); kind != nullptr && kind->written == kForInstructions) return false;
+  if (const Value* kind = object.find("cache_type"); kind != nullptr && kind->written == kForInstructions)
+    return false;
+  if (is_memory_side(object)) return false;
   return is_a(object, {"L2Cache", "L3Cache"}) ||
          (is_a(object, {"Cache"}) && depth != nullptr && (depth->written == "2" || depth->written == "3"));
 }
@@ -54,8 +67,8 @@ void check_hwloc_version(const Element& root) {
     version->fail("emurun reads versions 1 to 3. Write the file with lstopo --of xml --export-xml-flags v2.");
 }
 
-// hwloc 2 lists a domain's memory beside its cores, maybe behind a cache, and hwloc 1 above them. hwloc 1 called packages sockets.
-// On a virtual machine it may know of no packages, or of no cores.
+// hwloc 2 lists a domain's memory beside its cores, maybe behind a cache, and hwloc 1 above them. hwloc 1
+// called packages sockets. On a virtual machine it may know of no packages, or of no cores.
 class LayoutReader {
  public:
   NodeLayout read(const Element& root) {
@@ -94,7 +107,8 @@ class LayoutReader {
 }  // namespace
 
 NodeLayout read_hwloc_layout(const std::string& path) {
-  const Element root = simgrid::parse_xml(read_text_file(path, "hwloc topology"), path, simgrid::InnerText::Skipped);
+  const Element root =
+      simgrid::parse_xml(read_text_file(path, "hwloc topology"), path, simgrid::InnerText::Skipped);
   if (root.name != "topology") root.fail("this is not hwloc's XML. Write it with lstopo --of xml.");
   check_hwloc_version(root);
   NodeLayout layout = LayoutReader().read(root);

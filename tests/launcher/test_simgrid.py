@@ -91,6 +91,14 @@ class Clusters(Case):
             minimal = ["-hosts", hosts, "--set", "network.dragonfly.routing=minimal"]
             self.expect(text, 2, {f"oneway:{MEGABYTE}": (5 * fewest + 1000) * US}, options=minimal)
 
+    def test_a_dragonfly_with_limiters_takes_the_time_of_simgrid(self):
+        shape = 'topology="DRAGONFLY" topo_parameters="3,4;4,3;5,1;2" limiter_link="150MBps"'
+        text = platform(cluster(shape, "0-119").replace("1GBps", "125MBps").replace("5us", "50us"))
+        # Measured with SimGrid 3.32, without cross-traffic. The second order is smpirun's own.
+        for order, seconds in [(int, 0.113707513), (str, 0.186819664)]:
+            hosts = ",".join(f"c{host}" for host in sorted(range(120), key=order))
+            self.expect(text, 120, {"shift:1000000:7": seconds}, options=["-hosts", hosts])
+
     def test_a_dragonfly_that_simgrid_cannot_route_says_so(self):
         text = platform(cluster('topology="DRAGONFLY" topo_parameters="2,1;2,1;1,1;2"'))
         self.assertIn("SimGrid cannot route", self.start(text, 2).stderr)

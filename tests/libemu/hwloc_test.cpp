@@ -63,6 +63,14 @@ TEST_CASE("a cache of instructions holds no data", "[hwloc]") {
         256);
 }
 
+TEST_CASE("a cache in front of memory is not a third level", "[hwloc]") {
+  const std::string second = object("L2Cache", core(0), "cache_size='256'");
+  const std::string subtype = "<info name='Type' value='MemorySideCache'/>";
+  CHECK(layout_of("2.0", object("L3Cache", second, "subtype='MemorySideCache' cache_size='9000'")).cache ==
+        256);
+  CHECK(layout_of("", object("Cache", subtype + second, "depth='3' cache_size='9000'")).cache == 256);
+}
+
 TEST_CASE("a newer version of hwloc's XML is refused", "[hwloc]") {
   CHECK_THROWS_AS(layout_of("4.0", core(0)), InputError);
 }

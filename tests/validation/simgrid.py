@@ -72,10 +72,10 @@ def machines() -> dict[str, Machine]:
         "torus-odd": cluster(15, 'topology="TORUS" topo_parameters="5,3"'),
         "torus-limiters": cluster(32, torus + ' limiter_link="15Gbps"'),
         "dragonfly": cluster(24, dragonfly("3,2;1,1;4,1;2")),
-        "dragonfly-chassis": cluster(120, dragonfly("3,4;4,3;5,1;2")),
-        "dragonfly-limiters": cluster(120, dragonfly("3,4;4,3;5,1;2") + ' limiter_link="12Gbps"'),
+        "dragonfly-chassis": cluster(36, dragonfly("3,4;2,3;3,1;2")),
+        "dragonfly-limiters": cluster(36, dragonfly("3,4;3,3;4,1;1") + ' limiter_link="12Gbps"'),
         "dragonfly-shared": cluster(32, dragonfly("2,1;4,1;2,2;2") + ' sharing_policy="SHARED"'),
-        "dragonfly-one-group": cluster(27, dragonfly("1,1;3,1;3,1;3") + ' limiter_link="25Gbps"'),
+        "dragonfly-1-group": cluster(27, dragonfly("1,1;3,1;3,1;3") + ' limiter_link="25Gbps"'),
         "sites": sites(),
     }
 
