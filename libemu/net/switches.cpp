@@ -163,10 +163,11 @@ class Switches final : public Topology {
     for (const int leaf : leaves_of(from)) nearest = std::min(nearest, distances[leaf].any);
     // Placement has checked the first ranks, but not those that are spawned.
     if (nearest == kFar)
-      throw InputError(format(
-          "a message goes from the switch {} to {}, and no switch is above both. Name the hosts of one "
-          "fabric with --hostfile, or add a switch that joins the two.",
-          spec_.names[leaves_of(from).front()], spec_.names[leaves_of(to).front()]));
+      throw InputError(
+          format("a message needs a route from the switch {} to {}, and no switch is above both. Name the "
+                 "hosts of one "
+                 "fabric with --hostfile, or add a switch that joins the two.",
+                 spec_.names[leaves_of(from).front()], spec_.names[leaves_of(to).front()]));
     return nearest + 1;
   }
 
