@@ -107,7 +107,8 @@ void read_hosts(const Value& table, HostCount wired, Platform& platform) {
     if (known.hosts == 0) known = {hosts, format("the {}, which are {}", what, hosts)};
   };
   if (const Value* names = table.find("names")) {
-    if (!platform.host_names.empty()) names->fail("network.slurm_topology names the hosts. Remove one of the two.");
+    if (!platform.host_names.empty())
+      names->fail("network.slurm_topology names the hosts. Remove one of the two.");
     platform.host_names = read_names(*names);
     agree(*names, std::ssize(platform.host_names), "names");
   }
