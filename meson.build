@@ -7,6 +7,7 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+fs = import('fs')
 python = find_program('python3')
 join_sources = find_program('scripts/join-sources')
 project_root = include_directories('.')
@@ -27,21 +28,14 @@ add_project_arguments(
 # For code that runs once or rarely. It compiles in two thirds of the time.
 seldom_run = ['-O1', '-g0']
 
-mpich = dependency('mpich')
-mpich_headers = mpich.partial_dependency(compile_args: true, includes: true).as_system()
-
-# MPICH's own build calls its libraries libmpi, libmpicxx and libmpifort. On Debian those names may be Open MPI's.
-mpich_libdir = mpich.get_variable('libdir')
-mpich_name = import('fs').exists(mpich_libdir / 'libmpichfort.so') ? 'mpich' : 'mpi'
-libmpich = meson.get_compiler('c').find_library(mpich_name, dirs: mpich_libdir)
-
+subdir('packaging/real_mpi')
 subdir('include')
 subdir('platforms')
 subdir('profiles')
 subdir('libemu')
-subdir('replay')
 subdir('launcher')
 subdir('preload')
+subdir('replay')
 subdir('calib')
 subdir('packaging')
 if get_option('tests')

@@ -1,11 +1,11 @@
-skeleton = static_library('skeleton', 'skeleton.c', dependencies: [mpich_headers, meson.get_compiler('c').find_library('m')])
+skeleton = static_library('skeleton', 'skeleton.c', dependencies: [real_mpich_headers, meson.get_compiler('c').find_library('m')])
 
 examples = []
 foreach name : ['transposition', 'halo', 'allreduce']
   examples += executable(
     name, name + '.c',
     link_with: skeleton,
-    dependencies: [mpich_headers, libmpich],
+    dependencies: real_mpi,
   )
 endforeach
 
@@ -17,24 +17,24 @@ foreach scalapack : ['libscalapack-mpich.so', 'libscalapack-mpich.so.2.2']
     cholesky = executable(
       'cholesky', 'cholesky.c',
       link_args: ['-l:' + scalapack, '-lm'],
-      dependencies: [mpich_headers, libmpich],
+      dependencies: real_mpi,
     )
     break
   endif
 endforeach
 
-ocean = executable('ocean', 'ocean.c', dependencies: [mpich_headers, libmpich])
+ocean = executable('ocean', 'ocean.c', dependencies: real_mpi)
 
 gyrokinetic = executable(
   'gyrokinetic', 'gyrokinetic.c',
   link_with: skeleton,
   include_directories: '../include',
-  dependencies: [mpich_headers, libmpich],
+  dependencies: real_mpi,
 )
 
 transients = executable(
   'transients', 'transients.c',
   link_with: skeleton,
   include_directories: '../include',
-  dependencies: [mpich_headers, libmpich],
+  dependencies: real_mpi,
 )

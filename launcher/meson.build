@@ -49,8 +49,6 @@ emurecord = executable(
   install: true,
 )
 
-replay_tools = [recorders, emurecord, emureplay]
-
 # Meson builds a target only in its own folder; these links give the short names build/emurun and build/emurecord.
 foreach name : ['emurun', 'emurecord']
   run_command('ln', '-sfn', 'launcher' / name, meson.project_build_root() / name, check: true)

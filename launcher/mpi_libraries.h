@@ -40,8 +40,7 @@ inline std::string_view recorder_for(std::string_view library) {
 }
 
 inline constexpr const char* kNoRecorder =
-    "there is no recorder for this program. Install Open MPI's headers and build emurun again if it uses "
-    "that library; or, if it loads MPI late, unset EMURUN_LOADS_MPI.";
+    "there is no recorder for this program. If it loads MPI late, unset EMURUN_LOADS_MPI.";
 
 // These import every function, whether or not the program uses it.
 inline bool is_language_binding(std::string_view soname) {

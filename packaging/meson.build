@@ -10,10 +10,12 @@ relative_path = [python, '-c', 'import os, sys; print(os.path.relpath(*sys.argv[
 # The name of each command, and where the build can run it.
 commands = {
   'emurun': emurun.full_path(),
-  'emucalib': emucalib.full_path(),
   'emurecord': emurecord.full_path(),
   'emureplay': emureplay.full_path(),
 }
+if has_emucalib
+  commands += {'emucalib': emucalib.full_path()}
+endif
 
 scripts = meson.project_source_root() / 'scripts'
 data_from_bin = run_command(relative_path, own_data, bindir, check: true).stdout()

@@ -2,13 +2,8 @@
 #pragma once
 
 #include <dlfcn.h>
-#include <stddef.h>
-
-#ifdef FOR_STANDARD_ABI
-#include "standard_mpi.h"
-#else
 #include <mpi.h>
-#endif
+#include <stddef.h>
 
 #include "replay/emulator.h"
 

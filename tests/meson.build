@@ -46,8 +46,6 @@ groups = [
 # What the rows may refer to.
 
 add_languages('fortran', native: false)
-fs = import('fs')
-c = meson.get_compiler('c')
 fortran = meson.get_compiler('fortran')
 programs_folder = meson.current_build_dir()
 
@@ -107,14 +105,14 @@ endforeach
 
 # As MPICH's compilers build: linked with MPICH, and not with the libraries behind it.
 mpi_of_language = {
-  'c': {'dependencies': [mpich_headers, libmpich], 'flags': []},
+  'c': {'dependencies': [real_mpich_headers, libmpich], 'flags': []},
   'cpp': {
-    'dependencies': [cpp.find_library(mpich_name + 'cxx', dirs: mpich_libdir), mpich_headers, libmpich],
+    'dependencies': [cpp.find_library(mpich_name + 'cxx', dirs: mpi_libdirs), real_mpich_headers, libmpich],
     'flags': '-Wno-cast-function-type',
   },
   'f90': {
-    'dependencies': [fortran.find_library(mpich_name + 'fort', dirs: mpich_libdir), libmpich],
-    'flags': ['-I' + mpich.get_variable('includedir'), '-w', '-fallow-argument-mismatch'],
+    'dependencies': [fortran.find_library(mpich_name + 'fort', dirs: mpi_libdirs), libmpich],
+    'flags': ['-I' + mpi_includedirs[0], '-w', '-fallow-argument-mismatch'],
   },
 }
 # Some programs go wrong on purpose, and some libraries are loaded into programs that have no sanitizer.
@@ -181,7 +179,7 @@ endif
 catch2_headers = catch2.partial_dependency(compile_args: true, includes: true)
 
 run_command(
-  'support/name-mpich', programs_folder / 'mpich', mpich.get_variable('prefix') / 'bin', mpich_libdir,
+  'support/name-mpich', programs_folder / 'mpich', mpi_bindir, mpi_libdirs[0],
   check: true,
 )
 mpiexec = find_program(programs_folder / 'mpich/mpiexec.mpich')

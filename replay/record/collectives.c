@@ -47,37 +47,42 @@ static void put_operation(bool matters, MPI_Datatype type, MPI_Op op, const void
   if (out == MPI_IN_PLACE) put_word("inplace");
 }
 
-#if HAS_MPI_4_CALLS
-#define PERSISTENT(P, Name, c) P##MPI_##Name##_init##c
+#ifdef FOR_OPEN_MPI
+// Before its version 5, the persistent collectives are an extension.
+#define ALSO_AS_EXTENSION(Name)                                                      \
+  EXPORT extern typeof(MPI_##Name##_init) PMPIX_##Name##_init __attribute__((weak)); \
+  EXPORT extern typeof(MPI_##Name##_init) MPIX_##Name##_init __attribute__((alias("MPI_" #Name "_init")));
+#define REAL_INIT(Name, c) (PMPI_##Name##_init ? PMPI_##Name##_init : PMPIX_##Name##_init)
 #else
-#include <mpi-ext.h>
-#define PERSISTENT(P, Name, c) P##MPIX_##Name##_init##c
+#define ALSO_AS_EXTENSION(Name)
+#define REAL_INIT(Name, c) PMPI_##Name##_init##c
 #endif
 
 #define UNWRAP(...) __VA_ARGS__
 
 // The blocking, non-blocking and persistent forms. What follows the arguments writes them down.
-#define FORMS(Name, verb, c, parameters, arguments, ...)                                      \
-  EXPORT int MPI_##Name##c(UNWRAP parameters) {                                               \
-    PASS(PMPI_##Name##c(UNWRAP arguments));                                                   \
-    begin_action(#verb);                                                                      \
-    put_comm(comm);                                                                           \
-    __VA_ARGS__;                                                                              \
-    return end_action();                                                                      \
-  }                                                                                           \
-  EXPORT int MPI_I##verb##c(UNWRAP parameters, MPI_Request* request) {                        \
-    PASS(PMPI_I##verb##c(UNWRAP arguments, request));                                         \
-    begin_request("i" #verb, request);                                                        \
-    put_comm(comm);                                                                           \
-    __VA_ARGS__;                                                                              \
-    return end_action();                                                                      \
-  }                                                                                           \
-  EXPORT int PERSISTENT(, Name, c)(UNWRAP parameters, MPI_Info info, MPI_Request * request) { \
-    PASS(PERSISTENT(P, Name, c)(UNWRAP arguments, info, request));                            \
-    begin_persistent_collective(#verb "_init", request);                                      \
-    put_comm(comm);                                                                           \
-    __VA_ARGS__;                                                                              \
-    return end_action();                                                                      \
+#define FORMS(Name, verb, c, parameters, arguments, ...)                                    \
+  EXPORT int MPI_##Name##c(UNWRAP parameters) {                                             \
+    PASS(PMPI_##Name##c(UNWRAP arguments));                                                 \
+    begin_action(#verb);                                                                    \
+    put_comm(comm);                                                                         \
+    __VA_ARGS__;                                                                            \
+    return end_action();                                                                    \
+  }                                                                                         \
+  EXPORT int MPI_I##verb##c(UNWRAP parameters, MPI_Request* request) {                      \
+    PASS(PMPI_I##verb##c(UNWRAP arguments, request));                                       \
+    begin_request("i" #verb, request);                                                      \
+    put_comm(comm);                                                                         \
+    __VA_ARGS__;                                                                            \
+    return end_action();                                                                    \
+  }                                                                                         \
+  ALSO_AS_EXTENSION(Name)                                                                   \
+  EXPORT int MPI_##Name##_init##c(UNWRAP parameters, MPI_Info info, MPI_Request* request) { \
+    PASS(REAL_INIT(Name, c)(UNWRAP arguments, info, request));                              \
+    begin_persistent_collective(#verb "_init", request);                                    \
+    put_comm(comm);                                                                         \
+    __VA_ARGS__;                                                                            \
+    return end_action();                                                                    \
   }
 
 // clang-format off

@@ -80,12 +80,10 @@ EXPORT int MPI_Comm_idup(MPI_Comm comm, MPI_Comm* child, MPI_Request* request) {
   return record_dup(comm, *child, request);
 }
 
-#if HAS_MPI_4_CALLS
 EXPORT int MPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm* child, MPI_Request* request) {
   PASS(PMPI_Comm_idup_with_info(comm, info, child, request));
   return record_dup(comm, *child, request);
 }
-#endif
 
 static int record_split(MPI_Comm comm, MPI_Comm child, int colour, int key) {
   begin_constructor("comm_split", comm, child);

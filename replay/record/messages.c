@@ -166,9 +166,7 @@ EXPORT int MPI_Improbe(int from, int tag, MPI_Comm comm, int* flag, MPI_Message*
   EXCHANGES(c, Count)
 
 ALL(, int)
-#if HAS_MPI_4_CALLS
 NONBLOCKING_EXCHANGES(, int)
-#endif
 #if MPI_VERSION >= 4
 ALL(_c, MPI_Count)
 NONBLOCKING_EXCHANGES(_c, MPI_Count)

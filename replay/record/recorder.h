@@ -19,9 +19,6 @@
 #include "replay/common.h"
 #include "replay/record/stop.h"
 
-// Open MPI 5 has most of them, but not the large counts.
-#define HAS_MPI_4_CALLS (MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5)
-
 // Null under a real MPI.
 extern const struct emu_replay_calls* emulator;
 extern bool writes_lesson;

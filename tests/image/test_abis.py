@@ -12,6 +12,7 @@ HERE = Path(__file__).resolve().parent
 WAYS = ("mmap", "dlopen")
 EXACT = ("--compute", "ignore", "--coll", "rules=mpich")
 SAME = ("messages", "bytes", "message_digest", "simulated_seconds")
+OF_ONE_MPICH = ("MPI_VERSION", "MPI_SUBVERSION", "MPI_BSEND_OVERHEAD")
 
 
 class Building(TestInFolder):
@@ -68,11 +69,13 @@ class Constants(Building):
     def test_the_table_has_the_values_of_the_headers(self):
         rows = [line.split() for line in (ROOT / "preload/bindings/abi/constants.txt").read_text().splitlines()]
         rows = [row for row in rows if row and "MPI" in row[0]]
-        for name, column in [("openmpi 4", 2), ("openmpi 5", 2), ("standard", 3)]:
+        for name, column in [("mpich", 4), ("openmpi 4", 2), ("openmpi 5", 2), ("standard", 3)]:
             compiler = [*compilers()[name], "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
             (self.folder / "header.c").write_text("#include <mpi.h>\n")
             known = set(re.findall(r"\w+", self.build(compiler, "-E", "-dD", "header.c").read_text()))
             values = {row[0]: row[column].split(":")[0].replace("ompi_", "&ompi_") for row in rows if row[0] in known}
+            if name == "mpich":  # These depend on its version.
+                values = {key: value for key, value in values.items() if key not in OF_ONE_MPICH}
             checks = [
                 f'if ((long){key} != (long){value}) puts("{key}");' for key, value in values.items() if value != "-"
             ]
@@ -80,6 +83,33 @@ class Constants(Building):
             (self.folder / "checks.c").write_text(f"#include <mpi.h>\nint main() {{\n{''.join(checks)}\n}}")
             with self.subTest(name):
                 self.assertEqual(run([self.build(compiler, "checks.c")], self.folder).stdout, "")
+
+    def test_the_prototypes_are_those_of_mpich(self):
+        ours = (BUILD / "preload/bindings/abi/mpich/mpi.h").read_text()
+        (self.folder / "header.c").write_text("#include <mpi.h>\n")
+        theirs = self.build(["mpicc.mpich"], "-E", "header.c").read_text()
+        names = set(re.findall(r"\bP(MPI_\w+) *\(", theirs))
+        self.assertGreater(len(names), 400)
+        exported = run(["nm", "-D", BUILD / "preload/libraries/libmpich.so.12"], self.folder).stdout.split()
+        self.assertEqual(names - set(exported), set())
+        # C refuses a second declaration that differs from the first.
+        declared = re.findall(r"^((?:typedef )?\w+ (MPIX?_\w+)\(.*\);)$", ours, re.MULTILINE)
+        known = set(re.findall(r"\w+", theirs))
+        again = [line for line, name in declared if name in known]
+        self.assertGreater(len(again), 400)
+        (self.folder / "again.c").write_text("\n".join(["#include <mpi.h>", *again]))
+        self.build(["mpicc.mpich"], "-c", "again.c")
+
+    def test_our_headers_have_the_types_of_the_real_ones(self):
+        facts = [f"sizeof(MPI_{name})" for name in ("Status", "Aint", "Count", "Offset", "Comm", "File", "Request")]
+        facts += [f"&((MPI_Status*)0)->MPI_{field}" for field in ("SOURCE", "TAG", "ERROR")]
+        facts += [f"MPI_{name}" for name in ("IN_PLACE", "BOTTOM", "STATUS_IGNORE", "STATUSES_IGNORE", "UNDEFINED")]
+        prints = "".join(f'printf("{fact} %ld\\n", (long){fact});' for fact in facts)
+        (self.folder / "facts.c").write_text(f"#include <mpi.h>\n#include <stdio.h>\nint main() {{ {prints} }}")
+        for name, compiler in compilers().items():
+            own = ["gcc", f"-I{BUILD}/preload/bindings/abi/{name.split()[0]}"]
+            with self.subTest(name):
+                self.assertEqual(*(run([self.build(way, "facts.c")], self.folder).stdout for way in (compiler, own)))
 
     def test_the_table_has_the_handles_of_fortran(self):
         folders = run(["mpifort.openmpi", "--showme:incdirs"], self.folder).stdout.split()

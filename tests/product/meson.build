@@ -1,6 +1,6 @@
 programs = {
   'large_communicators': {},
-  'loads_mpi': {'mpi': false, 'dependencies': mpich_headers},
+  'loads_mpi': {'mpi': false, 'dependencies': real_mpich_headers},
 }
 
 python_tests = {

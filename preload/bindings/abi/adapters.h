@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "preload/bindings/abi/adoption.h"
-#include "preload/bindings/abi/header.h"
+#include "preload/bindings/abi/mpich/mpi.h"
 #include "preload/bindings/mpi/callbacks.h"
 #include "preload/bindings/mpi/coll/ops.h"
 #include "preload/bindings/mpi/descriptors.inc"

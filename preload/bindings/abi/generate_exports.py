@@ -3,7 +3,7 @@
 
 Each unit includes its sources, and then has an entry for each function that they define and each family of
 conversions. So those functions can be inlined, and can be templates over a family's views. One more unit has every
-other function of the header.
+other function that has a prototype.
 """
 
 import argparse
@@ -56,7 +56,7 @@ def may_come_first(function: Function) -> bool:
 
 
 def body_of(function: Function, prototype: Prototype) -> str:
-    parameters = prototype.parameters()
+    parameters = prototype.parameters
     call = f"{function.implementation}({', '.join(converted(parameter, function) for parameter in parameters)})"
     if "pure" in function.traits:
         return f"return result_of([&] {{ return {call}; }});"
@@ -121,13 +121,12 @@ def hand_written(text: str) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prototypes", type=Path, help="MPICH's header, preprocessed")
     parser.add_argument("listing", type=Path, help="to write: each name, its entry, and whether it announces the ABI")
     parser.add_argument("unsupported", type=Path, help="the unit to write for the functions that the table lacks")
     parser.add_argument("--unit", type=Path, nargs="+", action="append", help="a unit to write, and its sources")
     options = parser.parse_args()
 
-    prototypes = read_prototypes(options.prototypes)
+    prototypes = read_prototypes()
     functions = read_functions(BINDINGS / "mpi/functions.txt")
     listing = []
     for unit, *sources in options.unit:

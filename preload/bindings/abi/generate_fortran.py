@@ -20,7 +20,7 @@ HANDLE_TYPES = {
     f"MPI_{kind}": kind
     for kind in ["Comm", "Errhandler", "File", "Group", "Info", "Message", "Op", "Request", "Session", "Win"]
 }
-HANDLE_TYPES |= {"MPI_Datatype": "Type", "MPIO_Request": "Request"}
+HANDLE_TYPES |= {"MPI_Datatype": "Type"}
 WIDE_TYPES = {"MPI_Aint", "MPI_Count", "MPI_Offset"}
 ONLY_IN_C = re.compile(r"MPI_T_|MPIX_(?!Comm_)|_(c|c2f|f2c|c2f08|f082c|toint|fromint|errhandler_x)$")
 # MPI 1 took addresses as plain integers.
@@ -49,7 +49,7 @@ class Wrapper:
     def length_of(self, array: str) -> str:
         if array not in ("sendtypes", "recvtypes"):
             return next(
-                f"*{p.name}" for p in self.prototype.parameters() if re.fullmatch("(in)?count|max_datatypes", p.name)
+                f"*{p.name}" for p in self.prototype.parameters if re.fullmatch("(in)?count|max_datatypes", p.name)
             )
         if "eighbor" in self.prototype.name:
             return f"neighbours_of(*comm, {int(array == 'sendtypes')})"
@@ -121,7 +121,7 @@ class Wrapper:
                 self.add_integer(parameter)
 
     def definition(self, name: str) -> str:
-        for parameter in self.prototype.parameters():
+        for parameter in self.prototype.parameters:
             self.add(parameter)
         call = f"P{self.prototype.name}({', '.join(self.passed)});"
         if self.prototype.result != "int":
@@ -137,7 +137,7 @@ def c_type(name: str) -> str:
 
 
 def declaration(prototype: Prototype) -> str:
-    types = ["void*" if p.stars or p.is_array else c_type(p.type) for p in prototype.parameters()]
+    types = ["void*" if p.stars or p.is_array else c_type(p.type) for p in prototype.parameters]
     return f"{c_type(prototype.result)} P{prototype.name}({', '.join(types) or 'void'});\n"
 
 
@@ -179,8 +179,8 @@ def sizes() -> str:
     return text
 
 
-def main(header: Path, output: Path) -> None:
-    prototypes = [prototype for name, prototype in read_prototypes(header).items() if not ONLY_IN_C.search(name)]
+def main(output: Path) -> None:
+    prototypes = [prototype for name, prototype in read_prototypes().items() if not ONLY_IN_C.search(name)]
     source = BY_HAND.read_text()
     by_hand = re.findall(r"^void ompi_(\w+)_f\(", source, re.MULTILINE)
     for arguments in re.findall(r"^[A-Z_]+\((.*)\)$", source, re.MULTILINE):

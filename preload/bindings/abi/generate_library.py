@@ -32,6 +32,7 @@ class Row:
     neutral: str
     openmpi: str
     standard: str
+    mpich: str
 
 
 @dataclass
@@ -69,13 +70,12 @@ def jumps(listing: Path, library: str) -> str:
 
 
 def same_values(sections: list[Section]) -> str:
-    """What the header of this version lacks goes unchecked, and so does the one handle that is a pointer."""
+    """What MPICH lacks goes unchecked, and so does the one handle that is a pointer."""
     text = '#include "preload/bindings/libraries/mpich.h"\nconstexpr const Translation* kTranslation = nullptr;\n'
     for section in sections:
         for row in section.rows if section.kind in ("handles", "values", "bits") and section.name != "File" else []:
-            if row.neutral != NONE:
-                absent = f" || {row.name} == MPI_DATATYPE_NULL" if section.name == "Datatype" else ""
-                text += f"#ifdef {row.name}\nstatic_assert({row.name} == {row.neutral}{absent});\n#endif\n"
+            if NONE not in (row.neutral, row.mpich):
+                text += f"static_assert({row.name} == {row.neutral});\n"
     return text
 
 

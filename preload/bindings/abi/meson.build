@@ -2,25 +2,28 @@
 mpi_generator = [python, '-B']
 mpi_generator_inputs = files(
   'function_table.py', 'generate_library.py', 'prototypes.py', 'constants.txt', 'extensions.txt',
-  '../mpi/functions.txt', '../mpi/newer_functions.h', '../mpi/parameters.txt',
+  '../mpi/functions.txt', '../mpi/prototypes.txt', '../mpi/parameters.txt',
 )
 generate_fortran_library = [mpi_generator, files('generate_fortran.py')]
 generate_mpi_library = [mpi_generator, files('generate_library.py')]
 
-mpi_prototypes = custom_target(
-  input: 'header.h',
-  output: 'header.i',
-  command: [cpp.cmd_array(), '-E', '-P', '-w', '-I' + mpich.get_variable('includedir'), '@INPUT@', '-o', '@OUTPUT@'],
+# Our own mpi.h for each ABI, so that nothing here depends on the MPI that is installed. Written while configuring,
+# they are there before anything compiles. The further files are named so that a change to one configures again.
+run_command(
+  mpi_generator, files('generate_header.py'), meson.current_build_dir(), files('generate_exports.py'), mpi_generator_inputs,
+  check: true,
 )
-
-generate_standard_header = [mpi_generator, files('generate_header.py')]
+abi_headers = {}
+foreach abi : ['mpich', 'openmpi', 'standard']
+  abi_headers += {abi: declare_dependency(compile_args: '-isystem' + meson.current_build_dir() / abi)}
+endforeach
+mpich_headers = abi_headers['mpich']
 
 mpi_entries = custom_target(
   'mpi-entries',
-  input: mpi_prototypes,
   output: ['entries.txt', 'unsupported.unit.cpp', 'messages.unit.cpp', 'objects.unit.cpp'],
   command: [
-    mpi_generator, files('generate_exports.py'), '@INPUT@', '@OUTPUT0@', '@OUTPUT1@',
+    mpi_generator, files('generate_exports.py'), '@OUTPUT0@', '@OUTPUT1@',
     '--unit', '@OUTPUT2@', mpi_families['messages'],
     '--unit', '@OUTPUT3@', mpi_families['objects'], files('native.inc', 'language_hooks.inc'),
   ],

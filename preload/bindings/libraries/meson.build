@@ -32,9 +32,8 @@ own_open_mpi = stand_ins[1]
 stand_ins += shared_module(
   'mpi_mpifh.so',
   custom_target(
-    input: mpi_prototypes,
     output: 'fortran.c',
-    command: [generate_fortran_library, '@INPUT@', '@OUTPUT@'],
+    command: [generate_fortran_library, '@OUTPUT@'],
     depend_files: [mpi_generator_inputs, 'fortran_by_hand.inc'],
   ),
   name_suffix: '40',
@@ -45,26 +44,34 @@ stand_ins += shared_module(
   kwargs: stand_in_options,
 )
 
-# No package has a header for the standard ABI, so its recorder is built here, with one of ours.
-stand_ins += shared_module(
-  'emu-record-standard', recorder_sources,
-  custom_target(
-    input: mpi_prototypes,
-    output: 'standard_mpi.h',
-    command: [generate_standard_header, '@INPUT@', '@OUTPUT@'],
-    depend_files: mpi_generator_inputs,
-  ),
-  c_args: ['-D_GNU_SOURCE', '-DFOR_STANDARD_ABI'],
-  gnu_symbol_visibility: 'hidden',
-  link_args: [recorder_link_args, stand_ins[2].full_path()],
-  link_depends: stand_ins[2],
-  kwargs: stand_in_options,
+# What our own MPI programs and recorders are built with, for each ABI. So that they run under a real library too, they
+# ask for MPICH by the name that it has here, or else by the one that most of its family has. emureplay needs MPI 4.
+links_real_mpich = has_mpich and c.has_function('MPI_Send_c', dependencies: libmpich)
+renamed_mpich = shared_module(
+  'renamed-mpich',
+  objects: stand_ins[0].extract_all_objects(recursive: false),
+  link_args: '-Wl,-soname,lib@0@.so.12'.format(has_mpich ? mpich_name : 'mpi'),
+  link_language: 'c',
 )
+own_mpi = {}
+foreach abi, library : {'mpich': renamed_mpich, 'openmpi': own_open_mpi, 'standard': stand_ins[2]}
+  # Not as a dependency, for which Meson would add this folder to the run-time path.
+  linked = abi == 'mpich' and links_real_mpich ? [] : library.full_path()
+  own_mpi += {
+    abi: {
+      'dependencies': [abi_headers[abi], abi == 'mpich' and links_real_mpich ? libmpich : []],
+      # Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
+      'link_args': ['-Wl,-z,now', '-Wl,-z,relro', '-Wl,--no-as-needed', '-Wl,--allow-shlib-undefined', linked],
+      'link_depends': library,
+    },
+  }
+endforeach
 
 stand_ins += shared_module('emu-intel', 'intel.c', link_args: ['-Wl,-z,now', '-Wl,-z,relro'], kwargs: stand_in_options)
 
 # MPICH's own build and its relatives use other names than Debian does. Each of these empty libraries bears one
 # such name and needs the library that has the code: our stand-in, or the bindings of the MPICH that was found.
+# Where there is no alias, a program finds its own library.
 # Cray's names end in the compiler's.
 gnu_endings = ['_gnu', '_gnu_91', '_gnu_103', '_gnu_112', '_gnu_123']
 aliases = {}
@@ -73,8 +80,8 @@ foreach ending : ['', '_amd', '_aocc', '_cray', '_intel', '_nvidia'] + gnu_endin
 endforeach
 # Only gfortran's programs can use the system's library.
 foreach part, endings : {'fort': [''] + gnu_endings, 'cxx': ['']}
-  real = mpich_libdir / f'lib@mpich_name@@part@.so'
-  foreach ending : import('fs').exists(real) ? endings : []
+  real = mpich_bindings.get(part, '')
+  foreach ending : real == '' ? [] : endings
     # An alias with the name of the real library would hide it.
     if mpich_name != 'mpi' or ending != ''
       aliases += {f'mpi@part@@ending@': real}
@@ -93,6 +100,3 @@ endforeach
 
 # The launcher looks for them beside the shim, as they are once installed.
 run_command('ln', '-sfn', 'bindings/libraries', meson.project_build_root() / 'preload/libraries', check: true)
-foreach recorder : recorders
-  run_command('ln', '-sf', '../../../replay/lib@0@.so'.format(recorder.name()), meson.current_build_dir(), check: true)
-endforeach

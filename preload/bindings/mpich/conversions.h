@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "preload/bindings/abi/header.h"
+#include "preload/bindings/abi/mpich/mpi.h"
 #include "preload/bindings/mpi/views.h"
 
 namespace emu::shim::mpich::convert {

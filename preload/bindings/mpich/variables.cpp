@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "preload/bindings/abi/header.h"
+#include "preload/bindings/abi/mpich/mpi.h"
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -19,7 +19,7 @@ int* const MPI_WEIGHTS_EMPTY = &weights_empty;
 int* MPIR_C_MPI_UNWEIGHTED = &unweighted;
 int* MPIR_C_MPI_WEIGHTS_EMPTY = &weights_empty;
 
-MPIR_T_pvar_handle_s* const MPI_T_PVAR_ALL_HANDLES = reinterpret_cast<MPI_T_pvar_handle>(&all_tool_handles);
+const MPI_T_pvar_handle MPI_T_PVAR_ALL_HANDLES = reinterpret_cast<MPI_T_pvar_handle>(&all_tool_handles);
 
 MPI_Fint* MPI_F_STATUS_IGNORE;
 MPI_Fint* MPI_F_STATUSES_IGNORE;
