@@ -9,6 +9,7 @@ project(
 cpp = meson.get_compiler('cpp')
 fs = import('fs')
 python = find_program('python3')
+relative_path = [python, '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]), end="")']
 join_sources = find_program('scripts/join-sources')
 project_root = include_directories('.')
 

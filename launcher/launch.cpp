@@ -31,9 +31,7 @@ bool is_executable(const fs::path& file) {
 fs::path find_library(const fs::path& in_build_tree) {
   const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
   fs::path built = (folder / in_build_tree).lexically_normal();
-  fs::path installed =
-      (folder / fs::path(EMURUN_LIBDIR).lexically_relative(EMURUN_BINDIR) / "emurun" / built.filename())
-          .lexically_normal();
+  fs::path installed = (folder / EMURUN_LIBDIR_FROM_BINDIR / "emurun" / built.filename()).lexically_normal();
   if (access(installed.c_str(), R_OK) == 0) return installed;
   if (access(built.c_str(), R_OK) == 0) return built;
   throw InputError(

@@ -34,8 +34,9 @@ emurun = executable(
   dependencies: [run_records, libemu, dependency('CLI11')],
   cpp_args: [
     '-g0',
-    '-DEMURUN_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
-    '-DEMURUN_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
+    '-DEMURUN_LIBDIR_FROM_BINDIR="@0@"'.format(
+      run_command(relative_path, get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'), check: true).stdout(),
+    ),
   ],
   # It runs for a millisecond, and CLI11 is slow to optimize.
   override_options: 'optimization=0',

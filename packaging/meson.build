@@ -5,7 +5,6 @@ libdir = prefix / get_option('libdir')
 datadir = prefix / get_option('datadir')
 own_data = datadir / 'emurun'
 own_docs = datadir / 'doc/emurun'
-relative_path = [python, '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]), end="")']
 
 # The name of each command, and where the build can run it.
 commands = {

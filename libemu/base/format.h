@@ -13,7 +13,11 @@ std::string vformat(fmt::string_view pattern, fmt::format_args arguments);
 
 template <typename... Args>
 std::string format(fmt::format_string<Args...> pattern, Args&&... arguments) {
+#if FMT_VERSION >= 100000
+  return emu::vformat(pattern.get(), fmt::make_format_args(arguments...));
+#else
   return emu::vformat(pattern, fmt::make_format_args(arguments...));
+#endif
 }
 
 }  // namespace emu

@@ -148,7 +148,7 @@ void ompi_grequest_start_f(void* query, void* forget, void* cancel, Wide* state,
 static char** arguments_in(const char* first, int length, size_t stride) {
   char** list = NULL;
   for (size_t count = 0;; ++count) {
-    list = reallocarray(list, count + 1, sizeof *list);
+    list = realloc(list, (count + 1) * sizeof *list);
     list[count] = text_in(first + count * stride, length);
     if (*list[count]) continue;
     free(list[count]);

@@ -84,8 +84,9 @@ class Symbols {
 
 // An even entry is an address. An odd one is a bitmap of the 63 words that follow those already covered.
 void read_packed(const LoadedObject& object, Relocations& found) {
+  constexpr int kPackedTable = 36, kPackedBytes = 35;  // DT_RELR and DT_RELRSZ, from glibc 2.36 on
   Word* next = nullptr;
-  for (const Word entry : table<Word>(object, DT_RELR, DT_RELRSZ)) {
+  for (const Word entry : table<Word>(object, kPackedTable, kPackedBytes)) {
     if (entry % 2 == 0) {
       next = reinterpret_cast<Word*>(object.base + entry);
       found.pointers.push_back({next, *next});

@@ -41,8 +41,9 @@ EMU_EXPORT int clock_getcpuclockid(pid_t pid, clockid_t* clock) noexcept {
 EMU_EXPORT int simulated_gettimeofday(timeval* time, void* zone) noexcept asm("gettimeofday");
 int simulated_gettimeofday(timeval* time, void* zone) noexcept {
   const IdleCall idle(time);
-  if (!in_rank() || !time) return EMU_REAL(gettimeofday)(time, zone);
-  if (zone) EMU_REAL(gettimeofday)(time, zone);
+  const auto real = EMU_REAL_SYMBOL(decltype(simulated_gettimeofday), "gettimeofday");
+  if (!in_rank() || !time) return real(time, zone);
+  if (zone) real(time, zone);
   *time = to_timeval(read_clock(CLOCK_REALTIME));
   return 0;
 }

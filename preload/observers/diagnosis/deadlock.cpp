@@ -356,9 +356,11 @@ Lines Report::list_groups(int room) {
     lines.push_back(format("  {}in {}: rank {}{}{}", wait.polls ? "polling " : "", wait.call->name,
                            list_ranks(group.ranks), wait.site ? ", at " : "", place.text));
     if (wait.kind == Kind::Other) continue;
-    const std::vector<Pattern> parts = wait.awaits_absentee
-                                           ? std::vector{Pattern{group.ranks}}
-                                           : patterns(group.ranks, std::min(kMostDetails, 1 + spare));
+    std::vector<Pattern> parts(1);
+    if (wait.awaits_absentee)
+      parts[0].ranks = group.ranks;
+    else
+      parts = patterns(group.ranks, std::min(kMostDetails, 1 + spare));
     spare -= static_cast<int>(parts.size()) - 1;
     for (const Pattern& part : parts)
       lines.push_back(format("    {}{}", parts.size() > 1 ? format("rank {}: ", list_ranks(part.ranks)) : "",
