@@ -11,13 +11,18 @@ namespace emu {
 
 std::string vformat(fmt::string_view pattern, fmt::format_args arguments);
 
+template <typename Pattern>
+fmt::string_view text_of(const Pattern& pattern) {
+#if FMT_VERSION >= 100000
+  return pattern.get();
+#else
+  return pattern;
+#endif
+}
+
 template <typename... Args>
 std::string format(fmt::format_string<Args...> pattern, Args&&... arguments) {
-#if FMT_VERSION >= 100000
-  return emu::vformat(pattern.get(), fmt::make_format_args(arguments...));
-#else
-  return emu::vformat(pattern, fmt::make_format_args(arguments...));
-#endif
+  return emu::vformat(emu::text_of(pattern), fmt::make_format_args(arguments...));
 }
 
 }  // namespace emu

@@ -82,7 +82,7 @@ struct Error {
 template <typename... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void raise(ErrorClass kind, fmt::format_string<Args...> pattern,
                                                   Args... values) {
-  throw Error{kind, emu::vformat(pattern, fmt::make_format_args(values...))};
+  throw Error{kind, emu::vformat(emu::text_of(pattern), fmt::make_format_args(values...))};
 }
 
 }  // namespace emu::mpi

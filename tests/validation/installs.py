@@ -2,7 +2,7 @@
 """Installs the committed tree in each way, deletes what it was built from, and uses it as an unprivileged user.
 
 Run as root, it acts as `nobody`, and really installs and removes the Debian package; otherwise it unpacks that.
-The way `conda` needs micromamba, and builds programs with conda-forge's MPICH.
+The ways `wheel`, `channel` and `conda` need micromamba. The last builds programs with conda-forge's MPICH.
 """
 
 import argparse
@@ -85,8 +85,8 @@ class User:
 
 
 class Trial:
-    def __init__(self, work, versions):
-        self.work, self.versions = work, versions
+    def __init__(self, work, versions, built):
+        self.work, self.versions, self.built = work, versions, built
         self.xhpl = None
         self.predictions = set()
 
@@ -145,6 +145,40 @@ class Trial:
             build("dpkg", "--purge", "emurun", folder=self.work)
         assert not Path("/usr/share/emurun").exists(), "removing the package left files behind"
 
+    def without_compilers(self, commands):
+        """As the README's first example, with an HPL that was built elsewhere."""
+        if self.xhpl is None:
+            build(ROOT / "scripts/build-hpl", "hpl", folder=self.work)
+            self.xhpl = self.work / "hpl/xhpl"
+        user = User(self.work, commands)
+        needed = self.work / "only what the test needs"
+        needed.mkdir(exist_ok=True)
+        for name in ("timeout", "setpriv", "sh", "dirname", "realpath"):
+            if not (needed / name).exists():
+                (needed / name).symlink_to(shutil.which(name))
+        user.environment["PATH"] = f"{commands}:{needed}"
+        self.predictions.add(user.run_hpl(self.xhpl))
+        self.use(commands)
+
+    def package_from(self, script):
+        if script in self.built:
+            return self.built[script]
+        source = clone(self.work)
+        package = build(f"scripts/{script}", self.work / "packages", folder=source).strip()
+        shutil.rmtree(source)
+        return Path(package)
+
+    def wheel(self):
+        package = self.package_from("build-wheel")
+        build("/usr/bin/python3", "-m", "venv", "from pip", folder=self.work)
+        build(self.work / "from pip/bin/python3", "-m", "pip", "install", "--only-binary=:all:", package, folder=self.work)
+        self.without_compilers(self.work / "from pip/bin")
+
+    def channel(self):
+        channel, home = self.package_from("build-conda").parents[1], self.work / "from-conda"
+        build("micromamba", "create", "-y", "-q", "-p", home, "-c", channel, "-c", "conda-forge", "emurun", folder=self.work)
+        self.without_compilers(home / "bin")
+
     def conda(self):
         if not (self.work / "from-git").exists():
             self.git()
@@ -189,16 +223,19 @@ class Trial:
 
 
 def main():
-    ways = ["prefix", "tarball", "git", "deb", "conda"]
+    ways = ["prefix", "tarball", "git", "deb", "wheel", "channel", "conda"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ways", nargs="*", default=ways, metavar="WAY", help=f"any of {', '.join(ways)} (default: all)")
     parser.add_argument("--mpich", action="append", metavar="VERSION", help="of conda-forge's MPICH (default: 5.0)")
+    parser.add_argument("--wheel", type=Path, help="one that is built already")
+    parser.add_argument("--conda-package", type=Path, help="likewise")
     arguments = parser.parse_args()
+    given = {"build-wheel": arguments.wheel, "build-conda": arguments.conda_package}
     if unknown := set(arguments.ways) - set(ways):
         parser.error(f"no such way: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as work:
         Path(work).chmod(0o755)
-        trial = Trial(Path(work), arguments.mpich or ["5.0"])
+        trial = Trial(Path(work), arguments.mpich or ["5.0"], {script: file.resolve() for script, file in given.items() if file})
         for way in arguments.ways:
             print(way, flush=True)
             getattr(trial, way)()
