@@ -29,5 +29,6 @@ emubench = executable(
   include_directories: '../include',
   install: true,
   install_dir: get_option('libdir') / 'emurun',
+  pie: true,  # for its weak imports
   kwargs: own_mpi['mpich'],
 )

@@ -85,7 +85,7 @@ class Constants(Building):
                 self.assertEqual(run([self.build(compiler, "checks.c")], self.folder).stdout, "")
 
     def test_the_prototypes_are_those_of_mpich(self):
-        ours = (BUILD / "preload/bindings/abi/mpich/mpi.h").read_text()
+        ours = (BUILD / "preload/bindings/abi/mpich/mpi.h").read_text().replace(" EMU_IMPORTED", "")
         (self.folder / "header.c").write_text("#include <mpi.h>\n")
         theirs = self.build(["mpicc.mpich"], "-E", "header.c").read_text()
         names = set(re.findall(r"\bP(MPI_\w+) *\(", theirs))

@@ -32,7 +32,7 @@ typedef int MPI_Fint, MPI_T_cb_safety, MPI_T_source_order, MPIX_Grequest_class;
 #define MPI_UNDEFINED (-32766)
 #define MPI_BOTTOM ((void*)0)
 """
-MPICH_VARIABLES = """extern int *const MPI_UNWEIGHTED, *const MPI_WEIGHTS_EMPTY;
+MPICH_VARIABLES = """extern int *const MPI_UNWEIGHTED EMU_IMPORTED, *const MPI_WEIGHTS_EMPTY EMU_IMPORTED;
 extern const MPI_T_pvar_handle MPI_T_PVAR_ALL_HANDLES;
 extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
@@ -68,7 +68,7 @@ def header(abi: str) -> str:
     lines += [MPICH_VARIABLES] if abi == "mpich" else []
     lines += [f"typedef {p.result} {p.name}({p.declarations});" for p in read_signatures("callbacks").values()]
     for p in read_signatures("functions").values():
-        lines += [f"{p.result} {p.name}({p.declarations});", f"{p.result} P{p.name}({p.declarations}) EMU_IMPORTED;"]
+        lines += [f"{p.result} {prefix}{p.name}({p.declarations}) EMU_IMPORTED;" for prefix in ("", "P")]
     return "\n".join([*lines, END])
 
 

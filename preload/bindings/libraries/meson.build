@@ -44,27 +44,34 @@ stand_ins += shared_module(
   kwargs: stand_in_options,
 )
 
-# What our own MPI programs and recorders are built with, for each ABI. So that they run under a real library too, they
-# ask for MPICH by the name that it has here, or else by the one that most of its family has. emureplay needs MPI 4.
-links_real_mpich = has_mpich and c.has_function('MPI_Send_c', dependencies: libmpich)
-renamed_mpich = shared_module(
-  'renamed-mpich',
-  objects: stand_ins[0].extract_all_objects(recursive: false),
-  link_args: '-Wl,-soname,lib@0@.so.12'.format(has_mpich ? mpich_name : 'mpi'),
-  link_language: 'c',
-)
+subdir('absent')
+
+# What our own MPI programs and recorders are built with, for each ABI. They import MPI weakly, so they link and load
+# with a library of any age. So that they run under the real MPICH too, they ask for it by its name if there is one.
+weak_mpi = declare_dependency(compile_args: '-DEMU_WEAK_MPI')
+# Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
+own_link_args = ['-Wl,-z,now', '-Wl,-z,relro', '-Wl,--no-as-needed', '-Wl,--allow-shlib-undefined']
 own_mpi = {}
-foreach abi, library : {'mpich': renamed_mpich, 'openmpi': own_open_mpi, 'standard': stand_ins[2]}
-  # Not as a dependency, for which Meson would add this folder to the run-time path.
-  linked = abi == 'mpich' and links_real_mpich ? [] : library.full_path()
+foreach abi, library : {'mpich': absent_mpi, 'openmpi': own_open_mpi, 'standard': stand_ins[2]}
+  is_real = abi == 'mpich' and has_mpich
   own_mpi += {
     abi: {
-      'dependencies': [abi_headers[abi], abi == 'mpich' and links_real_mpich ? libmpich : []],
-      # Bound at once, the table of imports is read-only, and so not among the variables that each rank has.
-      'link_args': ['-Wl,-z,now', '-Wl,-z,relro', '-Wl,--no-as-needed', '-Wl,--allow-shlib-undefined', linked],
+      'dependencies': [abi_headers[abi], weak_mpi, is_real ? libmpich : []],
+      'link_args': [own_link_args, is_real ? [] : library.full_path()],
       'link_depends': library,
     },
   }
+endforeach
+
+# A recorder serves the programs of one ABI, whatever the age of their library.
+recorders = []
+foreach abi, name : {'mpich': 'emu-record', 'openmpi': 'emu-record-openmpi', 'standard': 'emu-record-standard'}
+  recorders += shared_module(
+    name, recorder_sources,
+    c_args: ['-D_GNU_SOURCE', abi == 'openmpi' ? '-DFOR_OPEN_MPI' : []],
+    gnu_symbol_visibility: 'hidden',
+    kwargs: stand_in_options + own_mpi[abi],
+  )
 endforeach
 
 stand_ins += shared_module('emu-intel', 'intel.c', link_args: ['-Wl,-z,now', '-Wl,-z,relro'], kwargs: stand_in_options)
