@@ -26,6 +26,9 @@ add_project_arguments(
   language: 'cpp',
 )
 
+# Before glibc 2.34 these are libraries of their own.
+add_project_link_arguments('-ldl', '-pthread', language: ['c', 'cpp'])
+
 # For code that runs once or rarely. It compiles in two thirds of the time.
 seldom_run = ['-O1', '-g0']
 

@@ -139,7 +139,7 @@ foreach group : groups
         c_args: flags,
         cpp_args: flags,
         fortran_args: flags,
-        link_args: [unsanitized, row.get('link_args', [])],
+        link_args: [unsanitized, row.get('link_args', []), '-ldl'],
         link_with: libraries,
         pie: row.get('pie', get_option('b_pie')),
         dependencies: [mpi.get('dependencies', []), row.get('dependencies', [])],
@@ -173,7 +173,7 @@ endif
 # Debian 12 has Catch2 version 2, which has no library for main(); newer systems have version 3.
 catch2 = dependency('catch2-with-main', required: false)
 if not catch2.found()
-  catch2_main = static_library('catch2-main', 'support/catch_main.cpp', override_options: 'optimization=0')
+  catch2_main = static_library('catch2-main', 'support/catch_main.cpp', dependencies: dependency('catch2'), override_options: 'optimization=0')
   catch2 = declare_dependency(link_with: catch2_main, dependencies: dependency('catch2'))
 endif
 catch2_headers = catch2.partial_dependency(compile_args: true, includes: true)

@@ -1,8 +1,8 @@
 // MPICH's conversions are nearly all the identity, so only this test has handles that differ from ours.
 #include "preload/bindings/mpi/views.h"
+#include "tests/support/catch.h"
 
 #include <array>
-#include <catch2/catch.hpp>
 #include <utility>
 
 namespace emu::shim {

@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -163,6 +164,24 @@ void entropy() {
   std::puts("not aborted");
 }
 
+// As libgfortran asks where it was built before glibc 2.33. It would seek in a file, over other ranks'
+// output.
+void old_status() {
+  struct stat status {};
+  const auto ask = reinterpret_cast<int (*)(int, int, struct stat*)>(dlsym(RTLD_DEFAULT, "__fxstat64"));
+  CHECK(ask(1, STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+// From glibc 2.40 on, the list of open files has links in both directions.
+void reopened_errors() {
+  FILE* other = world_rank() == 0 ? std::fopen("/dev/null", "w") : nullptr;
+  barrier();
+  CHECK(std::freopen(("errors." + std::to_string(world_rank())).c_str(), "w", stderr));
+  barrier();
+  std::fprintf(stderr, "of %d", world_rank());
+  CHECK(std::fflush(nullptr) == 0 && (!other || std::fclose(other) == 0));
+}
+
 // As many as the case "stack" of timers.c has.
 void barriers() {
   barrier();
@@ -183,10 +202,11 @@ void surroundings() {
 
 int main(int count, char** words, char** environment) {
   const std::map<std::string, void (*)()> cases = {
-      {"raw-clocks", raw_clocks}, {"deep", deep_binding},        {"cpu-clocks", cpu_clocks},
-      {"stack", stack_bounds},    {"memory", memory_figures},    {"children", children},
-      {"variables", variables},   {"entropy", entropy},          {"abort", give_up},
-      {"barriers", barriers},     {"surroundings", surroundings}};
+      {"raw-clocks", raw_clocks},    {"deep", deep_binding},      {"cpu-clocks", cpu_clocks},
+      {"stack", stack_bounds},       {"memory", memory_figures},  {"children", children},
+      {"variables", variables},      {"entropy", entropy},        {"abort", give_up},
+      {"old-status", old_status},    {"reopen", reopened_errors}, {"barriers", barriers},
+      {"surroundings", surroundings}};
   arguments = words;
   third_argument = environment;
   MPI_Init(&count, &words);

@@ -16,6 +16,7 @@
 
 static volatile sig_atomic_t rings, value_of_ring;
 static char* volatile frame_of_handler;
+static volatile long turns;
 static sigjmp_buf way_out;
 static double began, margin;
 
@@ -124,7 +125,7 @@ static void leave_computation(void) {
   signal(SIGALRM, jump_out);
   arm(ITIMER_REAL, delay(), 0);
   if (sigsetjmp(way_out, 1) == 0)
-    for (volatile long count = 0;; ++count) continue;
+    while (1) ++turns;
   expect_at(delay());
 }
 
@@ -132,7 +133,7 @@ static void cpu_timer(void) {
   handle(SIGVTALRM, 0);
   arm(ITIMER_VIRTUAL, 0.05, 0);
   CHECK(usleep(300000) == 0 && rings == 0);
-  for (volatile long count = 0; rings == 0;) ++count;
+  while (rings == 0) ++turns;
   CHECK(MPI_Wtime() - began > 0.34);
 }
 

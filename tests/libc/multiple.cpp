@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -342,8 +343,8 @@ void only_main_calls() {
   }
   CHECK(sum == 10 * kThreads);
   // An adopted thread would run on the first one of the process.
-  const pid_t first = gettid();
-  std::thread([&] { CHECK(gettid() != first); }).join();
+  const long first = syscall(SYS_gettid);
+  std::thread([&] { CHECK(syscall(SYS_gettid) != first); }).join();
 }
 
 const std::map<std::string, std::function<void()>> kCases = {

@@ -42,7 +42,7 @@ void communicate_inside_region() {
   const int expected = rank;
 #pragma omp parallel num_threads(4)
   for (int round = 0; round < 20; ++round) {
-#pragma omp master
+#pragma omp masked
     MPI_Barrier(MPI_COMM_WORLD);
     CHECK(rank == expected && omp_get_num_threads() == 4);
 #pragma omp barrier

@@ -88,7 +88,7 @@ static void windows(void) {
 static void polling(void) {
   MPI_Request request;
   int done = 0;
-  volatile long count = 0;
+  __attribute__((unused)) volatile long count = 0;
   if (is("poll-probe"))
     while (!probe()) continue;
   if (is("poll-mixed") && rank > 0) receive(0, 2, WORLD);

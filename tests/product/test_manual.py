@@ -66,7 +66,7 @@ class Reference(TestInFolder):
             lines = re.findall(r"^ {1,4}(-\S.*?)(?:  |$)", run([command, "--help"], self.folder).stdout, re.M)
             self.assertGreater(len(lines), 2, command)
             for line in lines:
-                names = re.findall(r"(?<![\w-])--?([a-z][\w-]*)", line)
+                names = re.findall(r"(?<![\w-])--?([a-zA-Z][\w-]*)", line)
                 if "help" not in names:
                     with self.subTest(command=command.name, option=line):
                         self.assertTrue(any(re.search(rf"-{name}(?![\w-])", text) for name in names))

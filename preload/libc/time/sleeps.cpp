@@ -23,6 +23,11 @@
 #include "preload/libc/time/rank_time.h"
 #include "preload/libc/waits/waiting.h"
 
+// Newer headers say that poll() only writes its array.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 using namespace emu::shim;
 using emu::Seconds;
 

@@ -2,16 +2,16 @@
 // that is not is written as a comment, with the reason.
 #include "preload/observers/advice/advice.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <span>
 
 #include "launcher/summary.h"
+#include "libemu/base/error.h"
 #include "libemu/base/format.h"
 #include "libemu/base/whole_file.h"
+#include "libemu/platform/document.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/image/loaded_objects.h"
@@ -31,14 +31,16 @@ constexpr double kNotableShare = 0.002;
 constexpr double kShareWorthSkipping = 0.02;
 constexpr std::size_t kEnoughSamples = 50;
 
+// The draft is TOML, so its parser is the judge.
 bool is_utf8(std::string text) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-8");
-  std::string copy = text;
-  char *from = text.data(), *to = copy.data();
-  std::size_t unread = text.size(), room = text.size();
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  return unread == 0;
+  std::ranges::replace_if(
+      text, [](unsigned char byte) { return byte < 0x80; }, ' ');
+  try {
+    parse_toml("#" + text, "");
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 // A name may hold any byte, and must neither end a comment nor drive a terminal.
