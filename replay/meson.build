@@ -20,7 +20,9 @@ emureplay = executable(
   ).stdout(),
 )
 
-replay_tools = [recorders, emurecord, emureplay]
+# Meson puts the folder of a library that a test depends on into LD_LIBRARY_PATH, where the stand-ins would hide MPI.
+built_recorders = custom_target(output: 'recorders.stamp', command: ['touch', '@OUTPUT@'], depends: recorders)
+replay_tools = [built_recorders, emurecord, emureplay]
 
 # The manual names this place for both tools.
 run_command('ln', '-sfn', '../launcher/emurecord', meson.current_build_dir() / 'emurecord', check: true)

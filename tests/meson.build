@@ -139,7 +139,7 @@ foreach group : groups
         c_args: flags,
         cpp_args: flags,
         fortran_args: flags,
-        link_args: [unsanitized, row.get('link_args', []), '-ldl'],
+        link_args: [unsanitized, row.get('link_args', []), '-ldl', '-lrt'],
         link_with: libraries,
         pie: row.get('pie', get_option('b_pie')),
         dependencies: [mpi.get('dependencies', []), row.get('dependencies', [])],

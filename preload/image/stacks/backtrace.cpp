@@ -42,6 +42,8 @@ std::vector<Description> describe_frame(const void* address) {
   const CodeLocation& place = locate(address);
   std::vector<Description> calls;
   for (const SourceLine& call : lines.find_with_callers(place)) {
+    // The system's headers wrap many functions, as read() in a fortified build.
+    if (!call.inlined.empty() && call.file.find("/usr/include/") != std::string::npos) continue;
     const std::string& function = call.inlined.empty() ? place.function : call.inlined;
     calls.push_back(
         {format("{} ({}:{})", shortened(function), call.file.substr(call.file.rfind('/') + 1), call.line)});

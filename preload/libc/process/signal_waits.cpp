@@ -9,6 +9,7 @@
 #include "preload/libc/process/process.h"
 #include "preload/libc/process/state.h"
 #include "preload/libc/resources/descriptor_owners.h"
+#include "preload/libc/threads/interruption.h"
 #include "preload/libc/waits/waiting.h"
 
 using namespace emu::shim;
@@ -49,7 +50,10 @@ EMU_EXPORT int sigsuspend(const sigset_t* mask) {
 }
 
 EMU_EXPORT int sigtimedwait(const sigset_t* wanted, siginfo_t* details, const timespec* timeout) {
-  if (!waits_in_simulated_time()) return EMU_REAL(sigtimedwait)(wanted, details, timeout);
+  if (!waits_in_simulated_time()) {
+    const AnnouncedCall call(SYS_rt_sigtimedwait);
+    return EMU_REAL(sigtimedwait)(wanted, details, timeout);
+  }
   constexpr timespec kNoWait{};
   long signal = 0;
   let_world_catch_up();
@@ -73,7 +77,7 @@ EMU_EXPORT int sigwaitinfo(const sigset_t* wanted, siginfo_t* details) {
 }
 
 EMU_EXPORT int sigwait(const sigset_t* wanted, int* signal) {
-  if (!waits_in_simulated_time()) return EMU_REAL(sigwait)(wanted, signal);
-  while ((*signal = sigtimedwait(wanted, nullptr, nullptr)) < 0) continue;
+  while ((*signal = sigtimedwait(wanted, nullptr, nullptr)) < 0)
+    if (errno != EINTR) return errno;
   return 0;
 }

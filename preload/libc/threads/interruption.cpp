@@ -15,6 +15,7 @@
 #include <cstdint>
 #include <cstring>
 #include <ctime>
+#include <utility>
 
 #include "preload/core/own_signals.h"
 #include "preload/image/privatization/privatization.h"
@@ -27,6 +28,8 @@ constexpr int kSyscallBytes = 2;
 constexpr int kMoveBytes = 5;
 constexpr std::uint8_t kMoveToEax = 0xb8;
 constexpr long kUnknown = -1;
+
+thread_local long announced = kUnknown;
 
 const std::uint8_t* next_instruction(const mcontext_t& context) {
   return reinterpret_cast<const std::uint8_t*>(context.gregs[REG_RIP]);
@@ -72,7 +75,8 @@ long call_just_made(const mcontext_t& context) {
   const std::uint8_t* move = next_instruction(context) - kSyscallBytes - kMoveBytes;
   std::int32_t number = 0;
   std::memcpy(&number, move + 1, sizeof number);
-  return *move == kMoveToEax ? number : number_passed_to_shared_function(context);
+  if (*move == kMoveToEax) return number;
+  return announced != kUnknown ? announced : number_passed_to_shared_function(context);
 }
 
 bool is_in_an_object(const volatile int* address) {
@@ -85,6 +89,10 @@ void shorten_timeout(greg_t& milliseconds) {
 }
 
 }  // namespace
+
+AnnouncedCall::AnnouncedCall(long number) : outer_(std::exchange(announced, number)) {}
+
+AnnouncedCall::~AnnouncedCall() { announced = outer_; }
 
 long call_to_restart(const mcontext_t& context) {
   const bool rewound = context.gregs[REG_RCX] == context.gregs[REG_RIP] + kSyscallBytes;

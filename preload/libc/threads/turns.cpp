@@ -196,8 +196,13 @@ void leave_turns() {
 
 // libc would send a signal to the real thread, so each cancels itself.
 void heed_cancellation() {
-  if (on_adopted_thread() && std::exchange(acting_thread->is_cancelled, false))
-    EMU_REAL(pthread_cancel)(pthread_self());
+  if (!on_adopted_thread() || !std::exchange(acting_thread->is_cancelled, false)) return;
+  // Before glibc 2.34, that signal also serves a thread that cancels itself at once.
+  int type = PTHREAD_CANCEL_DEFERRED;
+  pthread_setcanceltype(type, &type);
+  EMU_REAL(pthread_cancel)(pthread_self());
+  if (type == PTHREAD_CANCEL_ASYNCHRONOUS) pthread_testcancel();
+  pthread_setcanceltype(type, nullptr);
 }
 
 bool cancel_in_turn(pthread_t handle) {

@@ -19,12 +19,15 @@ constexpr Seconds kLeadWhileMeeting = 1e-5;
 constexpr Seconds kLeadOfWrites = 1e-2;
 // About that of a system call.
 constexpr Seconds kCostOfQuestion = 1e-6;
+// A change that follows a look so closely is taken to depend on it.
+constexpr Seconds kLifeOfLook = 1e-3;
 constexpr int kRepeatsBeforePolling = 16;
 constexpr int kRepeatsBeforeAdoption = 256;
 
 struct Questions {
   std::array<std::uint64_t, 8> recent{};
   std::uint64_t last = 0;
+  Seconds last_at = 0;
   std::size_t asked = 0;
   int repeats = 0;
   std::uint64_t messages = 0;  // the actor's digest of them
@@ -38,6 +41,10 @@ std::uint64_t deeds = 0;
 Seconds caught_up_at = 0;
 
 Seconds lead_of(Seconds clock) { return clock - std::max(job().engine.now(), caught_up_at); }
+
+Seconds time_in_burst() {
+  return job().clock() + (detail::measuring ? simulated_time(static_cast<double>(burst_age())) : 0);
+}
 
 bool may_pause() { return !current_actor().is_helper && !job().backlog; }
 
@@ -84,10 +91,9 @@ void let_world_catch_up() {
 
 void let_world_catch_up_if_far_behind() {
   if (!in_application()) return;
-  const Seconds uncharged = detail::measuring ? simulated_time(static_cast<double>(burst_age())) : 0;
   const Seconds allowed =
       ranks_meet() ? kLeadWhileMeeting : std::min(kLeadWhileMeeting * (*writes_in_order + 1), kLeadOfWrites);
-  if (lead_of(job().clock() + uncharged) > allowed) {
+  if (lead_of(time_in_burst()) > allowed) {
     ++*writes_in_order;
     let_world_catch_up();
   }
@@ -97,6 +103,7 @@ void let_world_catch_up_if_far_behind() {
 bool after_question(const mpi::Call& call, std::uint64_t digest) {
   if (on_rank_thread()) adopt_if_polling(digest);
   if (!in_application() || !may_pause()) return false;
+  questions->last_at = time_in_burst();
   const bool is_followed = current_actor().idle.is_in_proof();
   const bool is_polling = count_repeats(*questions, digest, current_actor().digest) >= kRepeatsBeforePolling;
   if (!is_polling && !is_followed) return false;
@@ -118,7 +125,8 @@ std::uint64_t digest_of_question(const char* path, std::uint64_t answer) {
 
 bool has_just_looked_at(const char* path) {
   const Questions* own = in_application() ? questions.find(current_rank()) : nullptr;
-  return own && (own->last == digest_of_question(path, 0) || own->last == digest_of_question(path, -1));
+  if (!own || time_in_burst() - own->last_at > kLifeOfLook) return false;
+  return own->last == digest_of_question(path, 0) || own->last == digest_of_question(path, -1);
 }
 
 void meet_on_leaving_program() {

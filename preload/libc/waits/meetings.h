@@ -43,7 +43,7 @@ void let_world_catch_up_if_far_behind();
 bool after_question(const mpi::Call& call, std::uint64_t digest);
 std::uint64_t digest_of_question(const char* path, std::uint64_t answer);
 
-// Whether the running rank's last question was if that path exists.
+// Whether the running rank's last question, a moment ago, was if that path exists.
 bool has_just_looked_at(const char* path);
 
 // For the driver's hooks: at the two ends of an EmulatorScope, and for a burst that is cut into pieces.
