@@ -105,5 +105,14 @@ foreach name, target : aliases
   )
 endforeach
 
+# Open MPI 6 keeps its code in a second library, which programs name too. The real one would bring network drivers.
+stand_ins += shared_module(
+  'open_mpi.so', 'empty.c',
+  name_suffix: '40',
+  link_args: ['-Wl,--no-as-needed', own_open_mpi.full_path(), '-Wl,-soname,libopen_mpi.so.40'],
+  link_depends: own_open_mpi,
+  kwargs: stand_in_options,
+)
+
 # The launcher looks for them beside the shim, as they are once installed.
 run_command('ln', '-sfn', 'bindings/libraries', meson.project_build_root() / 'preload/libraries', check: true)
