@@ -1,4 +1,4 @@
-"""Makes a wheel of an installed prefix. pip unpacks it into the same layout, so emurun runs with no Python before it."""
+"""Makes a wheel of an installed prefix. pip unpacks it into the same layout, so emurun starts without Python."""
 
 import argparse
 import base64

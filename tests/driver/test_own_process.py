@@ -57,7 +57,9 @@ class OwnProcess(TestInFolder):
     def test_ranks_reopen_their_errors_beside_other_files(self):
         for launch in (mpiexec, emurun):
             launch(3, OWN, "reopen", folder=self.folder, timeout=20)
-            self.assertEqual([(self.folder / f"errors.{rank}").read_text() for rank in range(3)], ["of 0", "of 1", "of 2"])
+            self.assertEqual(
+                [(self.folder / f"errors.{rank}").read_text() for rank in range(3)], ["of 0", "of 1", "of 2"]
+            )
             for file in self.folder.glob("errors.*"):
                 file.unlink()
 

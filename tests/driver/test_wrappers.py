@@ -33,8 +33,8 @@ class Wrappers(TestInFolder):
 
     def test_each_rank_gets_its_arguments_variables_folder_and_streams(self):
         script = self.script(
-            'mkdir in$PMI_RANK && cd in$PMI_RANK && printf text$PMI_RANK >input\n'
-            'export MARK=mark$MPI_LOCALRANKID; [ $PMI_RANK = 1 ] && unset MARK\n'
+            "mkdir in$PMI_RANK && cd in$PMI_RANK && printf text$PMI_RANK >input\n"
+            "export MARK=mark$MPI_LOCALRANKID; [ $PMI_RANK = 1 ] && unset MARK\n"
             'exec "$@" word$PMI_RANK <input >output'
         )
         _, files = self.as_under_mpich(script, *SHOW)
@@ -53,7 +53,8 @@ class Wrappers(TestInFolder):
         self.assertEqual(lines[2].split()[:2], ["2:", "2"])
 
     def test_a_wrapper_in_python(self):
-        text = "import os, sys\nos.dup2(os.open(os.devnull, 0), 0)\nos.execv(sys.argv[1], [*sys.argv[1:], os.environ['PMI_RANK']])"
+        text = "import os, sys\nos.dup2(os.open(os.devnull, 0), 0)\n"
+        text += "os.execv(sys.argv[1], [*sys.argv[1:], os.environ['PMI_RANK']])"
         lines, _ = self.as_under_mpich(self.script(text, "/usr/bin/python3"), *SHOW)
         self.assertEqual(lines[2].split()[:2], ["2:", "2"])
 
@@ -68,7 +69,10 @@ class Wrappers(TestInFolder):
 
     def test_a_thousand_ranks(self):
         run = emurun(1000, self.script('exec "$@" $PMI_RANK'), *SHOW, folder=self.folder)
-        self.assertEqual({tuple(line.split()[:2]) for line in run.stdout.splitlines()}, {(f"{rank}:", str(rank)) for rank in range(1000)})
+        self.assertEqual(
+            {tuple(line.split()[:2]) for line in run.stdout.splitlines()},
+            {(f"{rank}:", str(rank)) for rank in range(1000)},
+        )
 
     def test_a_plain_wrapper_runs_once(self):
         # A second flock would find the lock taken, and fail.

@@ -45,7 +45,10 @@ class SmallSpec(InputTest):
 
     def test_no_low_descriptor_is_taken(self):
         script = f"ls /proc/self/fd; {SENDS} 1 8 >/dev/null"
-        self.assertEqual([fd for fd in map(int, self.launch("--wrapper", "once", "sh", "-c", script).split()) if fd < 100], [0, 1, 2, 3])
+        self.assertEqual(
+            [fd for fd in map(int, self.launch("--wrapper", "once", "sh", "-c", script).split()) if fd < 100],
+            [0, 1, 2, 3],
+        )
 
 
 class LargeSpec(SmallSpec):

@@ -171,12 +171,27 @@ class Trial:
     def wheel(self):
         package = self.package_from("build-wheel")
         build("/usr/bin/python3", "-m", "venv", "from pip", folder=self.work)
-        build(self.work / "from pip/bin/python3", "-m", "pip", "install", "--only-binary=:all:", package, folder=self.work)
+        build(
+            self.work / "from pip/bin/python3", "-m", "pip", "install", "--only-binary=:all:", package, folder=self.work
+        )
         self.without_compilers(self.work / "from pip/bin")
 
     def channel(self):
         channel, home = self.package_from("build-conda").parents[1], self.work / "from-conda"
-        build("micromamba", "create", "-y", "-q", "-p", home, "-c", channel, "-c", "conda-forge", "emurun", folder=self.work)
+        build(
+            "micromamba",
+            "create",
+            "-y",
+            "-q",
+            "-p",
+            home,
+            "-c",
+            channel,
+            "-c",
+            "conda-forge",
+            "emurun",
+            folder=self.work,
+        )
         self.without_compilers(home / "bin")
 
     def conda(self):
@@ -235,7 +250,9 @@ def main():
         parser.error(f"no such way: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as work:
         Path(work).chmod(0o755)
-        trial = Trial(Path(work), arguments.mpich or ["5.0"], {script: file.resolve() for script, file in given.items() if file})
+        trial = Trial(
+            Path(work), arguments.mpich or ["5.0"], {script: file.resolve() for script, file in given.items() if file}
+        )
         for way in arguments.ways:
             print(way, flush=True)
             getattr(trial, way)()

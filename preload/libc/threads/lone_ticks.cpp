@@ -12,6 +12,7 @@
 #include "libemu/base/format.h"
 #include "preload/core/measure.h"
 #include "preload/core/ranks.h"
+#include "preload/image/loaded_objects.h"
 #include "preload/image/loops/idle_calls.h"
 #include "preload/libc/resources/shared_memory.h"
 #include "preload/libc/threads/blocked_call.h"
@@ -23,7 +24,6 @@
 #include "preload/libc/threads/turns.h"
 #include "preload/libc/waits/channels.h"
 #include "preload/libc/waits/waiting.h"
-#include "preload/image/loaded_objects.h"
 
 extern "C" void _pthread_cleanup_push(_pthread_cleanup_buffer*, void (*)(void*), void*);
 extern "C" void _pthread_cleanup_pop(_pthread_cleanup_buffer*, int);
@@ -224,7 +224,9 @@ bool look_at_loop(const ucontext_t& interrupted, Nanoseconds since_last_tick) {
 
 void start_looking_in_on_ranks() {
   // Valgrind cannot follow the steps of a trial, and its profiler loses track at signals.
-  const auto is_of_valgrind = [](const LoadedObject& object) { return object.path.find("/vgpreload_") != std::string::npos; };
+  const auto is_of_valgrind = [](const LoadedObject& object) {
+    return object.path.find("/vgpreload_") != std::string::npos;
+  };
   if (std::ranges::any_of(loaded_objects(), is_of_valgrind)) return;
   looks_in = true;
   next_tick_in(kIdleTick);

@@ -65,7 +65,11 @@ class Emulator:
         self.emurun = emurun
         top = Path(emurun).resolve().parents[1]
         # In a build, in a wheel, and behind the link that any other install has.
-        places = (top / "calib/emubench", top / "lib/emurun/emubench", Path(__file__).resolve().parents[3] / "lib/emubench")
+        places = (
+            top / "calib/emubench",
+            top / "lib/emurun/emubench",
+            Path(__file__).resolve().parents[3] / "lib/emubench",
+        )
         self.emubench = next(filter(Path.exists, places), places[-1])
         if not self.emubench.exists():
             raise InputError(f"cannot find emubench, which is built with {emurun}. Build or install all of emurun.")
