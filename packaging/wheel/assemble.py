@@ -20,12 +20,6 @@ OF_THE_SITE = ("libmpi", "libopenblas", "libhwloc")
 # Every system has it, and a program's own must not be displaced by another.
 OF_THE_SYSTEM = ("libgcc_s",)
 
-PYTHON_COMMAND = """#!python
-import runpy
-from pathlib import Path
-
-runpy.run_path(str(Path(__file__).resolve().parents[1] / "{target}"), run_name="__main__")
-"""
 SHELL_COMMAND = """#!/bin/sh
 exec "$(dirname "$(realpath "$0")")/../{target}" "$@"
 """
@@ -40,6 +34,7 @@ class Prefix:
     def __init__(self, root: Path, toolchain: Path) -> None:
         self.root, self.toolchain = root, toolchain
         self.bundled = root / "lib/emurun/bundled"
+        self.python_commands: list[str] = []
 
     def patchelf(self, *arguments: str | Path) -> str:
         return subprocess.check_output([self.toolchain / "bin/patchelf", *arguments], text=True)
@@ -79,15 +74,16 @@ class Prefix:
         for link in [path for path in self.root.rglob("*") if path.is_symlink()]:
             target = link.resolve()
             link.unlink()
-            if link.parent.name == "bin":
-                form = PYTHON_COMMAND if b"python" in target.read_bytes().splitlines()[0] else SHELL_COMMAND
-                link.write_text(form.format(target=target.relative_to(self.root)))
+            if link.parent.name == "bin" and b"python" in target.read_bytes().splitlines()[0]:
+                self.python_commands.append(link.name)
+            elif link.parent.name == "bin":
+                link.write_text(SHELL_COMMAND.format(target=target.relative_to(self.root)))
                 link.chmod(0o755)
             elif target.is_file():
                 shutil.copy(target, link)
 
 
-def write_wheel(prefix: Path, folder: Path) -> Path:
+def write_wheel(prefix: Path, python_commands: list[str], folder: Path) -> Path:
     version = re.findall(r"^  version: '(.*)',", (ROOT / "meson.build").read_text(), re.MULTILINE)[0]
     name = f"emurun-{version}"
     metadata = f"Metadata-Version: 2.1\nName: emurun\nVersion: {version}\nLicense: MIT\nRequires-Python: >=3.11\n"
@@ -108,6 +104,9 @@ def write_wheel(prefix: Path, folder: Path) -> Path:
         for file in sorted(path for path in prefix.rglob("*") if path.is_file()):
             place = f"scripts/{file.name}" if file.parent == prefix / "bin" else f"data/{file.relative_to(prefix)}"
             add(f"{name}.data/{place}", file.read_bytes(), file.stat().st_mode)
+        add("emurun_commands.py", Path(__file__).with_name("emurun_commands.py").read_bytes())
+        entry_points = "".join(f"{command} = emurun_commands:main\n" for command in sorted(python_commands))
+        add(f"{name}.dist-info/entry_points.txt", f"[console_scripts]\n{entry_points}".encode())
         add(f"{name}.dist-info/METADATA", metadata.encode())
         add(f"{name}.dist-info/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {TAG}\n".encode())
         archive.writestr(f"{name}.dist-info/RECORD", f"{record}{name}.dist-info/RECORD,,\n")
@@ -125,7 +124,7 @@ def main() -> None:
     for header in ("CLI/CLI.hpp", "capstone/capstone.h", "fmt/format.h", "nlohmann/json.hpp", "toml++/toml.h"):
         prefix.copy_licences(f"include/{header}")
     prefix.replace_links()
-    print(write_wheel(prefix.root, options.folder))
+    print(write_wheel(prefix.root, prefix.python_commands, options.folder))
 
 
 if __name__ == "__main__":

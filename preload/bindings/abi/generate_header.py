@@ -17,6 +17,7 @@ STATUS_FIELDS = {
 }
 TOOL_HANDLES = ["enum", "cvar_handle", "pvar_handle", "pvar_session", "event_registration", "event_instance"]
 START = """#pragma once
+#pragma GCC system_header
 #pragma GCC visibility push(default)
 #ifdef __cplusplus
 extern "C" {

@@ -15,7 +15,8 @@ run_command(
 )
 abi_headers = {}
 foreach abi : ['mpich', 'openmpi', 'standard']
-  abi_headers += {abi: declare_dependency(compile_args: '-isystem' + meson.current_build_dir() / abi)}
+  # As a system folder, it would come after the site's MPI in CFLAGS or CPATH.
+  abi_headers += {abi: declare_dependency(compile_args: '-I' + meson.current_build_dir() / abi)}
 endforeach
 mpich_headers = abi_headers['mpich']
 
