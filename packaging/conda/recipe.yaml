@@ -45,6 +45,7 @@ requirements:
   run:
     - python >=3.11
     - ijson
+    - libopenblas
     - matplotlib-base
     - numpy
     - scipy
