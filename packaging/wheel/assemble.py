@@ -56,11 +56,12 @@ class Prefix:
         strip = self.toolchain / "bin/x86_64-conda-linux-gnu-strip"
         for binary in binaries_in(self.root):
             subprocess.run([strip, "--strip-debug", binary], check=True)
+            paths = self.patchelf("--print-rpath", binary).strip().split(":")
+            paths = [path for path in paths if path.startswith("$ORIGIN") and binary.parent != self.bundled]
             if self.needs_of(binary):
                 up = "/.." * len(binary.parent.relative_to(self.root).parts)
-                self.patchelf("--set-rpath", f"$ORIGIN{up}/{self.bundled.relative_to(self.root)}", binary)
-            else:
-                self.patchelf("--remove-rpath", binary)
+                paths.append(f"$ORIGIN{up}/{self.bundled.relative_to(self.root)}")
+            self.patchelf(*(["--set-rpath", ":".join(paths)] if paths else ["--remove-rpath"]), binary)
 
     def copy_licences(self, file: str) -> None:
         """Those of the conda package that has the file."""

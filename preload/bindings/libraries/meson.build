@@ -64,13 +64,15 @@ foreach abi, library : {'mpich': absent_mpi, 'openmpi': own_open_mpi, 'standard'
 endforeach
 
 # A recorder serves the programs of one ABI, whatever the age of their library.
+# MPICH's has many names, so that recorder asks for none and takes the one that the program has loaded.
+any_mpich = {'dependencies': [mpich_headers, weak_mpi], 'link_args': own_link_args}
 recorders = []
 foreach abi, name : {'mpich': 'emu-record', 'openmpi': 'emu-record-openmpi', 'standard': 'emu-record-standard'}
   recorders += shared_module(
     name, recorder_sources,
     c_args: ['-D_GNU_SOURCE', abi == 'openmpi' ? '-DFOR_OPEN_MPI' : []],
     gnu_symbol_visibility: 'hidden',
-    kwargs: stand_in_options + own_mpi[abi],
+    kwargs: stand_in_options + (abi == 'mpich' ? any_mpich : own_mpi[abi]),
   )
 endforeach
 
