@@ -7,8 +7,13 @@ namespace emu {
 template <int kLines = 1>
 void prefetch(const void* address) {
 #pragma GCC unroll 16
-  for (long line = 0; line < kLines; ++line)
+  for (long line = 0; line < kLines; ++line) {
+#ifdef __clang__
+    __builtin_prefetch(static_cast<const char*>(address) + 64 * line);
+#else
     asm volatile("prefetcht0 %a0" : : "p"(static_cast<const char*>(address) + 64 * line));
+#endif
+  }
 }
 
 }  // namespace emu

@@ -46,6 +46,7 @@ std::vector<SlotPlace> places_within(CorePlaces cores, HostPart bound_to, int co
   }
   const std::vector<CorePlaces> parts = divide_into(cores, bound_to);
   std::vector<std::vector<CorePlaces>> domains;
+  domains.reserve(parts.size());
   for (const CorePlaces part : parts) domains.push_back(divide_into(part, HostPart::Domain));
   for (std::size_t rank = 0; rank < cores.size(); ++rank) {
     const std::vector<CorePlaces>& own = domains[rank % parts.size()];

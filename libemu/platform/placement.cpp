@@ -89,8 +89,8 @@ std::vector<HostId> follow_hostfile(const Platform& unlimited, int ranks, const 
   std::vector<HostfileLine> lines = lines_of(unlimited, placement);
   std::unordered_map<HostId, std::int64_t> free_slots = most_ranks_in(lines, unlimited);
   // Consecutive lines of one host are one entry, and -ppn counts for that.
-  if (placement.ranks_per_host)
-    lines.erase(std::ranges::unique(lines, {}, &HostfileLine::host).begin(), lines.end());
+  const auto same_host = [](const HostfileLine& a, const HostfileLine& b) { return a.host == b.host; };
+  if (placement.ranks_per_host) lines.erase(std::unique(lines.begin(), lines.end(), same_host), lines.end());
   if (ranks == 0) ranks = add_slots(lines);
   std::vector<HostId> hosts;
   for (std::size_t turn = 0; std::ssize(hosts) < ranks; ++turn) {

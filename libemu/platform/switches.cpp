@@ -34,8 +34,7 @@ void check_one_fabric(const Platform& platform, std::span<const HostId> hosts) {
     const std::vector<int> roots = roots_above(spec, attachment);
     if (!host_by_roots.try_emplace(roots, host).second) continue;
     for (const auto& [others, other] : host_by_roots) {
-      if (std::ranges::any_of(roots, [&](int root) { return std::ranges::binary_search(others, root); }))
-        continue;
+      if (std::ranges::find_first_of(roots, others) != roots.end()) continue;
       throw InputError(format(
           "the job has ranks on {} (under the switch {}) and on {} (under {}), and no switch is above both. "
           "Use fewer hosts, name those of one fabric with --hostfile, or add a switch that joins the two.",

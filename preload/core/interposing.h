@@ -25,11 +25,13 @@
   }())
 
 // For a function that libc's headers rename, or declare only in some versions: the same, by its symbol.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EMU_REAL_SYMBOL(Type, symbol)                                                              \
   ([] {                                                                                            \
     static const auto real = reinterpret_cast<std::add_pointer_t<Type>>(dlsym(RTLD_NEXT, symbol)); \
     return real;                                                                                   \
   }())
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The bounds of the shim's code, from the linker.
 extern "C" [[gnu::visibility("hidden")]] const std::byte __ehdr_start[], __etext[];
