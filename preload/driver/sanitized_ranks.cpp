@@ -61,7 +61,7 @@ std::string rank_and_host(const mpi::Process& process) {
 
 // A message is copied by whichever of its two ranks comes second, so the stack shown may be the other's.
 std::string describe_bad_buffer(const mpi::Process& owner) {
-  const std::string text = format("a buffer that {} gave to MPI", rank_and_host(owner));
+  std::string text = format("a buffer that {} gave to MPI", rank_and_host(owner));
   if (owner.main.finished || &owner.main == job().engine.current()) return text;
   const void* site = where_stopped(owner.main);
   if (!site) return text;

@@ -20,6 +20,7 @@
 #include "libemu/base/format.h"
 #include "preload/core/process_ids.h"
 #include "preload/core/ranks.h"
+#include "preload/core/run.h"
 #include "preload/libc/process/restart.h"
 #include "preload/observers/diagnosis/debugger.h"
 

@@ -14,7 +14,7 @@ struct FileId {
   dev_t device = 0;
   ino_t inode = 0;  // 0 for none
 
-  auto operator<=>(const FileId&) const = default;
+  auto operator<=>(const FileId&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 FileId file_behind(int descriptor);
