@@ -278,7 +278,8 @@ static struct flock lock_in_the_way(short type, off_t start, off_t length) {
   return range;
 }
 
-static void ranges(const Family*) {
+static void ranges(const Family* unused) {
+  (void)unused;
   int holder = getpid();
   MPI_Bcast(&holder, 1, MPI_INT, 1, MPI_COMM_WORLD);
   if (rank == 1) {
@@ -322,7 +323,8 @@ static void close_to_release(const Family* family) {
 }
 
 // Each rank holds a byte and wants the next one's. Only the last to ask is refused.
-static void cycle(const Family*) {
+static void cycle(const Family* unused) {
+  (void)unused;
   CHECK(set_range(F_SETLK, F_WRLCK, rank, 1) == 0);
   barrier();
   const int error = set_range(F_SETLKW, F_WRLCK, (rank + 1) % size, 1);

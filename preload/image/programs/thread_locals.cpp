@@ -10,8 +10,17 @@
 #include "preload/image/privatization/privatization.h"
 #include "preload/image/programs/rebinding.h"
 
-// The linker puts a common symbol after all other thread-local variables.
-asm(".tls_common emu_spare_thread_locals, 2048, 16\n.hidden emu_spare_thread_locals");
+// The linker puts this section after all other thread-local variables.
+asm(R"(
+  .pushsection .tcommon, "awT", @nobits
+  .balign 16
+  .globl emu_spare_thread_locals
+  .hidden emu_spare_thread_locals
+  .type emu_spare_thread_locals, @tls_object
+emu_spare_thread_locals:
+  .zero 2048
+  .popsection
+)");
 extern "C" [[gnu::visibility("hidden")]] __thread std::byte emu_spare_thread_locals[2048]
     __attribute__((tls_model("initial-exec")));
 

@@ -5,11 +5,11 @@
 #include <cerrno>
 #include <csignal>
 
+#include "preload/core/announced_call.h"
 #include "preload/core/system_call.h"
 #include "preload/libc/process/process.h"
 #include "preload/libc/process/state.h"
 #include "preload/libc/resources/descriptor_owners.h"
-#include "preload/libc/threads/interruption.h"
 #include "preload/libc/waits/waiting.h"
 
 using namespace emu::shim;

@@ -3,11 +3,13 @@
 #include <linux/futex.h>
 
 #include <cerrno>
+#include <ctime>
 #include <vector>
 
 #include "preload/core/interposing.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/process_ids.h"
+#include "preload/core/system_call.h"
 #include "preload/libc/resources/descriptor_owners.h"
 #include "preload/libc/threads/lone_ticks.h"
 #include "preload/libc/waits/trials.h"

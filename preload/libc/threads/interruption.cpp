@@ -15,8 +15,8 @@
 #include <cstdint>
 #include <cstring>
 #include <ctime>
-#include <utility>
 
+#include "preload/core/announced_call.h"
 #include "preload/core/own_signals.h"
 #include "preload/image/privatization/privatization.h"
 #include "preload/libc/threads/callers.h"
@@ -28,8 +28,6 @@ constexpr int kSyscallBytes = 2;
 constexpr int kMoveBytes = 5;
 constexpr std::uint8_t kMoveToEax = 0xb8;
 constexpr long kUnknown = -1;
-
-thread_local long announced = kUnknown;
 
 const std::uint8_t* next_instruction(const mcontext_t& context) {
   return reinterpret_cast<const std::uint8_t*>(context.gregs[REG_RIP]);
@@ -76,6 +74,7 @@ long call_just_made(const mcontext_t& context) {
   std::int32_t number = 0;
   std::memcpy(&number, move + 1, sizeof number);
   if (*move == kMoveToEax) return number;
+  const long announced = AnnouncedCall::current();
   return announced != kUnknown ? announced : number_passed_to_shared_function(context);
 }
 
@@ -89,10 +88,6 @@ void shorten_timeout(greg_t& milliseconds) {
 }
 
 }  // namespace
-
-AnnouncedCall::AnnouncedCall(long number) : outer_(std::exchange(announced, number)) {}
-
-AnnouncedCall::~AnnouncedCall() { announced = outer_; }
 
 long call_to_restart(const mcontext_t& context) {
   const bool rewound = context.gregs[REG_RCX] == context.gregs[REG_RIP] + kSyscallBytes;

@@ -21,18 +21,6 @@ struct Interruption {
   bool is_idle_worker = false;
 };
 
-// Names the system call that a function of libc is about to make, where its code does not show the number.
-class AnnouncedCall {
- public:
-  explicit AnnouncedCall(long number);
-  AnnouncedCall(const AnnouncedCall&) = delete;
-  AnnouncedCall& operator=(const AnnouncedCall&) = delete;
-  ~AnnouncedCall();
-
- private:
-  long outer_;
-};
-
 // The system call that the thread will make again when it goes on, or -1.
 long call_to_restart(const mcontext_t& context);
 

@@ -9,6 +9,7 @@
 #include "preload/libc/threads/among_ranks.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/thread_waits.h"
+#include "preload/libc/threads/ticks.h"
 #include "preload/libc/waits/trials.h"
 
 using namespace emu::shim;
