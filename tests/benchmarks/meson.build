@@ -1,7 +1,7 @@
 programs = {
   'workloads': {},
   # GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no size.
-  'queues': {'flags': '-Wno-stringop-overflow'},
+  'queues': {'flags': c.get_supported_arguments('-Wno-stringop-overflow')},
 }
 
 benchmarks = {

@@ -21,7 +21,7 @@ programs = {
 }
 
 patching = {
-  'sources': ['patch_test.cpp', 'shapes.s'],
+  'sources': ['patch_test.cpp', 'shapes.S'],
   'under_test': elf_sources,
   'dependencies': elf_dependencies,
   'link_with': ['sample-o0', 'sample-o1', 'sample-o2', 'sample-o3', 'sample-o0-endbr', 'sample-o3-endbr'],

@@ -11,7 +11,7 @@
 namespace emu::shim {
 namespace {
 
-// The subjects are in shapes.s and compiled_sample.c. Patches stay, so each is patched by one test only.
+// The subjects are in shapes.S and compiled_sample.c. Patches stay, so each is patched by one test only.
 Function subject(const std::string& name) {
   return Executable().function(name).value();
 }  // NOLINT: throws if absent

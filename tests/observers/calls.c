@@ -9,7 +9,9 @@
 #include "include/emu.h"
 
 #pragma GCC diagnostic ignored "-Wpragmas"
+#ifndef __clang__
 #pragma GCC diagnostic ignored "-Wstringop-overflow"  // GCC 12 takes MPI_STATUSES_IGNORE for an array
+#endif
 
 enum { kMostRanks = 16, kLarge = 30000, kRoom = 4 * kLarge };
 #define WORLD MPI_COMM_WORLD

@@ -1,4 +1,4 @@
-# Functions from long to long whose first bytes each set the patcher one problem.
+// Functions from long to long whose first bytes each set the patcher one problem.
 
 .macro function name
   .globl \name
