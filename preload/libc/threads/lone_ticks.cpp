@@ -18,6 +18,7 @@
 #include "preload/libc/threads/blocked_call.h"
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/interruption.h"
+#include "preload/libc/threads/preemption.h"
 #include "preload/libc/threads/spins.h"
 #include "preload/libc/threads/team.h"
 #include "preload/libc/threads/ticks.h"
@@ -241,6 +242,8 @@ bool look_in_on_rank(ucontext_t& interrupted) {
   const Nanoseconds since_last_tick = last_tick();
   tick_again();
   if (!in_application() || TeamMutex::is_held || current_actor().is_helper) return false;
+  if (!is_shared_code(std::bit_cast<const void*>(interrupted.uc_mcontext.gregs[REG_RIP])))
+    resume_preemption();
   return wait_in_kernel(interrupted) || look_at_loop(interrupted, since_last_tick);
 }
 

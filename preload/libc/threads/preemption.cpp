@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <utility>
 
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
@@ -22,6 +23,7 @@ namespace {
 
 int preemption_signal = 0;
 int preemption_timer = -1;
+bool is_holding_off = false;  // so that a call which blocks can end
 
 // Each piece costs a switch and the caches, so they are coarse until some rank is seen to spin on memory.
 Nanoseconds shortest_piece() { return job().spins_on_memory ? 50'000 : 250'000; }
@@ -36,12 +38,12 @@ void on_preemption_signal(int, siginfo_t*, void* interrupted) {
   constexpr Nanoseconds kLongestTick = 1'000'000;
   static Nanoseconds age_at_last_pause = 0;
   mcontext_t& context = static_cast<ucontext_t*>(interrupted)->uc_mcontext;
-  const bool broke_off_call = context.gregs[REG_RAX] == -EINTR;
+  is_holding_off = context.gregs[REG_RAX] == -EINTR;
   hide_interruption(context);
   // A shared library may hold a lock that the next rank would wait for.
   if (!in_application() || !detail::measuring ||
       is_shared_code(reinterpret_cast<void*>(context.gregs[REG_RIP])))
-    return tick_in(broke_off_call ? 100 * kLongestTick : shortest_piece());
+    return tick_in(is_holding_off ? 100 * kLongestTick : shortest_piece());
 
   const Nanoseconds age = burst_age();
   if (age < age_at_last_pause) age_at_last_pause = 0;
@@ -67,6 +69,10 @@ Nanoseconds piece_at(Nanoseconds age) {
 }
 
 void allow_preemption() { preemption_signal = __libc_allocate_rtsig(0); }
+
+void resume_preemption() {
+  if (std::exchange(is_holding_off, false)) tick_in(shortest_piece());
+}
 
 void keep_ranks_in_step() {
   look_in_sooner();

@@ -13,6 +13,9 @@ Nanoseconds piece_at(Nanoseconds age);
 
 void allow_preemption();
 
+// It holds off after breaking into a call that blocks. This says that the program's own code runs again.
+void resume_preemption();
+
 // For the rest of the run. Does nothing unless it is allowed.
 void keep_ranks_in_step();
 
