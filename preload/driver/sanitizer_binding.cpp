@@ -139,9 +139,6 @@ void start_other_runtime() {
 
 // Also in a process that is not emulated, such as a wrapper: the shim comes first there too.
 void bind_sanitizer() {
-  static bool has_run = false;
-  if (has_run) return;
-  has_run = true;
   const link_map* runtime = find_runtime();
   if (!runtime && !has_any_sanitizer()) return;
   rebind_calls(reinterpret_cast<ElfW(Addr)>(__ehdr_start), _DYNAMIC, unchecked_definition);
@@ -173,12 +170,3 @@ std::optional<int> sanitizer_option(const char* name) {
 }
 
 }  // namespace emu::shim
-
-#if !__GLIBC_PREREQ(2, 34)
-// Only one library can be initialised first, and here that is libpthread. So the program's call to start the
-// runtime comes before our constructors.
-EMU_EXPORT void __asan_init() {
-  emu::shim::bind_sanitizer();
-  if (void* start = dlsym(RTLD_NEXT, "__asan_init")) reinterpret_cast<void (*)()>(start)();
-}
-#endif
