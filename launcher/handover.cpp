@@ -92,6 +92,12 @@ RunSpec load_from_memory(const SpecFile& file, SpecPart part) {
   return spec;
 }
 
+// Before glibc 2.36, the loader of a position-independent program ignores the addresses that a library asks
+// for, unless this variable begins with 1. A later program of the job may need its own. The rest of the value
+// tells it from the user's.
+constexpr const char* kAddressesVariable = "LD_USE_LOAD_BIAS";
+constexpr std::string_view kAddressesValue = "1-for-emurun";
+
 }  // namespace
 
 void hand_over(const RunSpec& spec) {
@@ -99,6 +105,7 @@ void hand_over(const RunSpec& spec) {
   const std::string value =
       bytes.size() <= kLargestSpecInVariable ? as_letters(bytes) : store_in_memory(bytes);
   setenv(kSpecVariable, value.c_str(), 1);
+  setenv(kAddressesVariable, kAddressesValue.data(), 0);
 }
 
 RunSpec receive_spec(SpecPart part) {
@@ -111,6 +118,8 @@ void end_handover() {
   const std::optional<SpecFile> file = spec_file_in(std::getenv(kSpecVariable));
   if (file && file->size_at(file->descriptor) != 0) close(file->descriptor);
   unsetenv(kSpecVariable);
+  if (const char* value = std::getenv(kAddressesVariable); value && value == kAddressesValue)
+    unsetenv(kAddressesVariable);
 }
 
 }  // namespace emu

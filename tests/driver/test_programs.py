@@ -6,11 +6,13 @@ import shutil
 from pathlib import Path
 
 from support import BUILD
-from support.runs import EMURUN, YIELD_WHEN_IDLE, Run, TestInFolder, run
+from support.runs import EMURUN, ENVIRONMENT, YIELD_WHEN_IDLE, Run, TestInFolder, run
 
 HERE = Path(__file__).parent
 PROGRAMS = BUILD / "tests"
 PLUGIN = f"-p {shlex.quote(str(PROGRAMS / 'libtenant-plugin.so'))}"
+# The programs of a job share one libc, so all come from the compiler that built the others.
+CC = os.environ.get("CC", "cc")
 HYDRA = ["mpiexec.mpich", "-genv", "LD_PRELOAD", YIELD_WHEN_IDLE]
 
 
@@ -32,7 +34,8 @@ class Together(TestInFolder):
         return "\n".join(real)
 
     def build(self, name: str, *words: str | Path, compiler: str = "mpicc.mpich") -> None:
-        run([compiler, "-D_GNU_SOURCE", "-o", name, *words], self.folder)
+        command = [*shlex.split(compiler), "-D_GNU_SOURCE", "-o", name, *words]
+        run(command, self.folder, environment=ENVIRONMENT | {"OMPI_CC": CC})
 
     def build_tenant(self, name: str, *words: str | Path, compiler: str = "mpicc.mpich") -> None:
         flags = [f'-DNAME="{name}"', "-DTHREAD_BYTES=1", "-rdynamic", HERE / "tenant.c"]
@@ -67,7 +70,7 @@ class Loading(Together):
 
     def test_the_handles_of_open_mpi(self) -> None:
         for name in ("c", "dd"):
-            self.build_tenant(name, HERE / "tenant_library.c", compiler="mpicc.openmpi")
+            self.build_tenant(name, HERE / "tenant_library.c", "-Wl,--allow-shlib-undefined", compiler="mpicc.openmpi")
         line = "-n 1 ./c : -n 2 ./dd"
         # The sources are the same, so MPICH says what to expect.
         ours = [self.launch(f"--privatize {way} {line}").stdout for way in ("mmap", "dlopen")]
@@ -112,7 +115,9 @@ class Refusals(Together):
     def test_two_libraries_of_one_name(self) -> None:
         (self.folder / "own").mkdir()
         shutil.copy(PROGRAMS / "libtenant-library.so", self.folder / "own")
-        self.assert_refused("-n 1 ./a : -n 1 -env LD_LIBRARY_PATH own ./bb", "under that name")
+        # Unlike ./bb, it has no run path that could come before the variable.
+        self.build_tenant("c", "-Lown", "-ltenant-library")
+        self.assert_refused("-n 1 ./a : -n 1 -env LD_LIBRARY_PATH own ./c", "under that name")
 
     def test_a_malloc_of_its_own(self) -> None:
         (self.folder / "malloc.c").write_text(
@@ -147,5 +152,7 @@ class Refusals(Together):
         self.assert_refused("--advise draft.toml -n 1 ./a : -n 1 ./bb", "--advise")
 
     def test_a_program_without_mpi_is_mentioned(self) -> None:
-        result = run([EMURUN, "-n", 1, "./a", ":", "-n", 1, "true"], self.folder, status=1)
+        (self.folder / "true.c").write_text("int main(void) { return 0; }\n")
+        self.build("true", "true.c", compiler=CC)
+        result = self.launch("-n 1 ./a : -n 1 ./true", 1)
         self.assertIn("true ends without having used MPI", result.stderr)
