@@ -15,6 +15,7 @@
 #include <cstring>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "launcher/mpi_libraries.h"
 #include "launcher/program.h"
@@ -38,11 +39,18 @@ bool defines_mpi_functions(const LoadedObject& object) {
   });
 }
 
+bool has_symbol(const LoadedObject& object, std::string_view name) {
+  return std::ranges::any_of(object.symbols(),
+                             [&](const ElfW(Sym) & symbol) { return object.name_of(symbol) == name; });
+}
+
 bool is_fortran_library_of_intel(const LoadedObject& object) {
-  return object.soname.starts_with("libmpifort") &&
-         std::ranges::any_of(object.symbols(), [&](const ElfW(Sym) & symbol) {
-           return std::string_view(object.name_of(symbol)) == "impi_malloc";
-         });
+  return object.soname.starts_with("libmpifort") && has_symbol(object, "impi_malloc");
+}
+
+// Our Fortran library replaces some of its functions, and so must come before it.
+bool is_f08_library_of_open_mpi_6(const LoadedObject& object) {
+  return object.soname.starts_with("libmpi_usempif08") && has_symbol(object, "ompi_waitall_wrapper_f08");
 }
 
 // LD_PRELOAD has no escapes, but the loader can search for the library as it did before.
@@ -51,16 +59,34 @@ std::string as_preloaded(const LoadedObject& object) {
   return plain ? object.path : object.path.substr(object.path.rfind('/') + 1);
 }
 
+// The library that has the code, if ours of this name is only an alias.
+std::string code_behind(const LoadedObject& object, std::span<LoadedObject> all, const std::string& folder) {
+  if (object.soname != kMpichLibrary && mpi_library_like(object.soname) == kMpichLibrary)
+    return format("{}/{}", folder, kMpichLibrary);
+  if (!object.soname.starts_with("libmpifort") || object.needed.empty() || defines_mpi_functions(object))
+    return "";
+  const LoadedObject* real = find_object(all, object.needed.front());
+  return real ? as_preloaded(*real) : "";
+}
+
 // Empty if the program has our libraries already.
 std::string more_to_preload(const std::string& folder) {
   std::vector<LoadedObject> objects = scan_loaded_objects();
-  std::string profilers, stand_ins;
+  std::string profilers, stand_ins, behind_aliases;
   bool is_past_mpi = false;
   for (const LoadedObject* object : dependencies_of_executable(objects)) {
     if (const std::string ours = missed_stand_in(*object); !ours.empty()) stand_ins += ":" + ours;
     if (is_fortran_library_of_intel(*object)) stand_ins += format(":{}/libemu-intel.so", folder);
+    if (is_f08_library_of_open_mpi_6(*object)) stand_ins += format(":{}/{}", folder, kOpenMpiFortranLibrary);
     is_past_mpi |= is_mpi_library(object->soname);
-    if (!is_past_mpi && !is_language_binding(object->soname) && defines_mpi_functions(*object))
+    if (const std::string code = code_behind(*object, objects, folder); !code.empty())
+      behind_aliases += ":" + code;
+    if (is_mpi_library(object->soname) || is_language_binding(object->soname)) continue;
+    if (!defines_mpi_functions(*object)) continue;
+    // The loader searches what an alias needs only after the libraries beside it, which would overtake MPI.
+    if (is_past_mpi)
+      stand_ins += std::exchange(behind_aliases, "");
+    else
       profilers += ":" + as_preloaded(*object);
   }
   return stand_ins.empty() ? "" : profilers + stand_ins;

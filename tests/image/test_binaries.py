@@ -13,12 +13,18 @@ HERE = Path(__file__).resolve().parent
 RANKS = [f"rank {rank} of 3" for rank in range(3)]
 COUNTS = [f"rank {rank} counted {rank + 1}" for rank in range(3)]
 HEADERS = subprocess.check_output(["pkg-config", "--variable=includedir", "mpich"], text=True).strip()
+STARTS = ("MPI_Init", "mpi_init_")
+CC = os.environ.get("CC", "gcc")  # for a program on the libc that emurun is built for
+MPICH = BUILD / "tests/mpich"
+LIBRARIES = (MPICH / "libmpich.so").readlink().parent
 BARE = {name: value for name, value in ENVIRONMENT.items() if not name.startswith("LD_")}
 
 
 class Binaries(TestInFolder):
     def build(self, name, *words, compiler="gcc"):
         linker = ["-L.", "-Wl,-rpath,$ORIGIN", "-Wl,--no-as-needed", "-Wl,--allow-shlib-undefined"]
+        # The system may have another MPICH, which the compiler and the loader would find first.
+        linker += [f"-L{MPICH}", f"-Wl,--enable-new-dtags,-rpath,{LIBRARIES}"]
         run([compiler, "-w", f"-I{HEADERS}", *linker, "-o", name, *words], self.folder)
         return self.folder / name
 
@@ -43,14 +49,14 @@ class Binaries(TestInFolder):
 
 
 class OtherNames(Binaries):
-    def with_other_names(self, source, compiler, *sonames):
+    def with_other_names(self, source, compiler, *sonames, last=()):
         """The libraries are gone by the time it runs."""
         stubs = [self.stub(soname) for soname in sonames]
         self.build("main.o", "-c", "-fPIC", HERE / source, compiler=compiler)
         imports = run(["nm", "-u", "--format=just-symbols", "main.o"], self.folder).stdout.split()
         definitions = "".join(f"void {name}(void) {{}}\n" for name in imports if "mpi" in name.lower())
         self.stub(sonames[0], definitions)
-        program = self.build("program", "main.o", *stubs, compiler=compiler)
+        program = self.build("program", "main.o", *stubs, *last, compiler=compiler)
         for stub in stubs:
             stub.unlink()
         return program
@@ -65,6 +71,13 @@ class OtherNames(Binaries):
             for way in ("mmap", "dlopen"):
                 with self.subTest(source, way=way):
                     self.assert_lines(self.emulate("--privatize", way, program), *RANKS)
+
+    def test_a_stub_for_serial_runs_that_is_linked_after_mpi(self):
+        serial = self.stub("libserial.so", "".join(f"int {name}() {{ __builtin_trap(); }}" for name in STARTS))
+        for source, compiler, *bindings in [("ranks.c", "gcc"), ("ranks.f90", "gfortran", "libmpifort.so.12")]:
+            with self.subTest(source):
+                program = self.with_other_names(source, compiler, *bindings, "libmpi.so.12", last=[serial])
+                self.assert_lines(self.emulate(program), *RANKS)
 
     def test_the_names_of_cray(self):
         program = self.with_other_names("ranks.f90", "gfortran", "libmpifort_gnu_91.so.12", "libmpi_gnu_91.so.12")
@@ -88,6 +101,20 @@ class OtherNames(Binaries):
             self.assert_lines(result, *RANKS, *(f"{name}={given.get(name, 'unset')}" for name in names))
         wrapper = self.script(f"LD_LIBRARY_PATH=/c:$LD_LIBRARY_PATH {program} LD_LIBRARY_PATH")
         self.assert_lines(self.emulate(wrapper, environment=BARE), *RANKS, "LD_LIBRARY_PATH=/c")
+
+
+class Starting(Binaries):
+    def test_a_constructor_that_comes_before_all_runs_once_for_each_rank(self):
+        self.write(
+            "early.c",
+            'void early() { write(1, "early\\n", 6); } __attribute__((section(".preinit_array"))) void* entry = early;',
+        )
+        program = self.build("program", "-include", "unistd.h", HERE / "ranks.c", "early.c", "-lmpich", compiler=CC)
+        self.assert_lines(self.emulate(program), *RANKS, *["early"] * 3)
+        # A wrapper is left as it is.
+        self.write("plain.c", "int main() {}")
+        wrapper = self.build("wrapper", "-include", "unistd.h", "plain.c", "early.c", compiler=CC)
+        self.assert_lines(self.emulate(wrapper, status=2), "early")
 
 
 class Warnings(Binaries):
