@@ -69,7 +69,9 @@ static void check_bcast(void) {
   MPI_Datatype whole;
   MPI_Type_contiguous(3 * count, type, &whole);
   MPI_Type_commit(&whole);
-  MPI_Bcast(out, rank % 3 ? 3 * count : 1, rank % 3 ? type : whole, root, comm);
+  // MPICH 4.3.2 hangs if some ranks give no elements and others one that is empty.
+  const int in_parts = rank % 3 || (count == 0 && !emulated && MPICH_NUMVERSION >= 40100000);
+  MPI_Bcast(out, in_parts ? 3 * count : 1, in_parts ? type : whole, root, comm);
   MPI_Type_free(&whole);
   EXPECT(is_as_expected());
 }

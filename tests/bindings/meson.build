@@ -68,7 +68,7 @@ self_checks = {
   },
   'constructor_costs': {'ranks': 8, 'options': ['--platform', files('slow_links.toml'), '--compute', 'ignore']},
   'datatypes': {'ranks': 4, 'mpiexec_ranks': 4},
-  'own_objects': {'ranks': 200, 'mpiexec_ranks': 3},
+  'own_objects': {'ranks': 200, 'mpiexec_ranks': 3, 'mpiexec_args': '--real'},
   'sessions': {'ranks': 201, 'args': 'again', 'mpiexec_ranks': 3, 'mpiexec_args': []},
   'sessions beside MPI_Init': {
     'program': 'sessions', 'ranks': 4, 'args': ['world', 'again'], 'mpiexec_ranks': 2, 'mpiexec_args': 'world',

@@ -56,19 +56,23 @@ static void check_annotations(void) {
   MPI_Comm_free_keyval(&key);
 }
 
-static void check_handler(void) {
+static void check_handler(int is_real) {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
   MPI_Comm_create_errhandler(on_error, &handler);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
   MPI_Errhandler_free(&handler);
-  CHECK(MPI_Send(&rank, 1, MPI_INT, rank % 2 ? 0 : size, rank % 2 ? -7 : 0, MPI_COMM_WORLD) != MPI_SUCCESS);
+  const int code = MPI_Send(&rank, 1, MPI_INT, rank % 2 ? 0 : size, rank % 2 ? -7 : 0, MPI_COMM_WORLD);
+  // MPICH 4.0 returns the error. 4.3 reports success once the user's handler has returned.
+  CHECK(code != MPI_SUCCESS || (is_real && MPICH_NUMVERSION >= 40100000));
   CHECK(handled == 1);
 }
 
-static void check_tools(void) {
+static void check_tools(int is_real) {
   int number = 0;
   MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
-  CHECK(MPI_T_cvar_get_num(&number) == MPI_T_ERR_NOT_INITIALIZED);
+  // MPI_Init of MPICH 5 starts the tools' interface too.
+  CHECK(MPI_T_cvar_get_num(&number) == MPI_T_ERR_NOT_INITIALIZED ||
+        (is_real && MPICH_NUMVERSION >= 50000000));
   CHECK(MPI_T_init_thread(MPI_THREAD_SINGLE, &number) == MPI_SUCCESS);
   CHECK(MPI_T_cvar_get_index("no such variable", &number) == MPI_T_ERR_INVALID_NAME);
   CHECK(MPI_T_pvar_session_create(&session) == MPI_SUCCESS);
@@ -81,8 +85,9 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   check_annotations();
-  check_handler();
-  check_tools();
+  const int is_real = argc > 1 && strcmp(argv[1], "--real") == 0;
+  check_handler(is_real);
+  check_tools(is_real);
   MPI_Finalize();
   CHECK(deleted == 1);
   return 0;

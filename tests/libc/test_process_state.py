@@ -46,7 +46,8 @@ class ProcessState(TestEachWay):
         in_order = ["thread_local", "on_exit", "atexit", "destructor"]
         said = {0: in_order, 1: ["quick"], 4: in_order, 5: in_order}
         expected = [f"{rank} {word}" for rank, words in said.items() for word in words]
-        self.each_way(6, STATE, "ending", check=self.prints(expected))
+        # MPICH 4.3 takes leave of mpiexec in a handler of exit(), so the other kinds would pass for crashes.
+        self.each_way(6, STATE, "ending", mpiexec_options=["-disable-auto-cleanup"], check=self.prints(expected))
 
     def test_fortran_stop_ends_one_rank(self):
         self.each_way(3, STOP, check=self.prints(["0", "1", "2"]))

@@ -15,11 +15,11 @@ class TestEachWay(TestInFolder):
                 if check:
                     check(result, folder)
 
-    def each_way(self, ranks, *command, options=(), check=None, **expectations):
+    def each_way(self, ranks, *command, options=(), mpiexec_options=(), check=None, **expectations):
         """Under the real MPICH too, which shows that the test expects the right thing."""
         with self.subTest("mpiexec"):
             folder = self.new_folder()
-            result = mpiexec(ranks, *command, folder=folder, **expectations)
+            result = mpiexec(ranks, *mpiexec_options, *command, folder=folder, **expectations)
             if check:
                 check(result, folder)
         self.emulated(ranks, *command, options=options, check=check, **expectations)
