@@ -92,6 +92,9 @@ class Constants(Building):
         self.assertGreater(len(names), 400)
         exported = run(["nm", "-D", BUILD / "preload/libraries/libmpich.so.12"], self.folder).stdout.split()
         self.assertEqual(names - set(exported), set())
+        # MPICH has made this one array constant since 4.0, which changes no call.
+        if re.search(r"\bMPI_Pready_list\(int length, const ", theirs):
+            ours = ours.replace("MPI_Pready_list(int length, int ", "MPI_Pready_list(int length, const int ")
         # C refuses a second declaration that differs from the first.
         declared = re.findall(r"^((?:typedef )?\w+ (MPIX?_\w+)\(.*\);)$", ours, re.MULTILINE)
         known = set(re.findall(r"\w+", theirs))
@@ -106,9 +109,6 @@ class Constants(Building):
         facts += [f"MPI_{name}" for name in ("IN_PLACE", "BOTTOM", "STATUS_IGNORE", "STATUSES_IGNORE", "UNDEFINED")]
         prints = "".join(f'printf("{fact} %ld\\n", (long){fact});' for fact in facts)
         (self.folder / "facts.c").write_text(f"#include <mpi.h>\n#include <stdio.h>\nint main() {{ {prints} }}")
-        # MPICH has made this one array constant since 4.0, which changes no call.
-        if re.search(r"\bMPI_Pready_list\(int length, const ", theirs):
-            ours = ours.replace("MPI_Pready_list(int length, int ", "MPI_Pready_list(int length, const int ")
         for name, compiler in compilers().items():
             own = ["gcc", f"-I{BUILD}/preload/bindings/abi/{name.split()[0]}"]
             with self.subTest(name):
