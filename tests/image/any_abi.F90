@@ -1,4 +1,5 @@
 ! Uses every kind of argument that a Fortran library must convert. -DF08 and -DMODULE choose the interface.
+! With -DF08, -DSECTIONS adds sections of arrays.
 #ifdef F08
 #define HANDLE(kind) type(kind)
 #define STATUSES(name) type(MPI_Status) :: name(2)
@@ -88,5 +89,43 @@ program any_abi
   call MPI_Comm_dup(MPI_COMM_WORLD, copy, error)
   call MPI_Comm_get_attr(copy, key, value, found, error)
   call check(found .and. value == 2_MPI_ADDRESS_KIND**40 + 3, 'attributes')
+#ifdef SECTIONS
+  call check_made_objects()
+#endif
   call MPI_Finalize(error)
+contains
+#ifdef SECTIONS
+  ! Open MPI 6 would look inside the communicator and the requests for these.
+  subroutine check_made_objects()
+    type(MPI_Comm) :: reversed
+    type(MPI_Datatype) :: each_type(total)
+    integer :: place, i, ones(total), offsets(total), sent(total), received(total), gathered(2, total)
+    integer :: spaced(4)
+    integer, asynchronous :: pair(2)
+
+    call MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, reversed)
+    call MPI_Comm_rank(reversed, place)
+    spaced = [place, -1, place + 10, -1]
+    call MPI_Gather(spaced(1:3:2), 2, MPI_INTEGER, gathered, 2, MPI_INTEGER, 1, reversed)
+    if (place == 1) call check(all(gathered(2, :) == [(i + 9, i = 1, total)]), 'a gather of sections')
+    spaced(2:4:2) = place
+    call MPI_Bcast(spaced(1:3:2), 2, MPI_INTEGER, 1, reversed)
+    call check(all(spaced == [1, place, 11, place]), 'a broadcast of a section')
+
+    sent = place
+    ones = 1
+    offsets = [(4 * i, i = 0, total - 1)]
+    each_type = MPI_INTEGER
+    call MPI_Alltoallw(sent, ones, offsets, each_type, received, ones, offsets, each_type, reversed)
+    call check(all(received == offsets / 4), 'arrays of datatypes')
+
+    call MPI_Irecv(pair, 2, MPI_INTEGER, place, 0, reversed, requests(1))
+    call MPI_Send(spaced(1:3:2), 2, MPI_INTEGER, place, 0, reversed)
+    found = .false.
+    do while (.not. found)
+      call MPI_Testany(1, requests, which, found, MPI_STATUS_IGNORE)
+    end do
+    call check(requests(1) == MPI_REQUEST_NULL .and. all(pair == [1, 11]), 'a send of a section')
+  end subroutine
+#endif
 end program

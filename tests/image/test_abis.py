@@ -44,18 +44,37 @@ class Twins(Building):
         self.assertEqual(self.prediction(*EXACT, program), expected)
 
     def test_fortran_and_cxx(self):
-        for compiler, *words in [
+        programs = [
             ("mpifort", HERE / "any_abi.F90", "-fallow-argument-mismatch"),
             ("mpifort", HERE / "any_abi.F90", "-DMODULE", "-no-pie"),
             ("mpifort", HERE / "any_abi.F90", "-DF08"),
-            ("mpicxx", HERE / "any_abi.cpp"),
-        ]:
+        ]
+        # Open MPI 5 dropped the C++ bindings.
+        if "mpi_cxx" in run(["mpicxx.openmpi", "--showme:libs"], self.folder).stdout.split():
+            programs.append(("mpicxx", HERE / "any_abi.cpp"))
+        else:
+            self.prediction(*EXACT, self.build(["mpicxx.mpich"], HERE / "any_abi.cpp"))
+        for compiler, *words in programs:
             expected = self.prediction(*EXACT, self.build([f"{compiler}.mpich"], *words))
             program = self.build([f"{compiler}.openmpi"], *words)
             open_mpiexec(2, program, folder=self.folder)
             for way in ["mmap"] if "-no-pie" in words else WAYS:
                 with self.subTest(words, way=way):
                     self.assertEqual(self.prediction(*EXACT, "--privatize", way, program), expected)
+
+    def test_sections_of_arrays_in_fortran(self):
+        words = (HERE / "any_abi.F90", "-DF08", "-DSECTIONS")
+        expected = self.prediction(*EXACT, self.build(["mpifort.mpich"], *words))
+        program = self.build(["mpifort.openmpi"], *words)
+        open_mpiexec(2, program, folder=self.folder)
+        for way in WAYS:
+            with self.subTest(way):
+                # Not the time: before Open MPI 6 it is the program that packs a section, and not the library.
+                self.assertEqual(self.prediction(*EXACT, "--privatize", way, program)[:3], expected[:3])
+
+    def test_the_stand_ins_have_all_that_open_mpi_imports_for_fortran(self):
+        program = self.build(["mpifort.openmpi"], HERE / "any_abi.F90", "-DF08")
+        self.prediction(*EXACT, program, environment=ENVIRONMENT | {"LD_BIND_NOW": "1"})
 
     def test_hpl(self):
         case = hpl.Input(sizes=(20_000,), blocks=(256,), grids=((3, 4),), broadcasts=(0, 5), depths=(1,))
@@ -72,15 +91,19 @@ class Constants(Building):
         for name, column in [("mpich", 4), ("openmpi 4", 2), ("openmpi 5", 2), ("standard", 3)]:
             compiler = [*compilers()[name], "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
             (self.folder / "header.c").write_text("#include <mpi.h>\n")
-            known = set(re.findall(r"\w+", self.build(compiler, "-E", "-dD", "header.c").read_text()))
+            header = self.build(compiler, "-E", "-dD", "header.c").read_text()
+            known = set(re.findall(r"\w+", header))
             values = {row[0]: row[column].split(":")[0].replace("ompi_", "&ompi_") for row in rows if row[0] in known}
             if name == "mpich":  # These depend on its version.
                 values = {key: value for key, value in values.items() if key not in OF_ONE_MPICH}
+            if "#define OMPI_MAJOR_VERSION 6" in header:  # One ABI has one version, and ours is that of 4 and 5.
+                del values["MPI_VERSION"], values["MPI_SUBVERSION"]
             checks = [
                 f'if ((long){key} != (long){value}) puts("{key}");' for key, value in values.items() if value != "-"
             ]
             self.assertGreater(len(checks), 200)
-            (self.folder / "checks.c").write_text(f"#include <mpi.h>\nint main() {{\n{''.join(checks)}\n}}")
+            source = f"#include <mpi.h>\n#include <stdio.h>\nint main() {{\n{''.join(checks)}\n}}"
+            (self.folder / "checks.c").write_text(source)
             with self.subTest(name):
                 self.assertEqual(run([self.build(compiler, "checks.c")], self.folder).stdout, "")
 

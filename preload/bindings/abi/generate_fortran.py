@@ -2,7 +2,8 @@
 """Writes the source of the library that stands in for Open MPI's libmpi_mpifh, from MPI's C prototypes.
 
 mpif.h and `use mpi` call it directly, and `use mpi_f08` through a library of Open MPI's that only passes its
-arguments on. As in Open MPI, each function calls the PMPI_ one of C.
+arguments on, up to version 5; see libraries/fortran_2008.inc for later ones. As in Open MPI, each function calls the
+PMPI_ one of C.
 """
 
 import re
@@ -33,6 +34,12 @@ SIZES |= {f"int{bits}": bits // 8 for bits in (8, 16, 32, 64)}
 SIZES |= {f"real{bits}": bits // 8 for bits in (16, 32, 64, 128)}
 SIZES |= {f"complex{bits}": bits // 4 for bits in (16, 32, 64, 128)}
 LARGEST_RANK = 15
+# The functions of which Open MPI 6 has a form for mpi_f08 that reads inside its objects.
+COLLECTIVES = re.compile(
+    r"mpi_i?(neighbor_)?(bcast|(all)?gatherv?|scatterv?|alltoall[vw]?|(all)?reduce|reduce_scatter(_block)?|(ex)?scan)"
+    r"(_init)?(_c)?"
+)
+OF_REQUESTS = ["waitall", "testany", "request_get_status_all", "request_get_status_any", "request_get_status_some"]
 
 
 @dataclass
@@ -179,6 +186,42 @@ def sizes() -> str:
     return text
 
 
+def collective_of_2008(prototype: Prototype) -> str:
+    """Takes descriptors in place of buffers, and passes the rest on to the function of mpif.h."""
+    name = prototype.name.lower()
+    is_large = name.endswith("_c")
+    plain = f"o{name}_f"
+    wrapper = Wrapper(prototype)
+    definition = wrapper.definition(plain)
+    text = f"{declaration(prototype)}static {definition}" if is_large else ""
+
+    names = [parameter.name for parameter in prototype.parameters]
+    buffers = [parameter.name for parameter in prototype.parameters if parameter.type == "void"]
+    # The buffer that has one rank's part, and the one that has a part for each rank or the result.
+    own, whole = ("recv", "send") if "scatter" in name else ("send", "recv")
+    matters = {"buffer": "*root != kNoProcess", f"{own}buf": "*root >= 0", f"{whole}buf": "is_root(*root, *comm)"}
+    body = []
+    for buffer in buffers:
+        condition = matters[buffer] if "root" in names else "1"
+        if buffer == "buffer":
+            body.append(f"AS_ONE_ITEM(buffer, count, datatype, {condition})")
+        elif buffer == f"{own}buf" and f"{own}type" in names and "alltoall" not in name:
+            body.append(f"AS_ONE_ITEM({buffer}, {own}count, {own}type, {condition})")
+        else:
+            body.append(f"WITHOUT_GAPS({buffer}, {condition});")
+    body.append(f"{plain}({', '.join(f'{each}->first' if each in buffers else each for each in names)}, ierror);")
+    declared = ", ".join(wrapper.declared).replace("void*", "const Array*")
+    symbol = f"o{name.removesuffix('_c')}_wrapper_f08{'_c' * is_large}"
+    return text + f"void {symbol}({declared}, int* ierror) {{\n  " + "\n  ".join(body) + "\n}\n"
+
+
+def functions_of_2008() -> str:
+    text = '#include "preload/bindings/libraries/fortran_2008.inc"\n'
+    text += "".join(aliases([f"ompi_{name}_wrapper_f08"], f"ompi_{name}_f") for name in OF_REQUESTS)
+    collectives = [prototype for name, prototype in read_prototypes().items() if COLLECTIVES.fullmatch(name.lower())]
+    return text + "".join(map(collective_of_2008, collectives))
+
+
 def main(output: Path) -> None:
     prototypes = [prototype for name, prototype in read_prototypes().items() if not ONLY_IN_C.search(name)]
     source = BY_HAND.read_text()
@@ -196,7 +239,7 @@ def main(output: Path) -> None:
             continue
         text += Wrapper(prototype).definition(f"o{name}_f")
         text += names_of(name)
-    output.write_text(text + sizes())
+    output.write_text(text + functions_of_2008() + sizes())
 
 
 if __name__ == "__main__":

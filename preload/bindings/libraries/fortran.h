@@ -10,7 +10,8 @@ typedef void* Handle;
 typedef int64_t Wide;  // an MPI_Aint, MPI_Count or MPI_Offset
 
 extern int mpi_fortran_bottom_, mpi_fortran_in_place_, mpi_fortran_unweighted_, mpi_fortran_weights_empty_,
-    mpi_fortran_errcodes_ignore_, mpi_fortran_status_ignore_, mpi_fortran_statuses_ignore_;
+    mpi_fortran_errcodes_ignore_, mpi_fortran_status_ignore_, mpi_fortran_statuses_ignore_,
+    mpi_fortran_buffer_automatic_;
 extern char mpi_fortran_argv_null_, mpi_fortran_argvs_null_;
 
 // As in translated/look_ups.h.
@@ -30,6 +31,7 @@ enum { kBitOfMadeHandles = 62 };
   }
 
 static inline void* buffer_in(void* address) {
+  if (address == &mpi_fortran_buffer_automatic_) return (void*)4;
   return address == &mpi_fortran_bottom_ ? NULL : address == &mpi_fortran_in_place_ ? (void*)1 : address;
 }
 

@@ -34,7 +34,7 @@ stand_ins += shared_module(
   custom_target(
     output: 'fortran.c',
     command: [generate_fortran_library, '@OUTPUT@'],
-    depend_files: [mpi_generator_inputs, 'fortran_by_hand.inc'],
+    depend_files: [mpi_generator_inputs, 'fortran_by_hand.inc', 'fortran_2008.inc'],
   ),
   name_suffix: '40',
   c_args: '-O1',

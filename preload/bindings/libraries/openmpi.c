@@ -27,6 +27,6 @@ CALLBACKS(WIN_)
 
 // The common blocks whose addresses stand for MPI_IN_PLACE and its like in Fortran.
 int mpi_fortran_bottom_, mpi_fortran_in_place_, mpi_fortran_unweighted_, mpi_fortran_weights_empty_,
-    mpi_fortran_errcodes_ignore_;
+    mpi_fortran_errcodes_ignore_, mpi_fortran_buffer_automatic_;
 int mpi_fortran_status_ignore_[6], mpi_fortran_statuses_ignore_[6];
 char mpi_fortran_argv_null_, mpi_fortran_argvs_null_;
