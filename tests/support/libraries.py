@@ -1,5 +1,6 @@
 """The MPI libraries that programs are built with: Debian's, and others from PyPI."""
 
+import contextlib
 import fcntl
 import os
 import sys
@@ -27,6 +28,14 @@ def prefix_of(package, version):
                 program.chmod(0o755)
             (folder / "complete").touch()
     return next(folder.glob("*.data/data"))
+
+
+def makers_mpich():
+    """A folder for LD_LIBRARY_PATH, in which the wheel's MPICH has Debian's name too."""
+    folder = prefix_of("mpich", "5.0.2") / "lib"
+    with contextlib.suppress(FileExistsError):
+        (folder / "libmpich.so.12").symlink_to("libmpi.so.12")
+    return folder
 
 
 def from_prefix(prefix, *libraries, headers=None):
