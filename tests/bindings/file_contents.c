@@ -1,4 +1,5 @@
 // What MPI-IO leaves in files, seen through other views and through stdio. The buffers are global variables.
+#include <string.h>
 #include <unistd.h>
 
 #include "tests/support/check.h"
@@ -77,12 +78,15 @@ static void check_external32(void) {
   MPI_File_close(&file);
 }
 
-static void check_appending(void) {
+static void check_appending(int is_real) {
   MPI_File file = open_together("log", MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_WRONLY);
   MPI_File_set_size(file, 10);
   MPI_File_close(&file);
-  CHECK(class_of(MPI_File_open(MPI_COMM_WORLD, "log", kScratch | MPI_MODE_EXCL, MPI_INFO_NULL, &file)) ==
-        MPI_ERR_FILE_EXISTS);
+  int error = class_of(MPI_File_open(MPI_COMM_WORLD, "log", kScratch | MPI_MODE_EXCL, MPI_INFO_NULL, &file));
+  CHECK(error != MPI_SUCCESS);
+  // MPICH 5 hands the others the code of rank 0, whose class they cannot look up.
+  if (is_real) MPI_Bcast(&error, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  CHECK(error == MPI_ERR_FILE_EXISTS);
 
   file = open_together("log", kScratch | MPI_MODE_APPEND);
   MPI_File_write_shared(file, "ab", 2, MPI_CHAR, MPI_STATUS_IGNORE);
@@ -96,7 +100,7 @@ static void check_appending(void) {
   MPI_File_close(&file);
 }
 
-int main(void) {
+int main(int count, char** arguments) {
   MPI_Init(NULL, NULL);
   rank = world_rank();
   size = world_size();
@@ -107,7 +111,7 @@ int main(void) {
 
   check_interleaved_views();
   check_external32();
-  check_appending();
+  check_appending(count > 1 && strcmp(arguments[1], "--real") == 0);
 
   CHECK(chdir("/") == 0);
   MPI_Barrier(MPI_COMM_WORLD);

@@ -86,7 +86,7 @@ self_checks = {
   'newer_calls': {'ranks': 5, 'args': 'all'},
   'window_contents': {'ranks': 2000, 'options': ['--platform', files('eight_slots.toml')], 'mpiexec_ranks': 3},
   'window_times': {'ranks': 3, 'options': ['--platform', 'nominal', '--compute', 'ignore']},
-  'file_contents': {'ranks': 3, 'mpiexec_ranks': 3},
+  'file_contents': {'ranks': 3, 'mpiexec_ranks': 3, 'mpiexec_args': '--real'},
   'file_contents on 1500 ranks': {'program': 'file_contents', 'ranks': 1500},
   'file_times': {
     'ranks': 4, 'options': ['--platform', files('slow_storage.toml'), '--compute', 'ignore', '--fold-above', '1MiB'],
