@@ -95,11 +95,14 @@ class Tree:
         settings = [f"{name}={self.compilers[suffix]}" for name, suffix in wrappers.items()]
         settings += [setting.removeprefix("MPI") for setting in settings]
         options = ["--disable-dependency-tracking", "--disable-shared"]
+        # Otherwise the utilities use whichever libraries for GPUs are installed.
+        options += ["--without-cuda", "--without-hip", "--without-ze"]
+        options += ["FFLAGS=-fallow-argument-mismatch", "FCFLAGS=-fallow-argument-mismatch"]
         if self.library != "mpich":
             # Every C++ test needs this file, and Open MPI has these two constants only in C.
             utilities = folder / BINDING_UTILITIES["cxx"]
             utilities.write_text(utilities.read_text().replace("MPI::Win::NULL_", "MPI_WIN_NULL_"))
-            options += ["--enable-strictmpi", "FFLAGS=-fallow-argument-mismatch", "FCFLAGS=-fallow-argument-mismatch"]
+            options.append("--enable-strictmpi")
         call("./configure", *settings, f"MPIEXEC=mpiexec.{self.library}", *options, folder=folder)
 
     def _compile(self, sources: Iterable[Path], flags: list[str], folder: Path) -> list[str]:
@@ -149,5 +152,6 @@ class Tree:
             archives.insert(0, self._utilities(language, [BINDING_UTILITIES[language]]))
         linker = self.compilers[next((source.suffix for source in sources if source.suffix != ".c"), ".c")]
         # The default linker reads every library behind libmpich, which takes longer than compiling.
-        options = ["-fuse-ld=gold", "-Wl,--gc-sections,--as-needed"]
+        options = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
+        options.append("-Wl,--gc-sections,--as-needed")
         call(linker, *options, "-o", path.name, *objects, *archives, "-lm", folder=folder)
