@@ -50,11 +50,11 @@ class Folding(TestInFolder):
         self.assertLess(self.peak(1024, *FOLD, HUNGRY, "field", 1024, 1), 1e9)
 
     def test_the_memory_reported_has_each_page_once_and_the_page_tables(self):
-        size = 8192
+        # The share of the libraries' 11 MB moves as other processes come and go, so the tables must dwarf it.
+        size = 24 * 1024
         one_block, many = (self.peak(1, *FOLD, *SMALL_PAGES, HUNGRY, "field", size, touched) for touched in (64, size))
         self.assertGreater(one_block, BLOCK)
         self.assertLess(one_block, 2 * BLOCK)
-        # The share of libraries moves a little as other processes come and go.
         self.assert_within(0.3, many - one_block, (size * MIB - BLOCK) // 4096 * 8)
 
 

@@ -36,14 +36,19 @@ std::string without_lines(const CodeLocation& place, const void* address) {
   return format("{}+{:#x} ({})", shortened(place.function), place.offset - entry, in_file);
 }
 
+// As read() in a fortified build. Those are in glibc's folder `bits`; libstdc++ has one of that name too.
+bool is_wrapper_of_libc(const SourceLine& call) {
+  const auto is_under = [&](const char* folder) { return call.file.find(folder) != std::string::npos; };
+  return !call.inlined.empty() && is_under("/usr/include/") && is_under("/bits/") && !is_under("/c++/");
+}
+
 // More than one if functions were inlined there.
 std::vector<Description> describe_frame(const void* address) {
   static SourceLines& lines = *new SourceLines("the report");
   const CodeLocation& place = locate(address);
   std::vector<Description> calls;
   for (const SourceLine& call : lines.find_with_callers(place)) {
-    // The system's headers wrap many functions, as read() in a fortified build.
-    if (!call.inlined.empty() && call.file.find("/usr/include/") != std::string::npos) continue;
+    if (is_wrapper_of_libc(call)) continue;
     const std::string& function = call.inlined.empty() ? place.function : call.inlined;
     calls.push_back(
         {format("{} ({}:{})", shortened(function), call.file.substr(call.file.rfind('/') + 1), call.line)});
