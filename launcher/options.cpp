@@ -206,6 +206,8 @@ void declare_options(CLI::App& app, Settings& settings) {
   app.add_flag("--synchronous-sends", settings.synchronous_sends,
                "Make every send wait for its receive, to expose programs that rely on buffering");
   option("--summary", "FILE", "Write the results as JSON", [&](Text text) { settings.summary = text; });
+  app.add_flag("--analyse,--analyze", settings.analyse,
+               "Say what limits the run, and which changes would shorten it");
   option("--trace", "FILE", "Write a timeline: FILE.json for Perfetto and emureport, or FILE.paje",
          [&](Text text) { settings.trace = text; });
   option("--trace-ranks", "LIST", "Limit the timeline to these ranks, as in 0-63,100",

@@ -79,9 +79,9 @@ class SpecWalk {
  private:
   EMU_MEMBERS(Settings, ranks, platform, assignments, network, batch_sharing, collectives, placement, profile,
               compute, kernels, fold_above, sample_per_rank, save_kernels, advise, huge_pages, privatize,
-              stack_size, seed, stop_at, stop_after_steps, synchronous_sends, wraps_once, label_lines,
-              environment, working_folder, trace, trace_ranks, trace_from, trace_until, record, summary,
-              command, applications, universe_size, listed_hosts, user_preload, aliases,
+              stack_size, seed, stop_at, stop_after_steps, synchronous_sends, analyse, wraps_once,
+              label_lines, environment, working_folder, trace, trace_ranks, trace_from, trace_until, record,
+              summary, command, applications, universe_size, listed_hosts, user_preload, aliases,
               user_has_library_path, ticket)
   EMU_MEMBERS(Application, ranks, command, environment, working_folder, hosts, file, restored)
   EMU_MEMBERS(Placement, ranks_per_host, hostfile, ranks_per_core, distribution, binding, flags)
@@ -91,7 +91,7 @@ class SpecWalk {
               slot_places, host_groups, node, network, calls, storage, kernels, collectives)
   EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, message_rate, rails, loopback, loopback_shared,
               has_loopback, sharing, sharing_bytes, window, contention, batching, local_copies_take_turns,
-              local_copies, registration, connection, remote, local)
+              local_copies, registration, connection, remote, local, scale)
   EMU_MEMBERS(KnownError, workload, runs, median, ninetieth, ranks, ranks_per_host, message_bytes)
   EMU_MEMBERS(MessageSpec, asynchronous_below, detached_below, header, segments)
   EMU_MEMBERS(FatTreeSpec, children, parents, cables, switch_limiter)

@@ -79,6 +79,7 @@ Json options_to_json(const Settings& settings) {
   json["stop-at"] = optional_to_json(settings.stop_at);
   json["stop-after-steps"] = optional_to_json(settings.stop_after_steps);
   json["synchronous-sends"] = settings.synchronous_sends;
+  if (settings.analyse) json["analyse"] = true;
   json["prepend-rank"] = settings.label_lines;
   json["env"] = Json::array();
   for (const std::string& variable : settings.environment) json["env"].push_back(bytes_to_json(variable));

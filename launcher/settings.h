@@ -44,6 +44,7 @@ struct Settings {
   std::optional<Seconds> stop_at;
   std::optional<int> stop_after_steps;
   bool synchronous_sends = false;
+  bool analyse = false;
   bool wraps_once = false;
   bool label_lines = false;              // with the rank that wrote them
   std::vector<std::string> environment;  // NAME=VALUE, for the program

@@ -102,6 +102,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["wall_seconds"] = results.wall_seconds;
   json["peak_memory_bytes"] = results.peak_memory_bytes;
   json["results_are_real"] = results.results_are_real;
+  if (settings.analyse && !results.analysis.empty()) json["analysis"] = Json::parse(results.analysis);
   json["warnings"] = Json::array();
   for (const std::string& warning : results.warnings) json["warnings"].push_back(bytes_to_json(warning));
   json["platform"]["name"] = bytes_to_json(platform.name);

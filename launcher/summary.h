@@ -31,6 +31,7 @@ struct Results {
   std::vector<std::string> warnings;
   std::uint64_t message_digest = 0;
   std::vector<Seconds> step_starts;  // under --stop-after-steps
+  std::string analysis;              // as JSON, or empty
 };
 
 std::string closing_line(const Results& results);

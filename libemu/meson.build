@@ -49,6 +49,7 @@ libemu_units = {
     'mpi/rma/locks.cpp', 'mpi/rma/transport.cpp', 'mpi/rma/window.cpp',
     'mpi/io/file.cpp', 'mpi/io/storage.cpp', 'mpi/io/view.cpp',
   ),
+  'analysis': files('analysis/analyst.cpp', 'analysis/findings.cpp', 'analysis/follower.cpp', 'analysis/path.cpp'),
   'trace': files(
     'trace/files.cpp', 'trace/rank_times.cpp', 'trace/traffic.cpp', 'trace/writers.cpp',
   ),

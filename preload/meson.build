@@ -69,6 +69,8 @@ shim_units = {
     'profiles/calls.cpp', 'profiles/expression.cpp', 'profiles/folds.cpp', 'profiles/names.cpp',
     'profiles/profiles.cpp', 'profiles/signature.cpp',
   ),
+  'sites': files('observers/sites/call_places.cpp', 'observers/analysis/analysing.cpp'),
+  'diagnosis': files('observers/analysis/diagnosis.cpp'),
   'seldom-run': files(
     'observers/trace/tracing.cpp',
     'observers/offline/lesson_sources.cpp', 'observers/offline/offline.cpp',
@@ -98,7 +100,7 @@ subdir('bindings/libraries')
 
 foreach name, sources : shim_units
   unit = configure_file(output: name + '.unit.cpp', command: [join_sources, '@OUTPUT@', sources])
-  if name in ['seldom-run', 'sanitizer', 'programs']
+  if name in ['seldom-run', 'diagnosis', 'sanitizer', 'programs']
     shim_seldom_run += unit
   else
     shim_sources += unit

@@ -68,7 +68,7 @@ void Nodes::place_on_host(std::span<const RankPlace> ranks, std::span<const int>
   }
 }
 
-void Nodes::perform_on_seat(const Work& work) {
+Slowdown Nodes::perform_on_seat(const Work& work) {
   Fiber& fiber = *engine_.current();
   Seat& seat = seats_[fiber.owner];
   const Seconds start = fiber.clock;
@@ -80,7 +80,8 @@ void Nodes::perform_on_seat(const Work& work) {
   }
   if (work.kind == Work::Kind::Contended) {
     note_steady(seat, time, work.traffic);
-    return engine_.advance(time);
+    engine_.advance(time);
+    return {};
   }
   if (work.traffic > 0) {
     const BytesPerSecond within_reach = spec_.memory_bandwidth / spec_.memory_domains * seat.domains_spanned;
@@ -89,14 +90,16 @@ void Nodes::perform_on_seat(const Work& work) {
   if (interrupts()) time += seat.interruptions.delay(start, time, spec_.noise, seat.random);
 
   fiber.clock += time;
+  Slowdown slowdown;
   if (seat.domain && work.traffic > 0) {
     seat.unsettled.alone += time;
     seat.unsettled.traffic += work.traffic;
-    if (seat.unsettled.traffic >= kLeastSharedTraffic) settle(seat, threads);
+    if (seat.unsettled.traffic >= kLeastSharedTraffic) slowdown = settle(seat, threads);
   }
   seat.account.surcharge += fiber.clock - start - work.alone;
   seat.account.traffic += work.traffic;
   engine_.advance(0);  // in case the run ends before this
+  return slowdown;
 }
 
 void Nodes::note_steady(Seat& seat, Seconds time, double traffic) const {
@@ -108,10 +111,11 @@ void Nodes::note_steady(Seat& seat, Seconds time, double traffic) const {
 
 // The fiber has run ahead, so the work that it has just been charged for can still begin in its own time.
 // Only what it did before it last waited has passed unshared.
-void Nodes::settle(Seat& seat, double threads) {
+Slowdown Nodes::settle(Seat& seat, double threads) {
   Fiber& fiber = *engine_.current();
   const Work work = std::exchange(seat.unsettled, {});
   const Seconds start = std::max(fiber.clock - work.alone, engine_.now());
+  const Seconds unshared_end = fiber.clock;
   const bool is_threaded = threads > 1.5;
   const BytesPerSecond demand = work.traffic / work.alone;
 
@@ -131,6 +135,7 @@ void Nodes::settle(Seat& seat, double threads) {
   --seat.fibers_at_work;
   for (Event* event : seat.after_work) engine_.schedule(*event, engine_.now());
   seat.after_work.clear();
+  return {work.alone, fiber.clock - unshared_end};
 }
 
 bool Nodes::start_copy(int rank, Draw& draw, const Work& work, Seconds time) {

@@ -37,11 +37,11 @@ class Nodes {
   void place_on_host(std::span<const RankPlace> ranks, std::span<const int> members);
 
   // The running fiber spends the time that this takes. Other fibers may run meanwhile.
-  void perform(const Work& work) {
-    if (seats_.empty() || (work.traffic == 0 && work.kind != Work::Kind::Timed && !interrupts()))
-      engine_.advance(work.alone);
-    else
-      perform_on_seat(work);
+  Slowdown perform(const Work& work) {
+    if (!seats_.empty() && (work.traffic != 0 || work.kind == Work::Kind::Timed || interrupts()))
+      return perform_on_seat(work);
+    engine_.advance(work.alone);
+    return {};
   }
 
   bool may_block(const Work& work) const { return work.traffic > 0 && work.kind != Work::Kind::Contended; }
@@ -94,9 +94,9 @@ class Nodes {
 
   bool is_noisy() const { return interrupts() || spec_.noise.deviation > 0; }
   BytesPerSecond core_bandwidth() const;
-  void perform_on_seat(const Work& work);
+  Slowdown perform_on_seat(const Work& work);
   void note_steady(Seat& seat, Seconds time, double traffic) const;
-  void settle(Seat& seat, double threads);
+  Slowdown settle(Seat& seat, double threads);
 
   Engine& engine_;
   const NodeSpec spec_;

@@ -19,6 +19,12 @@ struct Work {
   Kind kind = Kind::Given;
 };
 
+// What other ranks' use of the memory did to some work.
+struct Slowdown {
+  Seconds alone = 0;
+  Seconds delay = 0;
+};
+
 // A line that is modified crosses the bus twice. Bandwidths are STREAM's, whose triad counts three of its
 // four crossings.
 constexpr double traffic_of(double only_read, double modified) { return 0.75 * (only_read + 2 * modified); }

@@ -150,6 +150,25 @@ Value parse_with_bases(const std::string& source, const std::string& text, int d
   return file;
 }
 
+void apply_scale(NetworkSpec& network) {
+  const auto [latency, bandwidth, overheads] = network.scale;
+  for (MessageSpec* messages : {&network.remote, &network.local})
+    for (MessageSegment& segment : messages->segments)
+      for (LinearCost* cost : {&segment.send, &segment.isend, &segment.receive})
+        *cost = {cost->fixed * overheads, cost->per_byte * overheads};
+  network.connection.send *= overheads;
+  network.registration.time *= overheads;
+  for (MessageSegment& segment : network.remote.segments) {
+    segment.latency_factor *= latency;
+    segment.delay *= latency;
+    segment.bandwidth_factor *= bandwidth;
+    segment.flow_bandwidth *= bandwidth;
+    segment.busy_flow_bandwidth *= bandwidth;
+  }
+  network.connection.delay *= latency;
+  network.message_rate *= bandwidth;
+}
+
 bool is_assigned(const Value& value) {
   return value.place.starts_with("--set ") || std::ranges::any_of(value.children, is_assigned);
 }
@@ -193,6 +212,7 @@ ResolvedPlatform resolve_platform(const std::string& source, std::span<const std
   if (is_real_machine && platform.node.cores == 0) platform.node.cores = platform.slots_per_host;
   if (platform.name.empty()) platform.name = fs::path(source).stem().string();
   apply_model(platform.network, model);
+  apply_scale(platform.network);
   // Applications are checked with the cores' speed set for each.
   const auto sets_speed = [](const std::string& text) { return text.starts_with("hosts.relative_speed"); };
   if (!std::ranges::all_of(assignments, sets_speed) || model != NetworkModel::Hybrid) platform.errors.clear();

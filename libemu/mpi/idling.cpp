@@ -67,6 +67,17 @@ void Job::sleep(Seconds duration) {
   engine.catch_up();
 }
 
+void Job::rest(Seconds duration, CauseObserver::Cost cost) {
+  const Seconds began = clock();
+  engine.rest(duration);
+  if (causes) causes->spent(cost, began);
+}
+
+void Job::release(Actor& waiter) {
+  if (causes && engine.current()) causes->leaves_mark(&waiter, actor());
+  engine.wake(waiter);
+}
+
 void Job::yield() {
   const OutsideLibrary outside(actor());
   pass_time(platform.calls.test, {});
@@ -106,6 +117,8 @@ void Job::before_poll(Seconds cost) {
 void Job::after_fruitless_poll(bool reads_outside) {
   Actor& self = actor();
   mark_polling(self);
+  if (causes) [[unlikely]]
+    causes->polled_in_vain();
   self.clock_reads = 0;
   const Seconds skipped = self.idle.after_poll(reads_outside);
   spins_on_memory |= reads_outside && self.idle.is_idle();
@@ -122,6 +135,8 @@ void Job::after_look_outside(Seconds cost) {
 void Job::after_trusted_poll(std::uint64_t place) {
   Actor& self = actor();
   mark_polling(self);
+  if (causes) [[unlikely]]
+    causes->polled_in_vain();
   const Seconds began = self.clock - std::max(platform.calls.probe, platform.calls.test);
   self.idle.repeats_poll(place, began, self.clock) ? doze(kInfinity) : after_fruitless_poll();
 }
@@ -162,7 +177,7 @@ void Threads::perform(Work work) {
   const auto at_work = static_cast<double>(std::ranges::count_if(actors, is_at_work));
   work.alone *= std::max(1.0, at_work / job_.nodes.cores_of(self.owner));
   const OutsideLibrary outside(self);
-  job_.perform(work);
+  job_.compute(work);
 }
 
 }  // namespace emu::mpi

@@ -11,6 +11,7 @@
 #include "libemu/engine/engine.h"
 #include "libemu/memory/address_spaces.h"
 #include "libemu/mpi/actor.h"
+#include "libemu/mpi/causes.h"
 #include "libemu/mpi/comm.h"
 #include "libemu/mpi/flow_control.h"
 #include "libemu/mpi/observer.h"
@@ -72,7 +73,11 @@ class Job {
   Comm& self_of(Process& process);
 
   // Starts the actor, with the clock, owner and body that it holds.
-  void spawn(Actor& actor, std::span<std::byte> stack) { engine.spawn(actor, actor.stack = stack); }
+  void spawn(Actor& actor, std::span<std::byte> stack) {
+    if (causes) [[unlikely]]
+      causes->starts(actor);
+    engine.spawn(actor, actor.stack = stack);
+  }
 
   // Null if nobody watches.
   MessageObserver* observer() const { return observer_; }
@@ -93,12 +98,19 @@ class Job {
   Process& current() { return processes_[engine.current()->owner]; }
   Seconds clock() const { return engine.current()->clock; }
 
-  // Other actors may run meanwhile.
-  void perform(const Work& work) {
-    if (helpers > 0) [[unlikely]]
-      claim_core_if_helper(work.alone);
+  // The program's work, and the library's. Other actors may run meanwhile.
+  void compute(const Work& work) { perform(work, CauseObserver::Cost::Program); }
+  void perform(const Work& work, CauseObserver::Cost cost = CauseObserver::Cost::Library) {
+    if (helpers > 0 || causes) [[unlikely]]
+      return perform_and_tell(work, cost);
     nodes.perform(work);
   }
+
+  // Lets time pass in the library, with no work to do.
+  void rest(Seconds duration, CauseObserver::Cost cost);
+
+  // For an actor that waits for the running one, in some other way than through a request.
+  void release(Actor& waiter);
 
   // Reading the clock takes time, or a loop that waits for it would never end.
   Seconds read_clock();
@@ -150,8 +162,9 @@ class Job {
   const Platform& platform;
   bool spins_on_memory = false;  // some rank has been seen to
   int helpers = 0;
-  Backlog* backlog = nullptr;      // of the running actor, if it keeps one
-  bool synchronous_sends = false;  // the program's standard sends wait for their receives
+  CauseObserver* causes = nullptr;  // null unless the run is analysed
+  Backlog* backlog = nullptr;       // of the running actor, if it keeps one
+  bool synchronous_sends = false;   // the program's standard sends wait for their receives
   Traffic traffic;
   Registrations registrations;
   AddressSpaces spaces;
@@ -166,7 +179,7 @@ class Job {
   void place_on_nodes();
   void make_world(int first);
   void share_cores();
-  void claim_core_if_helper(Seconds duration);
+  void perform_and_tell(const Work& work, CauseObserver::Cost cost);
   double load_of(HostId host);
   void offer_core();
   void stir(Process& process);

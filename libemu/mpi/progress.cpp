@@ -37,11 +37,13 @@ bool Job::is_in_library(int rank, Event& retry) {
   return false;
 }
 
-// It may be suspended during the work, and its rank must not go on as if the core were free.
-void Job::claim_core_if_helper(Seconds duration) {
-  if (!actor().is_helper) return;
-  Seconds& helped_until = current().main.helped_until;
-  helped_until = std::max(helped_until, clock() + duration);
+void Job::perform_and_tell(const Work& work, CauseObserver::Cost cost) {
+  const Seconds began = clock();
+  // A helper may be suspended during the work, and its rank must not go on as if the core were free.
+  if (Seconds& helped_until = current().main.helped_until; actor().is_helper)
+    helped_until = std::max(helped_until, began + work.alone);
+  const Slowdown slowdown = nodes.perform(work);
+  if (causes) causes->spent(cost, began, slowdown);
 }
 
 void Job::await_as_helper(Actor& helper) {
@@ -51,6 +53,8 @@ void Job::await_as_helper(Actor& helper) {
   HelperTurn turn{{offer_turn}, this, &helper};
   engine.schedule(turn, helper.clock);
   engine.suspend();
+  if (causes) [[unlikely]]
+    causes->leaves_mark(&helper, main);
   helper.clock = std::max(helper.clock, main.helped_until);
 }
 

@@ -9,6 +9,7 @@
 #include "libemu/compute/nodes.h"
 #include "libemu/net/carrier.h"
 #include "libemu/net/endpoints.h"
+#include "libemu/net/idle_paths.h"
 #include "libemu/net/sharing_choice.h"
 
 namespace emu {
@@ -23,6 +24,7 @@ class Traffic {
  public:
   Traffic(Engine& engine, const Platform& platform, const Network& network, Nodes* nodes)
       : fabric(engine, platform),
+        platform_(platform),
         network_(network),
         nodes_(nodes),
         noise_(platform.seed, kMessageNoiseStream),
@@ -49,6 +51,8 @@ class Traffic {
                             bytes / costs.bandwidth_factor,
                             costs.latency_factor * luck,
                             departure.start + costs.delay * luck};
+    if (departure.price) [[unlikely]]
+      quote(departure, shipment, bytes);
     if (has_link_to_itself(shipment))
       copy_within_host(departure, shipment, bytes);
     else if (ends_limit_all_ || costs.flow_bandwidth != kInfinity || costs.busy_flow_bandwidth != 0)
@@ -123,6 +127,16 @@ class Traffic {
     if (costs.busy_flow_bandwidth == 0 || !load_gauge) return quiet;
     const double load = (load_gauge(shipment.from) + load_gauge(shipment.to)) / 2;
     return (1 - load) * quiet + load / costs.busy_flow_bandwidth;
+  }
+
+  [[gnu::noinline]] void quote(const Departure& departure, const Shipment& shipment, double bytes) {
+    if (!idle_paths_) idle_paths_ = std::make_unique<IdlePaths>(platform_);
+    const auto [latency, rate] = has_link_to_itself(shipment)
+                                     ? IdlePaths::Figures{spec_.loopback.latency, spec_.loopback.bandwidth}
+                                     : idle_paths_->between(shipment.from, shipment.to);
+    *departure.price = {
+        shipment.start - departure.start + shipment.latency_factor * latency,
+        std::max(shipment.bytes / rate, bytes * core_time_per_byte(shipment, *departure.costs))};
   }
 
   // The receiver's core makes the copy.
@@ -257,6 +271,7 @@ class Traffic {
   void depart(const Appointment& due) { sharing_.carry(due.shipment); }
   void arrive(const Appointment& due) { due.shipment.transfer->on_arrival(*due.shipment.transfer); }
 
+  const Platform& platform_;
   const Network& network_;
   Nodes* nodes_;
   Random noise_;
@@ -271,6 +286,7 @@ class Traffic {
   Pool<Appointment> appointments_;
   Pool<Throttle> throttles_;
   Route scratch_;
+  std::unique_ptr<IdlePaths> idle_paths_;
 };
 
 Network::Network(Engine& engine, const Platform& platform, Nodes* nodes)

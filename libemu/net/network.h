@@ -30,6 +30,12 @@ struct Transfer {
   void (*prefetch)(const Transfer&, int depth) = nullptr;  // optional; see Prefetcher
 };
 
+// What a transfer would take with the network to itself.
+struct Price {
+  Seconds latency = 0;
+  Seconds transmission = 0;
+};
+
 struct Departure {
   Transfer* transfer;  // must stay in place until it has arrived
   HostId from, to;
@@ -39,6 +45,7 @@ struct Departure {
   int sender, receiver;               // ranks
   const void* destination = nullptr;  // if that is known; it is only compared
   Bytes working_set = 0;              // of the call that it is part of
+  Price* price = nullptr;             // to fill in, before the arrival
 };
 
 class Nodes;

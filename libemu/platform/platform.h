@@ -65,6 +65,14 @@ enum class Sharing { Equal, InverseLatency };
 
 enum class NetworkModel { Hybrid, Fluid, LogGps };
 
+// Factors for all messages between hosts, whatever the topology; the last is for those within hosts too.
+// Once the platform is loaded, its other figures include them.
+struct NetworkScale {
+  double latency = 1;
+  double bandwidth = 1;
+  double overheads = 1;
+};
+
 struct NetworkSpec {
   TopologySpec topology;
   LinkSpec link;
@@ -88,6 +96,7 @@ struct NetworkSpec {
   ConnectionSpec connection;
   MessageSpec remote;
   MessageSpec local;  // over the loopback
+  NetworkScale scale;
 };
 
 // When non-blocking collectives and rendezvous advance.

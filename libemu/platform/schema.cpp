@@ -58,12 +58,22 @@ double read_message_rate(const Value& value) {
   return value.factor();
 }
 
+NetworkScale read_scale(const Value& table) {
+  table.allow_keys({"latency", "bandwidth", "overheads"});
+  NetworkScale scale;
+  if (const Value* latency = table.find("latency")) scale.latency = latency->factor();
+  if (const Value* bandwidth = table.find("bandwidth")) scale.bandwidth = bandwidth->factor();
+  if (const Value* overheads = table.find("overheads")) scale.overheads = overheads->factor();
+  return scale;
+}
+
 // All but the topology.
 NetworkSpec read_network(const Value& table) {
   table.allow_keys({"topology",       "bandwidth",    "latency",       "duplex",         "host_limiter",
                     "switch_limiter", "sharing",      "sharing_bytes", "window",         "loopback",
                     "backbone",       "fat_tree",     "torus",         "dragonfly",      "cabinets",
-                    "graph",          "message_rate", "rails",         "slurm_topology", "uplink_bandwidth"});
+                    "graph",          "message_rate", "rails",         "slurm_topology", "uplink_bandwidth",
+                    "scale"});
   NetworkSpec network;
   const Value* sharing = table.find("sharing");
   if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
@@ -80,6 +90,7 @@ NetworkSpec read_network(const Value& table) {
     if (is_graph(table) && network.rails > 1)
       rails->fail("a graph has no rails. Give its links the bandwidth of all of them, and remove this.");
   }
+  if (const Value* scale = table.find("scale")) network.scale = read_scale(*scale);
   network.loopback = kDefaultLoopback;
   if (const Value* loopback = table.find("loopback")) read_loopback(*loopback, network);
   return network;

@@ -28,8 +28,6 @@ std::set<HostId> shown_hosts(const Timeline& timeline, const Totals& totals) {
 
 std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json to_json(const Timeline& timeline, const Totals& totals) {
   Json json;
   json["format"] = kFormat;
@@ -73,15 +71,16 @@ Json to_json(const Timeline& timeline, const Totals& totals) {
                         {"transfer_seconds", totals.contention.transfer}};
 
   Json& sites = json["call_sites"] = Json::array();
-  for (const NamedSite& site : totals.call_sites)
-    sites.push_back({{"call", site.call},
-                     {"function", text_or_null(site.function)},
-                     {"file", text_or_null(site.file)},
-                     {"line", site.line > 0 ? Json(site.line) : Json()},
-                     {"object", site.object},
-                     {"offset", site.offset},
-                     {"calls", site.calls},
-                     {"seconds", site.seconds}});
+  for (const NamedSite& site : totals.call_sites) {
+    sites.push_back(place_to_json<Json>(site));
+    sites.back().update({{"calls", site.calls}, {"seconds", site.seconds}});
+  }
+
+  if (totals.analysis.empty()) return json;
+  json["analysis"] = Json::parse(totals.analysis);
+  Json& path = json["critical_path"] = Json::array();
+  for (const auto [rank, from, until] : totals.critical_path)
+    path.push_back({rank, nanoseconds(from) / 1e9, nanoseconds(until) / 1e9});
   return json;
 }
 

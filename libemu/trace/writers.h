@@ -3,22 +3,12 @@
 
 #include <map>
 
+#include "libemu/analysis/findings.h"
 #include "libemu/base/whole_file.h"
+#include "libemu/trace/named_site.h"
 #include "libemu/trace/traffic.h"
 
 namespace emu::trace {
-
-// What is unknown is empty, or 0.
-struct NamedSite {
-  std::string call;
-  std::string function;
-  std::string file;
-  int line = 0;
-  std::string object;
-  std::uint64_t offset = 0;
-  std::uint64_t calls = 0;
-  Seconds seconds = 0;
-};
 
 struct Totals {
   std::vector<std::string> command;
@@ -33,6 +23,8 @@ struct Totals {
   std::vector<BusyLink> links;
   Contention contention;
   std::vector<NamedSite> call_sites;
+  std::string analysis;  // as JSON, or empty
+  std::vector<analysis::Stay> critical_path;
 };
 
 void write_json(Timeline& timeline, const Totals& totals, WholeFile& file);

@@ -19,6 +19,9 @@ class RankObserver {
   virtual void sleep_began() = 0;
   virtual void ended() = 0;
 
+  // Those that really run too, which takes cutting the measured burst around them.
+  bool shows_kernels = true;
+
  protected:
   ~RankObserver() = default;
 };

@@ -51,14 +51,14 @@ namespace detail {
 inline void charge_measured(const Work& work) {
   if (threads_are_actors && current_actor().threads) [[unlikely]]
     return current_actor().threads->perform(work);
-  job->perform(work);
+  job->compute(work);
 }
 }  // namespace detail
 
 // The running actor spends the time that this takes. Call it inside an EmulatorScope.
 inline void charge(const Work& work) {
   if (!threads_may_act) [[likely]]
-    return job().perform(work);
+    return job().compute(work);
   thread_hooks.let_threads_come_to_rest();
   detail::charge_measured(work);
 }

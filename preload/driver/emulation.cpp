@@ -50,6 +50,7 @@
 #include "preload/libc/time/rank_time.h"
 #include "preload/libc/waits/waiters.h"
 #include "preload/observers/advice/advice.h"
+#include "preload/observers/analysis/analysing.h"
 #include "preload/observers/diagnosis/crashes.h"
 #include "preload/observers/diagnosis/deadlock.h"
 #include "preload/observers/diagnosis/debugger.h"
@@ -140,6 +141,7 @@ void adapt_to_program(Settings& settings, const RunSpec& spec) {
 void start_observers(mpi::Job& job, const Settings& settings) {
   if (!settings.advise.empty()) start_advising();
   if (!settings.trace.empty()) start_tracing(job, settings);
+  if (wants_analysis(settings)) start_analysis(job, settings);
 }
 
 // Whatever this writes into the program's variables must be there before they are copied for each rank.

@@ -19,6 +19,7 @@
 #include "preload/libc/resources/host_names.h"
 #include "preload/libc/streams/input_guard.h"
 #include "preload/libc/streams/streams.h"
+#include "preload/observers/analysis/analysing.h"
 #include "preload/observers/offline/recording.h"
 #include "preload/observers/trace/tracing.h"
 
@@ -82,6 +83,7 @@ void settle_recording(const Run& run) {
   count_results(job(), results);
   notice(closing_line(results) + describe_errors(run.platform.errors, results.extent));
   if (run_was_interrupted()) doubt("that time covers only the part that ran: it is no prediction.");
+  std::vector<analysis::Stay> critical_path = finish_analysis(results);
   note_unseen_reads();
   if (input_at(run.settings.summary)) restore_earlier_summary();
   const std::size_t warnings_of_run = results.warnings.size();
@@ -97,7 +99,7 @@ void settle_recording(const Run& run) {
   attempt(check_stdout);
   attempt([&] { settle_recording(run); });
   for (const auto step : run.closing_steps) attempt(step);
-  attempt([&] { finish_trace(results); });
+  attempt([&] { finish_trace(results, std::move(critical_path)); });
   // The trace has given back the room of its events by now.
   if (!has_summary || results.exit_status != status_of_run || results.warnings.size() != warnings_of_run)
     attempt(summarize);

@@ -83,12 +83,18 @@ static void locks(void) {
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
     CHECK_NEAR(MPI_Wtime() - start, 2 * kLatency, kCalls);
     sleep(2);
+    const double given_up = MPI_Wtime();
     MPI_Win_unlock(0, window);
+    sleep(1);
+    MPI_Send(&given_up, 1, MPI_DOUBLE, 2, 0, MPI_COMM_WORLD);
   } else if (rank == 2) {
     sleep(1);
     MPI_Win_lock_all(0, window);
-    CHECK_NEAR(MPI_Wtime() - start, 2 + 4 * kLatency, 2 * kLatency);
+    const double granted = MPI_Wtime();
     MPI_Win_unlock_all(window);
+    double given_up = 0;
+    MPI_Recv(&given_up, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK_NEAR(granted - given_up, 2 * kLatency, kCalls);
   }
 }
 

@@ -2,6 +2,8 @@ programs = {
   # Advice
   'habits': {},
   'steered': {},
+  # Analysis
+  'bottlenecks': {'flags': ['-g', '-fno-optimize-sibling-calls'], 'dependencies': openblas},
   # Diagnosis
   'crashes': {'sources': ['crashes.cpp']},
   'deadlocks': {'flags': '-g'},
@@ -18,6 +20,7 @@ programs = {
 
 python_tests = {
   'advice': {},
+  'analysis': {'timeout': 900},
   # It bounds the lines of a report in which gfortran lists the shim's frames.
   'crashes': {'uninstrumented': ['Crashes.test_fortran'], 'timeout': 600},
   'deadlocks': {'timeout': 600},

@@ -95,7 +95,7 @@ void Connections::answer(Knock& knock, Ref<Comm> bridge) {
   knock.is_answered = true;
   knock.answered_at = job_.clock();
   knock.bridge = std::move(bridge);
-  job_.engine.wake(*knock.client);
+  job_.release(*knock.client);
 }
 
 Ref<Comm> Connections::await_knock(const std::string& name) {
@@ -119,7 +119,7 @@ Ref<Comm> Connections::knock_at(const std::string& name) {
   if (port.owner == job_.current().rank) raise(ErrorClass::Port, "the port '{}' is this rank's own", name);
   Knock knock{&job_.actor()};
   port.knocks.push_back(&knock);
-  for (Actor* listener : port.listeners) job_.engine.wake(*listener);
+  for (Actor* listener : port.listeners) job_.release(*listener);
   while (!knock.is_answered) job_.await();
   job_.engine.advance(std::max(0.0, knock.answered_at - job_.clock()));
   if (!knock.bridge) raise(ErrorClass::Port, "the port '{}' was closed before anybody accepted", name);

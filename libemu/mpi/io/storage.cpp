@@ -51,9 +51,9 @@ void use_storage(Job& job, Bytes size) {
   if (size > 0) {
     job.engine.catch_up();
     busy_until = std::max(busy_until, job.clock()) + static_cast<double>(size) / storage.bandwidth;
-    job.engine.rest(busy_until - job.clock());
+    job.rest(busy_until - job.clock(), CauseObserver::Cost::Storage);
   }
-  job.engine.rest(storage.latency);
+  job.rest(storage.latency, CauseObserver::Cost::Storage);
 }
 
 void delete_file(Job& job, const std::string& path) {

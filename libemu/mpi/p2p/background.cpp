@@ -46,6 +46,7 @@ void run_worker(Fiber& fiber) {
   // that.
   if (worker.polling) worker.job->stir(worker.owner);
   worker.job->helpers -= worker.is_helper;
+  if (worker.job->causes) worker.job->causes->completes(*worker.request);
   complete(*worker.job, *worker.request);
 }
 

@@ -25,7 +25,7 @@ void Backlog::end() {
       if (const Work* work = std::get_if<Work>(&*next)) {
         if (schedule.job.nodes.may_block(*work) && schedule.is_in_engine())
           return Schedule::Posted::NeedsRank;
-        schedule.job.perform(*work);
+        schedule.job.compute(*work);
         continue;
       }
       if (!schedule.can_send(1)) return Schedule::Posted::NeedsRank;

@@ -53,7 +53,16 @@ Request* take_receive(Mailbox& mailbox, const Message& message) {
   return search(mailbox.posted, envelope_of(message), Match::Take);
 }
 
+JourneyId journey_of(const Message& message) { return journey_of_message(message.pool_index); }
+
+[[gnu::noinline]] void tell_of_delivery(CauseObserver& causes, Message& message) {
+  if (message.sender) causes.delivers(journey_of(message), *message.sender);
+  causes.delivers(journey_of(message), *message.receiver);
+}
+
 void conclude(Message& message) {
+  if (CauseObserver* causes = message.job->causes) [[unlikely]]
+    tell_of_delivery(*causes, message);
   if (message.sender) complete(*message.job, *message.sender);
   complete(*message.job, *message.receiver);
   pool.release(message);
@@ -66,10 +75,11 @@ void start_transfer(Message& message, Seconds start) {
     job.observer()->departed(message, message.world_source, to.world_rank, message.size, start);
   const void* destination =
       message.from == to.host && message.receiver ? message.receiver->buffer.base : nullptr;
-  const bool counted =
-      job.flow_into(to.world_rank)
-          .start(job.network, {&message, message.from, to.host, message.size, start, message.costs,
-                               message.world_source, to.world_rank, destination, message.working_set});
+  Departure departure{&message,      message.from,         to.host,       message.size, start,
+                      message.costs, message.world_source, to.world_rank, destination,  message.working_set};
+  if (job.causes) [[unlikely]]
+    departure.price = job.causes->departs(journey_of(message), departure, message.receiver);
+  const bool counted = job.flow_into(to.world_rank).start(job.network, departure);
   message.counted_at = counted ? to.world_rank : kNobody;
 }
 
@@ -78,6 +88,8 @@ void on_arrival(Transfer& transfer) {
   message.arrived = true;
   if (MessageObserver* observer = message.job->observer()) [[unlikely]]
     observer->arrived(message, message.sender, message.receiver);
+  if (CauseObserver* causes = message.job->causes) [[unlikely]]
+    causes->arrived(journey_of(message));
   if (message.counted_at != kNobody) message.job->flow_into(message.counted_at).arrived(message.job->network);
   if (message.receiver) conclude(message);
 }
@@ -246,10 +258,19 @@ void limit_lead(Job& job, int rank) {
 // A collective's temporaries for folded data have no address, and count as one buffer.
 [[gnu::noinline]] void register_buffer(Job& job, int rank, const Buffer& buffer) {
   const RegistrationSpec& spec = job.platform.network.registration;
-  if (job.registrations.displaces(rank, buffer.base, spec.buffers)) job.engine.advance(spec.time);
+  if (!job.registrations.displaces(rank, buffer.base, spec.buffers)) return;
+  job.engine.advance(spec.time);
+  if (job.causes) job.causes->spent(CauseObserver::Cost::Message, job.clock() - spec.time);
 }
 
-Status status_of(const Message& message) { return {message.size, message.source, message.tag}; }
+Status found_by_probe(const Message& message) {
+  if (const Job& job = *message.job; job.causes) [[unlikely]] {
+    const HostId to = message.mailbox->host;
+    job.causes->probed(journey_of(message), job.network.envelope_latency(message.from, to),
+                       message.from == to);
+  }
+  return {message.size, message.source, message.tag};
+}
 
 constexpr Status kFromNobody{0, kNobody, kAnyTag};
 
@@ -278,10 +299,9 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   if ((is_packed_at_cost && !buffer.type->dense) || job.nodes.interrupts()) [[unlikely]]
     job.perform(is_packed_at_cost ? packing_of(job, buffer, size) : Work{});
   const MessageSegment& costs = job.network.segment(comm.host, mailbox.host, size);
-  if (!blocking)
-    job.engine.advance(costs.isend.of(size));
-  else if (mode != SendMode::Rendezvous || kind == SendKind::Synchronous)
-    job.engine.advance(costs.send.of(size));
+  Seconds overhead = 0;
+  if (!blocking || mode != SendMode::Rendezvous || kind == SendKind::Synchronous)
+    job.engine.advance(overhead = (blocking ? costs.send : costs.isend).of(size));
 
   Request* request = has_request ? &make_request(comm.world_rank) : nullptr;
   if (request) request->attended_until = attended_until(job, to.channel);
@@ -303,6 +323,8 @@ Request* post_send(const Address& to, const Buffer& buffer, SendKind kind, bool 
   message.is_packed_at_cost = is_packed_at_cost;
   message.working_set = to.working_set;
   message.sent = job.clock();
+  if (job.causes) [[unlikely]]
+    job.causes->sent(journey_of(message), overhead);
   if (mode == SendMode::Asynchronous) start_transfer(message, message.sent);
 
   if (Request* receiver = mailbox.in_arrival_order ? nullptr : take_receive(mailbox, message)) {
@@ -365,6 +387,8 @@ Request& start_receive(const Address& from, const Buffer& buffer) {
   Request& request = make_request(comm.world_rank);
   request.posted = job.clock();
   request.attended_until = attended_until(job, from.channel);
+  if (job.causes) [[unlikely]]
+    job.causes->posted(request);
   if (Message* message = find_message(mailbox, from, Match::Take)) {
     request.buffer = buffer;
     pair_waiting(*message, request, mailbox.host);
@@ -387,7 +411,7 @@ Status probe(const Address& from) {
   Mailbox& mailbox = begin_probe(from);
   job.engine.advance(job.platform.calls.probe);
   for (;;) {
-    if (const Message* message = find_message(mailbox, from, Match::Leave)) return status_of(*message);
+    if (const Message* message = find_message(mailbox, from, Match::Leave)) return found_by_probe(*message);
     mailbox.prober = job.engine.current();
     job.await();
   }
@@ -399,7 +423,7 @@ std::optional<Status> try_probe(const Address& from) {
   Mailbox& mailbox = begin_probe(from);
   job.before_poll(job.platform.calls.probe);
   const Message* message = find_message(mailbox, from, Match::Leave);
-  return message ? std::optional(status_of(*message)) : std::nullopt;
+  return message ? std::optional(found_by_probe(*message)) : std::nullopt;
 }
 
 std::uint32_t reserve_message(const Address& from) {
@@ -420,6 +444,7 @@ Request* receive_reserved(std::uint32_t number, const Buffer& buffer) {
   request.posted = message->job->clock();
   request.attended_until = kInfinity;  // the probe has seen the announcement
   request.buffer = buffer;
+  if (CauseObserver* causes = message->job->causes) causes->posted(request);
   pair_waiting(*message, request, message->mailbox->host);
   return &request;
 }

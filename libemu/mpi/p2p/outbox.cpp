@@ -28,6 +28,7 @@ Request& Outbox::start_flush(Job& job) {
       job,
       [&job, &for_next_flush, taken = std::exchange(entries_, {{&for_next_flush, nullptr}})] {
         for (const Entry& entry : taken) finish(job, *entry.departure);
+        if (job.causes) job.causes->completes(for_next_flush);
         complete(job, for_next_flush);
         return Status{};
       },

@@ -33,6 +33,7 @@ struct alignas(64) Request {
   bool abandoned = false;        // nobody will wait for it, so it is released on completion
   bool generalized : 1 = false;  // the program completes it
   bool is_in_set : 1 = false;    // a RequestSet
+  bool has_cause : 1 = false;    // for the job's CauseObserver
   int bindings_object = 0;
   Request* next = nullptr;
 
@@ -54,7 +55,7 @@ inline Request& make_request(int owner) {
   request.overhead = 0;
   request.owner = owner;
   request.live = true;
-  request.done = request.abandoned = request.generalized = false;
+  request.done = request.abandoned = request.generalized = request.has_cause = false;
   return request;
 }
 
@@ -94,6 +95,8 @@ inline void wait(Job& job, Request& request) {
     request.waiter = job.engine.current();
     job.await();
   }
+  if (request.has_cause) [[unlikely]]
+    job.causes->finished(request);
   if (request.overhead != 0) job.engine.advance(std::exchange(request.overhead, 0));
 }
 

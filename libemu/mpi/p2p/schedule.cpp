@@ -13,6 +13,8 @@ Schedule::Schedule(Job& job) : Proxy{act_for_rank}, job(job), actor(job.actor())
         request.waiter = &actor;
         return Pause::Waiting;
       }
+      if (request.has_cause) [[unlikely]]
+        job.causes->finished(request);
       if (request.overhead != 0) job.engine.advance(request.overhead);
       if (request.status.error != ErrorClass::None) [[unlikely]]
         failure_ = std::make_unique<Status>(request.status);

@@ -1,14 +1,19 @@
 #include "libemu/mpi/rma/locks.h"
 
+#include <algorithm>
+
 namespace emu::mpi {
 
 void Locks::grant(Claim& claim) {
   claim.granted = true;
-  engine_.wake(*claim.fiber);
+  if (claim.actor == &job_.actor()) return;
+  // The world's clock may lag behind that of the rank which gives the lock up.
+  claim.actor->clock = std::max(claim.actor->clock, job_.clock());
+  job_.release(*claim.actor);
 }
 
 void Locks::await(const Claim& claim) {
-  while (!claim.granted) engine_.suspend();
+  while (!claim.granted) job_.engine.suspend();
 }
 
 void Locks::serve(Lock& lock) {
@@ -27,7 +32,7 @@ void Locks::serve(Lock& lock) {
 }
 
 void Locks::acquire(int target, LockMode mode) {
-  Claim claim{engine_.current(), mode};
+  Claim claim{&job_.actor(), mode};
   exclusive_claims_ += mode == LockMode::Exclusive;
   Lock& lock = locks_[target];
   lock.waiting.push_back(&claim);
@@ -56,7 +61,7 @@ void Locks::acquire_all() {
     ++holders_of_all_;
     return;
   }
-  Claim claim{engine_.current(), LockMode::Shared};
+  Claim claim{&job_.actor(), LockMode::Shared};
   waiting_for_all_.push_back(&claim);
   await(claim);
 }

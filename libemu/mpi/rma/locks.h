@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "libemu/engine/engine.h"
+#include "libemu/mpi/job.h"
 
 namespace emu::mpi {
 
@@ -16,7 +16,7 @@ enum class LockMode : char { Shared, Exclusive };
 // Callers must have caught up with the world. Acquiring blocks the running fiber.
 class Locks {
  public:
-  explicit Locks(Engine& engine) : engine_(engine) {}
+  explicit Locks(Job& job) : job_(job) {}
 
   void acquire(int target, LockMode mode);
   void release(int target, LockMode mode);
@@ -25,7 +25,7 @@ class Locks {
 
  private:
   struct Claim {
-    Fiber* fiber;
+    Actor* actor;
     LockMode mode;
     bool granted = false;
   };
@@ -40,7 +40,7 @@ class Locks {
   void grant(Claim& claim);
   void await(const Claim& claim);
 
-  Engine& engine_;
+  Job& job_;
   std::map<int, Lock> locks_;  // by target, while held or wanted
   std::vector<Claim*> waiting_for_all_;
   int holders_of_all_ = 0;

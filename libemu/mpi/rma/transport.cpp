@@ -49,6 +49,9 @@ struct Transport::Flight : Transfer, Event {
   std::array<Ref<Datatype>, 3> types;  // the program may free them meanwhile
   Word expected{};
   std::vector<std::byte> packed_operand;
+  std::uint32_t pool_index = 0;
+
+  JourneyId journey() const { return journey_of_operation(pool_index); }
 };
 
 Pool<Transport::Flight>& Transport::flights() {
@@ -62,6 +65,7 @@ void Transport::wait_until(Condition condition) {
     waiter_ = job_.engine.current();
     job_.engine.suspend();
   }
+  if (job_.causes) job_.causes->reads_mark(&job_.process(origin_));
 }
 
 void Transport::wait(Completion completion, int target) {
@@ -76,13 +80,15 @@ void Transport::wait_for_all(Completion completion) {
 }
 
 void Transport::start(const Operation& operation, Request* request) {
-  wait_until([&] { return unfinished_.remote < kMostUnfinished; });
+  if (unfinished_.remote >= kMostUnfinished) wait_until([&] { return unfinished_.remote < kMostUnfinished; });
   const HostId from = job_.process(origin_).host;
   const HostId to = job_.process(operation.target.rank).host;
   const Bytes size = size_of(operation.operand) + size_of(operation.expected);
-  job_.engine.advance(job_.network.segment(from, to, size).isend.of(size));
+  const Seconds overhead = job_.network.segment(from, to, size).isend.of(size);
+  job_.engine.advance(overhead);
 
   Flight& flight = flights().acquire();
+  if (job_.causes) job_.causes->sent(flight.journey(), overhead);
   Connection& connection = connections_[operation.target.rank];
   flight.transport = this;
   flight.connection = &connection;
@@ -127,19 +133,26 @@ void Transport::send_first(const Queue<Flight>& queue, bool outward) {
   count_message(job_.traffic, sender, receiver, flight->size);
   if (job_.observer()) [[unlikely]]
     job_.observer()->departed(*flight, sender, receiver, flight->size, flight->departure);
-  job_.network.start({flight, from, to, flight->size, flight->departure,
-                      &job_.network.segment(from, to, flight->size), sender, receiver});
+  Departure departure{
+      flight, from,    to, flight->size, flight->departure, &job_.network.segment(from, to, flight->size),
+      sender, receiver};
+  if (job_.causes) departure.price = job_.causes->departs(flight->journey(), departure, nullptr);
+  job_.network.start(departure);
 }
 
 void Transport::reach_target(Flight& flight) {
   if (job_.observer()) [[unlikely]]
     job_.observer()->arrived_one_sided(flight);
+  if (job_.causes) job_.causes->arrived(flight.journey());
   Connection& connection = *flight.connection;
   connection.outward.pop();
   send_first(connection.outward, true);
 
   const Operation& operation = flight.operation;
-  if (perform(job_.spaces, operation, flight.expected)) job_.stir(operation.target.rank);
+  if (perform(job_.spaces, operation, flight.expected)) {
+    if (job_.causes) job_.causes->delivers_mark(flight.journey(), &job_.process(operation.target.rank).main);
+    job_.stir(operation.target.rank);
+  }
 
   if (operation.result) {
     flight.departure = job_.engine.now();
@@ -155,6 +168,8 @@ void Transport::reach_target(Flight& flight) {
   complete_locally(flight);
   flight.fire = [](Event& event) {
     auto& acknowledged = static_cast<Flight&>(event);
+    if (CauseObserver* causes = acknowledged.transport->job_.causes)
+      causes->acknowledged(acknowledged.journey());
     acknowledged.transport->complete_remotely(acknowledged);
   };
   const Seconds latency =
@@ -165,6 +180,7 @@ void Transport::reach_target(Flight& flight) {
 void Transport::reach_origin(Flight& flight) {
   if (job_.observer()) [[unlikely]]
     job_.observer()->arrived_one_sided(flight);
+  if (job_.causes) job_.causes->arrived(flight.journey());
   Queue<Flight>& homeward = flight.connection->homeward;
   homeward.pop();
   send_first(homeward, false);
@@ -174,6 +190,8 @@ void Transport::reach_origin(Flight& flight) {
 
 void Transport::complete_locally(Flight& flight) {
   if (std::exchange(flight.complete_locally, true)) return;
+  if (job_.causes) job_.causes->delivers_mark(flight.journey(), &job_.process(origin_));
+  if (job_.causes && flight.request) job_.causes->delivers(flight.journey(), *flight.request);
   --unfinished_.local;
   if (--flight.connection->unfinished.local == 0 && waiter_)
     wake_with_siblings(*std::exchange(waiter_, nullptr));
@@ -181,6 +199,7 @@ void Transport::complete_locally(Flight& flight) {
 }
 
 void Transport::complete_remotely(Flight& flight) {
+  if (job_.causes) job_.causes->delivers_mark(flight.journey(), &job_.process(origin_));
   const bool was_full = unfinished_.remote-- == kMostUnfinished;
   const bool was_last = --flight.connection->unfinished.remote == 0;
   if (was_last) connections_.erase(flight.operation.target.rank);

@@ -65,7 +65,7 @@ Window::Window(Comm& comm, Flavor flavor, Segment own, bool spread)
       table_(comm_->local->meet<Table>(Collective(*comm_).tag, comm.size)),
       transport_(comm.job(), comm.world_rank) {
   if (!table_->locks) {
-    table_->locks = std::make_unique<Locks>(job().engine);
+    table_->locks = std::make_unique<Locks>(job());
     table_->segments.resize(comm.size);
     table_->first_host = comm.host;
   }
@@ -227,10 +227,13 @@ Seconds Window::latency_to_all() const { return std::max(latency_to(0), latency_
 
 template <typename Action>
 void Window::round_trip(Seconds latency, Action at_target) {
-  job().engine.rest(latency);
+  using enum CauseObserver::Cost;
+  const auto cost =
+      latency == job().network.envelope_latency(comm_->host, comm_->host) ? LocalLatency : Latency;
+  job().rest(latency, cost);
   job().engine.catch_up();
   at_target();
-  job().engine.rest(latency);
+  job().rest(latency, cost);
 }
 
 void Window::lock(int target, LockMode mode, bool unchecked) {

@@ -83,7 +83,7 @@ struct Call {
 class ObservedRealKernel {
  public:
   explicit ObservedRealKernel(const BlasKernel& kernel)
-      : shown_(in_application() && detail::measuring && !rank_has_threads()) {
+      : shown_(rank_observer->shows_kernels && in_application() && detail::measuring && !rank_has_threads()) {
     if (!shown_) return;
     const EmulatorScope scope;
     rank_observer->kernel_began(kernel.name());

@@ -135,6 +135,7 @@ void add_to_turns(Turns& turns, RankThread& thread, Seconds clock) {
   actor.threads = &turns;
   actor.is_outside = true;
   turns.actors.push_back(&actor);
+  if (job().causes) job().causes->starts(actor);
   job().engine.take_over(actor, thread.context);
 }
 
@@ -143,6 +144,8 @@ bool release_watchers() {
   for (const ActingThread* watcher : current_turns().watchers) {
     if (!can_be_released(watcher)) continue;
     watcher->actor->clock = std::max(watcher->actor->clock, acting_thread->actor->clock);
+    // That thread may just have ended, and so is not the running one.
+    if (job().causes) job().causes->leaves_mark(watcher->actor, *acting_thread->actor);
     job().engine.wake(*watcher->actor);
     any = true;
   }

@@ -114,7 +114,7 @@ void Waiter::leave() {
 void Waiter::wake() const {
   if (!actor.suspended) return;
   if (job().engine.current()) actor.clock = std::max(actor.clock, std::min(job().clock(), awaited.deadline));
-  job().engine.wake(actor);
+  job().release(actor);
 }
 
 void Waiter::lie_dormant() {

@@ -205,7 +205,7 @@ void interrupt_wait_of(int rank) {
   const Resting* state = resting.find(rank);
   if (!state || !state->is_interruptible || !main.suspended) return;
   if (job().engine.current()) main.clock = std::max(main.clock, job().clock());
-  job().engine.wake(main);
+  job().release(main);
 }
 
 Seconds time_slept_by(int rank) {

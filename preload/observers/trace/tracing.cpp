@@ -1,19 +1,17 @@
 #include "preload/observers/trace/tracing.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <memory>
 
 #include "launcher/summary.h"
 #include "libemu/base/error.h"
-#include "libemu/engine/context.h"
-#include "libemu/engine/stacks.h"
 #include "libemu/trace/writers.h"
 #include "preload/core/messages.h"
 #include "preload/core/observer.h"
 #include "preload/core/sides.h"
 #include "preload/image/stacks/call_sites.h"
 #include "preload/image/stacks/source_lines.h"
+#include "preload/observers/sites/call_places.h"
 
 namespace emu::shim {
 namespace {
@@ -21,7 +19,6 @@ namespace {
 using trace::Activity;
 using trace::Category;
 
-constexpr std::size_t kStackBytes = std::size_t{1} << 20;
 constexpr std::size_t kMostLinks = 50;
 constexpr std::size_t kMostCallSites = 100;
 
@@ -57,12 +54,9 @@ class Tracer final : public RankObserver {
 
   void resumes(const Fiber& fiber);
   void add_ranks();
-  void write(const Results& results);
+  void write(const Results& results, std::vector<analysis::Stay> critical_path);
 
  private:
-  template <typename Step>
-  void on_own_stack(Step step);
-
   // A non-blocking collective may run the program's own reduction, on an actor with another clock.
   bool is_main(const Fiber& fiber) const { return &fiber == &job_.process(fiber.owner).main; }
 
@@ -78,25 +72,9 @@ class Tracer final : public RankObserver {
   trace::RankTimes times_{timeline_, settings_.stop_at.value_or(kInfinity)};
   trace::TrafficRecorder traffic_{job_.engine, timeline_, times_};
   std::unordered_map<const mpi::Call*, trace::Occupation> calls_;
-  Stacks stack_{1, kStackBytes};
-  SavedContext own_ = make_context(stack_[0], nullptr, nullptr);  // never run: steps are taken below it
-  SavedContext caller_ = nullptr;
 };
 
 Tracer* tracer = nullptr;
-
-// Times left on a rank's dead stack would show through the padding of a later poll's frames. A loop that
-// goes nowhere would look as if it counted, and the trace would change the prediction.
-template <typename Step>
-void Tracer::on_own_stack(Step step) {
-  const auto run = [](void* argument) {
-    const int saved_errno = errno;
-    (*static_cast<Step*>(argument))();
-    errno = saved_errno;
-    return tracer->caller_;
-  };
-  emu_switch_context(&step, run, &caller_, &own_);
-}
 
 trace::Occupation Tracer::occupation_in(const mpi::Call& call) {
   const int name = timeline_.number_of(call.name, Category::Mpi);
@@ -119,24 +97,13 @@ void Tracer::begin_call(const mpi::Call& call, const CodeLocation& site) {
 }
 
 void Tracer::call_began(const mpi::Call& call, const void* return_address) {
-  if (!is_main(job_.actor())) return;
-  bool is_direct = false;
-  on_own_stack([&] {
-    const CodeLocation& caller = locate(static_cast<const std::byte*>(return_address) - 1);
-    is_direct = !caller.in_runtime;
-    if (is_direct) begin_call(call, caller);
-  });
-  if (is_direct) return;
-  // It came through the bindings of Fortran or C++.
-  on_own_stack([&] {
-    const CallStack& stack = call_stack_of(caller_, job_.actor().stack);
-    begin_call(call, *site_of(stack).frames.front());
-  });
+  if (is_main(job_.actor()))
+    with_place_of_call(return_address, [&](const CodeLocation& place) { begin_call(call, place); });
 }
 
 void Tracer::kernel_began(std::string_view name) {
   if (!is_main(job_.actor())) return;
-  on_own_stack([&] {
+  on_observers_stack([&] {
     times_.begin(current_rank(), {Activity::Kernel, timeline_.number_of(name, Category::Kernel)},
                  job_.clock());
   });
@@ -144,11 +111,11 @@ void Tracer::kernel_began(std::string_view name) {
 
 void Tracer::sleep_began() {
   if (is_main(job_.actor()))
-    on_own_stack([&] { times_.begin(current_rank(), {Activity::Sleep}, job_.clock()); });
+    on_observers_stack([&] { times_.begin(current_rank(), {Activity::Sleep}, job_.clock()); });
 }
 
 void Tracer::ended() {
-  if (is_main(job_.actor())) on_own_stack([&] { times_.end(current_rank(), job_.clock()); });
+  if (is_main(job_.actor())) on_observers_stack([&] { times_.end(current_rank(), job_.clock()); });
 }
 
 void Tracer::resumes(const Fiber& fiber) {
@@ -168,9 +135,9 @@ std::vector<trace::NamedSite> Tracer::costliest_sites() {
   SourceLines lines;
   for (const trace::SiteCost& cost : times_.costliest_sites(kMostCallSites)) {
     const auto& place = *static_cast<const CodeLocation*>(cost.site);
-    const SourceLine source = lines.find(place);
-    sites.push_back({timeline_.names[cost.name].text, place.function, source.file, source.line, place.file,
-                     place.offset, cost.calls, cost.seconds});
+    sites.push_back(name_site(timeline_.names[cost.name].text, place, lines));
+    sites.back().calls = cost.calls;
+    sites.back().seconds = cost.seconds;
   }
   return sites;
 }
@@ -182,7 +149,7 @@ trace::TimeSplit Tracer::close_rank(const mpi::Process& process, Seconds end_of_
   return times_.close(process.rank, end_of_run);
 }
 
-void Tracer::write(const Results& results) {
+void Tracer::write(const Results& results, std::vector<analysis::Stay> critical_path) {
   trace::Totals totals{.command = settings_.command,
                        .platform = job_.platform.name,
                        .outcome = results.outcome,
@@ -201,6 +168,8 @@ void Tracer::write(const Results& results) {
     totals.links = traffic_.busiest_links(kMostLinks, job_.platform);
     totals.contention = traffic_.contention();
     totals.call_sites = costliest_sites();
+    totals.analysis = results.analysis;
+    totals.critical_path = std::move(critical_path);
     trace::write_json(timeline_, totals, file);
   } else {
     trace::write_paje(timeline_, totals, file);
@@ -218,11 +187,11 @@ void trace_resumption(const Fiber& fiber) { tracer->resumes(fiber); }
 
 void trace_new_ranks() { tracer->add_ranks(); }
 
-void finish_trace(const Results& results) {
-  if (!std::exchange(rank_observer, nullptr)) return;
+void finish_trace(const Results& results, std::vector<analysis::Stay> critical_path) {
+  if (!std::exchange(rank_observer, nullptr) || !tracer) return;
   finishing = true;
   // Whether or not this succeeds, the spool's room on the disk is given back.
-  std::unique_ptr<Tracer>(std::exchange(tracer, nullptr))->write(results);
+  std::unique_ptr<Tracer>(std::exchange(tracer, nullptr))->write(results, std::move(critical_path));
 }
 
 }  // namespace emu::shim

@@ -3,6 +3,7 @@
 
 #include "launcher/settings.h"
 #include "launcher/summary.h"
+#include "libemu/analysis/findings.h"
 #include "libemu/mpi/job.h"
 
 namespace emu::shim {
@@ -17,6 +18,6 @@ void trace_resumption(const Fiber& fiber);
 void trace_new_ranks();
 
 // Does nothing if there is no trace, or it has failed. Throws InputError if the file cannot be written.
-void finish_trace(const Results& results);
+void finish_trace(const Results& results, std::vector<analysis::Stay> critical_path);
 
 }  // namespace emu::shim

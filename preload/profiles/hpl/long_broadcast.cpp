@@ -6,6 +6,7 @@
 
 #include "libemu/mpi/p2p/backlog.h"
 #include "libemu/mpi/p2p/schedule.h"
+#include "preload/core/observer.h"
 #include "preload/profiles/hpl/parts.h"
 #include "preload/profiles/hpl/schedules.h"
 
@@ -125,6 +126,7 @@ int broadcast(Panel* panel, int* outcome) {
   {
     const EmulatorScope scope;
     if (broadcast_trial.is_passed_for(*panel)) {
+      const ObservedCall observed(mpi::kWaitingCall);
       follow_broadcast(*panel, {*panel, variant});
       return *outcome = kComplete;
     }

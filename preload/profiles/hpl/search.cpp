@@ -8,6 +8,7 @@
 #include "libemu/mpi/p2p/backlog.h"
 #include "preload/bindings/blas/blas.h"
 #include "preload/bindings/blas/blas_kernel.h"
+#include "preload/core/observer.h"
 #include "preload/profiles/hpl/parts.h"
 #include "preload/profiles/hpl/schedules.h"
 
@@ -145,6 +146,7 @@ void factorise(Panel* panel, void (*original)(Panel*)) {
         *panel, panel->grid->rows, [&] { original(panel); },
         [&] { return search.digest() * panel->shape().width; });
   }
+  const ObservedCall observed(mpi::kWaitingCall);
   Deferral deferral(search);
   deferral.begin();
   {

@@ -91,6 +91,7 @@ void come_to_last_meeting() {
   LastMeeting& last_meeting = own_last_meeting();
   if (last_meeting.awaited < 0) return;
   last_meeting.latest = std::max(last_meeting.latest, job().clock());
+  if (job().causes) job().causes->leaves_mark(&last_meeting, current_actor());
   if (--last_meeting.awaited > 0) return;
   for (mpi::Process& process : own_world())
     if (!process.main.finished) mpi::wake_with_siblings(process.main);
@@ -141,6 +142,7 @@ void Finalize() {
   end_using_mpi();
   while (last_meeting.awaited > 0) job().engine.suspend();
   actor.clock = std::max(actor.clock, last_meeting.latest);
+  if (job().causes) job().causes->reads_mark(&last_meeting);
 }
 
 void Finalized(int* flag) { required(flag) = current_process().world_stage == mpi::Stage::Finalized; }
