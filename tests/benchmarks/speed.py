@@ -25,6 +25,7 @@ from support.targets import meets
 TITLES = {
     "stampede": "HPL on stampede, 77 x 78, N = 3,875,000",
     "hpl": "HPL on stampede-cpu, 16 x 16, N = 200,000",
+    "analyse": "the same with --analyse",
     "dahu": "HPL on dahu-2020-01, 32 x 32, NB = 128",
     "pingpong": "ping-pong of 8 bytes",
     "allreduce": "allreduce of 3 doubles, by SimGrid's default algorithm",
@@ -45,6 +46,7 @@ DAHU = hpl.Input(
     transposed_u=True,
     equilibrate=True,
 )
+SMALL_HPL = (hpl.Input(sizes=(200_000,), grids=((16, 16),)), "--platform", "stampede-cpu")
 SWAPS = ["binary-exchange", "long", "mixed"]
 
 
@@ -68,6 +70,14 @@ class Suite:
 
     def hpl(self, hpl_input, *options):
         return self.beside_release(lambda emulator: emulator.run_hpl(hpl_input, *options), speedup=3)
+
+    def analyse(self):
+        plain, analysed = (
+            typical(lambda flag=flag: self.emulator.run_hpl(*SMALL_HPL, *flag)) for flag in ((), ("--analyse",))
+        )
+        print(describe("plain", plain), describe("analysed", analysed), sep="\n")
+        yield meets("  CPU time", analysed.seconds / plain.seconds, 2, "times", ".2f")
+        yield meets("  prediction", abs(analysed.summary["simulated_seconds"] - plain.summary["simulated_seconds"]), 0, "s off")
 
     def dahu(self):
         for broadcast, swap, depth in itertools.product(self.options.broadcasts, range(len(SWAPS)), (0, 1)):
@@ -93,7 +103,9 @@ class Suite:
                 yield is_faster(ours.seconds, theirs.seconds, 4, "s a step", exact=True)
                 yield meets("  memory", ours.megabytes, stampede.MAX_MEGABYTES, "MB", ".0f")
             case "hpl":
-                yield from self.hpl(hpl.Input(sizes=(200_000,), grids=((16, 16),)), "--platform", "stampede-cpu")
+                yield from self.hpl(*SMALL_HPL)
+            case "analyse":
+                yield from self.analyse()
             case "dahu":
                 yield from self.dahu()
             case "pingpong":
