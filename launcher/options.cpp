@@ -140,10 +140,11 @@ void declare_options(CLI::App& app, Settings& settings) {
          "Override a value of the platform, as in network.latency=2us; may be repeated")
       ->type_name("KEY=VALUE")
       ->take_all();
-  option("--network", "hybrid|fluid|loggps", "The network model (default: hybrid)", [&](Text text) {
-    settings.network = choose<NetworkModel>(
-        text,
-        {{"hybrid", NetworkModel::Hybrid}, {"fluid", NetworkModel::Fluid}, {"loggps", NetworkModel::LogGps}});
+  option("--network", "hybrid|fluid|loggps|packet", "The network model (default: hybrid)", [&](Text text) {
+    settings.network = choose<NetworkModel>(text, {{"hybrid", NetworkModel::Hybrid},
+                                                   {"fluid", NetworkModel::Fluid},
+                                                   {"loggps", NetworkModel::LogGps},
+                                                   {"packet", NetworkModel::Packet}});
   });
   option("--batch-sharing", "FRACTION",
          "Let resharing lag by this fraction of a transfer's time; 0 is exact (default: exact unless slow)",

@@ -91,7 +91,7 @@ class SpecWalk {
               slot_places, host_groups, node, network, calls, storage, kernels, collectives)
   EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, message_rate, rails, loopback, loopback_shared,
               has_loopback, sharing, sharing_bytes, window, contention, batching, local_copies_take_turns,
-              local_copies, registration, connection, remote, local, scale)
+              local_copies, registration, connection, remote, local, scale, packets)
   EMU_MEMBERS(KnownError, workload, runs, median, ninetieth, ranks, ranks_per_host, message_bytes)
   EMU_MEMBERS(MessageSpec, asynchronous_below, detached_below, header, segments)
   EMU_MEMBERS(FatTreeSpec, children, parents, cables, switch_limiter)

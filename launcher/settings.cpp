@@ -17,7 +17,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Privatization, {{Privatization::Auto, "auto"},
                                              {Privatization::Dlopen, "dlopen"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(NetworkModel, {{NetworkModel::Hybrid, "hybrid"},
                                             {NetworkModel::Fluid, "fluid"},
-                                            {NetworkModel::LogGps, "loggps"}})
+                                            {NetworkModel::LogGps, "loggps"},
+                                            {NetworkModel::Packet, "packet"}})
 
 namespace {
 

@@ -55,9 +55,10 @@ std::string describe_size(Bytes size) {
 }
 
 std::string closing_line(const Results& results) {
-  return format("{} after {:.6g} s of simulated time; host time {} ({} of CPU), memory {}", results.outcome,
-                results.simulated_seconds, describe_duration(results.wall_seconds),
-                describe_duration(results.cpu_seconds), describe_size(results.peak_memory_bytes));
+  return format("{} after {}{:.6g} s of simulated time; host time {} ({} of CPU), memory {}", results.outcome,
+                results.is_lower_bound ? "at least " : "", results.simulated_seconds,
+                describe_duration(results.wall_seconds), describe_duration(results.cpu_seconds),
+                describe_size(results.peak_memory_bytes));
 }
 
 std::string mark_summary_unfinished(const std::string& path) {
@@ -86,6 +87,7 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["outcome"] = results.outcome;
   json["exit_status"] = results.exit_status;
   json["simulated_seconds"] = results.simulated_seconds;
+  if (results.is_lower_bound) json["is_lower_bound"] = true;
   if (settings.stop_after_steps) json["step_starts"] = results.step_starts;
   json["ranks"] = settings.ranks;
   if (results.spawned_ranks > 0) json["spawned_ranks"] = results.spawned_ranks;
@@ -96,6 +98,9 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["message_digest"] = format("{:016x}", results.message_digest);
   json["collectives"] = results.collectives;
   json["batched_messages"] = results.batched_messages;
+  if (settings.network == NetworkModel::Packet)
+    json["packets"] = {
+        {"hops", results.packet_hops}, {"dropped", results.dropped_packets}, {"timeouts", results.timeouts}};
   json["events"] = results.events;
   json["switches"] = results.switches;
   json["cpu_seconds"] = results.cpu_seconds;

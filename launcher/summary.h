@@ -21,6 +21,10 @@ struct Results {
   std::uint64_t bytes = 0;
   RunExtent extent;
   std::uint64_t batched_messages = 0;  // whose sharing was approximated
+  std::uint64_t packet_hops = 0;
+  std::uint64_t dropped_packets = 0;
+  std::uint64_t timeouts = 0;
+  bool is_lower_bound = false;  // packets may have been lost, and were not simulated
   std::uint64_t events = 0;
   std::uint64_t switches = 0;
   Seconds cpu_seconds = 0;

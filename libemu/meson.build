@@ -29,8 +29,9 @@ libemu_units = {
     'net/batch_carrier.cpp', 'net/bundle_carrier.cpp', 'net/cabinets.cpp', 'net/dragonfly.cpp', 'net/fat_tree.cpp',
     'net/flat.cpp', 'net/flow_carrier.cpp', 'net/flow_table.cpp', 'net/funnels.cpp', 'net/graph.cpp',
     'net/max_min.cpp', 'net/network.cpp', 'net/paths.cpp', 'net/route.cpp', 'net/sharing_choice.cpp',
-    'net/switches.cpp', 'net/topology.cpp', 'net/torus.cpp',
+    'net/overflow_watch.cpp', 'net/queues.cpp', 'net/switches.cpp', 'net/topology.cpp', 'net/torus.cpp',
   ),
+  'packets': files('net/packets/connection.cpp', 'net/packets/packet_carrier.cpp', 'net/packets/switches.cpp'),
   'messages': files(
     'mpi/comm.cpp', 'mpi/group.cpp', 'mpi/idling.cpp', 'mpi/job.cpp', 'mpi/layout.cpp', 'mpi/polling.cpp',
     'mpi/progress.cpp',

@@ -8,6 +8,7 @@
 // woke, in the order of waking, then the end-of-instant events; and again while any of these makes more.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -61,6 +62,11 @@ class Engine {
   Seconds now() const { return queue_.now(); }
   const Counters& counters() const { return counters_; }
   std::size_t pending_events() const { return queue_.size(); }
+  // For an event: nothing else happens before this time, unless the event itself causes it.
+  Seconds quiet_until() const {
+    if (!ready_.empty() || !end_of_instant_.empty()) return now();
+    return std::min(queue_.empty() ? kInfinity : queue_.earliest(), horizon_);
+  }
   bool has_only_alarms() const { return queue_.size() == alarms_ && end_of_instant_.empty(); }
   const Hooks& hooks() const { return hooks_; }
   void set_hooks(Hooks hooks) { hooks_ = hooks; }

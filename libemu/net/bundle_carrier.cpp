@@ -50,7 +50,7 @@ class BundleCarrier final : public Carrier {
 
   void adopt(const Shipment& rest, const Route& route, double /*weight*/) override {
     paths_.release(route);
-    join(rest);
+    join(rest, false);
   }
 
   std::int64_t flows() const override { return bundles_.in_use(); }
@@ -82,6 +82,7 @@ class BundleCarrier final : public Carrier {
     HostId to = 0;
     double member_weight = 1;
     BytesPerSecond member_rate = 0;
+    double last_done_at = 0;
     double odometer = 0;  // at the time below
     Seconds updated = 0;
 
@@ -98,18 +99,29 @@ class BundleCarrier final : public Carrier {
     if (!is_in_charge()) [[unlikely]] {
       return fabric_.in_charge->carry(shipment);  // with no latency left
     }
-    const Bundle& bundle = join(shipment);
+    const Bundle& bundle = join(shipment, fabric_.queues.may_delay(shipment.bytes));
     if (observer_) [[unlikely]]
       observer_->routed(shipment, bundle.route, paths_.latency(shipment.from, shipment.to), paths_);
   }
 
-  Bundle& join(const Shipment& shipment) {
+  Queues::Load load_of(const Flow& flow) const {
+    const auto& bundle = static_cast<const Bundle&>(flow);
+    const double moved = bundle.odometer + bundle.member_rate * (engine_.now() - bundle.updated);
+    return {bundle.last_done_at - moved, static_cast<double>(bundle.members.size())};
+  }
+
+  Bundle& join(const Shipment& shipment, bool may_queue) {
     Bundle*& listed = entry(shipment.from, shipment.to);
     const bool exists = listed && listed->to == shipment.to;
     Bundle& bundle = exists ? *listed : open_bundle(shipment.from, shipment.to);
     if (!exists && !paths_.is_private(bundle.route)) listed = &bundle;
     bundle.advance_to(engine_.now());
-    bundle.members.push_back({bundle.odometer + shipment.bytes, ++joined_, shipment.transfer});
+    Transfer* transfer = shipment.transfer;
+    if (may_queue)
+      transfer = fabric_.queues.behind_others(*transfer, bundle.route,
+                                              [this](const Flow& flow) { return load_of(flow); });
+    bundle.members.push_back({bundle.odometer + shipment.bytes, ++joined_, transfer});
+    bundle.last_done_at = std::max(bundle.last_done_at, bundle.members.back().done_at);
     std::ranges::push_heap(bundle.members, std::greater());
     exists ? reweigh(bundle) : follow_rate(bundle, solver_.add(bundle));
     return bundle;
@@ -125,7 +137,7 @@ class BundleCarrier final : public Carrier {
     bundle.from = from;
     bundle.to = to;
     bundle.weight = bundle.member_weight = paths_.find(from, to, bundle.route).weight;
-    bundle.member_rate = bundle.odometer = 0;
+    bundle.member_rate = bundle.odometer = bundle.last_done_at = 0;
     return bundle;
   }
 

@@ -23,14 +23,7 @@ class Cabinets final : public Topology {
   }
 
   Seconds route(HostId from, HostId to, Route& route) override {
-    return climb(from, to,
-                 [&](const Tier& tier, int source, int target) {
-                   tier.uplinks.cross(source, Cables::Forth, route);
-                   tier.limiters.pass(source, route);
-                   tier.limiters.pass(target, route);
-                   tier.uplinks.cross(target, Cables::Back, route);
-                 })
-        .latency;
+    return cross(tiers_.data(), from, to, route).latency;
   }
 
   Seconds latency(HostId from, HostId to) const override { return top(from, to).latency; }
@@ -67,19 +60,24 @@ class Cabinets final : public Topology {
     tiers_.push_back(std::move(tier));
   }
 
-  // Shows `visit` the two members of each tier whose uplinks the message takes, and returns the last tier.
-  template <typename Visit>
-  const Tier& climb(int source, int target, Visit visit) const {
+  // Between two members of that tier. Both return the last tier whose uplinks the message takes.
+  static const Tier& cross(const Tier* tier, int source, int target, Route& route) {
+    tier->uplinks.cross(source, Cables::Forth, route);
+    tier->limiters.pass(source, route);
+    const int above_source = tier->parents[source], above_target = tier->parents[target];
+    const Tier& top =
+        above_source == above_target ? *tier : cross(tier + 1, above_source, above_target, route);
+    tier->limiters.pass(target, route);
+    tier->uplinks.cross(target, Cables::Back, route);
+    return top;
+  }
+
+  const Tier& top(int source, int target) const {
     for (const Tier* tier = tiers_.data();; ++tier) {
-      visit(*tier, source, target);
       source = tier->parents[source];
       target = tier->parents[target];
       if (source == target) return *tier;
     }
-  }
-
-  const Tier& top(HostId from, HostId to) const {
-    return climb(from, to, [](const Tier&, int, int) {});
   }
 
   std::vector<Tier> tiers_;

@@ -15,7 +15,8 @@ class Cables {
 
   Cables(std::int64_t count, LinkSpec link, MaxMin& solver)
       : links_each_(links_in(link)),
-        first_link_(links_each_ != 0 ? solver.add_links(count * links_each_, link.bandwidth) : 0),
+        first_link_(links_each_ != 0 ? solver.add_links(count * links_each_, link.bandwidth, links_each_ == 2)
+                                     : 0),
         links_(count * links_each_) {}
 
   void cross(std::uint32_t cable, Direction direction, Route& route) const {

@@ -1,6 +1,6 @@
 // A carrier takes transfers across shared links. There are three, which differ in how they follow the rates:
 // flow by flow, in bundles, and in batches. The first two give the same times; the last approximates them.
-// One at a time is in charge of all the flows.
+// One at a time is in charge of all the flows. A fourth has packets in place of flows.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "libemu/engine/engine.h"
 #include "libemu/net/network.h"
 #include "libemu/net/paths.h"
+#include "libemu/net/queues.h"
 
 namespace emu {
 
@@ -30,15 +31,18 @@ class Carrier;
 
 // What all carriers work with.
 struct Fabric {
-  Fabric(Engine& engine, const Platform& platform) : engine(engine), paths(platform, solver) {}
+  Fabric(Engine& engine, const Platform& platform)
+      : engine(engine), paths(platform, solver), queues(engine, solver, platform.network.packets) {}
 
   Engine& engine;
   MaxMin solver;
   Paths paths;
+  Queues queues;
   NetworkObserver* observer = nullptr;
   Carrier* in_charge = nullptr;
   std::function<void()> after_resharing;  // may put another in charge
   std::uint64_t batched_transfers = 0;
+  PacketCounts packet_counts;
 };
 
 class Carrier {
@@ -62,7 +66,6 @@ class Carrier {
   Carrier& operator=(const Carrier&) = delete;
   virtual ~Carrier() = default;
 
-  // The shipment has some bytes.
   virtual void carry(const Shipment& shipment) = 0;
 
   // Just after resharing: gives its flows to the one that is now in charge. Those in their latency follow
@@ -109,5 +112,6 @@ inline void prefetch_transfer(const Transfer& transfer, int depth) {
 std::unique_ptr<Carrier> make_flow_carrier(Fabric& fabric);
 std::unique_ptr<Carrier> make_bundle_carrier(Fabric& fabric, HostId hosts);
 std::unique_ptr<Carrier> make_batch_carrier(Fabric& fabric, double lag);
+std::unique_ptr<Carrier> make_packet_carrier(Fabric& fabric, const PacketSpec& spec);
 
 }  // namespace emu

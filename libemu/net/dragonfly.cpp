@@ -37,6 +37,8 @@ class Cliques {
                   route);
   }
 
+  bool have(LinkId link) const { return cables_.find(link).has_value(); }
+
   // Empty if the link is not among them.
   std::string name_of(LinkId link, const char* clique, const char* place) const {
     const auto found = cables_.find(link, ", forth", ", back");
@@ -105,6 +107,14 @@ class Dragonfly final : public UniformTopology {
   }
   void seed(std::uint64_t seed) override { random_ = Random(seed, kDetourStream); }
   void release(const Route& route) override { count(route, -1); }
+
+  // On one channel a packet may take a row, a column and a global cable, in that order.
+  int next_channel(LinkId from, LinkId to, int channel) const override {
+    const auto stage = [&](LinkId link) {
+      return row_cables_.have(link) ? 1 : column_cables_.have(link) ? 2 : global_cables_.have(link) ? 3 : 0;
+    };
+    return stage(to) == 0 ? 0 : channel + (stage(to) <= stage(from));
+  }
 
   std::string name_of(LinkId link, const Platform& platform) const override {
     if (const auto found = limiters_.find(link)) return format("router {}", found->cable);
@@ -219,8 +229,10 @@ class Dragonfly final : public UniformTopology {
     scratch_.clear();
     for (const Step& step : path.steps()) step.cross(scratch_);
     double worst = 0;
-    for (const Hop& hop : scratch_.hops())
-      worst = std::max(worst, (under_way_[hop.link - first_inner_link_] + 1) / solver_.capacity(hop.link));
+    for (const Hop& hop : scratch_.hops()) {
+      const int crowd = queue_at ? queue_at(hop.link) : under_way_[hop.link - first_inner_link_];
+      worst = std::max(worst, (crowd + 1) / solver_.capacity(hop.link));
+    }
     return worst * path.length;
   }
 

@@ -79,7 +79,7 @@ class FlowCarrier final : public Carrier {
   bool is_early(const Passage& passage) const { return passage.updated > engine_.now(); }
 
   void await_beginning(Passage& passage) {
-    passage.fire = fire<&FlowCarrier::begin_flow>;
+    passage.fire = fire<&FlowCarrier::end_latency>;
     engine_.schedule(passage, passage.updated, [](const Event& event, int depth) {
       const auto& passage = static_cast<const Passage&>(event);
       if (depth <= 3) passage.carrier->solver_.prefetch_links(passage, depth - 1);
@@ -93,6 +93,19 @@ class FlowCarrier final : public Carrier {
       solver_.remove(*other);
       await_beginning(static_cast<Passage&>(*other));
     }
+  }
+
+  Queues::Load load_of(const Flow& flow) const {
+    if (funnels_.is_one(flow)) return Funnels::load_of(flow);
+    const auto& passage = static_cast<const Passage&>(flow);
+    return {is_early(passage) ? 0 : passage.bytes_left - passage.rate() * (engine_.now() - passage.updated)};
+  }
+
+  void end_latency(Passage& passage) {
+    if (fabric_.queues.may_delay(passage.bytes_left))
+      passage.transfer = fabric_.queues.behind_others(*passage.transfer, passage.route,
+                                                      [this](const Flow& flow) { return load_of(flow); });
+    begin_flow(passage);
   }
 
   void begin_flow(Passage& passage) {

@@ -44,6 +44,13 @@ class Funnels {
 
   bool is_one(const Flow& flow) const { return exist() && is_listed(flow); }
 
+  static Queues::Load load_of(const Flow& flow) {
+    const auto& funnel = static_cast<const Funnel&>(flow);
+    if (funnel.members.empty()) return {};
+    const auto& [finish, member] = *funnel.members.rbegin();
+    return {(finish.first - funnel.odometer) * member->weight, static_cast<double>(funnel.members.size())};
+  }
+
   // The two steps around MaxMin::solve().
   void tell_solver();
   void follow_rate(Flow& funnel) { schedule_end(static_cast<Funnel&>(funnel)); }

@@ -88,6 +88,9 @@ class Graph final : public Topology {
   BytesPerSecond ceiling(HostId from, HostId to) const override { return travel(from, to).ceiling; }
   bool has_ceilings() const override { return has_ceilings_; }
 
+  // Its routes may form any cycle.
+  int next_channel(LinkId /*from*/, LinkId /*to*/, int channel) const override { return channel + 1; }
+
  private:
   // Equal cables with consecutive links. There are none if the bandwidth is zero.
   struct Cables {
@@ -114,7 +117,8 @@ class Graph final : public Topology {
   Cables add_cables(const LinkSpec& link, std::int64_t count, MaxMin& solver) {
     has_ceilings_ |= link.duplex == Duplex::Unshared;
     if (link.duplex == Duplex::Unshared || count == 0) return {link};
-    return {link, solver.add_links(link.duplex == Duplex::Full ? 2 * count : count, link.bandwidth)};
+    const bool is_full = link.duplex == Duplex::Full;
+    return {link, solver.add_links(is_full ? 2 * count : count, link.bandwidth, is_full)};
   }
 
   // The last answer is kept, since one message asks several questions.

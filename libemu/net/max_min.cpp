@@ -22,13 +22,14 @@ bool exceeds(double a, double b) { return a > b * kMargin; }
 
 }  // namespace
 
-LinkId MaxMin::add_links(std::int64_t count, BytesPerSecond capacity) {
+LinkId MaxMin::add_links(std::int64_t count, BytesPerSecond capacity, bool are_cables) {
   EMU_ASSERT(count >= 0 && capacity > 0 && capacity < kInfinity);
   const std::size_t first = links_.size();
   if (first + count > kNew)
     throw InputError(format("the network has more than {} links. Use fewer hosts or cables.", kNew));
   links_.resize(first + count, {.kind = static_cast<std::uint32_t>(capacities_.size())});
   capacities_.push_back(capacity);
+  are_cables_.push_back(static_cast<char>(are_cables));
   return first;
 }
 

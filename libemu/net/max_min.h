@@ -48,14 +48,22 @@ class MaxMin {
     std::uint64_t rates_changed = 0;
   };
 
-  // Returns the first of `count` consecutive numbers.
-  LinkId add_links(std::int64_t count, BytesPerSecond capacity);
+  // Returns the first of `count` consecutive numbers. A cable is one direction of one, which has a queue;
+  // other links only limit rates. That is for the solver's users.
+  LinkId add_links(std::int64_t count, BytesPerSecond capacity, bool are_cables = false);
+  bool is_cable(LinkId link) const { return are_cables_[links_[link].kind]; }
 
   std::size_t link_count() const { return links_.size(); }
   BytesPerSecond capacity(LinkId link) const { return capacities_[links_[link].kind]; }
 
   std::size_t flows_on(LinkId link) const {
     return links_[link].crowd ? crowds_[links_[link].crowd].flows.size() : links_[link].sole_flow != nullptr;
+  }
+
+  std::span<Flow* const> all_on(LinkId link) const {
+    const Link& record = links_[link];
+    return record.crowd ? std::span<Flow* const>(crowds_[record.crowd].flows)
+                        : std::span(&record.sole_flow, record.sole_flow != nullptr);
   }
 
   // For a link that no flow crosses, and that add_links() made alone.
@@ -88,6 +96,7 @@ class MaxMin {
     }
   }
 
+  bool has_shared_links() const { return crowds_.size() > spare_crowds_.size() + 1; }
   bool needs_solving() const { return !newcomers_.empty() || !relieved_.empty(); }
 
   // Brings all rates up to date. The list is valid until the next call.
@@ -141,6 +150,7 @@ class MaxMin {
 
   std::vector<Link> links_;
   std::vector<BytesPerSecond> capacities_;
+  std::vector<char> are_cables_;
   std::vector<Crowd> crowds_ = std::vector<Crowd>(1);
   std::vector<std::uint32_t> spare_crowds_;
 

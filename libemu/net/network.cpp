@@ -10,6 +10,7 @@
 #include "libemu/net/carrier.h"
 #include "libemu/net/endpoints.h"
 #include "libemu/net/idle_paths.h"
+#include "libemu/net/overflow_watch.h"
 #include "libemu/net/sharing_choice.h"
 
 namespace emu {
@@ -36,6 +37,8 @@ class Traffic {
     if (!hosts_have_several_ranks) spec_.rails = 1;
     if (hosts_have_several_ranks && spec_.contention) card_gap_ = 1 / (spec_.message_rate * spec_.rails);
     ends_limit_all_ = card_gap_ > 0 || spec_.rails > 1;
+    if (spec_.packets.drops() && !spec_.packets.are_simulated)
+      overflows = std::make_unique<OverflowWatch>(engine, platform);
   }
 
   [[gnu::always_inline]] void start(const Departure& departure, Bytes header) {
@@ -63,6 +66,7 @@ class Traffic {
 
   Fabric fabric;
   std::function<double(HostId)> load_gauge;
+  std::unique_ptr<OverflowWatch> overflows;
 
  private:
   // Holds an arrival back until the two ends have done their part. Its event is the end of that.
@@ -228,7 +232,9 @@ class Traffic {
     const HostId from = shipment.from;
     const HostId to = shipment.to;
     EMU_ASSERT(from >= 0 && from < hosts_ && to >= 0 && to < hosts_);
-    if (shipment.bytes == 0) {
+    if (overflows) [[unlikely]]
+      overflows->note(shipment);
+    if (shipment.bytes == 0 && !may_queue()) {
       deliver_unshared(shipment, fabric.paths.latency(from, to), kInfinity);
     } else if (!spec_.contention) {
       const Seconds latency = fabric.paths.find(from, to, scratch_).latency;
@@ -242,6 +248,10 @@ class Traffic {
     } else {
       sharing_.carry(shipment);
     }
+  }
+
+  bool may_queue() const {
+    return spec_.packets.are_simulated || (fabric.queues.may_delay(0) && fabric.solver.has_shared_links());
   }
 
   template <void (Traffic::*Step)(const Appointment&)>
@@ -322,6 +332,12 @@ void Network::start(const Departure& departure) {
 void Network::set_observer(NetworkObserver* observer) { traffic_->fabric.observer = observer; }
 
 void Network::set_load_gauge(std::function<double(HostId)> gauge) { traffic_->load_gauge = std::move(gauge); }
+
+std::optional<Overflow> Network::overflow() const {
+  return traffic_->overflows ? traffic_->overflows->first() : std::nullopt;
+}
+
+PacketCounts Network::packet_counts() const { return traffic_->fabric.packet_counts; }
 
 std::uint64_t Network::batched_transfers() const { return traffic_->fabric.batched_transfers; }
 

@@ -8,6 +8,8 @@
 #include <bit>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "libemu/base/pool.h"
 #include "libemu/base/quantities.h"
@@ -46,6 +48,18 @@ struct Departure {
   const void* destination = nullptr;  // if that is known; it is only compared
   Bytes working_set = 0;              // of the call that it is part of
   Price* price = nullptr;             // to fill in, before the arrival
+};
+
+struct PacketCounts {
+  std::uint64_t hops = 0;
+  std::uint64_t drops = 0;
+  std::uint64_t timeouts = 0;
+};
+
+// A buffer that drops packets may have been full.
+struct Overflow {
+  Seconds time = 0;
+  std::string link;
 };
 
 class Nodes;
@@ -88,6 +102,9 @@ class Network {
   void set_observer(NetworkObserver* observer);
 
   bool has_contention() const { return spec_.contention; }
+  // The first, unless packets are simulated. The flows' times may then be far too short.
+  std::optional<Overflow> overflow() const;
+  PacketCounts packet_counts() const;
   std::uint64_t batched_transfers() const;
   const MaxMin::Counters& sharing_counters() const;
 

@@ -20,6 +20,7 @@ class Paths {
 
   Paths(const Platform& platform, MaxMin& solver);
 
+  Topology& topology() { return *topology_; }
   bool is_adaptive() const { return adaptive_; }
   bool uses_loopback(HostId from, HostId to) const { return from == to && spec_.has_loopback; }
 

@@ -18,6 +18,11 @@ constexpr std::int64_t kFewestFlows = 32;
 
 SharingChoice::SharingChoice(Fabric& fabric, const Platform& platform, bool has_bundles)
     : fabric_(fabric), credit_(kMostCredit) {
+  if (platform.network.packets.are_simulated) {
+    exact_ = make_packet_carrier(fabric, platform.network.packets);
+    fabric.in_charge = exact_.get();
+    return;
+  }
   const std::optional<double> lag = platform.network.batching;
   if (lag != 0.0) batched_ = make_batch_carrier(fabric, lag.value_or(kLag));
   if (lag.value_or(0) == 0)

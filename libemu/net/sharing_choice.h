@@ -15,6 +15,7 @@ class SharingChoice {
 
   void carry(const Shipment& shipment) {
     ++carried_;
+    fabric_.queues.note(shipment.bytes);
     fabric_.in_charge->carry(shipment);
   }
 

@@ -2,6 +2,7 @@
 // routes on demand: a table of all pairs would not fit in memory.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "libemu/base/quantities.h"
@@ -16,8 +17,8 @@ class Topology {
  public:
   virtual ~Topology() = default;
 
-  // Appends the shared links that one message crosses, and returns the sum of the latencies on its way. It is
-  // not const, so that a topology may choose among routes.
+  // Appends the shared links that one message crosses, the cables among them in that order, and returns the
+  // sum of the latencies on its way. It is not const, so that a topology may choose among routes.
   virtual Seconds route(HostId from, HostId to, Route& route) = 0;
 
   // Of the shortest route.
@@ -33,6 +34,13 @@ class Topology {
   virtual bool is_adaptive() const { return false; }
   virtual void seed(std::uint64_t /*seed*/) {}
   virtual void release(const Route& /*route*/) {}
+
+  // With packets, it decides for each of them, and this gives the number that wait for a cable.
+  std::function<int(LinkId)> queue_at;
+
+  // The virtual channel on which a packet goes on from one cable to the next. Packets that wait for each
+  // other's buffers must never form a cycle. In a tree they cannot, since no route goes up after down.
+  virtual int next_channel(LinkId /*from*/, LinkId /*to*/, int channel) const { return channel; }
 
   // For reports. Empty if it has nothing better than the link's number.
   virtual std::string name_of(LinkId /*link*/, const Platform& /*platform*/) const { return ""; }

@@ -53,6 +53,18 @@ class Torus final : public UniformTopology {
     return follow(from, to, [](const Dimension&, int, int) {}) * latency_;
   }
 
+  // Each ring has a dateline, at the cable from its last router to its first.
+  int next_channel(LinkId from, LinkId to, int channel) const override {
+    for (const Dimension& dimension : dimensions_) {
+      const auto next = dimension.cables.find(to);
+      if (!next) continue;
+      const bool is_dateline =
+          dimension.size.remainder(next->cable / dimension.stride) == dimension.size.value() - 1;
+      return is_dateline ? 1 : dimension.cables.find(from) ? channel : 0;
+    }
+    return 0;
+  }
+
   std::string name_of(LinkId link, const Platform& platform) const override {
     for (std::size_t i = 0; i < dimensions_.size(); ++i)
       if (const auto found = dimensions_[i].cables.find(link, ", forth", ", back"))

@@ -80,6 +80,9 @@ void apply_assignment(Value& file, const std::string& assignment) {
 
 void apply_model(NetworkSpec& network, NetworkModel model) {
   network.contention = model != NetworkModel::LogGps;
+  network.packets.are_simulated = model == NetworkModel::Packet;
+  if (network.packets.are_simulated && network.packets.buffer == 0)
+    network.packets.buffer = std::max(PacketSpec().buffer, network.packets.size);
   if (model != NetworkModel::Fluid) return;
   network.remote.segments = network.local.segments = {MessageSegment{}};
   network.registration = {};

@@ -63,7 +63,16 @@ struct MessageSpec {
 // How flows that meet on a link divide it.
 enum class Sharing { Equal, InverseLatency };
 
-enum class NetworkModel { Hybrid, Fluid, LogGps };
+enum class NetworkModel { Hybrid, Fluid, LogGps, Packet };
+
+struct PacketSpec {
+  Bytes size = 4096;
+  Bytes buffer = 65536;                // of each port of a switch; 0 if flows are to meet no queue
+  Seconds retransmission_timeout = 0;  // 0 if a full buffer holds packets back
+  bool are_simulated = false;
+
+  bool drops() const { return retransmission_timeout > 0; }
+};
 
 // Factors for all messages between hosts, whatever the topology; the last is for those within hosts too.
 // Once the platform is loaded, its other figures include them.
@@ -97,6 +106,7 @@ struct NetworkSpec {
   MessageSpec remote;
   MessageSpec local;  // over the loopback
   NetworkScale scale;
+  PacketSpec packets;
 };
 
 // When non-blocking collectives and rendezvous advance.

@@ -67,13 +67,33 @@ NetworkScale read_scale(const Value& table) {
   return scale;
 }
 
+PacketSpec read_packets(const Value& table) {
+  constexpr Bytes kSmallest = 32;
+  table.allow_keys({"size", "buffer", "retransmission_timeout"});
+  PacketSpec packets;
+  const Value* size = table.find("size");
+  const Value* buffer = table.find("buffer");
+  if (size != nullptr) packets.size = size->size();
+  if (buffer != nullptr) packets.buffer = buffer->size();
+  if (const Value* timeout = table.find("retransmission_timeout"))
+    packets.retransmission_timeout = timeout->time(Range::NotNegative);
+  if (size != nullptr && packets.size < kSmallest)
+    size->fail(
+        format("no packet is that small. Write at least {} bytes, as in size = \"4 KiB\".", kSmallest));
+  if (packets.buffer < packets.size && (packets.buffer != 0 || packets.drops()))
+    (buffer != nullptr ? *buffer : table)
+        .fail(format("a buffer of {} bytes cannot hold a packet of {}. Write a larger buffer.",
+                     packets.buffer, packets.size));
+  return packets;
+}
+
 // All but the topology.
 NetworkSpec read_network(const Value& table) {
   table.allow_keys({"topology",       "bandwidth",    "latency",       "duplex",         "host_limiter",
                     "switch_limiter", "sharing",      "sharing_bytes", "window",         "loopback",
                     "backbone",       "fat_tree",     "torus",         "dragonfly",      "cabinets",
                     "graph",          "message_rate", "rails",         "slurm_topology", "uplink_bandwidth",
-                    "scale"});
+                    "scale",          "packets"});
   NetworkSpec network;
   const Value* sharing = table.find("sharing");
   if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
@@ -91,6 +111,7 @@ NetworkSpec read_network(const Value& table) {
       rails->fail("a graph has no rails. Give its links the bandwidth of all of them, and remove this.");
   }
   if (const Value* scale = table.find("scale")) network.scale = read_scale(*scale);
+  if (const Value* packets = table.find("packets")) network.packets = read_packets(*packets);
   network.loopback = kDefaultLoopback;
   if (const Value* loopback = table.find("loopback")) read_loopback(*loopback, network);
   return network;

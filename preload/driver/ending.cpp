@@ -42,10 +42,28 @@ void count_results(const mpi::Job& job, Results& results) {
   results.collectives = job.selection->calls();
   results.events = job.engine.counters().events;
   results.batched_messages = job.network.batched_transfers();
+  const PacketCounts packets = job.network.packet_counts();
+  results.packet_hops = packets.hops;
+  results.dropped_packets = packets.drops;
+  results.timeouts = packets.timeouts;
   results.switches = job.engine.counters().switches;
   results.peak_memory_bytes = peak_memory();
   results.cpu_seconds = host_cpu_time();
   results.wall_seconds = host_time_since_start();
+}
+
+void mention_losses(const mpi::Job& job, Results& results) {
+  const Seconds timeout = job.platform.network.packets.retransmission_timeout;
+  if (results.timeouts > 0)
+    notice(format("switches dropped {} packets, and senders ran into {} timeouts of {} or more.",
+                  results.dropped_packets, results.timeouts, describe_duration(timeout)));
+  const std::optional<Overflow> overflow = job.network.overflow();
+  results.is_lower_bound = overflow.has_value();
+  if (overflow)
+    doubt(format(
+        "the time is only a lower bound: this network drops packets, and from {:.3g} s on more come to '{}' "
+        "than its buffer holds. A loss may cost {}. To simulate that, add --network packet.",
+        overflow->time, overflow->link, describe_duration(timeout)));
 }
 
 void check_stdout() {
@@ -81,6 +99,7 @@ void settle_recording(const Run& run) {
 
   flush_all_ranks();
   count_results(job(), results);
+  mention_losses(job(), results);
   notice(closing_line(results) + describe_errors(run.platform.errors, results.extent));
   if (run_was_interrupted()) doubt("that time covers only the part that ran: it is no prediction.");
   std::vector<analysis::Stay> critical_path = finish_analysis(results);

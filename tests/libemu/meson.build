@@ -1,6 +1,7 @@
 # The argument of a property test is how many seeds to try, unless TEST_SEEDS names them.
 
 programs = {
+  'congestion': {},
   'matching': {},
   'random_datatypes': {},
 }

@@ -47,10 +47,7 @@ class Survey {
     const std::vector<int> distances = machine_.distances_to(to);
     for (int from = 0; from < machine_.hosts; ++from) {
       if (from == to) continue;
-      std::vector<LinkId> links = route(*topology_, from, to);
-      // Cabinets list a route level by level, each with its link up and then its link down.
-      for (int i = 1; machine_.kind == Kind::Tree && i < std::ssize(links) / 2; ++i)
-        std::rotate(links.begin() + i, links.begin() + i + 1, links.end() - (i - 1));
+      const std::vector<LinkId> links = route(*topology_, from, to);
       std::vector<int> way{from};
       for (const LinkId link : links) {
         const int at = way.back();

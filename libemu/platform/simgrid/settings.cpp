@@ -200,6 +200,7 @@ void Settings::write_calls(Draft& draft) {
   // SimGrid has no cores that copy or reduce.
   for (const char* key : {"hosts.copy_bandwidth", "hosts.reduce_bandwidth"})
     put(draft.root, key, text_at(place_, "unlimited"));
+  put(draft.root, "network.packets.buffer", text_at(place_, "0 B"));
   put(draft.root, "messages.copied_by_cores", flag_at(place_, false));
   using Call = std::tuple<std::string_view, std::string_view, std::string_view>;
   for (const auto& [name, key, fallback] :

@@ -6,6 +6,7 @@
 #include "launcher/json.h"
 #include "launcher/summary.h"
 #include "libemu/base/format.h"
+#include "preload/core/run.h"
 
 namespace emu::shim {
 namespace {
@@ -42,7 +43,9 @@ Change change_for(Remedy remedy, const Platform& platform) {
               format("network.scale.bandwidth={}", 2 * scale.bandwidth)};
     case Remedy::Contention: break;
   }
-  return {"contention", "messages that never share a link", "--network", "loggps"};
+  // That option would also bring back the segments.
+  const bool has_option = settings().network != NetworkModel::Fluid;
+  return {"contention", "messages that never share a link", has_option ? "--network" : "", "loggps"};
 }
 
 std::string percent(Seconds part, Seconds whole) {
