@@ -8,7 +8,7 @@
 #define EMU_TRACE_MAGIC "emurun-trace"
 #define EMU_TRACE_FILE "%s/rank-%d.txt"
 #define EMU_UNFINISHED_FOLDER "unfinished"
-#define EMU_TRACE_VERSION 1
+#define EMU_TRACE_VERSION 2
 
 // With this variable set, the recorder writes a lesson for emuscale in place of a recording. The actions are
 // the same, but each line starts with its call site and the time before it; see emutools/scale/lesson.py.
@@ -28,6 +28,21 @@ struct emu_call_site {
   const char* description;  // null if some rank has been given it before
 };
 
+enum { EMU_NO_SITE = -1 };
+
+// An instruction of the recorded program.
+struct emu_place {
+  const char* object;  // its file, without the folder; empty for generated code
+  uint64_t offset;
+};
+
+// What is unknown is empty, or 0.
+struct emu_source {
+  const char* function;
+  const char* file;
+  int line;
+};
+
 // What a rank's work depends on. Each is 0 if the platform does not say.
 struct emu_seat {
   double core_speed;
@@ -44,6 +59,13 @@ struct emu_replay_calls {
   void (*stop_clock)(struct emu_reading* now);
   void (*restart_clock)(void);
   struct emu_call_site (*call_site)(void);  // with the clock stopped
+  // With the clock stopped. A place always has the same `object` pointer, and emurun writes its source.
+  struct emu_place (*place_of_call)(const void* return_address);
+  // A replay's sites, which all ranks share. The rank's calls count as made at the one it last went to,
+  // which may be EMU_NO_SITE.
+  int (*number_site)(const char* call, struct emu_place place);
+  void (*go_to_site)(int number);
+  void (*name_place)(struct emu_place place, struct emu_source source);
   struct emu_seat (*seat)(void);
   void (*compute)(double work);
   void (*compute_as_measured)(double work, double traffic);

@@ -1,7 +1,7 @@
 emureplay = executable(
   'emureplay',
   'play/collectives.c', 'play/constructors.c', 'play/fields.c', 'play/main.c', 'play/reader.c',
-  'play/recording.c', 'play/script.c', 'play/simgrid.c',
+  'play/recording.c', 'play/script.c', 'play/simgrid.c', 'play/sites.c',
   c_args: '-D_GNU_SOURCE',
   export_dynamic: true,
   include_directories: project_root,

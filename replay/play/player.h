@@ -27,6 +27,10 @@ void describe_seat(void);
 // Any but `finalize` and `end`.
 void play_recorded(struct reader* reader, const char* verb);
 
+// sites.c. False if the verb is none of those that say where calls were made.
+bool play_site(struct reader* reader, const char* verb);
+void go_to_site_of(const char* verb);
+
 // collectives.c. Both formats are read into this.
 // clang-format off
 enum collective_kind {

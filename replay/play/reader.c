@@ -1,5 +1,6 @@
 #include "replay/play/reader.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "replay/names.h"
 #include "replay/play/player.h"
 
 enum { kEnd = -1, kBadInput = 2, kLongestMessage = 2 * PATH_MAX };
@@ -147,6 +149,30 @@ bool ends_with(const char* path, const char* word) {
 const char* required_word(struct reader* reader, const char* what) {
   if (!next_word(reader)) refuse_line(reader, "the line ends before its %s.", what);
   return reader->word;
+}
+
+static char read_escape(struct reader* reader, const char* what) {
+  char digits[3] = "";
+  for (int i = 0; i < 2 && isxdigit(peek(reader)); ++i) digits[i] = reader->buffer[reader->next++];
+  const long letter = digits[1] ? strtol(digits, NULL, 16) : 0;
+  if (letter == 0)
+    refuse_line(reader, "the %s has '%%%s', and a '%%' must start a code from %%01 to %%FF.", what, digits);
+  return (char)letter;
+}
+
+char* read_name(struct reader* reader, const char* what) {
+  if (ends_line(after_blanks(reader))) refuse_line(reader, "the line ends before its %s.", what);
+  const bool may_be_unknown = peek(reader) == *EMU_UNKNOWN_NAME;
+  int64_t length = 0, room = kLongestWord;
+  char* name = resized(NULL, room, 1);
+  for (int letter = peek(reader); !ends_line(letter) && !is_blank(letter); letter = peek(reader)) {
+    if (letter < ' ') refuse_line(reader, "the %s has a control character.", what);
+    ++reader->next;
+    if (length == room) name = resized(name, room *= 2, 1);
+    name[length++] = (char)(letter == '%' ? read_escape(reader, what) : letter);
+  }
+  name[may_be_unknown && length == 1 ? 0 : length] = '\0';
+  return name;
 }
 
 int64_t as_integer(const struct reader* reader, const char* text, const char* what, int64_t least,

@@ -39,6 +39,8 @@ bool ends_with(const char* path, const char* word);
 
 // `what` names the field in messages.
 const char* required_word(struct reader* reader, const char* what);
+// A word of any length, spelled as replay/names.h does, in a new block. Empty if the name is unknown.
+char* read_name(struct reader* reader, const char* what);
 int64_t as_integer(const struct reader* reader, const char* text, const char* what, int64_t least,
                    int64_t most);
 int64_t read_integer(struct reader* reader, const char* what, int64_t least, int64_t most);

@@ -173,7 +173,7 @@ static void expect_word(struct reader* reader, const char* word) {
   if (!next_word(reader) || strcmp(reader->word, word) != 0)
     refuse_line(reader,
                 "a trace starts with a line such as '" EMU_TRACE_MAGIC
-                " 1 rank 0 of 4', and this file does not.\n"
+                " 2 rank 0 of 4', and this file does not.\n"
                 "Name a folder that emurun --record or emurecord has filled, or record the run again.");
 }
 
@@ -244,9 +244,10 @@ void play_recording(const char* folder) {
     if (finalized && strcmp(verb, "compute") != 0 && strcmp(verb, "sleep") != 0)
       refuse_line(reader, "'%s' comes after 'finalize'.", verb);
     if (strcmp(verb, "end") == 0) break;
+    go_to_site_of(verb);
     if (strcmp(verb, "finalize") == 0)
       finalized = MPI_Finalize() == MPI_SUCCESS;
-    else
+    else if (!play_site(reader, verb))
       play_recorded(reader, verb);
     expect_end_of_line(reader);
   }

@@ -23,6 +23,7 @@ struct clock {
   double work, sleep, surcharge, traffic;  // since the last action
   bool polling;
   double held_back, last_poll;
+  struct call call;
 
   // Of a real run.
   pthread_t thread;
@@ -77,16 +78,17 @@ void start_clock(struct clock* zeroed) {
   }
 }
 
-void before_call(const char* function) {
+void before_call(struct call call) {
   if (!state)
     stop_recording(
         "%s is called, but the recorder saw no MPI_Init.\n"
         "Initialize MPI with MPI_Init or MPI_Init_thread, and link with no other PMPI tool.",
-        function);
+        call.function);
   if (!emulator && !pthread_equal(state->thread, pthread_self()))
     stop_recording("%s is called from a second thread.\nOnly a rank's main thread may communicate.",
-                   function);
+                   call.function);
   stop_clock();
+  state->call = call;
   const double slept = positive(state->now.slept - state->mark.slept);
   const double busy = positive(state->now.elapsed - state->mark.elapsed - slept);
   state->surcharge += state->now.surcharge - state->mark.surcharge;
@@ -106,6 +108,10 @@ void before_call(const char* function) {
   const double poll = state->last_poll < kShortestEmulatedWork ? state->last_poll : 0;
   state->work += busy + poll;
   state->held_back += slept - poll;
+}
+
+struct call current_call(void) {
+  return state->call;
 }
 
 void resume_clock(void) {

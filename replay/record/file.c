@@ -245,7 +245,7 @@ static void create_file(const char* folder) {
   write_at(0, "", 0, O_CREAT | O_TRUNC);
 }
 
-static int start_recording(int result) {
+static int start_recording(struct call call, int result) {
   if (result != MPI_SUCCESS) return result;
 #ifndef FOR_OPEN_MPI
   if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world"))
@@ -274,15 +274,18 @@ static int start_recording(int result) {
   flush();
   if (file->rank == 0 && !emulator) refuse_other_tools();
   start_clock((struct clock*)memory);
+  put_site_of_init(call);
   return leave_call();
 }
 
-EXPORT int MPI_Init(int* count, char*** arguments) { return start_recording(PMPI_Init(count, arguments)); }
+EXPORT int MPI_Init(int* count, char*** arguments) {
+  return start_recording(THIS_CALL, PMPI_Init(count, arguments));
+}
 
 // One rank is one sequence of actions, so it gets no more than emurun would give it.
 EXPORT int MPI_Init_thread(int* count, char*** arguments, int required, int* provided) {
   if (required > MPI_THREAD_FUNNELED) required = MPI_THREAD_FUNNELED;
-  return start_recording(PMPI_Init_thread(count, arguments, required, provided));
+  return start_recording(THIS_CALL, PMPI_Init_thread(count, arguments, required, provided));
 }
 
 static void put_last_line(void) {
@@ -309,7 +312,8 @@ static void complete_real_file(void) {
 // The file is complete from here on, in case the process ends without running destructors.
 EXPORT int MPI_Finalize(void) {
   PASS(emulator ? PMPI_Finalize() : finalize_real_run());
-  begin_action("finalize\n");
+  begin_action("finalize");
+  put_text("\n");
   emulator ? put_last_line() : complete_real_file();
   file->finalized = true;
   return leave_call();
@@ -322,7 +326,7 @@ __attribute__((destructor)) static void record_time_after_finalize(void) {
     return;
   }
   if (!emulator) return;
-  before_call("exit");
+  before_call((struct call){.function = "exit"});
   put_time_since_last_action();
   put_last_line();
   leave_call();

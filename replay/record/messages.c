@@ -29,8 +29,7 @@ static int record_exchange(struct envelope outgoing, struct envelope incoming, M
 static int record_probe(bool polled, MPI_Comm comm, const MPI_Status* status, const MPI_Message* message) {
   if (status->MPI_SOURCE == MPI_PROC_NULL) return leave_call();
   if (polled) poll_succeeded();
-  begin_action(polled ? "i" : "");
-  put_text(message ? "mprobe" : "probe");
+  begin_action(message ? (polled ? "improbe" : "mprobe") : (polled ? "iprobe" : "probe"));
   if (message) put_number(number_message(*message));
   put_comm(comm);
   put_rank(status->MPI_SOURCE);

@@ -23,9 +23,16 @@
 extern const struct emu_replay_calls* emulator;
 extern bool writes_lesson;
 
+// A call of the program's. THIS_CALL belongs in the exported function itself.
+struct call {
+  const char* function;
+  const void* return_address;
+};
+#define THIS_CALL ((struct call){__func__, __builtin_return_address(0)})
+
 #define PASS(call)                \
   do {                            \
-    before_call(__func__);        \
+    before_call(THIS_CALL);       \
     resume_clock();               \
     after_call(__func__, (call)); \
   } while (0)
@@ -34,11 +41,12 @@ extern bool writes_lesson;
 struct clock;
 size_t size_of_clock(void);
 void start_clock(struct clock* zeroed);
-void before_call(const char* function);
+void before_call(struct call call);
 void resume_clock(void);
 void after_call(const char* function, int result);
 void poll_succeeded(void);
 void put_time_since_last_action(void);
+struct call current_call(void);
 // Each lets the program go on, and returns MPI_SUCCESS.
 int poll_failed(void);
 int leave_call(void);
@@ -57,8 +65,20 @@ void put_ints(int length, const int* items);
 int64_t position_in_file(void);
 void overwrite(int64_t position, const char* text);
 
+// sites.c: says where the current call was made, unless the last action with this verb was made there too.
+void put_site(const char* verb);
+void put_site_of_init(struct call call);
+
+// fortran.c: where the Fortran call that is under way will return, or null.
+extern const void* fortran_return_address;
+
+// real_places.c: what emurun knows of an emulated program, found out under a real MPI.
+struct emu_place describe_real_place(const void* return_address,
+                                     void (*take)(struct emu_place place, struct emu_source source));
+
 static inline void begin_action(const char* verb) {
   put_time_since_last_action();
+  put_site(verb);
   put_text(verb);
 }
 

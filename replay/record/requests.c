@@ -116,6 +116,7 @@ static int number_request(MPI_Request* request) {
 
 static void activate(const char* verb, int number) {
   put_time_since_last_action();
+  put_site(verb);
   struct slot* slot = &slots[number];
   slot->line = position_in_file();
   slot->wildcard = 0;
@@ -216,9 +217,9 @@ static struct {
   int room;
 } saved;
 
-static MPI_Status* before_completion(const char* function, int count, const MPI_Request* requests,
+static MPI_Status* before_completion(struct call call, int count, const MPI_Request* requests,
                                      MPI_Status* statuses) {
-  before_call(function);
+  before_call(call);
   if (count >= saved.room) {
     saved.room = count + 1;
     saved.handles = resized(saved.handles, saved.room, sizeof(MPI_Request));
@@ -228,11 +229,11 @@ static MPI_Status* before_completion(const char* function, int count, const MPI_
   return statuses == MPI_STATUSES_IGNORE ? saved.statuses : statuses;
 }
 
-#define PASS_COMPLETION(count, requests, statuses, call)                 \
-  do {                                                                   \
-    (statuses) = before_completion(__func__, count, requests, statuses); \
-    resume_clock();                                                      \
-    after_call(__func__, (call));                                        \
+#define PASS_COMPLETION(count, requests, statuses, call)                  \
+  do {                                                                    \
+    (statuses) = before_completion(THIS_CALL, count, requests, statuses); \
+    resume_clock();                                                       \
+    after_call(__func__, (call));                                         \
   } while (0)
 
 enum completion { kWait, kTest, kPeek };

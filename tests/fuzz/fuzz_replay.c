@@ -80,8 +80,29 @@ static void spend(double amount) {
 
 static void notice(const char* message) { note(message, strlen(message)); }
 
-const struct emu_replay_calls* emulator = &(struct emu_replay_calls){
-    .compute = spend, .compute_flops = spend, .sleep = spend, .notice = notice, .fail = fail};
+static int number_site(const char* call, struct emu_place place) {
+  notice(call);
+  notice(place.object);
+  return (int)(place.offset % 1000);
+}
+
+static void go_to_site(int number) { note(&number, sizeof number); }
+
+static void name_place(struct emu_place place, struct emu_source source) {
+  assert(source.line >= 0);
+  notice(place.object);
+  notice(source.function);
+  notice(source.file);
+}
+
+const struct emu_replay_calls* emulator = &(struct emu_replay_calls){.compute = spend,
+                                                                     .compute_flops = spend,
+                                                                     .sleep = spend,
+                                                                     .notice = notice,
+                                                                     .fail = fail,
+                                                                     .number_site = number_site,
+                                                                     .go_to_site = go_to_site,
+                                                                     .name_place = name_place};
 
 void* outgoing_buffer(int64_t bytes) {
   assert(bytes >= 0 && bytes <= MOST_BYTES);

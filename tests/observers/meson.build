@@ -27,6 +27,7 @@ python_tests = {
   'progress': {},
   'replay': {'timeout': 900},
   'replay_formats': {'timeout': 900},
+  'replay_sites': {'timeout': 900},
   # How soon a polling loop is seen to be idle depends on what the compiler leaves in the shim's frames.
   'trace': {'uninstrumented': ['Predictions.test_a_trace_changes_nothing_and_its_parts_add_up']},
 }

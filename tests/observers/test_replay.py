@@ -24,7 +24,8 @@ class Replaying(TestInFolder):
         return self.emulate(ranks, *options, EMUREPLAY, "trace", **expectations)
 
     def actions(self, rank):
-        return [line.split() for line in (self.folder / f"trace/rank-{rank}.txt").read_text().splitlines()[1:]]
+        lines = map(str.split, (self.folder / f"trace/rank-{rank}.txt").read_text().splitlines()[1:])
+        return [words for words in lines if words[0] not in ("site", "at", "source")]
 
     def total(self, rank, verb):
         return sum(float(action[1]) for action in self.actions(rank) if action[0] == verb)

@@ -69,11 +69,26 @@ class Ours(Handwritten):
             "bcast 0 0 inplace": "'inplace' stands only for",
             "allgather 0 8 inplace": "'inplace' stands only for",
             "comm_create 0 2 67108864 0*67108864": "the length of the list",
+            "at 0 send": "no site 0",
+            "at -1 send": "the site is '-1'",
+            "site 1 MPI_Send app 16": "site 0 is due",
+            "site 0 app 16": "must be an MPI function",
+            "site 0 MPI_Send app": "ends before its offset",
+            "site 0 MPI_Send app 0x10": "the offset is '0x10'",
+            "site 0 MPI_Send app 16 17": "'17' is one field too many",
+            "source app 16 main": "ends before its source file",
+            "source app 16 main my app.c 3": "the source line is 'app.c'",
+            "source app 16 main 100%.c 3": "the source file has '%'",
+            "source app 16 a%00 app.c 3": "the function has '%00'",
             "end": "'finalize' and 'end'",
         }.items():
             with self.subTest(line):
                 self.write(line, "")
                 self.assert_refused(f"(?s)trace/rank-0.txt:2: .*{cause}")
+
+    def test_a_site_without_its_action(self):
+        self.write("site 0 MPI_Send app 16\nat 0", "")
+        self.assert_refused("rank-0.txt:3: the line ends before its action")
 
     def test_damaged_folders(self):
         self.write("barrier 0", "barrier 0")
@@ -86,7 +101,7 @@ class Ours(Handwritten):
         for text, cause in {
             whole[: whole.index("ier")]: "2: the trace stops here",
             "": "1: a trace starts with",
-            whole.replace("trace 1", "trace 2"): "1: the trace has version 2",
+            whole.replace("trace 1", "trace 3"): "1: the trace has version 3",
             whole.replace("rank 1", "rank 0"): "1: this is rank 0 of 2",
             whole + whole: "5: nothing may follow",
         }.items():

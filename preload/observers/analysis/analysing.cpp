@@ -31,8 +31,8 @@ class CallFollower final : public RankObserver {
 
   void call_began(const mpi::Call& call, const void* return_address) override {
     if (analysis::Analyst::is_of_interest(call))
-      with_place_of_call(return_address, [&](const CodeLocation& place) {
-        analyst.enter(call, number_of({&call, &place}));
+      with_placed_call(call, return_address, [&](PlacedCall placed) {
+        analyst.enter(call, number_of({placed.call, placed.place}));
       });
     else
       analyst.enter_other();

@@ -83,6 +83,7 @@ std::string describe_path(const Findings& found) {
 
 std::string describe_site(const trace::NamedSite& site) {
   if (site.call.empty()) return "after the last MPI call";
+  if (site.object.empty()) return format("in or just before {} (at an unknown place)", site.call);
   const std::string place = site.line > 0
                                 ? format("{}:{}", site.file.substr(site.file.rfind('/') + 1), site.line)
                                 : format("{}+{:#x}", site.object, site.offset);

@@ -19,7 +19,9 @@
 #include "preload/libc/time/rank_time.h"
 #include "preload/libc/waits/waiting.h"
 #include "preload/observers/offline/recorded_calls.h"
+#include "preload/observers/offline/recorded_places.h"
 #include "preload/observers/offline/recording.h"
+#include "preload/observers/sites/replayed_sites.h"
 #include "replay/emulator.h"
 
 namespace emu::shim {
@@ -55,6 +57,21 @@ emu_call_site call_site() {
   description = own.frames.empty() ? "unknown code" : own.describe();
   std::ranges::replace(description, '\n', ' ');
   return {numbers[site.index] = std::hash<std::string>()(places), description.c_str()};
+}
+
+emu_place place_of_call(const void* return_address) {
+  const EmulatorScope scope;
+  return record_place_of_call(return_address);
+}
+
+int number_site(const char* call, emu_place place) {
+  const EmulatorScope scope;
+  return number_replayed_site(call, place);
+}
+
+void name_place(emu_place place, emu_source source) {
+  const EmulatorScope scope;
+  name_replayed_place(place, source);
 }
 
 emu_seat seat() {
@@ -109,6 +126,7 @@ void prepare_replay(Settings& settings, std::optional<double> unit_flop_rate) {
   if (!settings.record.empty())
     throw InputError("a replay cannot be recorded. Drop --record: the trace that it reads is the recording.");
   settings.compute = ComputeMode::Ignore;
+  start_replaying_sites(settings.ranks);
 }
 
 EMU_EXPORT const struct emu_replay_calls emu_replay_calls = {
@@ -119,6 +137,10 @@ EMU_EXPORT const struct emu_replay_calls emu_replay_calls = {
     .stop_clock = stop_clock,
     .restart_clock = restart_clock,
     .call_site = call_site,
+    .place_of_call = place_of_call,
+    .number_site = number_site,
+    .go_to_site = go_to_replayed_site,
+    .name_place = name_place,
     .seat = seat,
     .compute = compute,
     .compute_as_measured = compute_as_measured,

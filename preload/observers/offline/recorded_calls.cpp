@@ -25,11 +25,10 @@ void* defined_in(const LoadedObject& object, std::string_view name) {
 // Null if the loader's choice stands.
 void* target_of(std::string_view name, const LoadedObject& recorder) {
   if (name.starts_with("PMPI")) return defined_in(recorder, name.substr(1));
-  // The recorder has some of Fortran's names only to refuse what it would miss in a real run.
+  // The recorder has some of Fortran's names only for a real run: to refuse calls, or to note their sites.
   if (!name.starts_with("mpi_") || !defined_in(recorder, name)) return nullptr;
   for (const LoadedObject& object : loaded_objects())
-    if (void* function = is_language_binding(object.soname) ? defined_in(object, name) : nullptr)
-      return function;
+    if (void* function = is_recorder(object) ? nullptr : defined_in(object, name)) return function;
   return nullptr;
 }
 

@@ -14,6 +14,7 @@
 #include "libemu/base/inputs.h"
 #include "preload/core/run.h"
 #include "preload/observers/offline/lesson_sources.h"
+#include "preload/observers/offline/recorded_places.h"
 #include "replay/emulator.h"
 
 namespace emu::shim {
@@ -54,6 +55,7 @@ void keep_recording() {
       throw InputError(
           format("the recording would overwrite {}, which was read during the run.\nName another folder.",
                  input->path));
+  add_recorded_sources(file_of(0, unfinished));
   unlink(file_of(0, settings().record).c_str());
   for (int rank = settings().ranks; rank-- > 0;) {
     const std::string file = file_of(rank, settings().record);

@@ -1,7 +1,9 @@
 #include "preload/observers/sites/call_places.h"
 
+#include <algorithm>
 #include <cerrno>
 
+#include "launcher/mpi_libraries.h"
 #include "libemu/engine/context.h"
 #include "libemu/engine/stacks.h"
 #include "preload/core/run.h"
@@ -10,6 +12,14 @@ namespace emu::shim {
 namespace {
 
 SavedContext left_by_observer = nullptr;
+
+const CodeLocation& caller_at(const void* return_address) {
+  return locate(static_cast<const std::byte*>(return_address) - 1);
+}
+
+bool is_in_recorder(const CodeLocation& frame) { return frame.file.starts_with(kRecorderPrefix); }
+
+bool is_programs(const CodeLocation* frame) { return !frame->in_runtime && !is_in_recorder(*frame); }
 
 }  // namespace
 
@@ -30,16 +40,23 @@ void detail::run_on_observers_stack(void* argument, void (*step)(void*)) {
   emu_switch_context(&task, run, &left_by_observer, &own);
 }
 
-const CodeLocation* detail::direct_caller(const void* return_address) {
-  const CodeLocation& caller = locate(static_cast<const std::byte*>(return_address) - 1);
-  return caller.in_runtime ? nullptr : &caller;
+const CodeLocation& detail::programs_caller(const void* return_address) {
+  const CodeLocation& caller = caller_at(return_address);
+  if (is_programs(&caller)) return caller;
+  const auto& frames = site_of(call_stack_of(left_by_observer, current_stack())).frames;
+  const auto own = std::ranges::find_if(frames, is_programs);
+  return own == frames.end() ? *frames.front() : **own;
 }
 
-const CodeLocation& detail::caller_beyond_bindings() {
-  return *site_of(call_stack_of(left_by_observer, current_stack())).frames.front();
+PlacedCall detail::placed(const mpi::Call& call, const void* return_address) {
+  if (replays_sites()) return replayed_call(call);
+  const bool is_recorders = call.kind == mpi::Call::Kind::Local && !call.has(mpi::Call::Window) &&
+                            is_in_recorder(caller_at(return_address));
+  return {&call, is_recorders ? nullptr : &programs_caller(return_address)};
 }
 
 trace::NamedSite name_site(std::string_view call, const CodeLocation& place, SourceLines& lines) {
+  if (replays_sites()) return name_replayed_site(call, place);
   const SourceLine source = lines.find(place);
   return {std::string(call), place.function, source.file, source.line, place.file, place.offset};
 }

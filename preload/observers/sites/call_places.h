@@ -6,13 +6,14 @@
 #include "libemu/trace/named_site.h"
 #include "preload/image/stacks/call_sites.h"
 #include "preload/image/stacks/source_lines.h"
+#include "preload/observers/sites/replayed_sites.h"
 
 namespace emu::shim {
 
 namespace detail {
 void run_on_observers_stack(void* argument, void (*step)(void*));
-const CodeLocation* direct_caller(const void* return_address);
-const CodeLocation& caller_beyond_bindings();
+const CodeLocation& programs_caller(const void* return_address);
+PlacedCall placed(const mpi::Call& call, const void* return_address);
 }  // namespace detail
 
 // Times left on a rank's dead stack would show through the padding of a later poll's frames. A loop that
@@ -25,10 +26,13 @@ void on_observers_stack(Step step) {
 // Runs `step(place)` on that stack, for the call that the running actor has just made.
 template <typename Step>
 void with_place_of_call(const void* return_address, Step step) {
-  on_observers_stack([&] {
-    const CodeLocation* caller = detail::direct_caller(return_address);
-    step(caller ? *caller : detail::caller_beyond_bindings());
-  });
+  on_observers_stack([&] { step(detail::programs_caller(return_address)); });
+}
+
+// The same with a PlacedCall, which in a replay is that of the recorded program.
+template <typename Step>
+void with_placed_call(const mpi::Call& call, const void* return_address, Step step) {
+  on_observers_stack([&] { step(detail::placed(call, return_address)); });
 }
 
 trace::NamedSite name_site(std::string_view call, const CodeLocation& place, SourceLines& lines);

@@ -61,7 +61,7 @@ class Tracer final : public RankObserver {
   bool is_main(const Fiber& fiber) const { return &fiber == &job_.process(fiber.owner).main; }
 
   trace::Occupation occupation_in(const mpi::Call& call);
-  void begin_call(const mpi::Call& call, const CodeLocation& site);
+  void begin_call(const mpi::Call& call, const CodeLocation* site);
   std::vector<trace::NamedSite> costliest_sites();
   trace::TimeSplit close_rank(const mpi::Process& process, Seconds end_of_run);
 
@@ -88,17 +88,18 @@ trace::Occupation Tracer::occupation_in(const mpi::Call& call) {
   return {call.has(mpi::Call::Final) ? Activity::IdleCall : Activity::Call, name};
 }
 
-void Tracer::begin_call(const mpi::Call& call, const CodeLocation& site) {
+void Tracer::begin_call(const mpi::Call& call, const CodeLocation* site) {
   const auto [known, is_new] = calls_.try_emplace(&call);
   if (is_new) known->second = occupation_in(call);
   trace::Occupation occupation = known->second;
-  occupation.site = &site;
+  occupation.site = site;
   times_.begin(current_rank(), occupation, job_.clock());
 }
 
 void Tracer::call_began(const mpi::Call& call, const void* return_address) {
   if (is_main(job_.actor()))
-    with_place_of_call(return_address, [&](const CodeLocation& place) { begin_call(call, place); });
+    with_placed_call(call, return_address,
+                     [&](PlacedCall placed) { begin_call(*placed.call, placed.place); });
 }
 
 void Tracer::kernel_began(std::string_view name) {
@@ -134,6 +135,7 @@ std::vector<trace::NamedSite> Tracer::costliest_sites() {
   std::vector<trace::NamedSite> sites;
   SourceLines lines;
   for (const trace::SiteCost& cost : times_.costliest_sites(kMostCallSites)) {
+    if (!cost.site) continue;
     const auto& place = *static_cast<const CodeLocation*>(cost.site);
     sites.push_back(name_site(timeline_.names[cost.name].text, place, lines));
     sites.back().calls = cost.calls;
