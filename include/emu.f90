@@ -7,12 +7,14 @@ module emu
   private
   public :: emu_is_emulated, emu_shared_malloc, emu_partial_shared_malloc, emu_shared_free
   public :: emu_sample_local, emu_sample_global, emu_sample_end, emu_inject_seconds, emu_inject_flops
+  public :: emu_region_begin, emu_region_end
 
-  integer, parameter, public :: EMU_VERSION = 1, EMU_UNTIL_STABLE = 0
+  integer, parameter, public :: EMU_VERSION = 2, EMU_UNTIL_STABLE = 0
 
   ! struct emu_detail_calls
   type, bind(c) :: table
     type(c_funptr) :: serves, allocate, release, begin_sample, end_sample, inject_seconds, inject_flops
+    type(c_funptr) :: begin_region, end_region
   end type
 
   ! Threads may race to set these, all to the same values.
@@ -44,6 +46,10 @@ module emu
     subroutine inject_call(amount) bind(c)
       import
       real(c_double), value :: amount
+    end subroutine
+    subroutine region_call(name) bind(c)
+      import
+      character(kind=c_char), intent(in) :: name(*)
     end subroutine
   end interface
 
@@ -161,6 +167,22 @@ contains
     if (.not. emu_is_emulated()) return
     call c_f_procpointer(calls%inject_flops, inject)
     call inject(flops)
+  end subroutine
+
+  recursive subroutine emu_region_begin(name)
+    character(*), intent(in) :: name
+    procedure(region_call), pointer :: begin_region
+    if (.not. emu_is_emulated()) return
+    call c_f_procpointer(calls%begin_region, begin_region)
+    call begin_region(trim(name) // c_null_char)
+  end subroutine
+
+  recursive subroutine emu_region_end(name)
+    character(*), intent(in) :: name
+    procedure(region_call), pointer :: end_region
+    if (.not. emu_is_emulated()) return
+    call c_f_procpointer(calls%end_region, end_region)
+    call end_region(trim(name) // c_null_char)
   end subroutine
 
 end module

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 /* A program built with one version runs under every emurun of that version or a later one. */
-#define EMU_VERSION 1
+#define EMU_VERSION 2
 
 /* In place of a number of runs: as many as it takes for their mean to settle. */
 #define EMU_UNTIL_STABLE 0
@@ -29,6 +29,9 @@ struct emu_detail_calls {
   void (*end_sample)(void);
   void (*inject_seconds)(double seconds);
   void (*inject_flops)(double flops);
+  /* Since version 2. */
+  void (*begin_region)(const char* name);
+  void (*end_region)(const char* name);
 };
 
 #ifdef __cplusplus
@@ -115,6 +118,18 @@ static inline void emu_inject_seconds(double seconds) {
 static inline void emu_inject_flops(double flops) {
   const struct emu_detail_calls* calls = emu_detail_find();
   if (calls) calls->inject_flops(flops);
+}
+
+/* The summary gives the simulated time between these two, by name. They wait for no other rank. Regions of
+ * different names may nest or overlap, and may hold MPI calls. */
+static inline void emu_region_begin(const char* name) {
+  const struct emu_detail_calls* calls = emu_detail_find();
+  if (calls) calls->begin_region(name);
+}
+
+static inline void emu_region_end(const char* name) {
+  const struct emu_detail_calls* calls = emu_detail_find();
+  if (calls) calls->end_region(name);
 }
 
 #endif

@@ -31,6 +31,24 @@ Json error_to_json(const KnownError& error, const RunExtent& run) {
   return json;
 }
 
+// A key must be Unicode.
+std::string as_key(const std::string& name) {
+  if (bytes_to_json(name).is_string()) return name;
+  std::string key;
+  for (const unsigned char byte : name)
+    key += byte < 0x80 ? std::string(1, static_cast<char>(byte)) : format("\\x{:02x}", int{byte});
+  return key;
+}
+
+Json region_to_json(const RegionTime& region) {
+  Json json;
+  json["seconds"] = region.longest;
+  json["mean_seconds"] = region.sum / region.ranks;
+  json["entries"] = region.entries;
+  json["ranks"] = region.ranks;
+  return json;
+}
+
 }  // namespace
 
 std::string describe_duration(Seconds duration) {
@@ -87,8 +105,10 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["exit_status"] = results.exit_status;
   json["simulated_seconds"] = results.simulated_seconds;
   if (settings.stop_after_steps) json["step_starts"] = results.step_starts;
+  for (const auto& [name, region] : results.regions) json["regions"][as_key(name)] = region_to_json(region);
   json["ranks"] = settings.ranks;
   if (results.spawned_ranks > 0) json["spawned_ranks"] = results.spawned_ranks;
+  json["hosts"] = results.hosts;
   json["messages"] = results.messages;
   json["bytes"] = results.bytes;
   json["largest_message_bytes"] = results.extent.largest_message;

@@ -12,11 +12,20 @@
 
 namespace emu {
 
+// Over the ranks that entered a region, of each one's total in it.
+struct RegionTime {
+  Seconds longest = 0;
+  Seconds sum = 0;
+  std::uint64_t entries = 0;  // of the rank with the most
+  int ranks = 0;
+};
+
 struct Results {
   std::string outcome;  // "finished", "stopped", "aborted" or "deadlock"
   int exit_status = 0;
   Seconds simulated_seconds = 0;
   int spawned_ranks = 0;
+  int hosts = 0;  // that have a rank
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
   RunExtent extent;
@@ -28,6 +37,7 @@ struct Results {
   Bytes peak_memory_bytes = 0;   // proportional set size plus page tables
   bool results_are_real = true;  // false once memory was folded or a kernel skipped
   std::map<std::string, std::map<std::string, std::uint64_t>> collectives;  // calls of each algorithm
+  std::map<std::string, RegionTime> regions;
   std::vector<std::string> warnings;
   std::uint64_t message_digest = 0;
   std::vector<Seconds> step_starts;  // under --stop-after-steps

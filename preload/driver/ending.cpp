@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <set>
 
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
@@ -13,6 +14,7 @@
 #include "libemu/mpi/coll/selection.h"
 #include "preload/core/host_usage.h"
 #include "preload/core/messages.h"
+#include "preload/core/regions.h"
 #include "preload/core/run.h"
 #include "preload/driver/wrapped.h"
 #include "preload/libc/process/outside_signals.h"
@@ -34,6 +36,9 @@ const EarlierSummary* earlier_summary = nullptr;
 
 void count_results(const mpi::Job& job, Results& results) {
   results.spawned_ranks = job.size() - settings().ranks;
+  std::set<HostId> hosts;
+  for (const mpi::Process& process : job.processes()) hosts.insert(process.host);
+  results.hosts = static_cast<int>(hosts.size());
   results.messages = job.traffic.messages;
   results.bytes = job.traffic.bytes;
   const int last_slot = std::ranges::max_element(job.processes(), {}, &mpi::Process::slot)->slot;
@@ -83,6 +88,7 @@ void settle_recording(const Run& run) {
   count_results(job(), results);
   notice(closing_line(results) + describe_errors(run.platform.errors, results.extent));
   if (run_was_interrupted()) doubt("that time covers only the part that ran: it is no prediction.");
+  count_regions(results);
   std::vector<analysis::Stay> critical_path = finish_analysis(results);
   note_unseen_reads();
   if (input_at(run.settings.summary)) restore_earlier_summary();

@@ -25,6 +25,7 @@ program annotated
   start = MPI_Wtime()
   local_runs = 0
   global_runs = 0
+  call emu_region_begin('steps  ')
   do step = 1, 10
     if (emu_sample_local(padded, 2, dble(step))) then
       call emu_inject_seconds(10d0 * step)
@@ -37,6 +38,7 @@ program annotated
       call emu_sample_end()
     end if
   end do
+  call emu_region_end('steps')
   if (abs(MPI_Wtime() - start - merge(550 + 20, 0, emu_is_emulated())) > 0.9) error stop 'time'
   call MPI_Allreduce(global_runs, all_global_runs, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error)
   if (local_runs /= merge(2, 10, emu_is_emulated())) error stop 'local runs'

@@ -44,6 +44,7 @@ programs = {
   'timings': {'dependencies': [libm, openblas]},
   # emu.h
   'annotated': {'flags': '-Wpedantic', 'pie': true},
+  'regions': {},
   'annotated-fortran': {'sources': ['../../include/emu.f90', 'annotated.f90']},
 }
 
@@ -111,6 +112,7 @@ python_tests = {
   'blas_names': {},
   'stores': {},
   'annotations': {},
+  'regions': {},
   'blas_refusals': {},
   'blas_routines': {},
   'blas_sampling': {},

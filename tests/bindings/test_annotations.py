@@ -37,6 +37,8 @@ class Annotations(TestInFolder):
 
     def test_so_does_a_fortran_one(self):
         self.assert_runs_both_ways(f"{PROGRAM}-fortran")
+        regions = emurun(2, f"{PROGRAM}-fortran", folder=self.folder).summary["regions"]
+        self.assertAlmostEqual(regions["steps"]["seconds"], 550 + 20, delta=0.9)
 
     def test_so_does_cpp_without_pie_against_the_installed_header(self):
         run(["meson", "install", "--no-rebuild", "--destdir", self.folder], BUILD)
@@ -114,4 +116,4 @@ class Annotations(TestInFolder):
                 self.assertRegex(self.emulate(*arguments, status=1).stderr, f"emurun: rank . .*{message}")
 
     def test_a_later_header_is_refused(self):
-        self.assertIn("version 2 of emu.h", self.emulate("future", status=2).stderr)
+        self.assertIn("version 3 of emu.h", self.emulate("future", status=2).stderr)

@@ -19,6 +19,7 @@
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
+#include "preload/core/regions.h"
 
 namespace emu::shim {
 namespace {
@@ -183,9 +184,23 @@ void inject_seconds(double seconds) {
 }
 void inject_flops(double flops) { inject("emu_inject_flops", flops, kMostFlops, charge_flops); }
 
+void mark_region(const char* function, const char* name, bool (*cross)(std::string_view), const char* side) {
+  serve(function, [&] {
+    if (!name || !*name) refuse(function, "without a name.\nGive each region a name of its own.");
+    if (!cross(name))
+      refuse(function, format("for '{}' while it is {} that region.\nEnd each region once before it begins "
+                              "again, under the same name, and time a recursion from outside.",
+                              name, side));
+  });
+}
+
+void begin_region(const char* name) { mark_region("emu_region_begin", name, enter_region, "inside"); }
+void end_region(const char* name) { mark_region("emu_region_end", name, leave_region, "outside"); }
+
 }  // namespace
 
-EMU_EXPORT const emu_detail_calls emu_interface = {serves,     allocate,       release,     begin_sample,
-                                                   end_sample, inject_seconds, inject_flops};
+EMU_EXPORT const emu_detail_calls emu_interface = {serves,       allocate,     release,
+                                                   begin_sample, end_sample,   inject_seconds,
+                                                   inject_flops, begin_region, end_region};
 
 }  // namespace emu::shim

@@ -16,6 +16,7 @@
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 #include "preload/core/ranks.h"
+#include "preload/core/regions.h"
 #include "preload/image/stacks/backtrace.h"
 #include "preload/image/stacks/call_stack.h"
 #include "preload/libc/memory/allocation.h"
@@ -193,8 +194,15 @@ void Alloc_mem(Bytes size, InfoHandle info, void* result) {
 
 void Free_mem(void* memory) { std::free(memory); }
 
-// It is there for profiling libraries to intercept.
-void Pcontrol(int) {}
+// The levels are a switch, and do not nest. IPM ends its regions with -1; the standard's 2 only flushes.
+void Pcontrol(int level) {
+  if (level < -1 || level > 1 || !in_application() || on_adopted_thread()) return;
+  const EmulatorScope scope;
+  if (level == 1)
+    enter_region(kProfiledRegion);
+  else
+    leave_region(kProfiledRegion);
+}
 
 }  // namespace
 
