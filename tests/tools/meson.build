@@ -19,6 +19,7 @@ python_tests = {
   'emusweep': {},
   'slurm': {},
   'slurm_limits': {'timeout': 600},
+  'sweep_decisions': {},
   'sweep_inputs': {},
   'transients': {},
   'tuner': {'timeout': 900},

@@ -88,3 +88,7 @@ def grid(axes: Sequence[Axis]) -> list[Setting]:
 
 def describe(setting: Setting, columns: Sequence[str]) -> str:
     return " ".join(f"{column}={setting[column]}" for column in columns)
+
+
+def varying_columns(settings: Sequence[Setting]) -> list[str]:
+    return [column for column in settings[0] if len({setting[column] for setting in settings}) > 1]

@@ -7,11 +7,14 @@ for Offline Parallel Electromagnetic Transient Simulation based on MPI" (IPST 20
 import re
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from emutools.errors import InputError
 from emutools.output import NUMBER, as_csv
+from emutools.sweep.analysis_columns import analysis_cells
 from emutools.sweep.axes import Axis, Setting, split_list
+from emutools.sweep.judging import Judge, Reading
 from emutools.sweep.point import WARNING_SEPARATOR, Result
 
 METRICS = ("simulated_seconds", "speedup", "efficiency", "karp_flatt")
@@ -28,6 +31,14 @@ class SequentialWork:
 
 
 @dataclass(frozen=True)
+class Run:
+    setting: Setting
+    folder: str
+    result: Result | None
+    reading: Reading
+
+
+@dataclass(frozen=True)
 class Row:
     setting: Setting
     folder: str
@@ -37,6 +48,8 @@ class Row:
     sequential_seconds: float | None
     baseline: str
     warnings: Sequence[str] = ()
+    why_no_figure: str = ""
+    analysis: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,9 @@ class Spread:
 
     def values(self, metric: str) -> list[float]:
         return [row.metrics[metric] for row in self.rows if metric in row.metrics]
+
+    def mean(self, metric: str) -> float | None:
+        return statistics.mean(values) if (values := self.values(metric)) else None
 
 
 def read_time(option: str, text: str) -> float:
@@ -83,20 +99,32 @@ def metrics_of(seconds: float, ranks: int, sequential: float | None) -> dict[str
     return metrics
 
 
-def make_rows(runs: Sequence[tuple[Setting, str, Result | None]], given: Sequence[SequentialWork]) -> list[Row]:
-    alone = {without(each, "ranks"): result.seconds for each, _, result in runs if result and each["ranks"] == "1"}
-    rows = []
-    for setting, folder, result in runs:
+def make_rows(runs: Sequence[Run], given: Sequence[SequentialWork], judge: Judge) -> list[Row]:
+    # Never the fewest that finished, or a failure would change what the efficiencies mean.
+    fewest = min(int(run.setting["ranks"]) for run in runs)
+    bases = {without(run.setting, "ranks"): run for run in runs if int(run.setting["ranks"]) == fewest}
+
+    def make_row(run: Run) -> Row:
+        setting, result, ranks = run.setting, run.result, int(run.setting["ranks"])
+        base = bases[without(setting, "ranks")]
         matching = [work.seconds for work in given if work.where.items() <= setting.items()]
-        sequential = matching[-1] if matching else alone.get(without(setting, "ranks"))
+        alone = base.result.seconds if base.result and fewest == 1 and not judge.is_weak else None
+        sequential = matching[-1] if matching else alone
         baseline = "given" if matching else "one rank" if sequential else "none"
-        seconds = result.seconds if result else None
-        metrics = {} if seconds is None else metrics_of(seconds, int(setting["ranks"]), sequential)
-        outcome, cause = (result.outcome, result.cause) if result else ("pending", "")
-        rows.append(
-            Row(setting, folder, outcome, cause, metrics, sequential, baseline, result.warnings if result else ())
-        )
-    return rows
+        if not result:
+            return Row(setting, run.folder, "pending", "", {}, sequential, baseline)
+        metrics = {} if result.seconds is None else metrics_of(result.seconds, ranks, sequential)
+        metrics |= run.reading.metrics
+        base_figure, base_ranks = base.reading.metrics.get("figure"), fewest
+        if matching and judge.figure.is_whole_run:
+            base_figure, base_ranks = sequential, 1
+        if base_figure and metrics.get("figure"):
+            metrics[judge.efficiency_column] = judge.efficiency(metrics["figure"], ranks, base_figure, base_ranks)
+        row = Row(setting, run.folder, result.outcome, result.cause, metrics, sequential, baseline, result.warnings)
+        analysis = analysis_cells(result.summary) if metrics else {}
+        return replace(row, why_no_figure=run.reading.why_no_figure, analysis=analysis)
+
+    return [make_row(run) for run in runs]
 
 
 def over_seeds(rows: Sequence[Row]) -> list[Spread]:
@@ -106,9 +134,18 @@ def over_seeds(rows: Sequence[Row]) -> list[Spread]:
     return [Spread(dict(setting), members) for setting, members in groups.items()]
 
 
-def results_table(rows: Sequence[Row]) -> bytes:
-    return as_csv(
-        {
+def beside_axes(setting: Setting, cells: Mapping[str, object]) -> dict[str, object]:
+    """A --value may have the name of a column that is younger than its sweep, and keeps it."""
+    return {name + "_" * (name in setting): value for name, value in cells.items()}
+
+
+def results_table(rows: Sequence[Row], judge: Judge) -> bytes:
+    analysed = dict.fromkeys(column for row in rows for column in row.analysis)
+
+    def record(row: Row) -> dict[str, object]:
+        judged: dict[str, object] = {column: row.metrics.get(column) for column in judge.columns}
+        judged["why_no_figure"] = row.why_no_figure
+        return {
             **row.setting,
             **{metric: row.metrics.get(metric) for metric in METRICS},
             "sequential_seconds": row.sequential_seconds,
@@ -117,23 +154,30 @@ def results_table(rows: Sequence[Row]) -> bytes:
             "cause": row.cause,
             "folder": row.folder,
             "warnings": WARNING_SEPARATOR.join(row.warnings),
+            **beside_axes(row.setting, judged | {column: row.analysis.get(column) for column in analysed}),
         }
-        for row in rows
-    )
+
+    return as_csv(map(record, rows))
 
 
-def spread_record(spread: Spread) -> dict[str, object]:
-    record: dict[str, object] = {**spread.setting, "runs": len(spread.rows)}
-    record["finished"] = len(spread.values("simulated_seconds"))
-    for metric in METRICS:
+def statistics_of(spread: Spread, metrics: Sequence[str]) -> dict[str, object]:
+    record: dict[str, object] = {}
+    for metric in metrics:
         values = spread.values(metric)
-        record[f"{metric}_mean"] = statistics.mean(values) if values else None
+        record[f"{metric}_mean"] = spread.mean(metric)
         record[f"{metric}_stdev"] = statistics.stdev(values) if len(values) > 1 else None
         record[f"{metric}_min"] = min(values, default=None)
         record[f"{metric}_max"] = max(values, default=None)
-    record["warnings"] = WARNING_SEPARATOR.join(dict.fromkeys(text for row in spread.rows for text in row.warnings))
     return record
 
 
-def spread_table(spreads: Sequence[Spread]) -> bytes:
-    return as_csv(map(spread_record, spreads))
+def spread_record(spread: Spread, judge: Judge) -> dict[str, object]:
+    record: dict[str, object] = {**spread.setting, "runs": len(spread.rows)}
+    record["finished"] = len(spread.values("simulated_seconds"))
+    record |= statistics_of(spread, METRICS)
+    record["warnings"] = WARNING_SEPARATOR.join(dict.fromkeys(text for row in spread.rows for text in row.warnings))
+    return record | beside_axes(spread.setting, statistics_of(spread, judge.columns))
+
+
+def spread_table(spreads: Sequence[Spread], judge: Judge) -> bytes:
+    return as_csv(spread_record(spread, judge) for spread in spreads)

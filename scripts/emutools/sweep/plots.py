@@ -12,7 +12,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from emutools.output import one_line
-from emutools.sweep.axes import describe
+from emutools.sweep.axes import describe, varying_columns
+from emutools.sweep.judging import Judge
 from emutools.sweep.metrics import METRICS, Spread
 
 TITLES = ("simulated time (s)", "speedup", "efficiency", "Karp-Flatt metric")
@@ -70,13 +71,19 @@ def draw_metric(axes: Any, metric: str, curves: Sequence[Sequence[Spread]]) -> l
     return lines
 
 
-def scaling_plot(spreads: Sequence[Spread], others: Sequence[str]) -> bytes:
+def panels(judge: Judge) -> dict[str, str]:
+    if not judge.is_weak:
+        return dict(zip(METRICS, TITLES, strict=True))
+    return {METRICS[0]: TITLES[0], "weak_efficiency": "weak efficiency", "nodes": "nodes", "node_hours": "node-hours"}
+
+
+def scaling_plot(spreads: Sequence[Spread], others: Sequence[str], judge: Judge) -> bytes:
     curves: dict[str, list[Spread]] = {}
     for spread in spreads:
         curves.setdefault(label(spread, others), []).append(spread)
     shown = list(curves)[:MOST_CURVES]
     figure = Figure(figsize=(9, 6), layout="constrained")
-    for axes, metric, title in zip(figure.subplots(2, 2).flat, METRICS, TITLES, strict=True):
+    for axes, (metric, title) in zip(figure.subplots(2, 2).flat, panels(judge).items(), strict=True):
         lines = draw_metric(axes, metric, [curves[name] for name in shown])
         axes.set_ylabel(title + (" (dotted: ideal)" if metric == "speedup" else ""))
     if others:
@@ -98,13 +105,13 @@ def times_plot(spreads: Sequence[Spread], columns: Sequence[str]) -> bytes:
     return png(figure)
 
 
-def draw(spreads: Sequence[Spread]) -> dict[str, bytes]:
+def draw(spreads: Sequence[Spread], judge: Judge) -> dict[str, bytes]:
     if not any(spread.values("simulated_seconds") for spread in spreads):
         return {}
-    varying = [column for column in spreads[0].setting if len({spread.setting[column] for spread in spreads}) > 1]
+    varying = varying_columns([spread.setting for spread in spreads])
     # Letters that the font lacks are drawn as boxes, which needs no warning.
     with matplotlib.rc_context({"text.usetex": False}), warnings.catch_warnings(action="ignore"):
         plots = {"times.png": times_plot(spreads, varying or ["ranks"])}
         if "ranks" in varying:
-            plots["scaling.png"] = scaling_plot(spreads, [column for column in varying if column != "ranks"])
+            plots["scaling.png"] = scaling_plot(spreads, [column for column in varying if column != "ranks"], judge)
     return plots

@@ -19,7 +19,8 @@ IN_ACCESS, IN_MODIFY, IN_CLOSE_NOWRITE = 0x1, 0x2, 0x10
 EVENT = struct.Struct("iIII")
 # The folder may be a whole home.
 MOST_FOLDERS, MOST_FILES = 1000, 20_000
-SWEEP_FILES = ("sweep.json", "points", "results.csv", "spread.csv", "scaling.png", "times.png")
+CONCLUSIONS = ("scaling.png", "times.png", "sizes.csv", "comparison.html")
+SWEEP_FILES = ("sweep.json", "points", "results.csv", "spread.csv", *CONCLUSIONS)
 CHANGED_MEANWHILE = "changed while the point ran"
 
 
