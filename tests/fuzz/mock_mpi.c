@@ -141,7 +141,7 @@ FORMS(Reduce, reduce) FORMS(Allreduce, allreduce) FORMS(Scan, scan) FORMS(Exscan
 FORMS(Reduce_scatter, reduce_scatter) FORMS(Reduce_scatter_block, reduce_scatter_block)
 NOTHING(Send_c) NOTHING(Ssend_c) NOTHING(Bsend_c) NOTHING(Issend_c) NOTHING(Ibsend_c) NOTHING(Recv_c)
 NOTHING(Sendrecv_c) NOTHING(Isendrecv_c) NOTHING(Probe) NOTHING(Mprobe) NOTHING(Mrecv_c) NOTHING(Imrecv_c)
-NOTHING(Start) NOTHING(Request_free) NOTHING(Finalize)
+NOTHING(Start) NOTHING(Request_free) NOTHING(Init) NOTHING(Finalize)
 NOTHING(Type_contiguous) NOTHING(Type_commit) NOTHING(Type_free) NOTHING(Op_create) NOTHING(Op_free)
 NOTHING(Comm_group) NOTHING(Group_free) NOTHING(Comm_create) NOTHING(Comm_create_group) NOTHING(Intercomm_merge)
     // clang-format on
