@@ -47,14 +47,13 @@ class Timeline {
     return numbers[names.back().text] = static_cast<int>(names.size()) - 1;
   }
 
+  // Spans are kept whole, so that a writer can tell the true length of one that the window cuts.
   void add_state(int rank, int name, Seconds begin, Seconds end) {
-    // One that merely touches the window is outside it, unless it takes no time.
-    const bool inside = begin == end ? begin >= from && end <= until : end > from && begin < until;
-    if (shown[rank] && inside) spool.add({std::max(begin, from), std::min(end, until), name, rank});
+    if (shown[rank] && overlaps_window(begin, end)) spool.add({begin, end, name, rank});
   }
 
   void add_message(int sender, int receiver, Bytes size, Seconds begin, Seconds end) {
-    if (shown[sender] && shown[receiver] && begin >= from && end <= until)
+    if ((shown[sender] || shown[receiver]) && overlaps_window(begin, end))
       spool.add({begin, end, size, sender, receiver});
   }
 
@@ -65,6 +64,11 @@ class Timeline {
   Spool spool;
 
  private:
+  // What merely touches the window is outside it, unless it takes no time.
+  bool overlaps_window(Seconds begin, Seconds end) const {
+    return begin == end ? begin >= from && end <= until : end > from && begin < until;
+  }
+
   std::unordered_map<std::string_view, int> numbers_[3];
 };
 

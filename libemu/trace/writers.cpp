@@ -26,6 +26,42 @@ std::set<HostId> shown_hosts(const Timeline& timeline, const Totals& totals) {
   return hosts;
 }
 
+Span cut_to_window(const Timeline& timeline, Span span) {
+  span.begin = std::max(span.begin, timeline.from);
+  span.end = std::min(span.end, timeline.until);
+  return span;
+}
+
+bool is_cut(const Timeline& timeline, const Span& span) {
+  return span.begin < timeline.from || span.end > timeline.until;
+}
+
+// Viewers can draw no arrow for a message with an end outside the timeline.
+bool is_partial_message(const Timeline& timeline, const Span& span) {
+  return span.is_message() &&
+         (is_cut(timeline, span) || !timeline.shown[span.rank] || !timeline.shown[span.receiver]);
+}
+
+std::string whole_extent(const Span& span) {
+  const double begin = nanoseconds(span.begin);
+  return format(R"("whole_ts":{:.3f},"whole_dur":{:.3f})", begin / 1e3,
+                (nanoseconds(span.end) - begin) / 1e3);
+}
+
+// An instant on a rank that is shown: at the departure if that is in the timeline, or else at the arrival.
+std::string partial_message_event(const Timeline& timeline, const Totals& totals, const Span& message,
+                                  std::uint64_t id) {
+  const bool at_sender =
+      timeline.shown[message.rank] && (message.begin >= timeline.from || !timeline.shown[message.receiver]);
+  const int rank = at_sender ? message.rank : message.receiver;
+  const Span cut = cut_to_window(timeline, message);
+  return format(
+      R"({{"ph":"i","s":"t","cat":"message","name":"partial message","pid":{},"tid":{},"ts":{:.3f},)"
+      R"("args":{{"id":{},"sender":{},"receiver":{},"bytes":{},{}}}}})",
+      totals.host_of_rank[rank], rank, nanoseconds(at_sender ? cut.begin : cut.end) / 1e3, id, message.rank,
+      message.receiver, message.value, whole_extent(message));
+}
+
 std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json to_json(const Timeline& timeline, const Totals& totals) {
@@ -38,6 +74,7 @@ Json to_json(const Timeline& timeline, const Totals& totals) {
   json["simulated_seconds"] = totals.simulated;
   json["ranks"] = totals.host_of_rank.size();
   json["window"] = Json::array({timeline.from, timeline.until == kInfinity ? Json() : Json(timeline.until)});
+  json["has_partial_messages"] = true;
   // Inserting by key would search all the earlier ones.
   auto& hosts = (json["hosts"] = Json::object()).get_ref<Json::object_t&>();
   for (const auto& [host, name] : totals.hosts) hosts.push_back({std::to_string(host), name});
@@ -162,7 +199,7 @@ std::string quoted_for_paje(std::string name) {
 }
 
 // Pajé gives a span's two ends a line each, and all lines in order of time.
-void write_paje_spans(Spool& spool, WholeFile& file, Seconds& latest) {
+void write_paje_spans(Timeline& timeline, WholeFile& file, Seconds& latest) {
   struct Ending {
     Span span;
     std::uint64_t key;
@@ -182,7 +219,9 @@ void write_paje_spans(Spool& spool, WholeFile& file, Seconds& latest) {
     }
   };
   std::uint64_t key = 0;
-  spool.read_in_order([&](const Span& span) {
+  timeline.spool.read_in_order([&](const Span& whole) {
+    if (is_partial_message(timeline, whole)) return;
+    const Span span = cut_to_window(timeline, whole);
     end_until(span.begin);
     endings.push({span, ++key});
     file.write(span.is_message() ? format("8 {:.9f} M 0 {} r{} {}\n", span.begin, span.value, span.rank, key)
@@ -211,13 +250,17 @@ void write_json(Timeline& timeline, const Totals& totals, WholeFile& file) {
   for (const auto& [text, category] : timeline.names)
     labels.push_back(format(R"("cat":"{}","name":{})", kCategories[static_cast<int>(category)], dump(text)));
   std::uint64_t id = 0;
-  timeline.spool.read_in_order([&](const Span& span) {
+  timeline.spool.read_in_order([&](const Span& whole) {
+    if (is_partial_message(timeline, whole))
+      return event(partial_message_event(timeline, totals, whole, ++id));
+    const Span span = cut_to_window(timeline, whole);
     const double begin = nanoseconds(span.begin);
     const double end = nanoseconds(span.end);
     const HostId host = totals.host_of_rank[span.rank];
     if (!span.is_message())
-      return event(format(R"({{"ph":"X",{},"pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}}})", labels[span.value],
-                          host, span.rank, begin / 1e3, (end - begin) / 1e3));
+      return event(format(R"({{"ph":"X",{},"pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}{}}})",
+                          labels[span.value], host, span.rank, begin / 1e3, (end - begin) / 1e3,
+                          is_cut(timeline, whole) ? R"(,"args":{)" + whole_extent(whole) + "}" : ""));
     event(format(R"({{"ph":"s","cat":"message","name":"message","id":{},"pid":{},"tid":{},"ts":{:.3f},)"
                  R"("args":{{"bytes":{}}}}})",
                  ++id, host, span.rank, begin / 1e3, span.value));
@@ -243,7 +286,7 @@ void write_paje(Timeline& timeline, const Totals& totals, WholeFile& file) {
       file.write(format("4 0 r{0} R h{1} \"rank {0}\"\n", rank, totals.host_of_rank[rank]));
 
   Seconds latest = std::min(totals.simulated, timeline.until);
-  write_paje_spans(timeline.spool, file, latest);
+  write_paje_spans(timeline, file, latest);
   for (std::size_t rank = 0; rank < timeline.shown.size(); ++rank)
     if (timeline.shown[rank]) file.write(format("5 {:.9f} R r{}\n", latest, rank));
   for (const HostId host : hosts) file.write(format("5 {:.9f} H h{}\n", latest, host));

@@ -110,10 +110,24 @@ class Timeline(TraceTest):
         self.trace(2, "late", "--trace-window", "8:12")
         self.assertEqual(self.states(0), [("compute", "compute", 8, 10), ("mpi", "MPI_Send", 10, 12)])
         self.assertEqual(self.messages(), [])
-        self.assertEqual(self.totals, whole | {"window": [8, 12]})
+        self.assertEqual(self.totals, whole | {"window": [8, 12], "critical_path": [[0, 8, 10]]})
         self.trace(2, "late", "--trace-ranks", "1-9")
         self.assertEqual({e["pid"] for e in self.events}, {1})
         self.assertEqual(self.totals, whole)
+
+    def test_a_state_that_the_window_cuts_keeps_its_true_extent(self):
+        self.trace(2, "late", "--trace-window", "8:20")
+        extents = {e["name"]: e.get("args") for e in self.events if e["ph"] == "X" and e["dur"] > 0}
+        compute, receive = ({"whole_ts": 0, "whole_dur": length} for length in (10e6, 15e6))
+        self.assertEqual(extents, {"compute": compute, "MPI_Recv": receive, "MPI_Send": None})
+
+    def test_a_message_that_leaves_the_timeline_is_an_instant_within_it(self):
+        whole = {"id": 1, "sender": 0, "receiver": 1, "bytes": 3000, "whole_ts": 10e6, "whole_dur": 5e6}
+        cases = [("ranks=0", 0, 10e6), ("ranks=1", 1, 15e6), ("window=8:12", 0, 10e6), ("window=12:20", 1, 15e6)]
+        for limit, rank, time in cases:
+            self.trace(2, "late", *f"--trace-{limit}".split("="))
+            instants = [(e["tid"], e["ts"], e["args"]) for e in self.events if e["ph"] == "i"]
+            self.assertEqual((instants, self.messages()), ([(rank, time, whole)], []), limit)
 
 
 class Totals(TraceTest):
@@ -266,6 +280,12 @@ class Paje(TraceTest):
         lines = (self.folder / "t.paje").read_text().splitlines()
         times = [float(line.split()[1]) for line in lines if line[0] in "456789"]
         self.assertEqual(times, sorted(times))
+
+    def test_limits_cut_the_states_and_leave_out_partial_messages(self):
+        for limit, extent in ((["--trace-window", "8:12"], (8, 12)), (["--trace-ranks", "1"], (0, 15))):
+            rows = self.dump(2, "late", *limit)
+            self.assertEqual([(float(row[3]), float(row[4])) for row in rows if row[-1] == "MPI_Recv"], [extent])
+            self.assertEqual([row for row in rows if row[0] == "Link"], [])
 
     def test_awkward_names_survive_both_formats(self):
         prefix = 'a "b" #c\\ \udcff-'
