@@ -36,3 +36,18 @@ def start_browser():
 def open_page(browser, path):
     browser.get(path.as_uri())
     browser.execute_script("return ready")
+
+
+def set_dark(browser, is_dark):
+    """As when the system changes its colour scheme."""
+    if browser.name == "firefox":
+        browser.command_executor.set_preference("layout.css.prefers-color-scheme.content-override", int(not is_dark))
+    else:
+        scheme = {"name": "prefers-color-scheme", "value": "dark" if is_dark else "light"}
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [scheme]})
+    browser.execute_script(
+        """return new Promise(function wait(done) {
+          const isThere = matchMedia("(prefers-color-scheme: dark)").matches === wanted;
+          requestAnimationFrame(() => isThere ? requestAnimationFrame(done) : wait(done));
+        })""".replace("wanted", str(is_dark).lower())
+    )

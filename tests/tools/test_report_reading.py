@@ -68,6 +68,10 @@ class Reading(TestInFolder):
             ('{"traceEvents": [' + "[" * 100_000, "too deep"),
             (text_of([state(0, "mpi", "MPI_Send", 0, -1)], totals()), "never writes.*'dur': -1"),
             (text_of([state(9, "mpi", "MPI_Send", 0, 1)], totals()), "rank 9, but only 4"),
+            (text_of([], totals() | {"critical_path": [[4, 0, 1]]}), "critical_path has"),
+            (text_of([], totals() | {"critical_path": [[0, 2, 3], [1, 0, 1]]}), "out of order"),
+            (text_of([], totals() | {"analysis": {"diagnosis": [7]}}), r"diagnosis\[0\] is 7"),
+            (text_of([{"ph": "i", "name": "partial message", "args": {"id": 1}}], totals()), "never writes"),
         ]:
             with self.subTest(cause), self.assertRaisesRegex(InputError, cause):
                 self.read(contents)

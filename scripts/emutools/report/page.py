@@ -14,7 +14,22 @@ from emutools.report.timeline import CATEGORIES, Table
 from emutools.report.trace import Trace
 
 FOLDER = Path(__file__).parent
-SCRIPTS = ("common.js", "totals.js", "timeline.js", "gantt.js", "main.js")
+SCRIPTS = (
+    "common.js",
+    "charts.js",
+    "tables.js",
+    "diagnosis.js",
+    "totals.js",
+    "by_rank.js",
+    "matrix.js",
+    "timeline.js",
+    "critical_path.js",
+    "gantt_cursor.js",
+    "gantt.js",
+    "main.js",
+)
+# emurun ends a critical path after kMostHops messages, and a window may begin within the first of them.
+FULL_PATH = 250_000 - 1
 WHOLE = 250  # a block's shares are counted in these parts, so that each fits a byte
 
 
@@ -34,6 +49,8 @@ def timeline(trace: Trace) -> dict[str, Any]:
     durations = states["end"] - states["start"]
     is_block = states["count"] > 1
     shares = np.rint(WHOLE * states["spent"][is_block] / np.maximum(durations[is_block], 1)[:, None]).clip(0, WHOLE)
+    stays = np.array(trace.totals.get("critical_path", []), float).reshape(-1, 3)
+    entered, left = np.rint(stays[:, 1:].T * 1e9).astype(np.int64)
     columns = {
         "ranks": ranks,
         "lengths": lengths,
@@ -47,6 +64,9 @@ def timeline(trace: Trace) -> dict[str, Any]:
         "sinceLast": np.diff(departures["time"], prepend=0),
         "flight": arrivals["time"] - departures["time"],
         "bytes": departures["bytes"],
+        "stayRank": stays[:, 0],
+        "sinceLastStay": np.diff(entered, prepend=0),
+        "stayLength": left - entered,
     }
     return {
         "names": [[CATEGORIES.index(category), str(name)] for category, name in trace.names],
@@ -54,13 +74,16 @@ def timeline(trace: Trace) -> dict[str, Any]:
         "resolution": trace.states.resolution,
         "oneMessageIn": trace.messages.one_in,
         "whole": WHOLE,
+        "cuts": trace.cuts,
+        "pathEndsEarly": len(stays) >= FULL_PATH,
         "columns": {name: packed(values) for name, values in columns.items()},
     }
 
 
 def page(trace: Trace) -> bytes:
     script = "\n".join((FOLDER / name).read_text(encoding="utf-8") for name in SCRIPTS)
-    data = json.dumps({"totals": trace.totals, "timeline": timeline(trace)}, separators=(",", ":"))
+    totals = {key: value for key, value in trace.totals.items() if key != "critical_path"}  # the timeline packs it
+    data = json.dumps({"totals": totals, "timeline": timeline(trace)}, separators=(",", ":"))
     text = Template((FOLDER / "page.html").read_text(encoding="utf-8")).substitute(
         style=(FOLDER / "page.css").read_text(encoding="utf-8"),
         script=script,

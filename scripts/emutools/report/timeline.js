@@ -1,7 +1,7 @@
 // Unpacks the timeline that page.py packed, and turns a view of it into pixels. Times are in nanoseconds.
 //
 // A row is a traced rank; its states are first[row] to first[row + 1], in order of time. A state whose count is above
-// 1 is a block of short ones, merged to fit the page.
+// 1 is a block of short ones, merged to fit the page. The row of a rank that was not traced is -1.
 
 const CATEGORIES = [["compute", "Compute"], ["kernel", "Kernel"], ["mpi", "MPI"]];
 
@@ -48,20 +48,30 @@ async function loadTimeline({columns: packed, ...facts}) {
     sent[i] += i ? sent[i - 1] : 0;
     arrived[i] += sent[i];
   }
-  const messages = {sender, receiver, sent, arrived, bytes: columns.bytes};
-  return {...facts, ranks, rowOf, first, start, end, name, count, shares, from, until, messages};
+  const messages = {sender, receiver, sent, arrived, bytes: columns.bytes, senderRank: columns.sender,
+                    receiverRank: columns.receiver};
+
+  const {stayRank, sinceLastStay: entered, stayLength: left} = columns;
+  for (let i = 0; i < entered.length; i++) {
+    entered[i] += i ? entered[i - 1] : 0;
+    left[i] += entered[i];
+  }
+  const path = {rank: stayRank, row: Int32Array.from(stayRank, (rank) => rowOf.get(rank) ?? -1), entered, left};
+  const cuts = new Map(facts.cuts.map((cut) => [cut.slice(0, 3).join(), cut.slice(3)]));
+  return {...facts, ranks, rowOf, first, start, end, name, count, shares, from, until, messages, path, cuts};
 }
 
-// The last state of a row that starts by `time`, or else its first.
-function stateNear({first, start}, row, time) {
-  let [low, high] = [first[row], first[row + 1] - 1];
+// The last index from `low` to `high` whose time is no later than `time`, or else `low`.
+function lastBy(times, time, low, high) {
   while (low < high) {
     const middle = (low + high + 1) >> 1;
-    if (start[middle] <= time) low = middle;
+    if (times[middle] <= time) low = middle;
     else high = middle - 1;
   }
   return low;
 }
+
+const stateNear = ({first, start}, row, time) => lastBy(start, time, first[row], first[row + 1] - 1);
 
 // Adds, for each pixel and category, how much more of it the row covers than of the pixel before. Recording only
 // these changes makes a state cost the same whatever its width.
@@ -89,7 +99,8 @@ function paint(timeline, {time, rows}, width, height) {
   const pixels = image.data;
   const changes = new Float64Array(3 * (width + 2));
   const {compute, kernel, mpi, nothing} = COLOURS;
-  const rowAt = (y) => Math.min(Math.floor(rows.from + y * rows.span / height), timeline.ranks.length);
+  const middle = rows.span <= height ? 0.5 : 0;  // a pixel of one row takes the row at its middle, as the pointer does
+  const rowAt = (y) => Math.min(Math.floor(rows.at((y + middle) / height)), timeline.ranks.length);
   for (let y = 0, previous = -1; y < height; y++) {
     const top = Math.min(rowAt(y), timeline.ranks.length - 1), bottom = Math.max(top + 1, rowAt(y + 1));
     const line = 4 * width * y;
@@ -118,9 +129,9 @@ function paint(timeline, {time, rows}, width, height) {
 // The messages in flight during the view, with an end on a row that is seen.
 function messagesIn({messages: {sender, receiver, sent, arrived}}, {time, rows}) {
   const found = [];
-  const isSeen = (row) => row + 0.5 >= rows.from && row + 0.5 <= rows.from + rows.span;
+  const isSeen = (row) => row >= 0 && row + 0.5 >= rows.from && row + 0.5 <= rows.from + rows.span;
   for (let i = 0; i < sent.length && sent[i] <= time.from + time.span; i++) {
-    if (arrived[i] < time.from || sender[i] < 0 || receiver[i] < 0) continue;
+    if (arrived[i] < time.from) continue;
     if (isSeen(sender[i]) || isSeen(receiver[i])) found.push(i);
   }
   return found;

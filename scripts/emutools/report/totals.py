@@ -7,6 +7,17 @@ from typing import Any
 from emutools.errors import InputError
 
 FORMAT = 1
+PLACE = {"function?": str, "file?": str, "line?": int, "object?": str, "offset?": int}
+PATH_PARTS = (
+    "computation",
+    "memory_contention",
+    "overheads",
+    "latency",
+    "bandwidth",
+    "network_contention",
+    "within_hosts",
+    "other",
+)
 # A dictionary stands for an object, whose keys are optional if they end in "?"; a list stands for any number of its
 # element, and a tuple for a list of just those.
 SHAPE = {
@@ -21,19 +32,15 @@ SHAPE = {
     "matrix": {"ranks_per_cell": int, "cells": [(int, int, int, float)]},
     "links": [{"name": str, "bytes": float, "utilisation": float, "delay_seconds?": float}],
     "contention": {"messages": int, "delayed_messages": int, "delay_seconds": float, "transfer_seconds": float},
-    "call_sites": [
-        {
-            "call": str,
-            "function?": str,
-            "file?": str,
-            "line?": int,
-            "object?": str,
-            "offset?": int,
-            "calls": int,
-            "seconds": float,
-        }
-    ],
+    "call_sites": [PLACE | {"call": str, "calls": int, "seconds": float}],
+    "analysis?": {
+        "diagnosis": [str],
+        "critical_path": dict.fromkeys(PATH_PARTS, float),
+        "critical_sites": [PLACE | {"call?": str, "messages": int, "seconds": float}],
+    },
+    "critical_path?": [(int, float, float)],
 }
+LATEST = 4e9  # seconds, whose nanoseconds still fit 64 bits
 ROUNDING = 1e-6  # a difference of two sums may fall just below zero
 
 
@@ -68,6 +75,13 @@ def consistent(raw: dict[str, Any]) -> dict[str, Any]:
         max(cell[:2]) * matrix["ranks_per_cell"] >= ranks for cell in matrix["cells"]
     ):
         raise WrongValue(f"emurun.matrix does not fit {ranks} ranks")
+
+    reached = 0.0
+    for rank, start, end in totals.get("critical_path", []):
+        if rank >= ranks or not reached <= start <= end < LATEST:
+            raise WrongValue(f"emurun.critical_path has {[rank, start, end]}, which is out of order or of range")
+        reached = start
+    totals["has_partial_messages"] = raw.get("has_partial_messages") is True
 
     window, hosts = raw.get("window"), raw.get("hosts")
     if isinstance(window, list) and window[1:] == [None]:

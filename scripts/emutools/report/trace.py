@@ -31,12 +31,30 @@ def column(events: list[Any], key: str, limit: float = 4e15) -> Table:
     return amounts([event[key] for event in events], limit)
 
 
+def whole_extents(arguments: list[Any]) -> tuple[Table, Table]:
+    start = column(arguments, "whole_ts")
+    return nanoseconds(start), nanoseconds(start + column(arguments, "whole_dur"))
+
+
+def partial_message_ends(events: list[Any]) -> Table:
+    """One event holds both ends of a message that lies partly outside the timeline."""
+    arguments = [event["args"] for event in events]
+    table = np.zeros((2, len(events)), MESSAGE_END)
+    table["hash"] = scrambled(column(arguments, "id", 2**64).astype(np.uint64))
+    table["rank"] = [column(arguments, end, 2**31) for end in ("sender", "receiver")]
+    table["time"] = whole_extents(arguments)
+    table["bytes"] = column(arguments, "bytes", 2**62)
+    table["is_arrival"][1] = True
+    return table.ravel()
+
+
 @dataclass
 class Trace:
     states: States
     messages: Messages
     names: dict[tuple[str, str], int] = field(default_factory=dict)  # by category and name
     totals: dict[str, Any] = field(default_factory=dict)
+    cuts: list[list[int]] = field(default_factory=list)  # rank, start and end as shown, then the true start and end
     last_rank: int = 0
 
     def state_table(self, events: list[Any]) -> Table:
@@ -50,7 +68,7 @@ class Trace:
         table["spent"][np.arange(len(events)), categories] = duration * 1000.0
         return table
 
-    def tables(self, events: list[Any]) -> tuple[Table, Table]:
+    def tables(self, events: list[Any]) -> tuple[Table, Table, Table]:
         states = [event for event in events if event["ph"] == "X"]
         ends = [event for event in events if event["ph"] in ("s", "f")]
         table = np.zeros(len(ends), MESSAGE_END)
@@ -59,11 +77,16 @@ class Trace:
         table["time"] = nanoseconds(column(ends, "ts"))
         table["bytes"] = amounts([end["args"]["bytes"] if end["ph"] == "s" else 0 for end in ends], 2**62)
         table["is_arrival"] = [end["ph"] == "f" for end in ends]
-        return self.state_table(states), table
+        partial = [event for event in events if event["ph"] == "i" and event.get("name") == "partial message"]
+        cut = [state for state in states if "whole_ts" in state.get("args", ())]
+        shown = self.state_table(cut)
+        cuts = [shown["rank"], shown["start"], shown["end"], *whole_extents([state["args"] for state in cut])]
+        all_ends = np.concatenate((table, partial_message_ends(partial)))
+        return self.state_table(states), all_ends, np.array(cuts, np.int64).T
 
     def add(self, path: Path, events: list[Any]) -> None:
         try:
-            states, ends = self.tables(events)
+            states, ends, cuts = self.tables(events)
         except MALFORMED:
             for event in events:
                 try:
@@ -76,6 +99,7 @@ class Trace:
         self.last_rank = max(self.last_rank, states["rank"].max(initial=0), ends["rank"].max(initial=0))
         self.states.add(states)
         self.messages.add(ends)
+        self.cuts += cuts.tolist()
 
 
 def why_not_a_trace(start: str) -> str:
