@@ -121,6 +121,18 @@ class Transcripts(TestInFolder):
         for made in ("run.json", "report.html", "networks/results.csv"):
             self.assertTrue((quickstart / made).exists(), made)
 
+    def test_the_choice_of_a_network_runs_as_shown_on_a_smaller_problem(self):
+        self.make_checkout()
+        page = (DOCS / "tutorial/choose-a-network.md").read_text()
+        transcript = "".join(text for _, text in FENCED.findall(page))
+        # The page's own sizes take minutes.
+        for shown, smaller in (("56,112,224,448", "2,4"), ("/0 24/", "/0 6/")):
+            self.assertIn(shown, transcript)
+            transcript = transcript.replace(shown, smaller)
+        self.assertGreater(self.check(transcript), 5)
+        for made in ("melt/comparison.html", "melt/sizes.csv", "messages/results.csv"):
+            self.assertTrue((self.folder / "choice" / made).exists(), made)
+
     def test_runs_of_the_shipped_examples_print_the_lines_shown(self):
         self.make_checkout()
         blocks = [block for page in PAGES for block in FENCED.findall(page.read_text())]
