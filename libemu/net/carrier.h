@@ -32,7 +32,7 @@ class Carrier;
 // What all carriers work with.
 struct Fabric {
   Fabric(Engine& engine, const Platform& platform)
-      : engine(engine), paths(platform, solver), queues(engine, solver, platform.network.packets) {}
+      : engine(engine), paths(platform, solver), queues(engine, solver, platform.network) {}
 
   Engine& engine;
   MaxMin solver;

@@ -56,8 +56,10 @@ Seconds Queues::delay_on(const Route& route, const LoadOf& load_of) {
     if (!solver_.is_cable(hop.link)) continue;
     const Crowding crowding = crowding_at(hop.link, came_by, load_of);
     const BytesPerSecond capacity = solver_.capacity(hop.link);
-    if (crowding.fills_own_lane)
-      delay += buffer / (spec_.drops() ? capacity : rate_before);
+    if (crowding.fills_own_lane && spec_.drops())
+      delay += buffer / capacity;
+    else if (crowding.fills_own_lane)  // with the credit of a cable that is no longer full
+      delay += (buffer + cable_latency_ * (solver_.capacity(came_by) - rate_before)) / rate_before;
     else if (crowding.rate > 0)  // a round of the lanes, after the rest of the packet that is on the cable
       delay +=
           crowding.other_lanes * packet / crowding.rate + crowding.rate / capacity * packet / capacity / 2;

@@ -19,11 +19,12 @@ class Queues {
   };
   using LoadOf = std::function<Load(const Flow&)>;
 
-  Queues(Engine& engine, const MaxMin& solver, const PacketSpec& spec)
+  Queues(Engine& engine, const MaxMin& solver, const NetworkSpec& network)
       : engine_(engine),
         solver_(solver),
-        spec_(spec),
-        longest_short_(spec.buffer > 0 ? static_cast<double>(spec.buffer) : kInfinity) {}
+        spec_(network.packets),
+        cable_latency_(network.link.latency),
+        longest_short_(spec_.buffer > 0 ? static_cast<double>(spec_.buffer) : kInfinity) {}
 
   void note(double bytes) {
     if (bytes > longest_short_) longest_delayed_ = longest_short_;
@@ -54,6 +55,7 @@ class Queues {
   Engine& engine_;
   const MaxMin& solver_;
   const PacketSpec spec_;
+  Seconds cable_latency_;
   double longest_short_;
   double longest_delayed_ = -1;  // until there has been a long one
   std::vector<LinkId> inputs_;

@@ -11,6 +11,8 @@ networks = {'sources': ['networks.cpp', 'naive_sharing.cpp'], 'own_main': true, 
 unit_tests = {
   'routes': networks + {'args': ['routes', '300']},
   'bandwidth': networks + {'args': ['bandwidth', '150']},
+  'cycles': networks + {'args': ['packets', '150']},
+  'packets': {'sources': ['packet_test.cpp']},
   'engine': {'sources': ['engine_test.cpp']},
   'platform': {'sources': ['hwloc_test.cpp', 'platform_test.cpp', 'sampler_test.cpp']},
   'net': {'sources': ['network_test.cpp', 'naive_sharing.cpp', 'topology_test.cpp']},
@@ -33,5 +35,13 @@ self_checks = {
     'program': 'matching', 'ranks': 3, 'options': ['--compute', 'ignore', '--synchronous-sends'], 'args': '300',
     'suite': 'properties',
   },
+  'matching in packets': {
+    'program': 'matching', 'ranks': 8, 'options': ['-ppn', '3', '--platform', 'graphene', '--network', 'packet'], 'args': '100',
+    'suite': 'properties',
+  },
   'random_datatypes': {'ranks': 2, 'mpiexec_ranks': 2, 'args': '1000', 'suite': 'properties'},
+}
+
+python_tests = {
+  'packet_runs': {},
 }

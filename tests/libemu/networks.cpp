@@ -1,6 +1,6 @@
 // On random machines: routes follow the wiring, and the bytes that cross it obey the links' capacities.
 //
-// usage: networks routes|bandwidth SEEDS
+// usage: networks routes|bandwidth|packets SEEDS
 #include <cmath>
 #include <set>
 
@@ -186,6 +186,8 @@ class Observation final : public NetworkObserver {
     std::ranges::sort(messages_, {}, &Message::end);
   }
 
+  Seconds last_arrival() const { return messages_.back().end(); }
+
   // The messages that begin and end within an interval must fit into it. Batched sharing may lag, by a
   // fraction of the flows' duration.
   void check_capacities(double lag) const {
@@ -318,17 +320,44 @@ void check_bandwidth(Dice& dice) {
   Observation(platform, messages).check_capacities(0.02);
 }
 
+// With room for one packet in each buffer, any cycle of routes would soon be a deadlock.
+void check_packets(Dice& dice) {
+  const Machine machine = draw_machine(dice);
+  Platform flows = load(machine);
+  flows.network.loopback_shared = true;  // so that every message has a route
+  flows.network.packets = {.size = 50, .buffer = 50};
+  Platform packets = flows;
+  packets.network.packets.are_simulated = true;
+
+  std::vector<Message> messages(std::min(6 * machine.hosts, 300));
+  for (Message& message : messages) {
+    message.from = dice.below(machine.hosts);
+    message.to = dice.below(machine.hosts);
+    message.flow.bytes = dice.between(1, 2000);
+  }
+  const Observation crowded(packets, messages);
+  if (machine.detours) return;
+  messages.resize(1);
+  const Seconds later =
+      Observation(packets, messages).last_arrival() - Observation(flows, messages).last_arrival();
+  // Before each faster cable, a packet must wait for most of its bytes. That takes under a second.
+  const bool has_faster_cables = machine.kind == Kind::Tree || machine.kind == Kind::Graph;
+  require(later > -1e-9 && later < (has_faster_cables ? 3 : 1e-9),
+          "a message that is alone takes as long in packets");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  require(argc == 3, "the arguments are routes or bandwidth, and a number of seeds");
+  require(argc == 3, "the arguments are routes, bandwidth or packets, and a number of seeds");
   const seeds range = seeds_to_try(strtoul(argv[2], nullptr, 10));
   for (seed = range.first; seed <= range.last; ++seed) {
     printf("seed %lu\n", seed);  // in case of a crash
     fflush(stdout);
     Dice dice{Random(seed)};
     try {
-      std::string_view(argv[1]) == "routes" ? check_routes(dice) : check_bandwidth(dice);
+      const std::string_view property = argv[1];
+      (property == "routes" ? check_routes : property == "packets" ? check_packets : check_bandwidth)(dice);
     } catch (const InputError& error) {
       require(false, format("the platform loads ({})", error.what()).c_str());
     }

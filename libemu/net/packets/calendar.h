@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <queue>
+#include <utility>
 #include <vector>
 
 #include "libemu/base/quantities.h"
@@ -35,7 +36,7 @@ class Calendar {
     return time;
   }
 
-  // `time` is earliest().
+  // `time` is earliest(). Those that follow get prefetch(depth) as they near, with depths from 0 on.
   What take(Seconds time) {
     for (Line& line : lines_)
       if (line.earliest == time) return line.pop();
@@ -59,6 +60,11 @@ class Calendar {
     }
 
     What pop() {
+      constexpr int kDepths = 4, kStride = 3;
+      if (end - first > kDepths * kStride) [&]<int... kDepth>(std::integer_sequence<int, kDepth...>) {
+          (ring[(first + (kDepths - kDepth) * kStride) & mask].what.prefetch(kDepth), ...);
+        }
+      (std::make_integer_sequence<int, kDepths>());
       const What what = ring[first++ & mask].what;
       earliest = first == end ? kInfinity : ring[first & mask].time;
       return what;

@@ -1,4 +1,5 @@
 #include "libemu/net/packets/switches.h"
+#include "libemu/base/prefetch.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,6 +8,7 @@ namespace emu::packets {
 
 Switches::Switches(Fabric& fabric, const PacketSpec& spec)
     : Event{[](Event& event) { static_cast<Switches&>(event).run(); }}, fabric_(fabric), spec_(spec) {
+  open_port_ = &add_port(0, 0);
   fabric.paths.topology().queue_at = [this](LinkId link) {
     return link < ports_.size() && ports_[link] ? ports_[link]->waiting : 0;
   };
@@ -17,26 +19,51 @@ std::size_t Switches::HashOfTurn::operator()(const Turn& turn) const noexcept {
          reinterpret_cast<std::uintptr_t>(turn.second);
 }
 
-Port& Switches::port_of(LinkId link) {
-  if (link >= ports_.size()) ports_.resize(link + 1);
-  if (!ports_[link]) ports_[link] = &port_store_.emplace_back(Port{1 / fabric_.paths.capacity(link)});
-  return *ports_[link];
+// With thousands of queues, waiting for memory is most of a hop's cost.
+[[gnu::always_inline]] inline void Switches::Happening::prefetch(int depth) const {
+  if (depth == 0) return emu::prefetch(to);
+  if (kind == PacketComes) {
+    const Packet& packet = *static_cast<Packet*>(to);
+    if (depth == 1) emu::prefetch(packet.lane), emu::prefetch(packet.leg + 1);
+    if (depth == 2)
+      emu::prefetch(packet.lane->channel), emu::prefetch(packet.lane->last),
+          emu::prefetch(packet.lane->came_by);
+    if (depth == 3) emu::prefetch(packet.lane->channel->last);
+  } else if (const Lane* lane = kind == PortIsFree ? static_cast<Port*>(to)->lowest.first : nullptr) {
+    if (depth == 1) emu::prefetch(lane), emu::prefetch(static_cast<Port*>(to)->lowest.last);
+    if (depth == 2) emu::prefetch(lane->first), emu::prefetch(lane->came_by);
+    if (depth == 3) {
+      emu::prefetch(lane->first->leg + 1), emu::prefetch<2>(lane->first->way);
+      emu::prefetch(lane->came_by ? static_cast<void*>(lane->came_by->first) : lane->first->way->sender);
+    }
+  }
 }
 
-Channel& Switches::channel_of(Port& port, int number, Seconds hop_latency) {
-  for (Channel* each = port.turn; each;) {
-    if (each->number == number) return *each;
-    if ((each = each->next) == port.turn) break;
-  }
-  Channel& channel = channels_.emplace_back(Channel{.port = &port, .number = number});
-  // What is on the cable has credit too, or a long cable could never be filled.
-  channel.room = spec_.drops() || port.per_byte == 0
-                     ? kInfinity
-                     : static_cast<double>(spec_.buffer) + hop_latency / port.per_byte;
-  if (!port.turn) port.turn = &channel;
-  channel.next = &channel;
-  std::swap(channel.next, port.turn->next);
-  return channel;
+// What is on the cable has credit too, or a long cable could never be filled.
+double Switches::room_at(const Port& port, Seconds hop_latency) const {
+  return spec_.drops() || port.per_byte == 0
+             ? kInfinity
+             : static_cast<double>(spec_.buffer) + hop_latency / port.per_byte;
+}
+
+Port& Switches::add_port(Seconds per_byte, Seconds hop_latency) {
+  Port& port = port_store_.acquire();
+  port.per_byte = per_byte;
+  port.turn = &port.lowest;
+  port.lowest = {.port = &port, .next = &port.lowest, .room = room_at(port, hop_latency)};
+  return port;
+}
+
+Channel& Switches::channel_of(LinkId link, int number, Seconds hop_latency) {
+  if (link >= ports_.size()) ports_.resize(link + 1);
+  if (!ports_[link]) ports_[link] = &add_port(1 / fabric_.paths.capacity(link), hop_latency);
+  Port& port = *ports_[link];
+  Channel* channel = &port.lowest;
+  for (; number > 0; --number, channel = channel->next)
+    if (channel->next == &port.lowest)
+      channel->next = &channels_.emplace_back(
+          Channel{.port = &port, .next = &port.lowest, .room = room_at(port, hop_latency)});
+  return *channel;
 }
 
 Lane& Switches::lane_between(Channel* from, Channel& to) {
@@ -51,34 +78,34 @@ Way& Switches::open(Sender& sender, HostId from, HostId to, double factor) {
   way.users = 1;
   way.sender = &sender;
   way.latency = fabric_.paths.find(from, to, way.route).latency;
-  way.limiters.clear();
-  for (const Hop& hop : way.route.hops())
-    if (!fabric_.solver.is_cable(hop.link)) way.limiters.push_back(hop.link);
-  const auto cables =
-      static_cast<double>(std::max<std::size_t>(way.route.hops().size() - way.limiters.size(), 1));
-  way.hop_latency = factor * way.latency / cables;
+  const auto is_cable = [&](const Hop& hop) { return fabric_.solver.is_cable(hop.link); };
+  const auto cables = std::ranges::count_if(way.route.hops(), is_cable);
+  const Seconds hop_latency = way.latency / static_cast<double>(std::max<std::int64_t>(cables, 1));
+  way.hop_latency = factor * hop_latency;
+  way.has_limiters = cables < std::ssize(way.route.hops());
+  way.entrance = {&open_port_->lowest};
+  way.legs.assign(1, {&way.entrance});
 
-  way.lanes.assign(1, &way.entrance);
   Channel* last = nullptr;
   LinkId last_link = 0;
+  int number = 0;
   for (const Hop& hop : way.route.hops()) {
-    if (!fabric_.solver.is_cable(hop.link)) continue;
-    const int number =
-        last && !spec_.drops() ? fabric_.paths.topology().next_channel(last_link, hop.link, last->number) : 0;
-    Channel& channel = channel_of(port_of(hop.link), number, way.latency / cables);
-    last ? way.lanes.push_back(&lane_between(last, channel)) : void(way.entrance = {&channel});
+    if (!is_cable(hop)) continue;
+    if (last && !spec_.drops()) number = fabric_.paths.topology().next_channel(last_link, hop.link, number);
+    Channel& channel = channel_of(hop.link, number, hop_latency);
+    last ? way.legs.push_back({&lane_between(last, channel)}) : void(way.entrance.channel = &channel);
+    way.legs.back().per_byte = channel.port->per_byte;
     last = &channel;
     last_link = hop.link;
   }
-  if (!last) way.entrance = {&channel_of(open_port_, 0, 0)};
-  way.lanes.push_back(nullptr);
+  way.legs.emplace_back();
   return way;
 }
 
 void Switches::close(Way& way) {
   if (--way.users > 0) return;
-  for (Lane* lane : std::span(way.lanes).subspan(1, way.lanes.size() - 2))
-    if (--lane->ways == 0) lanes_.erase({lane->came_by, lane->channel});
+  for (const Leg& leg : std::span(way.legs).subspan(1, way.legs.size() - 2))
+    if (--leg.lane->ways == 0) lanes_.erase({leg.lane->came_by, leg.lane->channel});
   fabric_.paths.release(way.route);
   ways_.release(way);
 }
@@ -86,10 +113,13 @@ void Switches::close(Way& way) {
 // A limiter has no place on the route, so it paces packets at their source.
 void Switches::send(Way& way, double bytes, std::int64_t number) {
   Packet& packet = packets_.acquire();
-  packet = {.way = &way, .lane = way.lanes.data(), .bytes = bytes, .whole_at = now(), .number = number};
+  packet = {nullptr, &way, way.legs.data(), &way.entrance, way.hop_latency, bytes, now(), number};
   ++way.users;
+  if (!way.has_limiters) return add(now(), {Happening::PacketComes, &packet});
   Seconds start = now();
-  for (const LinkId limiter : way.limiters) {
+  for (const Hop& hop : way.route.hops()) {
+    const LinkId limiter = hop.link;
+    if (fabric_.solver.is_cable(limiter)) continue;
     if (limiter >= limiters_free_at_.size()) limiters_free_at_.resize(limiter + 1);
     const Seconds turn = std::max(limiters_free_at_[limiter], now());
     limiters_free_at_[limiter] = turn + bytes / fabric_.paths.capacity(limiter);
@@ -147,7 +177,7 @@ void Switches::run() {
 }
 
 void Switches::enqueue(Packet& packet) {
-  Lane& lane = **packet.lane;
+  Lane& lane = *packet.lane;
   Channel& channel = *lane.channel;
   Port& port = *channel.port;
   if (!port.is_busy && !channel.first && channel.room > 0) return transmit(packet, lane);
@@ -183,27 +213,26 @@ void Switches::serve(Port& port) {
 
 void Switches::transmit(Packet& packet, Lane& lane) {
   Port& port = *lane.channel->port;
-  Way& way = *packet.way;
-  Sender& sender = *way.sender;
   Channel* const came_by = lane.came_by;
-  const bool leaves_host = &lane == &way.entrance;
   const double bytes = packet.bytes;
   const Seconds end = now_ + bytes * port.per_byte;
   port.is_busy = true;
   ++counts().hops;
   calendar_.add(end, {Happening::PortIsFree, &port});
-  packet.whole_at = std::max(end, packet.whole_at) + way.hop_latency;
-  const Lane* next = *++packet.lane;
-  if (next) {
+  packet.whole_at = std::max(end, packet.whole_at) + packet.hop_latency;
+  const Leg& next = *++packet.leg;
+  packet.lane = next.lane;
+  if (next.lane) {
     lane.channel->room -= bytes;
     // On a faster cable its first byte must wait, or it would run out of bytes.
-    const Seconds head = now_ + way.hop_latency, per_byte = next->channel->port->per_byte;
-    calendar_.add(per_byte < port.per_byte ? std::max(head, packet.whole_at - bytes * per_byte) : head,
-                  {Happening::PacketComes, &packet});
+    const Seconds head = now_ + packet.hop_latency;
+    calendar_.add(
+        next.per_byte < port.per_byte ? std::max(head, packet.whole_at - bytes * next.per_byte) : head,
+        {Happening::PacketComes, &packet});
   }
-  if (leaves_host) sender.may_send();
-  if (!next) {
-    sender.arrives(packet.number, packet.whole_at);
+  if (&lane == &packet.way->entrance) packet.way->sender->may_send();
+  if (!next.lane) {
+    packet.way->sender->arrives(packet.number, packet.whole_at);
     retire(packet);
   }
   if (!came_by) return;

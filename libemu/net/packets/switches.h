@@ -18,7 +18,6 @@ namespace emu::packets {
 
 struct Packet;
 struct Lane;
-struct Channel;
 
 // Whoever puts packets in. None of these is called from within send().
 class Sender {
@@ -33,20 +32,22 @@ class Sender {
   ~Sender() = default;
 };
 
-struct Port {
-  Seconds per_byte = 0;
-  Channel* turn = nullptr;  // in the ring of its channels: the one that was served last
-  std::int32_t waiting = 0;
-  bool is_busy = false;
-};
+struct Port;
 
 struct Channel {
   Port* port = nullptr;
-  Channel* next = nullptr;
-  Lane* first = nullptr;  // of the lanes that hold packets
+  Channel* next = nullptr;  // in the ring of its port's
+  Lane* first = nullptr;    // of the lanes that hold packets
   Lane* last = nullptr;
   double room = 0;  // a packet may leave while this is above zero
-  int number = 0;
+};
+
+struct alignas(64) Port {
+  Channel lowest;
+  Seconds per_byte = 0;
+  Channel* turn = nullptr;  // the one that was served last
+  std::int32_t waiting = 0;
+  bool is_busy = false;
 };
 
 struct Lane {
@@ -59,22 +60,29 @@ struct Lane {
   std::int32_t ways = 0;
 };
 
+struct Leg {
+  Lane* lane = nullptr;  // null after the last
+  Seconds per_byte = 0;
+};
+
 // A route, as packets take it.
-struct Way {
+struct alignas(64) Way {
   std::int32_t users = 0;
-  Seconds hop_latency = 0;
+  bool has_limiters = false;
   Sender* sender = nullptr;
-  std::vector<Lane*> lanes;  // the first is `entrance`, and the last null
-  std::vector<LinkId> limiters;
   Lane entrance;
+  Seconds hop_latency = 0;
+  std::vector<Leg> legs;
   Seconds latency = 0;
   Route route;
 };
 
-struct Packet {
+struct alignas(64) Packet {
   Packet* next = nullptr;
   Way* way = nullptr;
-  Lane* const* lane = nullptr;
+  const Leg* leg = nullptr;
+  Lane* lane = nullptr;  // of that leg
+  Seconds hop_latency = 0;
   double bytes = 0;
   Seconds whole_at = 0;  // when its last byte is where its first is
   std::int64_t number = 0;
@@ -114,6 +122,8 @@ class Switches : Event {
     enum Kind : char { PacketComes, PortIsFree, AlarmRings };
     Kind kind;
     void* to;
+
+    void prefetch(int depth) const;
   };
 
   using Turn = std::pair<const Channel*, const Channel*>;
@@ -121,9 +131,10 @@ class Switches : Event {
     std::size_t operator()(const Turn& turn) const noexcept;
   };
 
-  Channel& channel_of(Port& port, int number, Seconds hop_latency);
+  Port& add_port(Seconds per_byte, Seconds hop_latency);
+  Channel& channel_of(LinkId link, int number, Seconds hop_latency);
+  double room_at(const Port& port, Seconds hop_latency) const;
   Lane& lane_between(Channel* from, Channel& to);
-  Port& port_of(LinkId link);
   void add(Seconds time, Happening happening);
   void run();
   void enqueue(Packet& packet);
@@ -137,12 +148,12 @@ class Switches : Event {
   bool is_running_ = false;
   Seconds next_run_ = kInfinity;  // while it runs: when the engine must have its turn
   Calendar<Happening> calendar_;
-  Port open_port_;            // for routes that have no cable to queue for
+  Port* open_port_;           // for routes that have no cable to queue for
   std::vector<Port*> ports_;  // by link
   std::vector<Seconds> limiters_free_at_;
-  std::deque<Port> port_store_;
   std::deque<Channel> channels_;
   std::unordered_map<Turn, Lane, HashOfTurn> lanes_;
+  Pool<Port> port_store_;
   Pool<Way> ways_;
   Pool<Packet> packets_;
   Pool<Alarm> alarms_;
