@@ -46,13 +46,15 @@ std::vector<Gain> gains_of(const Findings& found, const Lags& lags) {
   const Seconds from_both = -lags[NoComputation] - found.mean_useful;
   const Seconds exposed =
       std::max(found.most_useful - found.mean_useful + serialised(found) - from_both, 0.0);
+  // Copies within a host take turns too, but no network would change that.
+  const bool links_are_shared = found.path.seconds[NetworkContention] > -lags[NoContention] / 2;
   std::vector<Gain> gains{{Remedy::Balance, found.most_useful - found.mean_useful - exposed},
                           {Remedy::Overlap, serialised(found) - exposed},
                           {Remedy::Memory, -lags[DoubleMemoryBandwidth]},
                           {Remedy::Overheads, -lags[HalfOverheads]},
                           {Remedy::Latency, -lags[HalfLatency]},
                           {Remedy::Bandwidth, -lags[DoubleBandwidth]},
-                          {Remedy::Contention, -lags[NoContention]}};
+                          {Remedy::Contention, links_are_shared ? -lags[NoContention] : 0}};
   std::erase_if(gains, [&](const Gain& gain) { return gain.seconds <= kLeastGain * found.seconds; });
   std::ranges::stable_sort(gains, std::greater(), &Gain::seconds);
   return gains;

@@ -101,9 +101,9 @@ class Bottlenecks(Analysed):
         self.assertEqual(self.analyse(4, "even", 3, 0, 1)["bottleneck"], "computation")
 
     def test_a_faster_network_is_not_promised_for_messages_within_a_host(self):
-        analysis = self.analyse(8, "ring", 3, MB, options=NODE)
+        analysis = self.analyse(8, "incast", 3, MB, options=NODE)
         self.assertEqual(analysis["bottleneck"], "within_hosts")
-        self.assertFalse({"latency", "bandwidth"} & {change["name"] for change in analysis["changes"]})
+        self.assertFalse({"latency", "bandwidth", "contention"} & {change["name"] for change in analysis["changes"]})
         self.assertEqual(analysis["tolerances"][0]["added_latency_seconds"], None)
 
     def test_files_are_not_part_of_the_ideal_network(self):
