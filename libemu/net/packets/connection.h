@@ -29,15 +29,17 @@ class Connection final : Sender {
   };
 
   void may_send() override;
-  void arrives(Number number, Seconds time) override;
+  void arrives(Number label, Seconds time) override;
   void wakes(Number note) override;
 
   void send_next();
   void acknowledged(Number expected);
   void acknowledged_again();
+  void measure(Seconds round_trip);
   void restart_timer();
+  void set_alarm();
   void time_out();
-  double half_of_flight() const { return std::max(static_cast<double>(next_ - oldest_) / 2, 2.0); }
+  double flight() const { return static_cast<double>(next_ - oldest_); }
 
   Switches& switches_;
   const PacketSpec& spec_;
@@ -54,14 +56,21 @@ class Connection final : Sender {
   double window_ = kFirstWindow;
   double threshold_ = kInfinity;
   int repeats_ = 0;
+  int beyond_window_ = 0;  // packets that those let out
   bool is_recovering_ = false;
   bool owes_oldest_ = false;
   bool is_sending_ = false;
-  bool has_alarm_ = false;
+
+  // Its timer.
+  Number timed_ = -1;
+  Seconds timed_since_ = 0;
+  Seconds round_trip_ = 0;  // smoothed
+  Seconds deviation_ = 0;
   double backoff_ = 1;
   Seconds deadline_ = kInfinity;
+  Seconds alarm_ = kInfinity;  // the earliest that is set
 
-  // The receiver's.
+  // The receiver's side.
   Number expected_ = 0;
   std::size_t delivered_ = 0;  // of `messages_`
   std::set<Number> early_;
