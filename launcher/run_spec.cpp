@@ -11,6 +11,7 @@
 
 #include "libemu/base/error.h"
 #include "libemu/platform/graph.h"
+#include "libemu/platform/power.h"
 #include "libemu/platform/switches.h"
 #include "libemu/platform/topology_specs.h"
 
@@ -88,7 +89,8 @@ class SpecWalk {
   EMU_MEMBERS(ReplacedFile, version, path, output)
   EMU_MEMBERS(Platform, name, description, calibrated, notices, errors, seed, hosts, slots_per_host,
               ranks_per_core, host_spacing, host_prefix, core, relative_speed, host_names, given_names,
-              slot_places, host_groups, node, network, calls, storage, kernels, collectives)
+              slot_places, host_groups, node, network, calls, storage, kernels, collectives, power)
+  EMU_MEMBERS(PowerSpec, hosts, groups, probes_work, each_switch, each_cable, graph_links, has_fixed_size)
   EMU_MEMBERS(NetworkSpec, topology, link, host_limiter, message_rate, rails, loopback, loopback_shared,
               has_loopback, sharing, sharing_bytes, window, contention, batching, local_copies_take_turns,
               local_copies, registration, connection, remote, local, scale, packets)
@@ -174,6 +176,7 @@ class SpecWalk {
 
   template <typename T>
   void walk(std::shared_ptr<const T>& pointer) {
+    if (walk_count(pointer != nullptr) == 0) return;
     if (is_reading()) pointer = std::make_shared<T>();
     walk(const_cast<T&>(*pointer));
   }

@@ -106,6 +106,10 @@ void write_summary(const Results& results, const Settings& settings, const Platf
   json["exit_status"] = results.exit_status;
   json["simulated_seconds"] = results.simulated_seconds;
   if (results.is_lower_bound) json["is_lower_bound"] = true;
+  if (results.energy_joules) {
+    json["energy_joules"] = *results.energy_joules;
+    json["energy"] = Json::parse(results.energy);
+  }
   if (settings.stop_after_steps) json["step_starts"] = results.step_starts;
   for (const auto& [name, region] : results.regions) json["regions"][as_key(name)] = region_to_json(region);
   json["ranks"] = settings.ranks;

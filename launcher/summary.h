@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ struct Results {
   std::uint64_t message_digest = 0;
   std::vector<Seconds> step_starts;  // under --stop-after-steps
   std::string analysis;              // as JSON, or empty
+  std::optional<double> energy_joules;
+  std::string energy;  // its parts, as JSON
 };
 
 std::string closing_line(const Results& results);

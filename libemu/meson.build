@@ -20,6 +20,7 @@ libemu_units = {
   'readers': files(
     'platform/binding.cpp', 'platform/graph.cpp', 'platform/hosts_schema.cpp', 'platform/hwloc.cpp',
     'platform/kernels_schema.cpp', 'platform/known_errors.cpp', 'platform/node_schema.cpp', 'platform/placement.cpp',
+    'platform/power_schema.cpp', 'platform/simgrid/wattage.cpp',
     'platform/schema.cpp', 'platform/slurm_topology.cpp', 'platform/topology_schema.cpp', 'platform/xml.cpp',
     'platform/simgrid/cluster.cpp', 'platform/simgrid/hosts.cpp', 'platform/simgrid/settings.cpp',
     'platform/simgrid/simgrid.cpp',
@@ -50,6 +51,7 @@ libemu_units = {
     'mpi/rma/locks.cpp', 'mpi/rma/transport.cpp', 'mpi/rma/window.cpp',
     'mpi/io/file.cpp', 'mpi/io/storage.cpp', 'mpi/io/view.cpp',
   ),
+  'energy': files('net/network_meter.cpp', 'mpi/meter.cpp'),
   'analysis': files('analysis/analyst.cpp', 'analysis/findings.cpp', 'analysis/follower.cpp', 'analysis/path.cpp'),
   'trace': files(
     'trace/files.cpp', 'trace/rank_times.cpp', 'trace/traffic.cpp', 'trace/writers.cpp',

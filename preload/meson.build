@@ -79,7 +79,7 @@ shim_units = {
     'observers/advice/rule_names.cpp', 'observers/advice/time_use.cpp',
     'observers/diagnosis/crashes.cpp', 'observers/diagnosis/deadlock.cpp', 'observers/diagnosis/debugger.cpp',
     'observers/diagnosis/endless_polling.cpp', 'observers/diagnosis/progress.cpp', 'observers/diagnosis/waits.cpp',
-    'core/regions.cpp',
+    'core/energy.cpp', 'core/regions.cpp',
     'driver/ending.cpp', 'driver/hooks.cpp', 'driver/linkage.cpp', 'driver/startup.cpp', 'driver/wrapped.cpp',
     'image/stand_ins.cpp',
   ),

@@ -67,6 +67,10 @@ class Engine {
     if (!ready_.empty() || !end_of_instant_.empty()) return now();
     return std::min(queue_.empty() ? kInfinity : queue_.earliest(), horizon_);
   }
+  // For the running fiber: nothing is still to happen before this time.
+  Seconds settled_until() const {
+    return next_to_run_ < running_.size() ? now() : std::min(quiet_until(), current_->clock);
+  }
   bool has_only_alarms() const { return queue_.size() == alarms_ && end_of_instant_.empty(); }
   const Hooks& hooks() const { return hooks_; }
   void set_hooks(Hooks hooks) { hooks_ = hooks; }

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "libemu/mpi/job.h"
+#include "libemu/mpi/meter.h"
 
 namespace emu::mpi {
 namespace {
@@ -39,6 +40,7 @@ void Job::stir(Process& process) {
 
 void Job::doze(Seconds duration) {
   Actor& self = actor();
+  const Meter::Stretch dozing(meter, &Meter::dozing);
   self.dozing = true;
   duration == kInfinity ? engine.suspend() : engine.suspend_until(self.clock + duration);
   self.dozing = false;
@@ -62,6 +64,7 @@ Seconds Job::read_clock() {
 
 void Job::sleep(Seconds duration) {
   const OutsideLibrary outside(actor());
+  const Meter::Stretch asleep(meter, &Meter::sleeping);
   pass_time(0, {.sleeps = true});
   engine.rest(duration);
   engine.catch_up();

@@ -21,6 +21,7 @@
 namespace emu::mpi {
 
 class Backlog;
+class Meter;
 class Selection;
 
 enum class Stage : char { Starting, Initialized, Finalized };
@@ -101,7 +102,7 @@ class Job {
   // The program's work, and the library's. Other actors may run meanwhile.
   void compute(const Work& work) { perform(work, CauseObserver::Cost::Program); }
   void perform(const Work& work, CauseObserver::Cost cost = CauseObserver::Cost::Library) {
-    if (helpers > 0 || causes) [[unlikely]]
+    if (helpers > 0 || causes || meter) [[unlikely]]
       return perform_and_tell(work, cost);
     nodes.perform(work);
   }
@@ -163,6 +164,7 @@ class Job {
   bool spins_on_memory = false;  // some rank has been seen to
   int helpers = 0;
   CauseObserver* causes = nullptr;  // null unless the run is analysed
+  Meter* meter = nullptr;           // null unless the platform has power figures
   Backlog* backlog = nullptr;       // of the running actor, if it keeps one
   bool synchronous_sends = false;   // the program's standard sends wait for their receives
   Traffic traffic;

@@ -3,6 +3,7 @@
 // Unless the platform says otherwise, that is only while the rank waits or polls in MPI. Ranks run ahead of
 // the world, so the question is asked by an event, at the time that it concerns.
 #include "libemu/mpi/job.h"
+#include "libemu/mpi/meter.h"
 
 namespace emu::mpi {
 namespace {
@@ -42,6 +43,9 @@ void Job::perform_and_tell(const Work& work, CauseObserver::Cost cost) {
   // A helper may be suspended during the work, and its rank must not go on as if the core were free.
   if (Seconds& helped_until = current().main.helped_until; actor().is_helper)
     helped_until = std::max(helped_until, began + work.alone);
+  const bool is_metered = meter && cost == CauseObserver::Cost::Program;
+  const Meter::Stretch working(is_metered ? meter : nullptr,
+                               is_metered ? meter->working(work) : Meter::Load{});
   const Slowdown slowdown = nodes.perform(work);
   if (causes) causes->spent(cost, began, slowdown);
 }

@@ -1,6 +1,7 @@
 #include "libemu/net/network.h"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <utility>
 
@@ -39,6 +40,7 @@ class Traffic {
     ends_limit_all_ = card_gap_ > 0 || spec_.rails > 1;
     if (spec_.packets.drops() && !spec_.packets.are_simulated)
       overflows = std::make_unique<OverflowWatch>(engine, platform);
+    is_watched = overflows != nullptr;
   }
 
   [[gnu::always_inline]] void start(const Departure& departure, Bytes header) {
@@ -67,6 +69,8 @@ class Traffic {
   Fabric fabric;
   std::function<double(HostId)> load_gauge;
   std::unique_ptr<OverflowWatch> overflows;
+  Network::ByteMeter byte_meter;
+  bool is_watched = false;  // by either of those two
 
  private:
   // Holds an arrival back until the two ends have done their part. Its event is the end of that.
@@ -75,6 +79,13 @@ class Traffic {
     Departure departure{};
     Seconds began = 0;  // at the end of the latency
     Seconds busy = 0;   // what it takes of a core
+  };
+
+  // It arrives once for each.
+  struct Parts : Transfer {
+    Traffic* traffic = nullptr;
+    Transfer* transfer = nullptr;
+    int under_way = 0;
   };
 
   struct Appointment : Event {
@@ -232,9 +243,9 @@ class Traffic {
     const HostId from = shipment.from;
     const HostId to = shipment.to;
     EMU_ASSERT(from >= 0 && from < hosts_ && to >= 0 && to < hosts_);
-    if (overflows) [[unlikely]]
-      overflows->note(shipment);
-    if (shipment.bytes == 0 && !may_queue()) {
+    if (is_watched) [[unlikely]]
+      tell_watchers(shipment);
+    if (shipment.bytes == 0 && !fabric.queues.may_delay(0) && !spec_.packets.are_simulated) {
       deliver_unshared(shipment, fabric.paths.latency(from, to), kInfinity);
     } else if (!spec_.contention) {
       const Seconds latency = fabric.paths.find(from, to, scratch_).latency;
@@ -242,16 +253,19 @@ class Traffic {
         fabric.observer->routed(shipment, scratch_, latency, fabric.paths);
       deliver_unshared(shipment, latency, fabric.paths.narrowest(scratch_));
       fabric.paths.release(scratch_);
-    } else if (fabric.paths.is_adaptive() && shipment.start > fabric.engine.now()) {
-      // Its sender has run ahead, and the route depends on the traffic at the time.
-      postpone<&Traffic::depart>(shipment, shipment.start);
+    } else if (fabric.paths.is_adaptive()) {
+      // If its sender has run ahead, it must wait: the route depends on the traffic at the time.
+      shipment.start > fabric.engine.now() ? postpone<&Traffic::depart>(shipment, shipment.start)
+                                           : spread(shipment);
     } else {
       sharing_.carry(shipment);
     }
   }
 
-  bool may_queue() const {
-    return spec_.packets.are_simulated || (fabric.queues.may_delay(0) && fabric.solver.has_shared_links());
+  [[gnu::noinline]] void tell_watchers(const Shipment& shipment) {
+    if (overflows) overflows->note(shipment);
+    const int rails = shipment.from == shipment.to ? 1 : spec_.rails;
+    if (byte_meter) byte_meter(shipment.from, shipment.to, shipment.bytes * rails, shipment.start);
   }
 
   template <void (Traffic::*Step)(const Appointment&)>
@@ -278,7 +292,34 @@ class Traffic {
                                shipment.end_of_latency(latency, fabric.engine.now()) + shipment.bytes / rate);
   }
 
-  void depart(const Appointment& due) { sharing_.carry(due.shipment); }
+  // Adaptive routing gives each packet a route of its own. A few parts come near to that.
+  [[gnu::noinline]] void spread(Shipment shipment) {
+    constexpr double kMostParts = 8;
+    const PacketSpec& packets = spec_.packets;
+    const double parts =
+        packets.are_simulated || packets.buffer == 0
+            ? 1
+            : std::min(kMostParts, std::floor(shipment.bytes / static_cast<double>(packets.buffer)));
+    if (parts <= 1) return sharing_.carry(shipment);
+    Parts& whole = parts_.acquire();
+    whole = {{}, this, shipment.transfer, static_cast<int>(parts)};
+    whole.on_arrival = [](Transfer& part) {
+      auto& whole = static_cast<Parts&>(part);
+      if (--whole.under_way > 0) return;
+      whole.traffic->parts_.release(whole);
+      whole.transfer->on_arrival(*whole.transfer);
+    };
+    if (fabric.observer) {
+      const Seconds began =
+          shipment.end_of_latency(fabric.paths.latency(shipment.from, shipment.to), fabric.engine.now());
+      fabric.observer->throttled(*shipment.transfer, whole, began + shipment.bytes / spec_.link.bandwidth);
+    }
+    shipment.transfer = &whole;
+    shipment.bytes /= parts;
+    for (int part = 0; part < parts; ++part) sharing_.carry(shipment);
+  }
+
+  void depart(const Appointment& due) { spread(due.shipment); }
   void arrive(const Appointment& due) { due.shipment.transfer->on_arrival(*due.shipment.transfer); }
 
   const Platform& platform_;
@@ -295,6 +336,7 @@ class Traffic {
   SharingChoice sharing_;
   Pool<Appointment> appointments_;
   Pool<Throttle> throttles_;
+  Pool<Parts> parts_;
   Route scratch_;
   std::unique_ptr<IdlePaths> idle_paths_;
 };
@@ -330,6 +372,11 @@ void Network::start(const Departure& departure) {
 }
 
 void Network::set_observer(NetworkObserver* observer) { traffic_->fabric.observer = observer; }
+
+void Network::set_byte_meter(ByteMeter meter) {
+  traffic_->byte_meter = std::move(meter);
+  traffic_->is_watched = true;
+}
 
 void Network::set_load_gauge(std::function<double(HostId)> gauge) { traffic_->load_gauge = std::move(gauge); }
 

@@ -101,6 +101,10 @@ class Network {
 
   void set_observer(NetworkObserver* observer);
 
+  // It is told of all that takes a route, with the bytes that load the links.
+  using ByteMeter = std::function<void(HostId from, HostId to, double bytes, Seconds start)>;
+  void set_byte_meter(ByteMeter meter);
+
   bool has_contention() const { return spec_.contention; }
   // The first, unless packets are simulated. The flows' times may then be far too short.
   std::optional<Overflow> overflow() const;

@@ -73,7 +73,7 @@ class GraphReader {
   }
 
   void add_link(const Value& table) {
-    table.allow_keys({"name", "bandwidth", "latency", "duplex"});
+    table.allow_keys({"name", "bandwidth", "latency", "duplex", "power"});
     const Value& name = table.require("name", "name = \"uplink\"");
     if (!link_ids_.emplace(name.text(), graph_.links.size()).second)
       name.fail(format("\"{}\" names another link already. Rename one.", name.text()));

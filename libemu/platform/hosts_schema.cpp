@@ -30,7 +30,7 @@ CoreSpeed read_core_speed(const Value& table) {
 }
 
 HostGroup read_group(const Value& table, HostId first) {
-  table.allow_keys({"count", "slots", "relative_speed", "kernel_speed", "card_bandwidth"});
+  table.allow_keys({"count", "slots", "relative_speed", "kernel_speed", "card_bandwidth", "power"});
   HostGroup group{.first = first};
   group.count = table.require("count", "count = 16").integer(1, kMostHosts);
   if (const Value* slots = table.find("slots")) group.slots = slots->integer(1, kMostHosts);
@@ -84,6 +84,7 @@ void read_hosts(const Value& table, HostCount wired, Platform& platform) {
                     "kernel_cores",
                     "kernels_on_full_node",
                     "noise",
+                    "power",
                     "spacing",
                     "shared_buffer_bandwidth"});
   if (const Value* spacing = table.find("spacing")) platform.host_spacing = spacing->integer(1, kMostHosts);

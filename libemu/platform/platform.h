@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -168,6 +169,8 @@ struct CollectiveSpec {
   std::vector<std::string> forced;  // as in "alltoallv=ring:4"
 };
 
+struct PowerSpec;
+
 struct Platform {
   std::string name;
   std::string description;
@@ -194,6 +197,7 @@ struct Platform {
   StorageSpec storage;
   KernelCosts kernels;
   CollectiveSpec collectives;
+  std::shared_ptr<const PowerSpec> power;  // null if the file gives none
 
   std::string host_name(HostId host) const;
   SlotPlace place_of(int slot) const {

@@ -5,6 +5,7 @@
 #include "libemu/platform/graph.h"
 #include "libemu/platform/hosts_schema.h"
 #include "libemu/platform/kernels_schema.h"
+#include "libemu/platform/power_schema.h"
 #include "libemu/platform/topology_schema.h"
 
 namespace emu {
@@ -93,7 +94,7 @@ NetworkSpec read_network(const Value& table) {
                     "switch_limiter", "sharing",      "sharing_bytes", "window",         "loopback",
                     "backbone",       "fat_tree",     "torus",         "dragonfly",      "cabinets",
                     "graph",          "message_rate", "rails",         "slurm_topology", "uplink_bandwidth",
-                    "scale",          "packets"});
+                    "scale",          "packets",      "power"});
   NetworkSpec network;
   const Value* sharing = table.find("sharing");
   if (sharing != nullptr && sharing->one_of({"equal", "inverse-latency"}) == "inverse-latency") {
@@ -327,6 +328,7 @@ Platform read_platform(const Value& file) {
   if (const Value* collectives = file.find("collectives"))
     platform.collectives = read_collectives(*collectives);
   platform.kernels = read_kernels(table_or_empty("kernels"), platform);
+  platform.power = read_power(file, platform);
   return platform;
 }
 

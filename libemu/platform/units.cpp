@@ -180,4 +180,12 @@ BytesPerSecond parse_bandwidth(std::string_view text) {
   return rate.scaled(bandwidth_scale(rate.unit()));
 }
 
+double parse_power(std::string_view text) {
+  constexpr Unit kPowerPrefixes[] = {{"", {}}, {"m", {-3}}, {"k", {3}}};
+  const Quantity power(text, R"(a power such as "350 W" or "1.2 kW")");
+  std::string_view unit = power.unit();
+  const bool is_in_watts = remove_suffix(unit, {"W", "watts", "watt", "Watts", "Watt"});
+  return power.scaled(is_in_watts ? look_up(kPowerPrefixes, unit) : std::nullopt);
+}
+
 }  // namespace emu

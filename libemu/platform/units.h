@@ -29,6 +29,9 @@ Bytes parse_size(std::string_view text);
 // "56Gbps", "56 Gbit/s", "7 GB/s", "7GBps".
 BytesPerSecond parse_bandwidth(std::string_view text);
 
+// "350 W", "1.2 kW". In watts.
+double parse_power(std::string_view text);
+
 // Text pasted from a paper has no-break or thin spaces before its units.
 std::string with_plain_spaces(std::string_view text);
 

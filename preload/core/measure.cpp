@@ -17,6 +17,7 @@
 #include "libemu/base/format.h"
 #include "libemu/compute/burst_class.h"
 #include "libemu/compute/cold_penalty.h"
+#include "libemu/mpi/meter.h"
 #include "preload/core/adopted_threads.h"
 #include "preload/core/interposing.h"
 #include "preload/core/messages.h"
@@ -195,7 +196,12 @@ double at_steady_clock(double length, double gigahertz) { return length * gigahe
       read_cpu_clock(CLOCK_PROCESS_CPUTIME_ID) - read_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
   const Nanoseconds spent = others - std::exchange(cpu_of_other_threads, others);
   // In a short burst, that is mostly the cost of waking and parking them.
-  if (longest < 5 * kLongBurst) return 1;
+  if (longest < 5 * kLongBurst) {
+    if (mpi::Meter* meter = job().meter)
+      meter->may_have_missed(simulated_time(static_cast<double>(of_main + spent - longest)),
+                             simulated_time(static_cast<double>(longest)));
+    return 1;
+  }
   const double threads = std::max(1.0, static_cast<double>(of_main + spent) / static_cast<double>(longest));
   const double cores = job().nodes.cores_of(current_rank());
   if (static bool told = false; threads > cores + 0.5 && !std::exchange(told, true))

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libemu/base/format.h"
+#include "libemu/mpi/meter.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
 
@@ -78,6 +79,7 @@ void start_added_ranks(int first, Seconds time) {
   for (mpi::Process& process : job().processes().subspan(first)) {
     process.main.body = job().process(0).main.body;
     process.main.clock = time;
+    if (job().meter) job().meter->rank_starts(process.rank, time);
     job().spawn(process.main, rank_stacks().add());
     ++living_ranks;
   }
@@ -97,6 +99,7 @@ void end_rank(int status) {
   const EmulatorScope scope;
   Engine& engine = job().engine;
   run_end_hooks();
+  if (job().meter) job().meter->rank_ends();
   status &= 0xff;
   if (status != 0 && first_failure == 0) {
     first_failure = status;

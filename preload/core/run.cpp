@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libemu/base/format.h"
+#include "libemu/mpi/meter.h"
 #include "preload/core/messages.h"
 
 namespace emu::shim {
@@ -27,6 +28,7 @@ void step_began(Seconds time) {
   std::vector<Seconds>& starts = detail::run.results.step_starts;
   if (std::ssize(starts) == settings().stop_after_steps) driver.stop_run(time);
   starts.push_back(time);
+  if (job().meter) job().meter->mark(time);
 }
 
 void report_progress(double fraction) { detail::run.progress = std::clamp(fraction, 0.0, 1.0); }

@@ -5,6 +5,7 @@
 
 #include "launcher/settings.h"
 #include "libemu/memory/backing.h"
+#include "libemu/mpi/meter.h"
 #include "preload/core/measure.h"
 #include "preload/core/per_rank.h"
 
@@ -38,10 +39,13 @@ void Stopwatch::start() {
   count_watches(1);
   started_at_ = current_actor().clock;
   account_ = job().nodes.account_of(current_rank());
+  if (job().meter) core_seconds_ = job().meter->core_seconds_of_rank();
 }
 
 Work Stopwatch::stop() const {
   count_watches(-1);
+  if (mpi::Meter* meter = job().meter)
+    meter->sampled(current_actor().clock - started_at_, meter->core_seconds_of_rank() - core_seconds_);
   const Nodes::Account account = job().nodes.account_of(current_rank());
   const Seconds surcharge = account.surcharge - account_.surcharge;
   return {std::max(current_actor().clock - started_at_ - surcharge, 0.0), account.traffic - account_.traffic};

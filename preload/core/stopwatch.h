@@ -19,6 +19,7 @@ class Stopwatch {
 
  private:
   Seconds started_at_ = 0;
+  Seconds core_seconds_ = 0;  // by then, if the run is metered
   Nodes::Account account_;
 };
 

@@ -18,6 +18,7 @@
 #include "preload/bindings/abi/adoption.h"
 #include "preload/bindings/blas/blas.h"
 #include "preload/bindings/mpich/variables.h"
+#include "preload/core/energy.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
 #include "preload/core/per_rank.h"
@@ -271,6 +272,7 @@ void report_wait_for_outside() {
   load_stack_walker();
   mpi::Job& job = build_machine(settings, run.platform, std::move(spec.host_of_rank), std::move(spec.rules));
   detail::job = &job;
+  start_metering();
   on_new_abi = use_rules_of_library;
   follow_announced_abi();
   adapt_to_program(settings, spec);

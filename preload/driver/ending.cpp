@@ -12,6 +12,7 @@
 #include "libemu/base/inputs.h"
 #include "libemu/engine/context.h"
 #include "libemu/mpi/coll/selection.h"
+#include "preload/core/energy.h"
 #include "preload/core/host_usage.h"
 #include "preload/core/messages.h"
 #include "preload/core/regions.h"
@@ -105,6 +106,7 @@ void settle_recording(const Run& run) {
   flush_all_ranks();
   count_results(job(), results);
   mention_losses(job(), results);
+  count_energy(results);
   notice(closing_line(results) + describe_errors(run.platform.errors, results.extent));
   if (run_was_interrupted()) doubt("that time covers only the part that ran: it is no prediction.");
   count_regions(results);

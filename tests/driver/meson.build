@@ -11,6 +11,7 @@ programs = {
   'deep-clock': {'sources': ['deep_clock.c'], 'type': 'shared_module'},
   'endings': {},
   'folded': {},
+  'loads': {'dependencies': threads},
   'own-process': {'sources': ['own_process.cpp'], 'flags': '-g', 'dependencies': threads},
   'spawner': {'dependencies': openblas},
   'tenant-library': {'sources': ['tenant_library.c'], 'type': 'shared_library', 'link_args': '-Wl,-z,undefs'},
@@ -33,6 +34,7 @@ programs = {
 
 python_tests = {
   'endings': {},
+  'energy': {},
   'own_process': {},
   'programs': {},
   'runs': {},

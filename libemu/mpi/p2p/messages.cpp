@@ -5,6 +5,7 @@
 #include "libemu/base/pool.h"
 #include "libemu/mpi/datatype/own_work.h"
 #include "libemu/mpi/datatype/payload.h"
+#include "libemu/mpi/meter.h"
 #include "libemu/mpi/p2p/matching.h"
 #include "libemu/mpi/traffic.h"
 
@@ -409,6 +410,7 @@ Status probe(const Address& from) {
   if (from.peer == kNobody) return kFromNobody;
   Job& job = from.comm.job();
   Mailbox& mailbox = begin_probe(from);
+  const Meter::Stretch probing(job.meter, &Meter::probing);
   job.engine.advance(job.platform.calls.probe);
   for (;;) {
     if (const Message* message = find_message(mailbox, from, Match::Leave)) return found_by_probe(*message);
@@ -421,6 +423,9 @@ std::optional<Status> try_probe(const Address& from) {
   if (from.peer == kNobody) return kFromNobody;
   Job& job = from.comm.job();
   Mailbox& mailbox = begin_probe(from);
+  if (job.meter) [[unlikely]]
+    job.meter->probe_begins();
+  const Meter::Stretch probing(job.meter, &Meter::probing);
   job.before_poll(job.platform.calls.probe);
   const Message* message = find_message(mailbox, from, Match::Leave);
   return message ? std::optional(found_by_probe(*message)) : std::nullopt;

@@ -1,8 +1,10 @@
 #include "libemu/platform/simgrid/hosts.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "libemu/platform/schema.h"
+#include "libemu/platform/simgrid/wattage.h"
 
 namespace emu::simgrid {
 namespace {
@@ -61,15 +63,33 @@ double read_speed(const Element& element) {
   return std::abs(speed);  // of -0
 }
 
+std::optional<Value> read_wattage(const Element& element, bool can_compute) {
+  const auto states = std::ssize(split(element.require("speed"), ','));
+  const Value* state = element.find("pstate");
+  return power_of_host(element, state != nullptr ? whole_number(*state, 0, states - 1) : 0, states,
+                       can_compute);
+}
+
+bool draw_alike(const std::optional<Value>& one, const std::optional<Value>& other) {
+  if (!one || !other) return !one && !other;
+  return std::ranges::equal(one->children, other->children, {}, &Value::written, &Value::written);
+}
+
 }  // namespace
+
+bool Hosts::have_power() const {
+  return std::ranges::all_of(groups_, [](const Group& group) { return group.power.has_value(); });
+}
 
 void Hosts::add_group(const Element& element, std::int64_t count, Draft& draft) {
   const Value* core = element.find("core");
-  const Group group{element.place, count, core != nullptr ? whole_number(*core, 1, kMostHosts) : 1,
-                    read_speed(element)};
+  Group group{element.place, count, core != nullptr ? whole_number(*core, 1, kMostHosts) : 1,
+              read_speed(element)};
+  group.power = read_wattage(element, group.speed > 0);
   if (element.require("speed").written.find(',') != std::string::npos)
     draft.notice(element.place, "hosts keep the power state that they start in.");
-  if (!groups_.empty() && groups_.back().cores == group.cores && groups_.back().speed == group.speed)
+  if (!groups_.empty() && groups_.back().cores == group.cores && groups_.back().speed == group.speed &&
+      draw_alike(groups_.back().power, group.power))
     groups_.back().count += count;
   else
     groups_.push_back(group);
@@ -130,6 +150,13 @@ void Hosts::finish(const std::string& place, Settings& settings, Draft& draft) {
                       "measured computation is divided by {:g}. Set it in <config>.",
                       working->speed / host_speed));
 
+  const bool gives_power = have_power();
+  const auto has_power = [](const Group& group) { return group.power.has_value(); };
+  if (!gives_power && std::ranges::any_of(groups_, has_power))
+    draft.notice(std::ranges::find_if_not(groups_, has_power)->place,
+                 "this has no wattage_per_state, though other hosts do, so no energy is given. For SimGrid's "
+                 "figure, which leaves such hosts out, give it 0:0.");
+
   // Only a group may have a speed of 0.
   const bool needs_groups = groups_.size() > 1 || working == groups_.end();
   for (const Group& group : groups_) {
@@ -137,6 +164,7 @@ void Hosts::finish(const std::string& place, Settings& settings, Draft& draft) {
     if (needs_groups) put(table, "count", number_at(group.place, static_cast<double>(group.count)));
     put(table, "slots", number_at(group.place, static_cast<double>(group.cores)));
     put(table, "relative_speed", number_at(group.place, group.speed / host_speed));
+    if (gives_power && group.power) put(table, "power", *group.power);
     if (needs_groups)
       append(draft.root, "hosts.groups", std::move(table));
     else

@@ -1,6 +1,7 @@
 // The hosts of a SimGrid file, in the order in which it declares them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -18,6 +19,9 @@ class Hosts {
 
   void finish(const std::string& place, Settings& settings, Draft& draft);
 
+  // Whether every one of them has a wattage.
+  bool have_power() const;
+
   // smpi/host-speed, in flop/s. Known once finished.
   double host_speed() const { return host_speed_; }
 
@@ -27,6 +31,7 @@ class Hosts {
     std::int64_t count = 0;
     std::int64_t cores = 1;
     double speed = 0;
+    std::optional<Value> power;
   };
 
   void add_group(const Element& element, std::int64_t count, Draft& draft);

@@ -1,9 +1,11 @@
 // A file that is one <cluster> becomes the topology of that name. Any other becomes a graph.
 #include "libemu/platform/simgrid/simgrid.h"
 
+#include <optional>
 #include <unordered_map>
 
 #include "libemu/platform/simgrid/cluster.h"
+#include "libemu/platform/simgrid/wattage.h"
 
 namespace emu {
 namespace simgrid {
@@ -69,6 +71,7 @@ class FileConverter {
     else
       write_graph();
     hosts_.finish(platform_.place, settings_, draft_);
+    if (!place_of_link_power_.empty() && !hosts_.have_power()) drop_power_of_links();
     settings_.finish(draft_);
     return std::move(draft_.root);
   }
@@ -96,6 +99,7 @@ class FileConverter {
       } else if (is_any(child.name, {"actor", "process", "random"})) {
         draft_.notice(child.place, format("<{}> is ignored.", child.name));
       } else if (child.name == "prop") {
+        if (is_wattage(element, child)) continue;
         const std::string& id = child.require("id").written;
         if (!is_any(id, {"smpi/os", "smpi/ois", "smpi/or"}) || !is_any(element.name, {"host", "cluster"}))
           draft_.notice(child.place, format("the property {} is ignored.", id));
@@ -141,6 +145,20 @@ class FileConverter {
              policy == "SHARED"    ? "half"
              : policy == "FATPIPE" ? "unshared"
                                    : "full");
+    std::optional<Value> power = power_of_link(element);
+    if (!power) return;
+    if (policy.ends_with("DUPLEX"))
+      return draft_.notice(power->place, "the wattage of a SPLITDUPLEX link is ignored, as in SimGrid 3.32.");
+    put(links().back(), "power", std::move(*power));
+    place_of_link_power_ = element.place;
+  }
+
+  std::vector<Value>& links() { return reach(draft_.root, "network.graph.links", platform_.place).children; }
+
+  void drop_power_of_links() {
+    draft_.notice(place_of_link_power_, "links have a wattage, but not all hosts do, so no energy is given.");
+    for (Value& link : links())
+      std::erase_if(link.children, [](const Value& entry) { return entry.key == "power"; });
   }
 
   void add_link(const Value& name, const Value& numbers, std::string_view duplex) {
@@ -295,6 +313,7 @@ class FileConverter {
   Draft draft_;
   Settings settings_;
   Hosts hosts_;
+  std::string place_of_link_power_;                 // empty if no link has one
   Value loopback_;                                  // of the hosts that are not in clusters
   std::unordered_map<std::string, bool> is_split_;  // for each link
 };

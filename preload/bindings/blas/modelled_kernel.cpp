@@ -72,6 +72,7 @@ void ModelledKernel::use(const KernelModel& model) {
   looked_up_ = true;
   const auto is_noisy = [](const KernelRule& rule) { return rule.deviation.has_value(); };
   const NodeSpec& node = platform().node;
+  threads_ = node.kernel_cores;
   const bool needs_node = (node.limits_memory() && !node.kernels_are_contended) ||
                           node.noise.interruption > 0 ||
                           ((node.limits_memory() || node.kernel_cores > 1) && cores().hosts_are_shared);

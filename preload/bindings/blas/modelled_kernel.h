@@ -30,7 +30,7 @@ class ModelledKernel {
   void charge(KernelShape shape) {
     if (!has_cost() || shape.m <= 0 || shape.n <= 0 || shape.k <= 0) return;
     const ObservedKernel observed(name_);
-    const Work work = ranks_differ_ ? work_for_rank(shape) : Work{model_->cost(shape)};
+    const Work work = ranks_differ_ ? work_for_rank(shape) : Work{model_->cost(shape), 0, threads_};
     job().backlog ? job().backlog->add(work) : shim::charge(work);
   }
 
@@ -47,6 +47,7 @@ class ModelledKernel {
   KernelOperands operands_;
   bool looked_up_ = false;
   bool ranks_differ_ = false;
+  double threads_ = 1;  // unless ranks differ; only the energy depends on it
   const KernelModel* model_ = nullptr;
   const KernelModel* by_place_ = nullptr;  // if some rules are for certain hosts or sockets
 };

@@ -1,4 +1,5 @@
 #include "preload/libc/waits/waiting.h"
+#include "libemu/mpi/meter.h"
 #include "preload/core/ranks.h"
 
 #include <unistd.h>
@@ -43,6 +44,7 @@ Ending ending_by_signal(bool is_resting) {
 void suspend_actor(Seconds end, bool is_resting) {
   mpi::Actor& actor = current_actor();
   const Seconds began = actor.clock;
+  const mpi::Meter::Stretch asleep(job().meter, &mpi::Meter::sleeping);
   const bool was_outside = std::exchange(actor.is_outside, true);
   if (is_main_thread()) resting->is_interruptible = true;
   end == kInfinity ? job().engine.suspend() : job().engine.suspend_until(end);

@@ -10,6 +10,7 @@
 #include "launcher/settings.h"
 #include "libemu/base/error.h"
 #include "libemu/base/format.h"
+#include "libemu/mpi/meter.h"
 #include "preload/core/interposing.h"
 #include "preload/core/measure.h"
 #include "preload/core/messages.h"
@@ -126,6 +127,7 @@ void prepare_replay(Settings& settings, std::optional<double> unit_flop_rate) {
   if (!settings.record.empty())
     throw InputError("a replay cannot be recorded. Drop --record: the trace that it reads is the recording.");
   settings.compute = ComputeMode::Ignore;
+  if (job().meter) job().meter->give_up("a recording does not say how many cores worked between its calls");
   start_replaying_sites(settings.ranks);
 }
 

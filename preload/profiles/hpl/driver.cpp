@@ -4,6 +4,7 @@
 
 #include "launcher/settings.h"
 #include "libemu/base/format.h"
+#include "preload/core/energy.h"
 #include "preload/core/messages.h"
 #include "preload/core/run.h"
 #include "preload/profiles/hpl/parts.h"
@@ -36,10 +37,12 @@ void (*original_pdinfo)(Test*, int*, int*, int*, int*, void*, LaterArguments);
 double (*original_pdlamch)(AnyHandle, int);
 // The last argument exists only in HPC Challenge's HPL. Elsewhere it is a register that nobody reads.
 void (*original_pdtest)(Test*, GridPointer, const Algorithm*, int, int, void*);
+void (*original_pdgesv)(GridPointer, const Algorithm*, void*);
 
 // Rank 0 reads the input, and takes part in every test.
 bool on_first_rank() { return current_rank() == 0; }
 Test* test_being_read = nullptr;
+int order_of_test = 0;
 
 struct Progress {
   double all_tests = 0;
@@ -95,10 +98,28 @@ void pdtest(Test* test, GridPointer grid, const Algorithm* algorithm, int order,
                   "HPL_T_palg");
     results_no_longer_real("the profile hpl folds the matrix and skips the arithmetic");
     restart_steps();
+    order_of_test = order;
     if (on_first_rank()) progress.per_column = work_per_column(block, grid->rows, grid->columns);
   }
   original_pdtest(test, grid, algorithm, order, block, results);
   if (on_first_rank()) progress.finished_tests += order * progress.per_column;
+}
+
+// This is the part that HPL times. A barrier comes before it.
+void pdgesv(GridPointer grid, const Algorithm* algorithm, void* matrix) {
+  static int begun = 0, ended = 0;
+  static Seconds latest = 0;
+  const double order = order_of_test;
+  {
+    const EmulatorScope scope;
+    if (begun++ == 0) solve_began(job().clock());
+  }
+  original_pdgesv(grid, algorithm, matrix);
+  const EmulatorScope scope;
+  latest = std::max(latest, job().clock());
+  if (++ended < grid->size) return;
+  begun = ended = 0;
+  solve_ended(latest, (2.0 / 3 * order + 1.5) * order * order);
 }
 
 }  // namespace
@@ -123,6 +144,7 @@ void patch_driver(const Binary& binary) {
   original_pdinfo = binary.wrap("HPL_pdinfo", {}, pdinfo);
   original_pdtest = binary.wrap("HPL_pdtest", {}, pdtest);
   original_pdlamch = binary.wrap("HPL_pdlamch", {"HPL_pdinfo"}, pdlamch);
+  if (platform().power) original_pdgesv = binary.wrap("HPL_pdgesv", {"HPL_pdtest"}, pdgesv);
 }
 
 }  // namespace emu::shim::hpl
