@@ -5,7 +5,7 @@ CFLAGS ?= -O3
 BLAS ?= -lopenblas
 HWLOC ?= -lhwloc
 
-SOURCES = blas.c copies.c job.c kernels.c machine.c main.c messages.c node.c options.c
+SOURCES = blas.c copies.c job.c kernels.c machine.c main.c messages.c node.c options.c rapl.c
 
 emucalib: $(SOURCES) $(wildcard *.h)
 	$(MPICC) -std=gnu11 -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) $(SOURCES) -o $@ $(LDFLAGS) $(HWLOC) $(BLAS) -ldl -lm

@@ -16,6 +16,7 @@ if has_emucalib
   emucalib = executable(
     'emucalib',
     'blas.c', 'copies.c', 'job.c', 'kernels.c', 'machine.c', 'main.c', 'messages.c', 'node.c', 'options.c',
+    'rapl.c',
     c_args: '-D_GNU_SOURCE',
     dependencies: [real_mpi, c.find_library('m'), hwloc, real_blas],
     # As HPL is built, for the loops that stand in for its own.

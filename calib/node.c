@@ -1,9 +1,13 @@
 // Every node does the same, and the leading rank writes down what its own did.
 #include "node.h"
 
+#include <dlfcn.h>
 #include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
+#include <time.h>
+
+#include "rapl.h"
 
 void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*,
             const int*, const double*, const int*, const double*, double*, const int*, size_t, size_t);
@@ -140,6 +144,60 @@ static void time_message_rate(const Bench* b, const Link* link, int pairs) {
   note(b, "messages", pairs, (double)pairs * kWindow * kWindows, longest);
 }
 
+typedef enum { kSleeps, kSpins, kWorks } Activity;
+
+static void keep_up(const Bench* b, Activity activity, double seconds) {
+  const double end = MPI_Wtime() + seconds;
+  if (activity == kSleeps)
+    nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
+  for (int found; MPI_Wtime() < end;) {
+    if (activity == kWorks)
+      product(b);
+    else
+      MPI_Iprobe(MPI_ANY_SOURCE, 0, b->node, &found, MPI_STATUS_IGNORE);
+  }
+}
+
+// The first so many ranks do that, and the others sleep. The reading starts once the clock has settled, and
+// ends before the others do.
+static void time_power(const Bench* b, Rapl* rapl, const char* figure, int ranks, Activity activity) {
+  const double seconds = fmax(b->seconds, 0.05);
+  const Activity own = b->job->rank_on_node < ranks ? activity : kSleeps;
+  MPI_Barrier(b->node);
+  if (!rapl) {
+    keep_up(b, own, 1.5 * seconds);
+    return;
+  }
+  keep_up(b, own, 0.3 * seconds);
+  joules_since_last(rapl);
+  const double start = MPI_Wtime();
+  keep_up(b, own, seconds);
+  const double joules = joules_since_last(rapl);
+  if (joules > 0) note(b, figure, ranks, 1e6 * joules, MPI_Wtime() - start);
+}
+
+// Under emurun, the system's counters are those of another machine.
+static Rapl* find_rapl(const Options* options) {
+  if (!options->powercap)
+    return dlsym(RTLD_DEFAULT, "emu_replay_calls") ? NULL : open_rapl("/sys/class/powercap");
+  Rapl* rapl = open_rapl(options->powercap);
+  if (!rapl) complain("%s has no counters of RAPL that can be read. Check --powercap.", options->powercap);
+  return rapl;
+}
+
+static void measure_power(const Bench* b, const Options* options) {
+  Rapl* rapl = b->output.stream ? find_rapl(options) : NULL;
+  int can_read = rapl != NULL;
+  MPI_Allreduce(MPI_IN_PLACE, &can_read, 1, MPI_INT, MPI_MAX, b->node);
+  if (!can_read) return;
+  const int all = b->job->ranks_on_node;
+  time_power(b, rapl, "idle_microjoules", all, kSleeps);
+  time_power(b, rapl, "spinning_microjoules", all, kSpins);
+  if (all > 1) time_power(b, rapl, "busy_microjoules", 1, kWorks);
+  time_power(b, rapl, "busy_microjoules", all, kWorks);
+  free(rapl);
+}
+
 static void measure_cores(Bench* b, const Options* options) {
   const bool runs_own_code = b->job->own_code_takes_time;
   const int all = b->job->ranks_on_node;
@@ -155,6 +213,7 @@ static void measure_cores(Bench* b, const Options* options) {
     if (all > 1) time_together(b, "triad", all, triad);
     if (all > 1) time_together(b, "product", all, product);
     time_noise(b);
+    measure_power(b, options);
   }
   free(b->data);
 }
@@ -166,6 +225,7 @@ void measure_node(const Job* job, const Options* options, const Link* remote) {
   if (bench.output.stream) record(&bench.output, "figure,ranks,amount,duration_s\n");
   MPI_Comm_split(MPI_COMM_WORLD, job->node_of[job->rank], 0, &bench.node);
   if (options->kernels) measure_cores(&bench, options);
+  stop_on_complaint();
   MPI_Barrier(MPI_COMM_WORLD);
   if (remote && remote->member >= 0 && remote->pairs > 1) {
     for (int repeat = 0; repeat < kFewestRepeats; ++repeat)

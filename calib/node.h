@@ -1,4 +1,5 @@
-// Measures what the ranks of a node share: its memory, its clock, its card, and the system's interruptions.
+// Measures what the ranks of a node share: its memory, its clock, its card, its power, and the system's
+// interruptions.
 #pragma once
 
 #include "job.h"

@@ -21,6 +21,7 @@ static const char kUsage[] =
     "  --busy            ranks run dgemm while others time their messages\n"
     "  --max-size SIZE   the largest message (default 64MiB)\n"
     "  --matrix SIZE     each rank's matrix, which should far exceed its cache (default 384MiB)\n"
+    "  --powercap FOLDER where RAPL's counters of energy are (default /sys/class/powercap)\n"
     "  --seed N          of sizes, shapes and their order (default 0)\n";
 
 typedef struct {
@@ -66,6 +67,9 @@ static void set(Options* options, const char* name, const char* value) {
   if (strcmp(name, "--out") == 0) {
     options->folder = value;
     if (!*value) complain("--out needs a folder, as in --out measurements.");
+  } else if (strcmp(name, "--powercap") == 0) {
+    options->powercap = value;
+    if (!*value) complain("--powercap needs a folder, as in --powercap /sys/class/powercap.");
   } else if (strcmp(name, "--budget") == 0) {
     options->budget = quantity(name, value, &kBudget);
   } else if (strcmp(name, "--samples") == 0) {

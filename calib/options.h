@@ -5,8 +5,9 @@
 
 typedef struct {
   const char* folder;
-  double budget;  // seconds
-  int samples;    // of each operation on each link, and of each family of kernel calls on each rank
+  const char* powercap;  // null for the system's
+  double budget;         // seconds
+  int samples;           // of each operation on each link, and of each family of kernel calls on each rank
   int largest_message;
   double matrix_bytes;
   uint64_t seed;

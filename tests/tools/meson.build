@@ -10,6 +10,7 @@ python_tests = {
   'benchmark_reading': {'suite': 'calib'},
   'emucalib': {'suite': 'calib'},
   'emufit': {'suite': 'calib'},
+  'energy_tools': {},
   'kept_inputs': {},
   'node_recovery': {'uninstrumented': ['NodeRecovery.test_memory_and_noise']},
   'recovery': {'suite': 'calib'},

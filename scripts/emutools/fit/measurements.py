@@ -29,6 +29,7 @@ PATTERNS = (
     "dgemm_raw_*.csv",
 )
 NODE_FIGURES = ("triad", "product", "copy", "reduce", "burst", "interruptions", "messages")
+POWER_FIGURES = ("idle_microjoules", "spinning_microjoules", "busy_microjoules")
 CORE_KEYS = ("core_gigahertz", "core_flops_per_cycle")
 LONGEST = 1e5  # seconds
 SHORTEST = 1e-10  # what a duration counts as when the clock did not tick
@@ -117,7 +118,7 @@ class Reader:
         def take(row: Row) -> None:
             sample = max(row.count("ranks"), 1), row.number("amount"), max(row.number("duration_s", LONGEST), SHORTEST)
             if sample[1] > 0:
-                figures[row.choice("figure", NODE_FIGURES)].append(sample)
+                figures[row.choice("figure", (*NODE_FIGURES, *POWER_FIGURES))].append(sample)
 
         self.read_rows(table, take)
         self.result.node |= {figure: np.array(sorted(rows), float) for figure, rows in figures.items()}

@@ -1,11 +1,11 @@
 """What the ranks of a host share, from emucalib's node.csv."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from emutools.fit.layout import Layout
-from emutools.fit.measurements import Measurements
+from emutools.fit.measurements import POWER_FIGURES, Measurements
 
 FULL = 0.75  # of the cores; a node's memory is saturated well before that
 BEYOND_CACHE = 2  # times its size
@@ -29,6 +29,7 @@ class Node:
     interruption: float | None = None
     interval: float | None = None
     was_full: bool = False
+    watts: dict[str, float] = field(default_factory=dict)  # by the keys of hosts.power
 
 
 def rates(measurements: Measurements, figure: str) -> dict[int, float]:
@@ -71,10 +72,36 @@ def fit_noise(node: Node, measurements: Measurements) -> None:
         node.interruption = min(lost, bursts.sum()) / count
 
 
+def fit_power(measurements: Measurements, layout: Layout) -> dict[str, float]:
+    idle, spinning, busy = (
+        {ranks: 1e-6 * rate for ranks, rate in rates(measurements, figure).items()} for figure in POWER_FIGURES
+    )
+    if not (idle or spinning or busy):
+        return {}
+    most = max(busy, default=0)
+    if most < layout.cores or not idle:
+        measurements.remarks.append("Power was not measured both idle and with a rank on every core, so it is unknown.")
+        return {}
+    watts = {"idle": idle[max(idle)], "busy": busy[most]}
+    if watts["busy"] <= watts["idle"]:
+        measurements.remarks.append("The node drew no more busy than idle, so its power is unknown. Was it shared?")
+        return {}
+    if 1 in busy and layout.cores > 1:
+        start = busy[1] - (busy[most] - busy[1]) / (layout.cores - 1)
+        watts["awake"] = min(max(start, watts["idle"]), watts["busy"])
+    if most in spinning:
+        watts["spinning"] = max(spinning[most], watts["idle"])
+    measurements.remarks.append(
+        "RAPL sees only processors and memory. For the energy at the wall, add the rest to each figure of hosts.power."
+    )
+    return watts
+
+
 def fit_node(measurements: Measurements, layout: Layout) -> Node:
     node = Node(was_full=layout.ranks >= FULL * layout.cores)
     fit_memory(node, measurements, layout)
     fit_noise(node, measurements)
+    node.watts = fit_power(measurements, layout)
     for figure in ("copy", "reduce"):
         if timed := rates(measurements, figure):
             setattr(node, f"{figure}_bandwidth", timed[max(timed)] / max(timed))

@@ -89,6 +89,7 @@ def node_keys(cluster: Cluster) -> list[str]:
         lines.append(f"noise.deviation = {node.deviation:.3g}  # measured")
     if node.interruption and node.interval:
         lines += [f'noise.{key} = "{time(vars(node)[key])}"  # measured' for key in ("interruption", "interval")]
+    lines += [f'power.{key} = "{watts:.4g} W"  # measured: processors and memory' for key, watts in node.watts.items()]
     return lines
 
 

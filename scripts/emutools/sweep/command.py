@@ -58,6 +58,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--time", metavar="PATTERN", help="judge by the seconds that the program prints at its (group)")
     parser.add_argument("--rate", metavar="PATTERN", help="judge by a rate that it prints there: higher is better")
     parser.add_argument("--region", metavar="NAME", help="judge by the time of that region, such as MPI_Pcontrol")
+    parser.add_argument("--energy", action="store_true", help="judge by the energy, on a platform with [hosts.power]")
     parser.add_argument("--min-efficiency", metavar="SHARE", help="find the largest size that reaches it, as in 0.7")
     parser.add_argument(
         "--small", metavar="ARGUMENTS", help="predict each point with emuscale, from this small problem"
@@ -100,9 +101,11 @@ def make_plan(given: argparse.Namespace, emurun: str, axes: Sequence[Axis], line
 
 
 def make_judge(given: argparse.Namespace, plan: Plan) -> Judge:
-    figure = read_figure(given.time, given.rate, given.region)
+    figure = read_figure(given.time, given.rate, given.region, given.energy)
     if isinstance(plan, ScaledPlan) and not figure.is_whole_run:
-        raise InputError("emuscale predicts only the time of a whole run. Leave out --time, --rate and --region.")
+        raise InputError(
+            "emuscale predicts only the time of a whole run. Leave out --time, --rate, --region and --energy."
+        )
     if given.weak and given.sequential:
         raise InputError("--sequential is the work of one problem, but under --weak it grows. Leave one of them out.")
     return Judge(figure, given.weak, None if given.min_efficiency is None else read_efficiency(given.min_efficiency))

@@ -8,6 +8,8 @@ from emutools.errors import InputError
 from emutools.output import NUMBER, one_line
 from emutools.sweep.point import Result
 
+ENERGY_TITLE = "energy (J)"
+
 
 class MissingFigure(Exception):
     """Why a point that finished has none."""
@@ -15,36 +17,54 @@ class MissingFigure(Exception):
 
 @dataclass(frozen=True)
 class Figure:
-    """The time of the whole run, unless there is a pattern or a region."""
+    """The time of the whole run, unless there is a pattern or a region, or it is the energy."""
 
     pattern: re.Pattern[str] | None = None
     region: str | None = None
     is_rate: bool = False
+    is_energy: bool = False
 
     @property
     def is_whole_run(self) -> bool:
-        return self.pattern is None and self.region is None
+        return self.pattern is None and self.region is None and not self.is_energy
+
+    @property
+    def is_time(self) -> bool:
+        return not self.is_rate and not self.is_energy
 
     @property
     def title(self) -> str:
+        if self.is_energy:
+            return ENERGY_TITLE
         if self.pattern:
             return "printed rate" if self.is_rate else "printed time (s)"
         return "simulated time (s)" if self.region is None else "time of the region (s)"
 
     @property
     def description(self) -> str:
-        if self.pattern:
+        if self.is_energy:
+            what = "the energy of the whole run"
+        elif self.pattern:
             what = f"the {'rate' if self.is_rate else 'time'} that the program prints at '{self.pattern.pattern}'"
         else:
             what = "the time of the whole run" if self.region is None else f"the time of the region '{self.region}'"
         return f"{what}; {'higher' if self.is_rate else 'lower'} is better"
 
     def of(self, result: Result) -> float:
+        if self.is_energy:
+            return energy_joules(result)
         if self.pattern:
             return printed_number(self.pattern, result)
         if self.region is not None:
             return region_seconds(self.region, result)
         return float(result.summary["simulated_seconds"])
+
+
+def energy_joules(result: Result) -> float:
+    if "energy_joules" in result.summary:
+        return float(result.summary["energy_joules"])
+    reasons = [text for text in result.warnings if "no energy is given" in text]
+    raise MissingFigure(reasons[0].rstrip(".") if reasons else "its platform has no [hosts.power]")
 
 
 def printed_number(pattern: re.Pattern[str], result: Result) -> float:
@@ -87,11 +107,11 @@ def read_pattern(option: str, text: str) -> re.Pattern[str]:
     return pattern
 
 
-def read_figure(time: str | None, rate: str | None, region: str | None) -> Figure:
-    if sum(text is not None for text in (time, rate, region)) > 1:
-        raise InputError("points are judged by one figure. Give only one of --time, --rate and --region.")
+def read_figure(time: str | None, rate: str | None, region: str | None, energy: bool = False) -> Figure:
+    if sum(text is not None for text in (time, rate, region)) + energy > 1:
+        raise InputError("points are judged by one figure. Give only one of --time, --rate, --region and --energy.")
     if time is not None:
         return Figure(read_pattern("--time", time))
     if rate is not None:
         return Figure(read_pattern("--rate", rate), is_rate=True)
-    return Figure(region=region)
+    return Figure(region=region, is_energy=energy)

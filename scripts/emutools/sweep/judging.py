@@ -10,6 +10,7 @@ from emutools.sweep.figures import Figure, MissingFigure
 from emutools.sweep.point import Result
 
 SECONDS_IN_AN_HOUR = 3600
+ENERGY_COLUMNS = ("energy_joules", "gflops_per_watt")  # tables have them only where some point does
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,15 @@ class Judge:
         metrics: dict[str, float] = {}
         if nodes := result.summary.get("hosts"):
             metrics |= {"nodes": nodes, "node_hours": nodes * result.seconds / SECONDS_IN_AN_HOUR}
+        if "energy_joules" in result.summary:
+            metrics["energy_joules"] = result.summary["energy_joules"]
+            if rates := result.summary["energy"].get("gflops_per_watt"):
+                metrics["gflops_per_watt"] = max(rates)
         try:
             metrics["figure"] = self.figure.of(result)
         except MissingFigure as missing:
             return Reading(metrics, str(missing))
-        if nodes and not self.figure.is_rate:
+        if nodes and self.figure.is_time:
             metrics["figure_node_hours"] = nodes * metrics["figure"] / SECONDS_IN_AN_HOUR
         return Reading(metrics)
 
@@ -52,6 +57,9 @@ class Judge:
         # A rate counts the work of all ranks, so it should grow with them whether or not the problem does.
         if self.figure.is_rate:
             return figure / base_figure * base_ranks / ranks
+        # Energy is summed over the hosts, so at best it stays the same for the same work.
+        if self.figure.is_energy:
+            return base_figure / figure * (ranks / base_ranks if self.is_weak else 1)
         return base_figure / figure * (1 if self.is_weak else base_ranks / ranks)
 
 

@@ -14,7 +14,7 @@ from emutools.errors import InputError
 from emutools.output import NUMBER, as_csv
 from emutools.sweep.analysis_columns import analysis_cells
 from emutools.sweep.axes import Axis, Setting, split_list
-from emutools.sweep.judging import Judge, Reading
+from emutools.sweep.judging import ENERGY_COLUMNS, Judge, Reading
 from emutools.sweep.point import WARNING_SEPARATOR, Result
 
 METRICS = ("simulated_seconds", "speedup", "efficiency", "karp_flatt")
@@ -139,12 +139,18 @@ def beside_axes(setting: Setting, cells: Mapping[str, object]) -> dict[str, obje
     return {name + "_" * (name in setting): value for name, value in cells.items()}
 
 
+def energy_columns(rows: Sequence[Row]) -> list[str]:
+    return [column for column in ENERGY_COLUMNS if any(column in row.metrics for row in rows)]
+
+
 def results_table(rows: Sequence[Row], judge: Judge) -> bytes:
     analysed = dict.fromkeys(column for row in rows for column in row.analysis)
+    of_energy = energy_columns(rows)
 
     def record(row: Row) -> dict[str, object]:
         judged: dict[str, object] = {column: row.metrics.get(column) for column in judge.columns}
         judged["why_no_figure"] = row.why_no_figure
+        judged |= {column: row.metrics.get(column) for column in of_energy}
         return {
             **row.setting,
             **{metric: row.metrics.get(metric) for metric in METRICS},
@@ -171,13 +177,14 @@ def statistics_of(spread: Spread, metrics: Sequence[str]) -> dict[str, object]:
     return record
 
 
-def spread_record(spread: Spread, judge: Judge) -> dict[str, object]:
+def spread_record(spread: Spread, columns: Sequence[str]) -> dict[str, object]:
     record: dict[str, object] = {**spread.setting, "runs": len(spread.rows)}
     record["finished"] = len(spread.values("simulated_seconds"))
     record |= statistics_of(spread, METRICS)
     record["warnings"] = WARNING_SEPARATOR.join(dict.fromkeys(text for row in spread.rows for text in row.warnings))
-    return record | beside_axes(spread.setting, statistics_of(spread, judge.columns))
+    return record | beside_axes(spread.setting, statistics_of(spread, columns))
 
 
 def spread_table(spreads: Sequence[Spread], judge: Judge) -> bytes:
-    return as_csv(spread_record(spread, judge) for spread in spreads)
+    columns = [*judge.columns, *energy_columns([row for spread in spreads for row in spread.rows])]
+    return as_csv(spread_record(spread, columns) for spread in spreads)

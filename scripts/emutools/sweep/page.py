@@ -9,6 +9,7 @@ from pathlib import Path
 from emutools.sweep import charts
 from emutools.sweep.analysis_columns import PATH_PARTS, path_column
 from emutools.sweep.axes import describe, varying_columns
+from emutools.sweep.figures import ENERGY_TITLE
 from emutools.sweep.judging import Judge
 from emutools.sweep.metrics import Spread
 from emutools.sweep.sizes import Size, curves_of, size_sentence, sizes_heading
@@ -33,14 +34,24 @@ def legend(entries: Iterable[tuple[str, str]]) -> str:
 
 def titles(judge: Judge) -> dict[str, str]:
     cost = {"node_hours": "node-hours"}
-    if not judge.figure.is_whole_run and not judge.figure.is_rate:
+    if not judge.figure.is_whole_run and judge.figure.is_time:
         cost = {"figure_node_hours": "node-hours of that time"}
     return {"figure": judge.figure.title, judge.efficiency_column: judge.efficiency_column.replace("_", " "), **cost}
 
 
+def energy_titles(spreads: Sequence[Spread], judge: Judge) -> dict[str, str]:
+    """Of what some point has, and the figure does not show already."""
+    named = {} if judge.figure.is_energy else {"energy_joules": ENERGY_TITLE}
+    named["gflops_per_watt"] = "Gflop/s per watt"
+    return {metric: title for metric, title in named.items() if any(spread.values(metric) for spread in spreads)}
+
+
 def extremes(spreads: Sequence[Spread], judge: Judge, columns: Sequence[str]) -> Iterable[str]:
     figure, _, cost = titles(judge).items()
-    for word, (metric, title), sign in (("Best", figure, -1 if judge.figure.is_rate else 1), ("Fewest", cost, 1)):
+    sought = [("Best", figure, -1 if judge.figure.is_rate else 1), ("Fewest", cost, 1)]
+    for named in energy_titles(spreads, judge).items():
+        sought.append(("Least", named, 1) if named[0] == "energy_joules" else ("Most", named, -1))
+    for word, (metric, title), sign in sought:
         means = [(mean, spread) for spread in spreads if (mean := spread.mean(metric)) is not None]
         if means:
             mean, spread = min(means, key=lambda pair: sign * pair[0])
@@ -51,7 +62,8 @@ def drawings(spreads: Sequence[Spread], judge: Judge) -> str:
     curves = curves_of(spreads)
     shown = curves[: charts.MOST_CURVES]
     limits = {judge.efficiency_column: judge.least_efficiency}
-    figures = "".join(charts.chart(shown, metric, title, limits.get(metric)) for metric, title in titles(judge).items())
+    metrics = titles(judge) | energy_titles(spreads, judge)
+    figures = "".join(charts.chart(shown, metric, title, limits.get(metric)) for metric, title in metrics.items())
     if not figures:
         return ""
     keys = legend((charts.swatch(number), curve.label) for number, curve in enumerate(shown) if curve.label)
@@ -72,7 +84,7 @@ def analysis_cells(spread: Spread) -> str:
 
 
 def table(spreads: Sequence[Spread], judge: Judge, columns: Sequence[str], sizes: Sequence[Size]) -> str:
-    metrics = {"nodes": "nodes", **titles(judge)}
+    metrics = {"nodes": "nodes", **titles(judge), **energy_titles(spreads, judge)}
     if not judge.figure.is_whole_run:
         metrics["simulated_seconds"] = "whole run (s)"
     is_analysed = any(row.analysis for spread in spreads for row in spread.rows)

@@ -52,6 +52,7 @@ def make_parser() -> argparse.ArgumentParser:
         add("--" + name, metavar="LIST", help=f"({DEFAULTS[name]})")
     add("--swap", metavar="LIST", help="(0,1; and 2 if its threshold reaches a block size)")
     add("--base", type=Path, metavar="HPL.dat", help="gives the settings that are not searched")
+    add("--energy", action="store_true", help="rank by Gflop/s per watt, on a platform with [hosts.power]")
     add("--exhaustive", action="store_true", help="screen every combination, rather than in stages")
     add("--candidates", type=Path, metavar="FILE.csv", help="screen just these: columns n,nb,p,q,bcast,depth,swap")
     add("--confirm", metavar="K", help=f"emulate the best K in full; may be 0 ({CONFIRMED})")
@@ -147,12 +148,16 @@ def make_emulations(given: argparse.Namespace, out: Path) -> Emulations:
     options += [f"--{name.replace('_', '-')}={value}" for name in FOR_EMURUN for value in getattr(given, name)]
     note_inputs([xhpl, *read_command_line(runner.emurun, options).inputs])
     note_inputs(filter(None, [given.screen, given.base, given.candidates]))
-    return Emulations(Path(os.path.abspath(xhpl)), options, watched, out / "runs", runner, count(given.ppn, "-ppn"))
+    ranks_per_node = count(given.ppn, "-ppn")
+    return Emulations(Path(os.path.abspath(xhpl)), options, watched, out / "runs", runner, ranks_per_node, given.energy)
 
 
 def meet_platform(emulations: Emulations) -> int:
     """The ranks on each node."""
-    platform = emulations.try_out(Candidate()).summary["platform"]
+    trial = emulations.try_out(Candidate())
+    if emulations.by_energy and "energy_joules" not in trial.summary:
+        raise InputError("--energy needs a platform that gives an energy. Add [hosts.power] to it, with idle and busy.")
+    platform = trial.summary["platform"]
     if not platform["calibrated"]:
         emulations.runner.say(f"warning: the platform '{platform['name']}' is uncalibrated: it is no real machine.")
     return emulations.ranks_per_node or int(platform["slots"])
@@ -214,12 +219,14 @@ def tune(given: argparse.Namespace, emulations: Emulations) -> int:
     else:
         search(Space(base, machine, read_choices(given, base, machine)), judge, given.exhaustive)
 
-    finalists = [candidate for candidate, score in ranking.by_rate(emulations.scores)[:confirmed] if not score.failure]
+    screened = ranking.by_rate(emulations.scores, given.energy)
+    finalists = [candidate for candidate, score in screened[:confirmed] if not score.failure]
     if unconfirmed := [candidate for candidate in finalists if emulations.scores[candidate].full is None]:
         emulations.runner.say(f"confirming the best {len(finalists)} in full")
         emulations.confirm(unconfirmed)
     # A time that was only screened does not overtake one that was confirmed.
-    ranked = sorted(ranking.by_rate(emulations.scores), key=lambda e: (bool(e[1].failure), e[0] not in finalists))
+    ranked = ranking.by_rate(emulations.scores, given.energy)
+    ranked = sorted(ranked, key=lambda entry: (bool(entry[1].failure), entry[0] not in finalists))
     best, score = ranked[0]
     print(ranking.table(ranked[:ROWS_SHOWN]), flush=True)
     write_whole({given.out / "ranking.csv": ranking.csv_table(ranked)})

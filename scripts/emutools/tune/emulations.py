@@ -23,14 +23,28 @@ class Score:
     full: float | None = None
     failure: str = ""
     warnings: Sequence[str] = ()
+    joules: float | None = None  # in full, if that is known
 
     @property
     def seconds(self) -> float:
         return math.inf if self.failure else self.full or self.screened or math.inf
 
+    def gflops_per_watt(self, candidate: Candidate) -> float | None:
+        return candidate.gflops(self.seconds) * self.seconds / self.joules if self.joules and not self.failure else None
+
+    def merit(self, candidate: Candidate, by_energy: bool) -> float:
+        return (self.gflops_per_watt(candidate) or 0) if by_energy else candidate.gflops(self.seconds)
+
 
 def step_times(result: Result) -> list[float]:
     return [*result.summary["step_starts"], result.summary["simulated_seconds"]]
+
+
+def step_energies(result: Result) -> list[float]:
+    """At each of its step_times(). Empty if the run gave none."""
+    if "energy_joules" not in result.summary:
+        return []
+    return [*result.summary["energy"]["joules_before_steps"], result.summary["energy_joules"]]
 
 
 def warnings_of(results: Sequence[Result]) -> list[str]:
@@ -52,6 +66,7 @@ class Emulations:
     folder: Path
     runner: Runner
     ranks_per_node: int | None = None
+    by_energy: bool = False
     scores: dict[Candidate, Score] = field(default_factory=dict)
     cpu_seconds: dict[Path, float] = field(default_factory=dict)
 
@@ -95,7 +110,10 @@ class Emulations:
                 self.scores[candidate] = Score(failure=failure)
             else:
                 self.scores[candidate] = Score(integrate(candidate, windows, [step_times(result) for result in own]))
+                if all(energies := [step_energies(result) for result in own]):
+                    self.scores[candidate].joules = integrate(candidate, windows, energies)
             self.scores[candidate].warnings = warnings_of(own)
+            self.require_energy(self.scores[candidate])
 
     def confirm(self, candidates: Sequence[Candidate]) -> None:
         for candidate, result in zip(candidates, self.run([self.point(c) for c in candidates]), strict=True):
@@ -108,9 +126,15 @@ class Emulations:
         if not score.failure:
             times = step_times(result)
             score.full = times[-1] - times[0]
+            score.joules = energies[-1] - energies[0] if (energies := step_energies(result)) else None
+        self.require_energy(score)
+
+    def require_energy(self, score: Score) -> None:
+        if self.by_energy and not score.failure and not score.joules:
+            score.failure = next((text for text in score.warnings if "no energy" in text), "it has no energy")
 
     def rate(self, candidate: Candidate) -> float:
-        return candidate.gflops(self.scores[candidate].seconds)
+        return self.scores[candidate].merit(candidate, self.by_energy)
 
     def small_blocks_look_free(self, best: Candidate, blocks: Sequence[int]) -> bool:
         """Whether a rank alone, on a matrix the size of its share, is about as fast with the smallest of the blocks."""

@@ -11,8 +11,12 @@ FORMAT = 1
 Ranking = Sequence[tuple[Candidate, Score]]
 
 
-def by_rate(scores: Mapping[Candidate, Score]) -> Ranking:
-    return sorted(scores.items(), key=lambda entry: -entry[0].gflops(entry[1].seconds))
+def by_rate(scores: Mapping[Candidate, Score], by_energy: bool = False) -> Ranking:
+    return sorted(scores.items(), key=lambda entry: -entry[1].merit(entry[0], by_energy))
+
+
+def has_energy(ranking: Ranking) -> bool:
+    return any(score.joules for _, score in ranking)
 
 
 def cell(value: float | None, style: str) -> str:
@@ -33,7 +37,12 @@ def csv_record(place: int, candidate: Candidate, score: Score) -> dict[str, obje
 
 
 def csv_table(ranking: Ranking) -> bytes:
-    return as_csv(csv_record(place, *entry) for place, entry in enumerate(ranking, 1))
+    records = [csv_record(place, *entry) for place, entry in enumerate(ranking, 1)]
+    if has_energy(ranking):
+        for record, (candidate, score) in zip(records, ranking, strict=True):
+            record["energy_joules"] = "" if score.failure else cell(score.joules, ".7g")
+            record["gflops_per_watt"] = cell(score.gflops_per_watt(candidate), ".7g")
+    return as_csv(records)
 
 
 def table(ranking: Ranking) -> str:
@@ -43,5 +52,8 @@ def table(ranking: Ranking) -> str:
         rate = "failed" if score.failure else f"{candidate.gflops(score.seconds):.1f}"
         times = [cell(score.screened, ".3f"), cell(score.full, ".3f")]
         rows.append([*(str(getattr(candidate, key)) for key in keys), rate, *times])
+    if has_energy(ranking):
+        rates = ["Gflop/s/W", *(cell(score.gflops_per_watt(candidate), ".4g") for candidate, score in ranking)]
+        rows = [[*row, rate] for row, rate in zip(rows, rates, strict=True)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)

@@ -67,7 +67,7 @@ def powers_of_share(run: Candidate, first: int, end: int) -> "np.typing.NDArray[
 
 
 def integrate(candidate: Candidate, windows: Sequence[Window], times: Sequence[Sequence[float]]) -> float:
-    """`times` has, for each window, when each of its steps began and when the last one ended."""
+    """`times` has, for each window, when each of its steps began and when the last one ended; or the energy by then."""
     # The updates lag behind the panels by the depth, which HPL ignores on a single column.
     lag = candidate.depth if candidate.q > 1 else 0
     powers = [powers_of_share(w.run, w.warm_up - lag, w.steps - lag).sum(axis=0) for w in windows]

@@ -32,7 +32,7 @@ SMALL_PRODUCT = 24
 FEWEST_GRIDS, MOST_GRIDS = 3, 6
 
 Point = Mapping[str, Any]
-# Takes a stage's name and its candidates, and gives their Gflop/s. One that failed has 0.
+# Takes a stage's name and its candidates, and gives their Gflop/s, or that per watt. One that failed has 0.
 Judge = Callable[[str, Sequence[Candidate]], Mapping[Candidate, float]]
 
 
