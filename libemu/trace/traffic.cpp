@@ -40,23 +40,29 @@ void TrafficRecorder::widen_matrix() {
 void TrafficRecorder::departed(const Transfer& transfer, int from, int to, Bytes size, Seconds start) {
   Flight& flight = flights_[&transfer];
   flight.crossings.clear();
-  flight = {true, from, to, size, start, engine_.now(), 0, std::move(flight.crossings)};
+  flight = {true, from, to, size, start, engine_.now(), 0, 0, std::move(flight.crossings)};
   Matrix::Cell& cell =
       matrix_.cells[from / matrix_.ranks_per_cell * matrix_.side + to / matrix_.ranks_per_cell];
   ++cell.messages;
   cell.bytes += size;
 }
 
+TrafficRecorder::Flight& TrafficRecorder::flight_of(const Transfer& transfer) {
+  const auto stand_in = stand_ins_.find(&transfer);
+  return stand_in != stand_ins_.end() ? *stand_in->second : flights_.at(&transfer);
+}
+
 void TrafficRecorder::throttled(const Transfer& transfer, const Transfer& stand_in, Seconds until) {
-  flights_.at(&transfer).arrival_if_alone = until;
-  stand_ins_[&stand_in] = &transfer;
+  Flight& flight = flight_of(transfer);
+  flight.arrival_if_alone = std::max(flight.arrival_if_alone, until);
+  stand_ins_[&stand_in] = &flight;
 }
 
 void TrafficRecorder::routed(const Shipment& shipment, const Route& route, Seconds latency,
                              const Paths& paths) {
   paths_ = &paths;
-  const auto stand_in = stand_ins_.find(shipment.transfer);
-  Flight& flight = flights_.at(stand_in != stand_ins_.end() ? stand_in->second : shipment.transfer);
+  Flight& flight = flight_of(*shipment.transfer);
+  ++flight.routes;
   const Seconds alone =
       shipment.end_of_latency(latency, flight.known_at) + shipment.bytes / paths.narrowest(route);
   flight.arrival_if_alone = std::max(flight.arrival_if_alone, alone);
@@ -86,7 +92,7 @@ const TrafficRecorder::Flight& TrafficRecorder::land(const Transfer& transfer) {
     links_[std::ranges::max(flight.crossings, {}, work_meanwhile).link].delay += delay;
   }
   for (const Crossing& crossing : flight.crossings) {
-    links_[crossing.link].bytes += flight.size;
+    links_[crossing.link].bytes += flight.size / flight.routes;
     links_[crossing.link].done += crossing.work;
   }
   return flight;

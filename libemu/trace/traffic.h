@@ -85,9 +85,11 @@ class TrafficRecorder final : public mpi::MessageObserver {
     Seconds start = 0;
     Seconds known_at = 0;
     Seconds arrival_if_alone = 0;  // only if it has crossings
+    int routes = 0;                // that take equal parts of it
     std::vector<Crossing> crossings;
   };
 
+  Flight& flight_of(const Transfer& transfer);
   const Flight& land(const Transfer& transfer);
 
   const Engine& engine_;
@@ -98,7 +100,7 @@ class TrafficRecorder final : public mpi::MessageObserver {
   Contention contention_;
   std::vector<Link> links_;
   std::unordered_map<const Transfer*, Flight> flights_;
-  std::unordered_map<const Transfer*, const Transfer*> stand_ins_;
+  std::unordered_map<const Transfer*, Flight*> stand_ins_;
 };
 
 }  // namespace emu::trace

@@ -51,7 +51,19 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
   const Scratch scratch;
   Settings settings{.ranks = 4, .kernels = KernelMode::Model, .command = {"xhpl", "\xff"}};
   settings.summary = scratch.write("summary.json", "an older summary");
-  const Results results{"aborted", 3, 77.5, 0, 5, 6, {4, 1, 3}, 2, 7, 8, 1.5, 2.5, 9, false};
+  const Results results{.outcome = "aborted",
+                        .exit_status = 3,
+                        .simulated_seconds = 77.5,
+                        .messages = 5,
+                        .bytes = 6,
+                        .extent = {4, 1, 3},
+                        .batched_messages = 2,
+                        .events = 7,
+                        .switches = 8,
+                        .cpu_seconds = 1.5,
+                        .wall_seconds = 2.5,
+                        .peak_memory_bytes = 9,
+                        .results_are_real = false};
   write_summary(results, settings, {.name = "mine", .calibrated = true});
 
   auto expected = nlohmann::json::parse(R"({

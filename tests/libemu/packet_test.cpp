@@ -133,3 +133,13 @@ TEST_CASE("flows find where a buffer that drops could overflow") {
   CHECK(!overflows(1000, 10));
   CHECK(!run(platform, {{0, 3, 5000}, {0, 3, 5000}, {0, 2, 5000}}).overflow);
 }
+
+TEST_CASE("a long flow takes several routes where routing adapts") {
+  // Four messages want one cable, and there are 998 detours. Only parts can take all of each host's rate.
+  const DragonflySpec spec{.columns = 1000, .hosts_per_router = 4, .routing = DragonflySpec::Routing::Ugal};
+  Platform platform = as_flows(cluster(4000, std::make_shared<const DragonflySpec>(spec)));
+  const std::vector<Send> sends{{0, 4, 8000}, {1, 5, 8000}, {2, 6, 8000}, {3, 7, 8000}};
+  CHECK(std::ranges::max(run(platform, sends).arrivals) < 2 + 80 + 1e-9);
+  platform.network.packets.buffer = 0;
+  CHECK(std::ranges::max(run(platform, sends).arrivals) == 1.5 + 160);
+}

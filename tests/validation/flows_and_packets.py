@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Compares the default model with --network packet on each topology, and prints the manual's table. It takes a minute.
 
-Each figure is the median over three random draws. Whatever follows goes to emurun for the flows.
+A random pattern gets the median over three draws. Whatever follows goes to emurun for the flows.
 """
 
 import statistics
@@ -25,6 +25,7 @@ TOPOLOGIES = {
     "Torus 4 x 4 x 4": "topology = 'torus'\ntorus = {dimensions = [4, 4, 4]}",
     "Torus 8 x 8": "topology = 'torus'\ntorus = {dimensions = [8, 8]}",
     "Dragonfly, minimal": DRAGONFLY.format("minimal"),
+    "Dragonfly, Valiant": DRAGONFLY.format("valiant"),
     "Dragonfly, UGAL": DRAGONFLY.format("ugal"),
 }
 MIB = 2**20
