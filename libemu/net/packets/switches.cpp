@@ -115,7 +115,10 @@ void Switches::send(Way& way, double bytes, std::int64_t number) {
   Packet& packet = packets_.acquire();
   packet = {nullptr, &way, way.legs.data(), &way.entrance, way.hop_latency, bytes, now(), number};
   ++way.users;
-  if (!way.has_limiters) return add(now(), {Happening::PacketComes, &packet});
+  // At a busy port it can only join the queue, which needs no event.
+  if (!way.has_limiters)
+    return way.entrance.channel->port->is_busy ? enqueue(packet)
+                                               : add(now(), {Happening::PacketComes, &packet});
   Seconds start = now();
   for (const Hop& hop : way.route.hops()) {
     const LinkId limiter = hop.link;
@@ -218,7 +221,11 @@ void Switches::transmit(Packet& packet, Lane& lane) {
   const Seconds end = now_ + bytes * port.per_byte;
   port.is_busy = true;
   ++counts().hops;
-  calendar_.add(end, {Happening::PortIsFree, &port});
+  // With equal clocks, packets of two hosts would reach a full buffer at once, and rounding would choose
+  // which is lost. So hosts are slower, by as much as Ethernet allows.
+  constexpr double kClockTolerance = 1e-4;
+  const bool lags = spec_.drops() && &lane == &packet.way->entrance;
+  calendar_.add(lags ? end + kClockTolerance * (end - now_) : end, {Happening::PortIsFree, &port});
   packet.whole_at = std::max(end, packet.whole_at) + packet.hop_latency;
   const Leg& next = *++packet.leg;
   packet.lane = next.lane;
