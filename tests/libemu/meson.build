@@ -13,6 +13,7 @@ unit_tests = {
   'bandwidth': networks + {'args': ['bandwidth', '150']},
   'cycles': networks + {'args': ['packets', '150']},
   'packets': {'sources': ['packet_test.cpp']},
+  'tcp': {'sources': ['tcp_test.cpp']},
   'engine': {'sources': ['engine_test.cpp']},
   'platform': {'sources': ['hwloc_test.cpp', 'platform_test.cpp', 'sampler_test.cpp']},
   'net': {'sources': ['network_test.cpp', 'naive_sharing.cpp', 'topology_test.cpp']},
