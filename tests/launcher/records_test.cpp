@@ -69,7 +69,7 @@ TEST_CASE("the summary holds the results, the platform and the settings", "[summ
   auto expected = nlohmann::json::parse(R"({
     "format": 1, "outcome": "aborted", "exit_status": 3, "simulated_seconds": 77.5, "ranks": 4, "messages": 5,
     "message_digest": "0000000000000000", "largest_message_bytes": 3,
-    "bytes": 6, "batched_messages": 2,
+    "bytes": 6, "hosts": 0, "batched_messages": 2,
     "events": 7, "switches": 8, "cpu_seconds": 1.5, "wall_seconds": 2.5, "peak_memory_bytes": 9,
     "warnings": [], "collectives": {}, "results_are_real": false,
     "platform": {"name": "mine", "calibrated": true, "slots": 1, "errors": []},

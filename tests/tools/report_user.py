@@ -61,7 +61,13 @@ class PageTest(TestInFolder):
 
     def on_screen(self, name, x, y):
         canvas, x, y = self.place(name, x, y)
-        script = "arguments[0].scrollIntoView({block: 'nearest'}); return arguments[0].getBoundingClientRect().toJSON()"
+        # Firefox aims the pointer by what it last composed, which lags some frames behind a scroll.
+        script = """const [canvas] = arguments, before = scrollY;
+          canvas.scrollIntoView({block: 'nearest'});
+          let frames = scrollY === before ? 0 : 8;
+          return new Promise(function wait(done) {
+            frames-- > 0 ? requestAnimationFrame(() => wait(done)) : done(canvas.getBoundingClientRect().toJSON());
+          })"""
         box = self.browser.execute_script(script, canvas)
         return int(box["x"] + 0.5) + int(x), int(box["y"] + 0.5) + int(y)
 

@@ -23,7 +23,8 @@ class Recovery(unittest.TestCase):
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         options = ["--platform", KNOWN, "--kernels", "model", "--compute", "ignore"]
-        emurun(4, *options, BUILD / "calib/emucalib", "--out", "data", "--budget", "10", folder=cls.folder)
+        # With a quarter of this budget, the noise of the largest messages scatters by its whole tolerance.
+        emurun(4, *options, BUILD / "calib/emucalib", "--out", "data", "--budget", "40", folder=cls.folder)
         run([SCRIPTS / "emufit", "data", "-o", "fitted.toml", "--no-plots"], cls.folder)
         cls.known = tomllib.loads(KNOWN.read_text())
         cls.fitted = tomllib.loads((cls.folder / "fitted.toml").read_text())
