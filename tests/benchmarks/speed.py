@@ -77,7 +77,8 @@ class Suite:
         )
         print(describe("plain", plain), describe("analysed", analysed), sep="\n")
         yield meets("  CPU time", analysed.seconds / plain.seconds, 2, "times", ".2f")
-        yield meets("  prediction", abs(analysed.summary["simulated_seconds"] - plain.summary["simulated_seconds"]), 0, "s off")
+        change = analysed.summary["simulated_seconds"] - plain.summary["simulated_seconds"]
+        yield meets("  prediction", abs(change), 0, "s off")
 
     def dahu(self):
         for broadcast, swap, depth in itertools.product(self.options.broadcasts, range(len(SWAPS)), (0, 1)):

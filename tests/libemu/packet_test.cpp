@@ -82,8 +82,7 @@ TEST_CASE("a switch is fair to its ports, and not to the messages behind them") 
 
 TEST_CASE("adaptive routing spreads one message over the cables") {
   DragonflySpec spec{.groups = 5, .hosts_per_router = 4, .global_ports = 4};
-  std::vector<Send> sends;
-  for (int host = 0; host < 4; ++host) sends.push_back({host, 4 + host, 10'000});
+  const std::vector<Send> sends{{0, 4, 10'000}, {1, 5, 10'000}, {2, 6, 10'000}, {3, 7, 10'000}};
   const auto last_arrival = [&](DragonflySpec::Routing routing) {
     spec.routing = routing;
     return std::ranges::max(

@@ -132,6 +132,7 @@ TEST_CASE("an incast takes as long as in ns-3, on both sides of the collapse") {
     platform.network.link = {125e6 * 1460 / 1502, 28.172e-6};
     platform.network.packets = {1460, each.buffer * 1460, 0.2, true};
     std::vector<Send> sends;
+    sends.reserve(each.senders);
     for (HostId i = 0; i < each.senders; ++i) sends.push_back({i + 1, 0, 1024 * each.kibibytes, i * 500e-9});
     CHECK(std::ranges::max(run(platform, sends).arrivals) == Approx(each.in_ns3).epsilon(0.1));
   }

@@ -96,7 +96,7 @@ class Installed(unittest.TestCase):
         expectations = {
             f"emurun --platf{TAB}": "emurun --platform",
             f"emurun -pp{TAB}": "emurun -ppn",
-            f"emurun --network {ALL}": "emurun --network fluid hybrid loggps",
+            f"emurun --network {ALL}": "emurun --network fluid hybrid loggps packet",
             f"emurun --kernels=sa{TAB}": "emurun --kernels=sample",
             f"emurun --platform stampede-{ALL}": "emurun --platform stampede-cpu stampede-mine.toml",
             f"emurun --profile sc{TAB}": "emurun --profile scalapack",

@@ -33,7 +33,8 @@ def runs(folder):
         for name, command in programs():
             yield f"{name} on {platform}", (*place, *command)
     for name, broadcast, depth in [("HPL, long broadcast", 5, 0), ("HPL, ring with look-ahead", 1, 1)]:
-        hpl.Input(sizes=(20_000,), blocks=(128,), grids=((8, 8),), broadcasts=(broadcast,), depths=(depth,)).write(folder)
+        problem = hpl.Input(sizes=(20_000,), blocks=(128,), grids=((8, 8),), broadcasts=(broadcast,), depths=(depth,))
+        problem.write(folder)
         for platform, ranks_per_host in PLATFORMS[:2]:
             yield f"{name} on {platform}", ("--platform", platform, "-ppn", ranks_per_host, hpl.xhpl())
 

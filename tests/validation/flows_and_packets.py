@@ -39,8 +39,8 @@ PATTERNS = {
 
 
 def seconds(pattern, seed, options, folder):
-    command = ["--platform", "machine.toml", "--compute", "ignore", *options, BUILD / "tests/congestion", *pattern, seed]
-    return float(emurun(RANKS, *command, folder=folder).stdout)
+    command = ["--compute", "ignore", *options, BUILD / "tests/congestion", *pattern, seed]
+    return float(emurun(RANKS, "--platform", "machine.toml", *command, folder=folder).stdout)
 
 
 def error(pattern, options, folder):
