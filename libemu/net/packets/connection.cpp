@@ -56,9 +56,8 @@ void Connection::arrives(Number label, Seconds time) {
   const Number number = label / 2;
   if (label == 2 * timed_ + 1 && way_) measure(time + way_->latency - timed_since_);
   if (number > expected_) early_.insert(number);
-  if (number == expected_) do
-      ++expected_;
-    while (early_.erase(expected_) != 0);
+  if (number == expected_) ++expected_;
+  while (early_.erase(expected_) != 0) ++expected_;
   for (; delivered_ < messages_.size() && messages_[delivered_].end <= expected_; ++delivered_)
     switches_.deliver(*messages_[delivered_].transfer, time);
   // It may be a needless copy, of a stream that is over.
