@@ -91,6 +91,12 @@ shim_units = {
   ),
 }
 
+# Only their headers: the shim and the recorders load these themselves, out of the application's sight.
+loaded_later = []
+foreach name : ['libdw', 'libunwind-generic']
+  loaded_later += dependency(name, include_type: 'system').partial_dependency(compile_args: true, includes: true)
+endforeach
+
 # Each of these adds units, and what it generates.
 shim_sources = []
 shim_seldom_run = []
@@ -110,12 +116,6 @@ endforeach
 
 elf_sources = files('image/patching/executable.cpp', 'image/patching/patch.cpp')
 elf_dependencies = [libelf, dependency('capstone', static: true, include_type: 'system')]
-
-# Only their headers: the shim loads these itself, out of the application's sight.
-loaded_later = []
-foreach name : ['libdw', 'libunwind-generic']
-  loaded_later += dependency(name, include_type: 'system').partial_dependency(compile_args: true, includes: true)
-endforeach
 
 # Before glibc 2.34 they are libraries of their own, in which the shim must find what it interposes on.
 parts_of_libc = declare_dependency(link_args: ['-Wl,--push-state,--no-as-needed', '-ldl', '-lpthread', '-lrt', '-Wl,--pop-state'])

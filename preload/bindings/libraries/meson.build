@@ -68,11 +68,12 @@ endforeach
 any_mpich = {'dependencies': [mpich_headers, weak_mpi], 'link_args': own_link_args}
 recorders = []
 foreach abi, name : {'mpich': 'emu-record', 'openmpi': 'emu-record-openmpi', 'standard': 'emu-record-standard'}
+  mpi_options = abi == 'mpich' ? any_mpich : own_mpi[abi]
   recorders += shared_module(
     name, recorder_sources,
     c_args: ['-D_GNU_SOURCE', abi == 'openmpi' ? '-DFOR_OPEN_MPI' : []],
     gnu_symbol_visibility: 'hidden',
-    kwargs: stand_in_options + (abi == 'mpich' ? any_mpich : own_mpi[abi]),
+    kwargs: stand_in_options + mpi_options + {'dependencies': [mpi_options['dependencies'], loaded_later]},
   )
 endforeach
 

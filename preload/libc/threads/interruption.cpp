@@ -62,6 +62,8 @@ long number_passed_to_shared_function(const mcontext_t& context) {
   constexpr std::uint8_t kReturn = 0xc3;
   static const bool has_one = strverscmp(gnu_get_libc_version(), "2.41") >= 0;
   if (!has_one || context.gregs[REG_RAX] != -EINTR) return kUnknown;
+  // Any other code that makes its own calls, ours included, has something else on its stack.
+  if (object_at(next_instruction(context)) != object_at(gnu_get_libc_version())) return kUnknown;
   const auto* stack = reinterpret_cast<const greg_t*>(context.gregs[REG_RSP]);
   // Among threads, it makes the call in a stub of its own.
   if (*next_instruction(context) != kReturn) return number_on_stack(next_instruction(context), stack);
