@@ -57,6 +57,12 @@ class Multiple(TestEachWay):
         result = self.run_cases("openmp", environment=os.environ | {"LD_PRELOAD": "libomp.so.5"})
         self.assertNotIn("cannot be preloaded", result.stderr)
 
+    def test_llvms_openmp_ends_with_measured_computation(self) -> None:
+        options = {"environment": os.environ | {"LD_PRELOAD": "libomp.so.5"}, "status": None, "timeout": 60}
+        result = emurun(2, MULTIPLE, MEASURED, "openmp", folder=self.folder, **options)
+        # On a busy machine the program may find its times off, but it must come to that.
+        self.assertIn(result.summary["outcome"], ("finished", "aborted"))
+
     def test_another_thread_may_initialize(self) -> None:
         self.run_cases("from-thread", "join", "receives")
 

@@ -13,6 +13,7 @@
 #include "preload/libc/threads/callers.h"
 #include "preload/libc/threads/interruption.h"
 #include "preload/libc/threads/lone_ticks.h"
+#include "preload/libc/threads/ticks.h"
 #include "preload/libc/threads/turns.h"
 #include "preload/libc/waits/meetings.h"
 
@@ -53,6 +54,7 @@ void on_preemption_signal(int, siginfo_t*, void* interrupted) {
     return tick_in(std::min(left, kLongestTick));
   age_at_last_pause = 0;
   tick_in(shortest_piece());
+  unblock_signals_of(*static_cast<ucontext_t*>(interrupted));
   pause_burst([] {
     if (acting_thread) pass_turn();
     meet_within_burst();
@@ -77,10 +79,12 @@ void resume_preemption() {
 void keep_ranks_in_step() {
   look_in_sooner();
   if (preemption_signal <= 0 || preemption_timer >= 0) return;
-  // Other ranks run inside the handler, which must be on the rank's own stack and block nothing.
+  // Other ranks run inside the handler, so it must be on the rank's own stack. Until they do, it blocks the
+  // tick: one that came at the same instant would see this handler, and never the call that it interrupted.
   struct sigaction action {};
   action.sa_sigaction = on_preemption_signal;
-  action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  EMU_REAL(sigfillset)(&action.sa_mask);
   EMU_REAL(sigaction)(preemption_signal, &action, nullptr);
   sigevent event{.sigev_signo = preemption_signal, .sigev_notify = SIGEV_THREAD_ID};
   event._sigev_un._tid = static_cast<pid_t>(system_call(SYS_getpid));
