@@ -36,10 +36,12 @@ std::string without_lines(const CodeLocation& place, const void* address) {
   return format("{}+{:#x} ({})", shortened(place.function), place.offset - entry, in_file);
 }
 
-// As read() in a fortified build. Those are in glibc's folder `bits`; libstdc++ has one of that name too.
+// As read() in a fortified build, or fstat() before glibc 2.33. libstdc++ has a folder `bits` too.
 bool is_wrapper_of_libc(const SourceLine& call) {
   const auto is_under = [&](const char* folder) { return call.file.find(folder) != std::string::npos; };
-  return !call.inlined.empty() && is_under("/usr/include/") && is_under("/bits/") && !is_under("/c++/");
+  const std::string_view folder = std::string_view(call.file).substr(0, call.file.rfind('/'));
+  return !call.inlined.empty() && is_under("/usr/include/") && !is_under("/c++/") &&
+         (folder.ends_with("/bits") || folder.ends_with("/sys") || folder.ends_with("/usr/include"));
 }
 
 // More than one if functions were inlined there.
